@@ -1,0 +1,1 @@
+"""The compiled rules. NumPy and Numba only; callers validate, kernels fill arrays."""

@@ -1,0 +1,1 @@
+"""Frozen, validated settings. Each default stands here once."""

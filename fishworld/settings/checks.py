@@ -1,0 +1,85 @@
+"""Checks on users' values. Each error names the value and what is allowed."""
+
+import dataclasses
+import importlib
+import math
+import numbers
+import secrets
+from collections.abc import Collection, Mapping
+from types import ModuleType
+from typing import Any, TypeVar
+
+import psutil
+
+MAX_SEED = 2**62
+
+Settings = TypeVar("Settings")
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
+def setting(default: Any, meaning: str) -> Any:
+    """A dataclass field whose meaning also serves as its command-line help."""
+    return dataclasses.field(default=default, metadata={"meaning": meaning})
+
+
+def build(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
+    """Make a settings dataclass, refusing names that it does not have."""
+    known = [field.name for field in dataclasses.fields(kind) if field.init]  # type: ignore[arg-type]
+    for name in values:
+        if name not in known:
+            raise TypeError(f"unknown setting {name!r}; the settings are {', '.join(known)}")
+    return kind(**values)
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    message = f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(message)
+    if not low <= int(value) <= high:
+        raise ValueError(message)
+    return int(value)
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    message = f"{name} must be a number from {low:g} to {high:g}, not {value!r}"
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(message)
+    if not (math.isfinite(value) and low <= float(value) <= high):
+        raise ValueError(message)
+    return float(value)
+
+
+def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
+    if not any(type(value) is type(option) and value == option for option in allowed):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+    return value
+
+
+def seed_or_entropy(seed: object) -> int:
+    return secrets.randbelow(MAX_SEED) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+
+
+def fits_in_memory(what: str, n_bytes: int) -> None:
+    """Refuse an allocation before it is made: the system may grant it, then kill the process."""
+    if n_bytes < 2**26:
+        return
+    available = psutil.virtual_memory().available
+    if n_bytes > available:
+        raise MemoryError(
+            f"{what} would need {n_bytes / 2**30:,.1f} GiB, but only "
+            f"{available / 2**30:,.1f} GiB of memory is free; ask for fewer or smaller ones"
+        )
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs {error.name}, which comes with the {extra!r} extra; "
+            f'in a clone of Fishworld, run: pip install ".[{extra}]"'
+        ) from error
