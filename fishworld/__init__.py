@@ -1,3 +1,81 @@
-"""Reinforcement-learning environments for research on social information."""
+"""Reinforcement-learning environments for research on social information.
+
+Importing this package registers every environment with Gymnasium and PettingZoo.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+import pettingzoo
+
+from fishworld.settings.world import WORLDS
+
+if TYPE_CHECKING:
+    from fishworld.envs.multi_agent import env as env
+    from fishworld.envs.multi_agent import parallel_env as parallel_env
+    from fishworld.envs.simulator import Simulator as Simulator
 
 __version__ = "0.1.0"
+
+GAMES = ("Signalling-v0", "SignallingDecide-v0", "SignallingPersuade-v0", "SignallingReputation-v0")
+
+_SUBPACKAGES = ("baselines", "information", "wrappers")
+_HOMES = {
+    "Simulator": "envs.simulator",
+    "benchmark": "evaluation.benchmark",
+    "env": "envs.multi_agent",
+    "evaluate": "evaluation.evaluate",
+    "parallel_env": "envs.multi_agent",
+    "signalling_env": "envs.signalling",
+    "signalling_parallel_env": "envs.signalling",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Public names load on first use, so that importing the package costs no Numba start-up.
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"fishworld.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"fishworld.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'fishworld' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_SUBPACKAGES, *_HOMES]
+
+
+def _register(
+    env_id: str, kwargs: dict[str, Any], *, single: str, vector: str, aec: str, parallel: str
+) -> None:
+    gymnasium.register(
+        env_id,
+        entry_point=f"fishworld.envs.{single}",
+        vector_entry_point=f"fishworld.envs.{vector}",
+        kwargs=kwargs,
+        # The environments make these checks themselves, and the wrappers cost as much as a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    for form, entry_point in (("aec", aec), ("parallel", parallel)):
+        pettingzoo.register(form, env_id, f"fishworld.envs.{entry_point}", kwargs=kwargs)
+
+
+for _id, _settings in WORLDS.items():
+    _register(
+        _id,
+        _settings,
+        single="single:FishworldEnv",
+        vector="vector:FishworldVectorEnv",
+        aec="multi_agent:env",
+        parallel="multi_agent:parallel_env",
+    )
+for _id in GAMES:
+    _register(
+        _id,
+        {"game": _id},
+        single="signalling:SignallingEnv",
+        vector="signalling:SignallingVectorEnv",
+        aec="signalling:signalling_env",
+        parallel="signalling:signalling_parallel_env",
+    )

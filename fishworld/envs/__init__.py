@@ -1,0 +1,1 @@
+"""Thin adapters that present the compiled games to Gymnasium and PettingZoo."""

@@ -1,0 +1,1 @@
+"""Text, pictures and a window for both games."""
