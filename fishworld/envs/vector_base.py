@@ -78,7 +78,10 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
         return observations, _masked(self._observe(self._everyone, observations), mask)
 
     def step(self, actions: Any) -> Step:
-        observations, rewards, terminated, truncated, info = self.step_unwrapped(actions)
+        if not self._started:
+            raise ResetNeeded("call reset() before step()")
+        restart = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        observations, rewards, terminated, truncated, info = self._advance(actions, restart)
         info.update({f"_{key}": self._everyone.copy() for key in info})
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             ended = terminated | truncated
@@ -87,18 +90,12 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
                 for row, observation in zip(ended.nonzero()[0], observations[ended], strict=True):
                     final[row] = observation
                 endings = _masked({key: info[key] for key in info if key[0] != "_"}, ended)
-                info = _masked(self.restart(ended, observations), self._everyone)
+                info = _masked(self._restart(ended, observations), self._everyone)
                 info.update(final_obs=final, _final_obs=ended)
                 info.update(final_info=endings, _final_info=ended.copy())
         return observations, rewards, terminated, truncated, info
 
-    def step_unwrapped(self, actions: Any) -> Step:
-        """A step without same-step resets or info masks, for adapters that do their own."""
-        if not self._started:
-            raise ResetNeeded("call reset() before step()")
-        return self._advance(actions, self.autoreset_mode is AutoresetMode.NEXT_STEP)
-
-    def restart(self, mask: Mask, observations: NDArray[Any]) -> Info:
+    def _restart(self, mask: Mask, observations: NDArray[Any]) -> Info:
         """Begin new episodes in the `mask` worlds, and write their rows of `observations`."""
         self._begin(mask, ~self._everyone, np.zeros(self.num_envs, np.uint64), {})
         return self._observe(mask, observations)

@@ -156,3 +156,32 @@ def world_settings(env_id: str = "Fishworld-v0", /, **values: Any) -> WorldSetti
     if len(set(limits.values())) > 1:
         raise ValueError(f"{limits} disagree, but they are names for one setting")
     return build(WorldSettings, WORLDS[one_of("env", env_id, WORLDS)] | values)
+
+
+def all_focal_settings(**values: Any) -> WorldSettings:
+    """Settings for the multi-agent interfaces, where every fish is focal unless it is said."""
+    if "n_focal" not in values:
+        n_fish = world_settings(n_fish=values.get("n_fish", WorldSettings.n_fish)).n_fish
+        others = values.get("others")
+        if isinstance(others, Mapping):
+            counts = (whole_number("a count in others", n, 0, n_fish - 1) for n in others.values())
+            values["n_focal"] = max(n_fish - sum(counts), 1)
+        elif others is not None or values.get("n_decoys"):
+            raise ValueError(
+                "every fish is focal here by default, which leaves none for others or n_decoys; "
+                f"also set n_focal, to at most n_fish ({n_fish})"
+            )
+        else:
+            values["n_focal"] = n_fish
+    return world_settings(**values)
+
+
+def one_focal_settings(**values: Any) -> WorldSettings:
+    """Settings for the Gymnasium interfaces."""
+    settings = world_settings(**values)
+    if settings.n_focal != 1:
+        raise ValueError(
+            f"a Gymnasium environment moves one fish, so n_focal must be 1, not {settings.n_focal};"
+            " for more, use fishworld.parallel_env or fishworld.Simulator"
+        )
+    return settings

@@ -1,0 +1,146 @@
+"""The kernels that Python calls: they run `world`'s rules over a batch, and fill a report."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.core.belief import Beliefs
+from fishworld.core.compiler import as_int, inline, kernel
+from fishworld.core.sensing import clear_cell_lists, is_crowded, list_by_cell, observe
+from fishworld.core.state import Report, State
+from fishworld.core.torus import N_MOVES
+from fishworld.core.world import Layout, advance, begin, mind_stream
+
+Mask = NDArray[np.bool_]
+Actions = NDArray[np.int64]
+
+REFUSE, RESTART, SKIP = range(3)
+"""What a step does with a world whose episode is over."""
+REFUSED = -1
+
+
+@inline
+def _erase(state: State, world: int, report: Report) -> None:
+    """Blank the rows that the last step wrote, which is far less than all of them."""
+    for place in range(state.worlds[world].n_reported):
+        number = as_int(state.roster[world, place])
+        if number < state.rules.n_steered:
+            row = world * state.rules.n_steered + number
+            report.observations[row, :] = 0
+            report.rewards[row] = 0
+            report.terminated[row] = report.truncated[row] = False
+
+
+@inline
+def _report(state: State, world: int, report: Report) -> int:
+    """Write the rows of the steered fish that took part. Returns how many of them finished."""
+    rules, scene = state.rules, state.worlds[world]
+    listed = rules.n_steered > 1 and is_crowded(state, world)
+    if listed:
+        list_by_cell(state, world)
+    n_finished = 0
+    for place in range(scene.n_reported):
+        number = as_int(state.roster[world, place])
+        if number < rules.n_steered:
+            fish, row = state.fish[world, number], world * rules.n_steered + number
+            observe(state, world, number, listed, report.observations[row])
+            report.search_times[row] = fish.search_time
+            report.rewards[row] = -1.0 if fish.search_time else 0.0
+            if not fish.due:
+                report.terminated[row], report.truncated[row] = fish.found, not fish.found
+                n_finished += 1
+    if listed:
+        clear_cell_lists(state, world)
+    return n_finished
+
+
+@inline
+def _any_bad_action(state: State, actions: Actions) -> bool:
+    every_bit = 0
+    for row in range(len(actions)):
+        every_bit |= actions[row]
+    if 0 <= every_bit < N_MOVES:
+        return False
+    for row in range(len(actions)):
+        world, number = divmod(row, state.rules.n_steered)
+        if state.worlds[world].n_focal_due and state.fish[world, number].due:
+            if not 0 <= actions[row] < N_MOVES:
+                return True
+    return False
+
+
+@kernel
+def step_worlds(
+    state: State,
+    beliefs: Beliefs | None,
+    actions: Actions,
+    report: Report,
+    when_over: int,
+    reused: bool,
+) -> int:
+    """Step every world. `report` holds zeros or, if `reused`, what the last call wrote.
+
+    Returns how many steered fish finished, or REFUSED with nothing changed.
+    """
+    if _any_bad_action(state, actions):
+        return REFUSED
+    if when_over == REFUSE:
+        for world in range(len(state.worlds)):
+            if not state.worlds[world].n_focal_due:
+                return REFUSED
+    n_finished = 0
+    for world in range(len(state.worlds)):
+        if reused:
+            _erase(state, world, report)
+        if state.worlds[world].n_focal_due:
+            advance(state, beliefs, world, actions)
+        elif when_over == RESTART:
+            begin(state, world, actions[:0])
+        else:
+            state.worlds[world].n_reported = 0
+            continue
+        n_finished += _report(state, world, report)
+    return n_finished
+
+
+@kernel
+def begin_worlds(state: State, mask: Mask, layout: Layout) -> None:
+    for world in range(len(state.worlds)):
+        if mask[world]:
+            begin(state, world, layout)
+
+
+@kernel
+def report_worlds(state: State, mask: Mask, report: Report) -> None:
+    """Write the `mask` worlds' rows again, as their last step or reset left them."""
+    for world in range(len(state.worlds)):
+        if mask[world]:
+            _erase(state, world, report)
+            _report(state, world, report)
+
+
+@kernel
+def fill_mind_streams(state: State, streams: NDArray[np.uint64]) -> None:
+    """The stream that each steered fish would have had as a scripted one."""
+    for world in range(len(state.worlds)):
+        for number in range(state.rules.n_steered):
+            streams[world, number] = mind_stream(state.worlds[world].key, number)
+
+
+@kernel
+def play_out(
+    state: State,
+    beliefs: Beliefs | None,
+    streams: NDArray[np.uint64],
+    search_times: NDArray[np.int64],
+    found: Mask,
+) -> None:
+    """Run one wholly scripted world after another to its end, recording the focal fish."""
+    nothing = search_times[0, :0]
+    for episode in range(len(streams)):
+        state.worlds[0].stream = streams[episode]
+        begin(state, 0, nothing)
+        while state.worlds[0].n_focal_due:
+            advance(state, beliefs, 0, nothing)
+        for number in range(state.rules.n_focal):
+            search_times[episode, number] = state.fish[0, number].search_time
+            found[episode, number] = state.fish[0, number].found

@@ -1,0 +1,1 @@
+"""The scripted fish. Each gets what it senses, its memory and its random stream; never the food."""

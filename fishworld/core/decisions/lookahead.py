@@ -1,0 +1,95 @@
+"""Infotaxis over three steps (4.12), heading for the nearest unseen cell when none is in reach."""
+
+from fishworld.core.compiler import as_int, helper, inline
+from fishworld.core.decisions.choice import best_move
+from fishworld.core.memory import Mind, is_unseen, unseen_in_strips
+from fishworld.core.torus import (
+    COLUMN_STEP,
+    EAST,
+    N_MOVES,
+    NORTH,
+    ROW_STEP,
+    SOUTH,
+    WEST,
+    Torus,
+    opposite,
+    steps_to_sense,
+    wrap,
+)
+
+DISCOUNT = 0.5
+"""What a cell uncovered one step later is worth."""
+
+
+@helper
+def _uncovered_from(mind: Mind, down: int, right: int) -> tuple[int, int, int, int]:
+    row = wrap(mind.record.row + down, mind.torus.rows)
+    return unseen_in_strips(mind, row, wrap(mind.record.column + right, mind.torus.columns))
+
+
+@helper
+def _best_sequel(mind: Mind, first: int) -> float:
+    """The most that two more moves uncover. Without reversals, their strips do not overlap."""
+    down, right = ROW_STEP[first], COLUMN_STEP[first]
+    second_gains = _uncovered_from(mind, down, right)
+    best = 0.0
+    for second in range(N_MOVES):
+        if second != opposite(first):
+            gains = _uncovered_from(mind, down + ROW_STEP[second], right + COLUMN_STEP[second])
+            for third in range(N_MOVES):
+                if third != opposite(second):
+                    best = max(best, second_gains[second] + DISCOUNT * gains[third])
+    return best
+
+
+@helper
+def _aim_at_nearest_unseen(mind: Mind) -> None:
+    """Search outwards in square rings, so that the cost follows the distance and not the grid."""
+    torus, record = mind.torus, mind.record
+    fewest = torus.rows + torus.columns
+    for ring in range(torus.reach + 1, max(torus.rows, torus.columns) // 2 + 1):
+        if ring - torus.reach >= fewest:
+            return
+        for down in range(-min(ring, torus.rows // 2), min(ring, torus.rows // 2) + 1):
+            for right in range(-ring, ring + 1, 1 if abs(down) == ring else 2 * ring):
+                if abs(right) <= torus.columns // 2 and is_unseen(mind, down, right):
+                    steps = steps_to_sense(torus, down, right)
+                    if steps < fewest:
+                        fewest = steps
+                        record.target_row = (record.row + down) % torus.rows
+                        record.target_column = (record.column + right) % torus.columns
+
+
+@inline
+def _offset_of_target(mind: Mind) -> tuple[int, int]:
+    record = mind.record
+    return as_int(record.target_row) - record.row, as_int(record.target_column) - record.column
+
+
+@helper
+def _approaches(torus: Torus, down: int, right: int, move: int) -> float:
+    after = steps_to_sense(torus, down - ROW_STEP[move], right - COLUMN_STEP[move])
+    return 1.0 if after < steps_to_sense(torus, down, right) else 0.0
+
+
+@helper
+def lookahead_move(mind: Mind) -> int:
+    record, gains = mind.record, _uncovered_from(mind, 0, 0)
+    scores = (
+        gains[NORTH] + DISCOUNT * _best_sequel(mind, NORTH),
+        gains[EAST] + DISCOUNT * _best_sequel(mind, EAST),
+        gains[SOUTH] + DISCOUNT * _best_sequel(mind, SOUTH),
+        gains[WEST] + DISCOUNT * _best_sequel(mind, WEST),
+    )
+    if max(scores) == 0:
+        down, right = _offset_of_target(mind)
+        if not is_unseen(mind, down, right):
+            _aim_at_nearest_unseen(mind)
+            down, right = _offset_of_target(mind)
+        scores = (
+            _approaches(mind.torus, down, right, NORTH),
+            _approaches(mind.torus, down, right, EAST),
+            _approaches(mind.torus, down, right, SOUTH),
+            _approaches(mind.torus, down, right, WEST),
+        )
+    return best_move(record, scores)

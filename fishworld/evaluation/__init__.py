@@ -1,0 +1,1 @@
+"""Estimates with errors, named scenarios, and running them on cores or a cluster."""

@@ -1,0 +1,92 @@
+"""What a trained fish's network is shown: its observation and its map, turned so that it faces up.
+
+The turn makes four situations one, so a learner needs a quarter of the experience. Its actions are
+then relative too: straight on, right, back, left. No input depends on the size of the world.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.core.belief import Cells, padded_width
+from fishworld.core.compiler import Bound
+from fishworld.core.maps import Lens, Rows, write_inputs
+from fishworld.core.minds import torus_of
+from fishworld.core.observation import FIRST_MOVE_PLANE, N_PLANES, Observation
+from fishworld.core.observer import Maps
+from fishworld.core.torus import N_MOVES, NO_MOVE, Torus
+from fishworld.settings.world import WorldSettings
+
+_NEAR = 2
+"""Cells this far beyond the sensed square are shown one by one."""
+_N_STRIPS = 8
+"""So many strips are shown in each direction."""
+_N_BLOCKS = 5
+"""The surroundings are shown as this many blocks square, each the size of the sensed square."""
+
+Offsets = list[tuple[int, int]]
+
+
+class Inputs:
+    """Inputs for `n_rows` fish. `kind` is "raw" (no map), "unseen" or "belief"."""
+
+    def __init__(self, settings: WorldSettings, kind: str, n_rows: int) -> None:
+        self._maps = Maps(settings, n_rows, social=kind == "belief")
+        self._lens = _lens(torus_of(settings), kind)
+        self._write = Bound(write_inputs)
+        self.length = self._lens.entries.shape[1] + self._lens.n_remembered + len(self._lens.ends)
+
+    def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
+        """Show the fish of `rows` their next observations. Returns their inputs and headings."""
+        headings = self._maps.update(observations, rows)
+        inputs = np.zeros((len(rows), self.length), np.float32)
+        self._write.call(self._lens, self._maps.beliefs, observations, rows, headings, inputs)
+        return inputs, headings
+
+
+def compass_moves(relative: NDArray[np.int64], headings: Rows) -> Rows:
+    return (relative + headings) % N_MOVES
+
+
+def _lens(torus: Torus, kind: str) -> Lens:
+    pools = [] if kind == "raw" else _pools(torus.reach)
+    offsets = np.array([offset for pool in pools for offset in pool], np.int64).reshape(-1, 2)
+    cells = []
+    for _ in range(N_MOVES):
+        row, column = ((offsets + (torus.rows // 2, torus.columns // 2)) % torus[:2]).T  # noqa: RUF005
+        cells.append(row * padded_width(torus) + column)
+        offsets = offsets[:, ::-1] * (1, -1)  # A quarter turn clockwise.
+    return Lens(
+        entries=np.array([_entries(torus.reach, heading) for heading in range(N_MOVES)], np.uint32),
+        n_remembered=0 if kind == "raw" else N_MOVES * (2 * torus.reach + 1) ** 2,
+        cells=np.array(cells, np.uint32),
+        ends=np.cumsum([len(pool) for pool in pools]).astype(np.uint32),
+        belief_scale=float(torus.rows * torus.columns) if kind == "belief" else 0.0,
+    )
+
+
+def _entries(reach: int, heading: int) -> NDArray[np.int64]:
+    """The neighbours' planes as a fish with this heading sees them, then the "none" flag."""
+    side = 2 * reach + 1
+    planes = np.arange(N_PLANES * side**2).reshape(N_PLANES, side, side)
+    moves = [*np.roll(range(N_MOVES), -heading), NO_MOVE]
+    turned = np.rot90(planes[FIRST_MOVE_PLANE + np.array(moves)], heading, (1, 2))
+    return np.append(turned, planes.size + NO_MOVE)
+
+
+def _pools(reach: int) -> list[Offsets]:
+    """The groups of cells, as (down, right) from a fish that faces north, to take means over."""
+    across, side = range(-reach, reach + 1), 2 * reach + 1
+    near = range(-reach - _NEAR, reach + _NEAR + 1)
+    blocks = range(-(_N_BLOCKS // 2) * side, (_N_BLOCKS // 2) * side + 1, side)
+    distances = [sign * (reach + step) for sign in (-1, 1) for step in range(1, _N_STRIPS + 1)]
+    return [
+        *([(down, right)] for down in near for right in near if max(abs(down), abs(right)) > reach),
+        *([(down, right) for right in across] for down in distances),
+        *([(down, right) for down in across] for right in distances),
+        *(
+            [(top + down, left + right) for down in across for right in across]
+            for top in blocks
+            for left in blocks
+            if top or left
+        ),
+    ]

@@ -1,0 +1,43 @@
+"""A snapshot of one world, as a viewer needs it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.settings.world import WorldSettings
+
+
+@dataclass(frozen=True)
+class Scene:
+    settings: WorldSettings
+    steps: int
+    food: tuple[int, int]
+    decoy: tuple[int, int]
+    positions: NDArray[np.int64]
+    """[fish, (row, column)]"""
+    last_moves: NDArray[np.int64]
+    found: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, settings: WorldSettings, world: Any, fish: NDArray[Any]) -> "Scene":
+        return cls(
+            settings,
+            steps=int(world["steps"]),
+            food=(int(world["food_row"]), int(world["food_column"])),
+            decoy=(int(world["decoy_row"]), int(world["decoy_column"])),
+            positions=np.column_stack([fish["row"], fish["column"]]).astype(np.int64),
+            last_moves=fish["last_move"].astype(np.int64),
+            found=fish["found"] > 0,
+        )
+
+    def sensed(self) -> NDArray[np.bool_]:
+        """[row, column]: the first fish's sensed square."""
+        reach = self.settings.sensor_range
+        square = np.zeros(self.settings.shape, np.bool_)
+        square[: 2 * reach + 1, : 2 * reach + 1] = True
+        return np.roll(square, self.positions[0] - reach, (0, 1))
+
+    def caption(self) -> str:
+        return f"step {self.steps}, {int((~self.found).sum())} of {len(self.found)} searching"

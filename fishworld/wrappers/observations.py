@@ -1,0 +1,43 @@
+"""The public wrappers. Each takes a Gymnasium, vector, parallel or AEC environment."""
+
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import VectorEnv
+from pettingzoo import AECEnv, ParallelEnv
+
+from fishworld.wrappers.adapters import AECAdapter, ParallelAdapter, SingleAdapter, VectorAdapter
+
+
+def GridObservation(env: Any) -> Any:  # noqa: N802
+    """The six planes as `float32[plane, row, column]`, without the flags."""
+    return _wrap(env, "grid")
+
+
+def UnseenMap(env: Any) -> Any:  # noqa: N802
+    """The observation, then a map that is 1 on each cell that the fish has not sensed.
+
+    The map is flat and row-major, with the fish at `(rows // 2, columns // 2)`.
+    """
+    return _wrap(env, "unseen")
+
+
+def BeliefMap(env: Any) -> Any:  # noqa: N802
+    """The observation, then the belief that a `social` fish would hold, laid out as `UnseenMap`.
+
+    Its peak is 1: divide by its sum for probabilities.
+    """
+    return _wrap(env, "belief")
+
+
+def _wrap(env: Any, name: str) -> Any:
+    adapters = {
+        gymnasium.Env: SingleAdapter,
+        VectorEnv: VectorAdapter,
+        ParallelEnv: ParallelAdapter,
+        AECEnv: AECAdapter,
+    }
+    for interface, adapter in adapters.items():
+        if isinstance(env, interface):
+            return adapter(env, name)
+    raise TypeError(f"expected a Gymnasium, vector or PettingZoo environment, not {env!r}")
