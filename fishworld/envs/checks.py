@@ -13,7 +13,12 @@ from fishworld.core.world import DECOY_SLOT, FIRST_FISH_SLOT, FOOD_SLOT, RANDOM_
 from fishworld.settings.world import WorldSettings
 
 ALLOWED_MOVES = "0 (north), 1 (east), 2 (south) or 3 (west)"
-_SCENE_OPTIONS = ("food", "decoy", "positions")
+_SLOTS: dict[str, Any] = {
+    "food": FOOD_SLOT,
+    "decoy": DECOY_SLOT,
+    "positions": slice(FIRST_FISH_SLOT, None),
+}
+_SCENE_OPTIONS = tuple(_SLOTS)
 _RANDOM_LAYOUT = np.empty(0, np.int64)
 
 
@@ -49,9 +54,7 @@ def checked_layout(options: Mapping[str, Any] | None, settings: WorldSettings) -
             f"ignoring reset options {unknown}: Fishworld has {_SCENE_OPTIONS}", stacklevel=4
         )
     layout = np.full(FIRST_FISH_SLOT + settings.n_fish, RANDOM_CELL)
-    for name, slots in zip(
-        _SCENE_OPTIONS, (FOOD_SLOT, DECOY_SLOT, slice(FIRST_FISH_SLOT, None)), strict=True
-    ):
+    for name, slots in _SLOTS.items():
         if options.get(name) is not None:
             layout[slots] = _flat_cells(name, options[name], layout[slots].shape, settings)
     if layout[DECOY_SLOT] != RANDOM_CELL and layout[FOOD_SLOT] in (RANDOM_CELL, layout[DECOY_SLOT]):

@@ -23,7 +23,7 @@ from fishworld.settings.world import SCRIPTED, WorldSettings
 MAX_WORLDS = 10**8
 
 
-def observation_space(settings: WorldSettings) -> spaces.Box:
+def observation_space(settings: WorldSettings) -> spaces.Box[Any]:
     return spaces.Box(0, MAX_COUNT, (observation_length(settings.sensor_range),), np.uint8)
 
 
@@ -92,11 +92,11 @@ class Engine:
             raise BadActionError(int(world), int(fish), int(moves[world, fish]))
 
     def running(self) -> Mask:
-        return self.state.worlds["n_focal_due"] > 0  # type: ignore[no-any-return]
+        return self.state.worlds["n_focal_due"] > 0
 
     def due(self, n_fish: int) -> Mask:
         """[world, fish]: whether each of the first `n_fish` acts at the next step."""
-        return (self.state.fish["due"][:, :n_fish] > 0) & self.running()[:, None]  # type: ignore[no-any-return]
+        return (self.state.fish["due"][:, :n_fish] > 0) & self.running()[:, None]
 
     def mind_streams(self) -> NDArray[np.uint64]:
         """[world, steered fish]: the random stream that each would have as a scripted fish."""

@@ -78,8 +78,8 @@ class GuestEngine(Engine):
         self._copy_focal_rows(self.everyone, report)
         return n_finished
 
-    def _by_world(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows.reshape(self.n_worlds, -1, *rows.shape[1:])
+    def _by_world(self, rows: Any) -> NDArray[Any]:
+        return np.reshape(rows, (self.n_worlds, -1, *rows.shape[1:]))
 
     def _copy_focal_rows(self, mask: Mask, report: Report) -> None:
         for everything, focal in zip(self._everything, report, strict=True):

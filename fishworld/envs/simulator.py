@@ -71,7 +71,7 @@ class Simulator:
         return self._results()
 
     def _results(self) -> Report:
-        arrays = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._report]
+        arrays: list[Any] = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._report]
         for array in arrays:
             array.flags.writeable = False  # The next step erases only what the last one wrote.
         return Report(*([array.copy() for array in arrays] if self._copy else arrays))

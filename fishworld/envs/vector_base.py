@@ -101,7 +101,7 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
         return self._observe(mask, observations)
 
     def _checked_mask(self, mask: Any) -> Mask:
-        mask = np.ascontiguousarray(mask)
+        mask = np.array(mask, order="C")
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
             raise ValueError(
                 f"reset_mask must hold {self.num_envs} booleans, "
@@ -109,7 +109,7 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
             )
         if not self._started and not mask.all():
             raise ResetNeeded("reset every world once before using reset_mask")
-        return mask.copy()
+        return mask  # type: ignore[no-any-return]
 
     def _streams(self, seed: Any) -> tuple[Mask, NDArray[np.uint64]]:
         # Entropy is taken at the first reset, so that copies of a new environment differ.

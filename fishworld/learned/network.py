@@ -20,7 +20,7 @@ def _layer(weights: Mapping[str, Floats], name: str, inputs: Floats, floor: floa
 
 
 def _sigmoid(values: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * values)
+    return 0.5 + 0.5 * np.tanh(0.5 * values)  # type: ignore[no-any-return]
 
 
 def check_weights(weights: Mapping[str, Floats], n_inputs: int, n_outputs: int) -> None:
@@ -35,10 +35,9 @@ def check_weights(weights: Mapping[str, Floats], n_inputs: int, n_outputs: int) 
         n_units = n_outputs if name == "head" else weights[f"{name}.bias"].size
         recurrent = n_units // 4 if name == "lstm" else 0
         shapes = weights[f"{name}.weight"].shape, weights[f"{name}.bias"].shape
-        if shapes != ((width + recurrent, n_units), (n_units,)):
-            raise ValueError(
-                f"layer {name} has shape {shapes[0]}, where {(width + recurrent, n_units)} is needed"
-            )
+        needed = (width + recurrent, n_units), (n_units,)
+        if shapes != needed:
+            raise ValueError(f"layer {name} has shapes {shapes}, where {needed} are needed")
         width = recurrent or n_units
 
 

@@ -83,9 +83,10 @@ class SchoolVecEnv(OneObjectVecEnv):
 
     def _refill(self, freed: Rows, waiting: Rows) -> None:
         n_rows, n_freed = self.num_envs, len(freed)
-        newcomers = self._begin_worlds(n_freed - len(waiting))
+        newcomers: tuple[Any, ...] = self._begin_worlds(n_freed - len(waiting))
+        present: tuple[Any, ...] = self._fish, self._inputs, self._headings
         columns = []
-        for column, new in zip((self._fish, self._inputs, self._headings), newcomers, strict=True):
+        for column, new in zip(present, newcomers, strict=True):
             queue = np.concatenate([column[waiting], new])
             column[freed] = queue[:n_freed]
             rest = queue[n_freed:]

@@ -36,7 +36,7 @@ class SingleAdapter(
         return self._view(observation[None], self._row)[0]  # type: ignore[no-any-return]
 
 
-class VectorAdapter(VectorWrapper):  # type: ignore[type-arg]
+class VectorAdapter(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], name: str) -> None:
         super().__init__(env)
         self._view = new_view(name, _settings_of(env), env.single_observation_space, env.num_envs)

@@ -28,7 +28,7 @@ def as_grid(observation: ArrayLike) -> NDArray[Any]:
 
 
 class View(ABC):
-    space: spaces.Box
+    space: spaces.Box[Any]
 
     def update(self, observations: Observation, rows: Rows) -> None:  # noqa: B027
         """Remember the next observation of each fish in `rows`."""
@@ -56,7 +56,7 @@ class MapView(View):
     def __init__(self, settings: WorldSettings, n_rows: int, *, social: bool) -> None:
         self._maps = Maps(settings, n_rows, social=social)
         lengths = observation_length(settings.sensor_range), math.prod(settings.shape)
-        self.space = spaces.Box(0, np.repeat(np.float32([MAX_COUNT, 1]), lengths), dtype=np.float32)
+        self.space = spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
 
     def update(self, observations: Observation, rows: Rows) -> None:
         self._maps.update(observations, rows)

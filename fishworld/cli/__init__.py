@@ -1,0 +1,44 @@
+"""The `fishworld` command. Each subcommand is a module with a `main(arguments)`."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+
+from fishworld import __version__
+
+COMMANDS = {
+    "evaluate": "a policy's mean search time or return, with its error",
+    "benchmark": "policies in every scenario, with their social gain",
+    "train": "train a fish, a whole school, Alice or Bob",
+    "analyse": "how much a policy's moves tell about the food",
+    "reproduce": "the figures of both papers",
+    "watch": "show a policy in a window, or save a video",
+    "play": "search with the arrow keys",
+    "record": "save a policy's episodes as a Minari dataset",
+}
+
+# What the checks raise. Anything else is our fault, and keeps its traceback.
+_USERS_MISTAKES = (ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError)
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("--help", "-h"):
+        listing = (f"  {name:<11}{meaning}" for name, meaning in COMMANDS.items())
+        print("usage: fishworld COMMAND [--help]\n", *listing, sep="\n")
+        return 0
+    if command == "--version":
+        print(f"fishworld {__version__}")
+        return 0
+    try:
+        if command not in COMMANDS:
+            raise ValueError(f"unknown command {command!r}; choose from {', '.join(COMMANDS)}")
+        importlib.import_module(f"fishworld.cli.{command}").main(rest)
+    except _USERS_MISTAKES as error:
+        print(f"fishworld: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("fishworld: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    return 0
