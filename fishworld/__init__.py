@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
+from fishworld.settings.signalling import GAMES
 from fishworld.settings.world import WORLDS
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from fishworld.envs.simulator import Simulator as Simulator
 
 __version__ = "0.1.0"
-
-GAMES = ("Signalling-v0", "SignallingDecide-v0", "SignallingPersuade-v0", "SignallingReputation-v0")
 
 _SUBPACKAGES = ("baselines", "information", "wrappers")
 _HOMES = {

@@ -1,20 +1,24 @@
-"""`fishworld.evaluate`: a policy's mean over a fixed list of worlds, with its error."""
+"""`fishworld.evaluate`: a policy's mean over a fixed list of episodes, with its error."""
 
+import dataclasses
 import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fishworld import baselines, learned
+from fishworld.baselines.signalling import game_for, plays_signalling
 from fishworld.core.observer import FishPolicy
 from fishworld.envs.guests import has_guests, new_engine
-from fishworld.evaluation import searches
+from fishworld.evaluation import searches, signalling
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.learned.run_folder import shipped_names
 from fishworld.settings.checks import MAX_SEED, fits_in_memory, one_of, whole_number
+from fishworld.settings.signalling import ALICES, BOBS, GAMES, SignallingSettings
 from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike, WorldSettings, world_settings
 
 Outcome = TypeVar("Outcome")
@@ -22,6 +26,7 @@ Outcome = TypeVar("Outcome")
 MAX_EPISODES = 10**8
 DEFAULT_SEARCHES = 20_000
 LEAST_DEFAULT_EPISODES = 1_000
+DEFAULT_GAMES = 2_000
 _WORK_IN_CHUNK = 8_000_000
 """Fish x cells x worlds, under a second for social fish."""
 
@@ -38,42 +43,96 @@ def evaluate(
     progress: bool = False,
     **settings: Any,
 ) -> Result:
-    """Run `episodes` worlds to their end, with `policy` moving the focal fish.
+    """Play `episodes` to their end, with `policy` moving the focal fish, or as Alice or Bob.
 
     `policy` is a baseline's name, a run folder, or a function of one observation or of a batch.
     A run folder is evaluated in the environment that it was trained in, changed by any `settings`,
-    unless `env` is given. Every policy meets the same worlds for the same `seed`, and no number of
-    `workers` changes the result.
+    unless `env` is given. Every policy meets the same episodes for the same `seed`, and no number
+    of `workers` changes the result.
     """
-    is_trained = not callable(policy) and policy not in SCRIPTED
-    if is_trained and env is None and policy not in shipped_names():
+    one_of("env", env, (*WORLDS, *GAMES, None))
+    job = _Job(
+        policy,
+        whole_number("seed", seed, 0, MAX_SEED),
+        deterministic,
+        Workers(workers, ray),
+        progress,
+    )
+    if episodes is not None:
+        episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+    if plays_signalling(policy, env):
+        return _evaluate_player(job, *game_for(policy, env, settings), episodes or DEFAULT_GAMES)
+    if job.is_trained and env is None and policy not in shipped_names():
         run = learned.open_run(policy)  # type: ignore[arg-type]
         env, settings = run.env, run.settings | settings
     env = one_of("env", env or "Fishworld-v0", WORLDS)
-    seed = whole_number("seed", seed, 0, MAX_SEED)
     world = world_settings(env, **settings)
-    if episodes is None:
-        episodes = max(DEFAULT_SEARCHES // world.n_focal, LEAST_DEFAULT_EPISODES)
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
-    fits_in_memory(f"the results of {episodes:,} episodes", 20 * episodes * world.n_focal)
+    episodes = episodes or max(DEFAULT_SEARCHES // world.n_focal, LEAST_DEFAULT_EPISODES)
+    return _evaluate_fish(job, env, world, episodes)
 
-    play, chunk, thread_safe = _plan(policy, world, episodes, deterministic)
-    pool = Workers(workers, ray)
-    if not thread_safe and ray is None:
-        pool = Workers(1)
-    name = describe(policy)
-    chunks = _run(partial(play, seed), episodes, chunk, pool, name if progress else None)
+
+@dataclasses.dataclass(frozen=True)
+class _Job:
+    """The part of an evaluation that is the same for fish and for signalling."""
+
+    policy: PolicyLike
+    seed: int
+    deterministic: bool
+    pool: Workers
+    progress: bool
+
+    @property
+    def is_trained(self) -> bool:
+        return not callable(self.policy) and self.policy not in (*SCRIPTED, *ALICES, *BOBS)
+
+    def run(
+        self, play: Callable[[int, range], Outcome], episodes: int, chunk: int, thread_safe: bool
+    ) -> list[Outcome]:
+        pool = self.pool if thread_safe or self.pool.ray is not None else Workers(1)
+        chunks = [range(episodes)[start : start + chunk] for start in range(0, episodes, chunk)]
+        outcomes = []
+        with progress_bar(
+            f"evaluating {describe(self.policy)}", len(chunks), self.progress
+        ) as show:
+            for outcome in pool.map([partial(play, self.seed, part) for part in chunks]):
+                outcomes.append(outcome)
+                show(len(outcomes))
+        return outcomes
+
+    def result(
+        self, env: str, settings: dict[str, Any], samples: NDArray[np.float64], **details: Any
+    ) -> Result:
+        mean, stderr, episodes = Estimate.of(samples)
+        actions = "deterministic" if self.deterministic else "sampled"
+        return Result(
+            policy=describe(self.policy),
+            env=env,
+            settings=settings,
+            seed=self.seed,
+            episodes=episodes,
+            actions=actions if self.is_trained else None,
+            mean=mean,
+            stderr=stderr,
+            **details,
+        )
+
+
+def _evaluate_player(job: _Job, env: str, game: SignallingSettings, episodes: int) -> Result:
+    fits_in_memory(f"the results of {episodes:,} episodes", 24 * episodes)
+    play, thread_safe = signalling.plan(job.policy, game, job.deterministic)
+    returns = np.concatenate(job.run(play, episodes, signalling.CHUNK, thread_safe))
+    return job.result(env, game.as_keywords(), returns, returns=returns)
+
+
+def _evaluate_fish(job: _Job, env: str, world: WorldSettings, episodes: int) -> Result:
+    fits_in_memory(f"the results of {episodes:,} episodes", 20 * episodes * world.n_focal)
+    play, chunk, thread_safe = _plan(job.policy, world, episodes, job.deterministic)
+    chunks = job.run(play, episodes, chunk, thread_safe)
     search_times, found = (np.concatenate(part) for part in zip(*chunks, strict=True))
-    mean, stderr, _ = Estimate.of(search_times.mean(axis=1))
-    return Result(
-        policy=name,
-        env=env,
-        settings=world.as_keywords(),
-        seed=seed,
-        episodes=episodes,
-        actions=("deterministic" if deterministic else "sampled") if is_trained else None,
-        mean=mean,
-        stderr=stderr,
+    return job.result(
+        env,
+        world.as_keywords(),
+        search_times.mean(axis=1),
         truncated=float((~found).mean()),
         search_times=search_times,
     )
@@ -100,7 +159,9 @@ def _plan(
     new_engine(world, 1)  # A fault in the other fish is not the policy's.
     n_slots = searches.batch_size(world, episodes)
     if not callable(policy):
-        policy = baselines.make(policy, 0, deterministic=deterministic, **world.as_keywords())
+        policy = baselines.make(
+            policy, 0, env="Fishworld-v0", deterministic=deterministic, **world.as_keywords()
+        )
     if isinstance(policy, FishPolicy):
         policy.check_fits(world)
         return (
@@ -110,15 +171,3 @@ def _plan(
         )
     policy, few_slots = searches.as_batched(policy, world, n_slots)
     return partial(searches.play_users_policy, policy, world, few_slots), 8 * n_slots, False
-
-
-def _run(
-    play: Callable[[range], Outcome], episodes: int, chunk: int, pool: Workers, label: str | None
-) -> list[Outcome]:
-    chunks = [range(episodes)[start : start + chunk] for start in range(0, episodes, chunk)]
-    outcomes = []
-    with progress_bar(f"evaluating {label}", len(chunks), label is not None) as show:
-        for outcome in pool.map([partial(play, worlds) for worlds in chunks]):
-            outcomes.append(outcome)
-            show(len(outcomes))
-    return outcomes

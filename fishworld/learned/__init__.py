@@ -5,15 +5,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from fishworld.core.signalling.layout import difference
 from fishworld.learned.fish import LearnedFish
+from fishworld.learned.player import LearnedPlayer
 from fishworld.learned.run_folder import RunFolder, RunFolderError, shipped_names
-from fishworld.settings.checks import one_of
+from fishworld.settings.checks import one_of, seed_or_entropy
+from fishworld.settings.signalling import (
+    ALICES,
+    BOBS,
+    GAMES,
+    ROLES,
+    SignallingSettings,
+    game_settings,
+)
 from fishworld.settings.training import INPUTS
 from fishworld.settings.world import SCRIPTED, WORLDS, WorldSettings
 
 
 class DoesNotFitError(RunFolderError):
-    """A trained policy cannot act in the world that it was asked to."""
+    """A trained policy cannot act in the environment that it was asked to."""
 
 
 def open_run(source: str | os.PathLike[str], scripted: tuple[str, ...] = SCRIPTED) -> RunFolder:
@@ -35,6 +45,8 @@ def load(
     deterministic: bool = False,
 ) -> Callable[..., Any]:
     """The policy in a run folder, or a shipped one, for an environment with these settings."""
+    if source in ALICES + BOBS:
+        raise DoesNotFitError(f"{source!r} is no fish: it plays {', '.join(GAMES)}")
     run = open_run(source)
     if run.env not in WORLDS:
         raise DoesNotFitError(f"{source} was trained on {run.env}, and is no fish")
@@ -47,5 +59,42 @@ def load(
     try:
         kind = one_of("inputs", run.training.get("inputs"), INPUTS)
         return LearnedFish(weights, kind, settings, seed, deterministic)
+    except ValueError as error:
+        raise RunFolderError(f"{run.path} is damaged: {error}") from error
+
+
+def open_game_run(source: str | os.PathLike[str], scripted: tuple[str, ...]) -> RunFolder:
+    run = open_run(source, scripted)
+    if run.env not in GAMES:
+        raise DoesNotFitError(f"{source} was trained on {run.env}, and is no Alice or Bob")
+    return run
+
+
+def roles_in(run: RunFolder) -> tuple[str, ...]:
+    return tuple(role for role in ROLES if (run.path / f"{role}.safetensors").exists())
+
+
+def load_player(
+    source: str | os.PathLike[str],
+    settings: SignallingSettings,
+    seed: int | None = None,
+    *,
+    deterministic: bool = False,
+) -> LearnedPlayer:
+    """The player of `settings.role` in a run folder, or a shipped one."""
+    role = settings.role
+    run = open_game_run(source, ALICES if role == "alice" else BOBS)
+    if (held := roles_in(run)) and role not in held:
+        raise DoesNotFitError(f"{source} holds a trained {held[0]}, but no {role}")
+    try:
+        trained = game_settings(run.env, **run.settings | {"role": role, "partner": None})
+    except (TypeError, ValueError) as error:
+        raise RunFolderError(f"{run.path} is damaged: {error}") from error
+    if cause := difference(trained, settings):
+        raise DoesNotFitError(f"{source} was trained on another game, {run.env}: {cause}")
+    weights = run.read_tensors(role)
+    checked_seed = None if seed is None else seed_or_entropy(seed)
+    try:
+        return LearnedPlayer(weights, settings, checked_seed, deterministic)
     except ValueError as error:
         raise RunFolderError(f"{run.path} is damaged: {error}") from error

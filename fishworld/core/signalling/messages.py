@@ -1,0 +1,104 @@
+"""Turns Alice's action into messages, and messages into Bob's update."""
+
+import numpy as np
+
+from fishworld.core.compiler import inline, kernel
+from fishworld.core.signalling.listener import attention_mean
+from fishworld.core.signalling.solver import solve
+from fishworld.core.signalling.state import (
+    LOG_PRIOR,
+    LOG_UPDATE,
+    SILENCE,
+    SPARE,
+    UPDATE,
+    WEIGHTS,
+    Game,
+)
+from fishworld.core.signalling.vectors import Floats, add_multiple, copy, dot, extremes, fill
+from fishworld.core.signalling.workspace import BOUNDARY, OK, Workspace
+from fishworld.core.streams import Record
+
+
+@inline
+def topic_width(game: Game) -> int:
+    """How many numbers of an action describe one topic. An offset follows if Alice may lie."""
+    return len(game.topics) if game.rules.continuous else 1
+
+
+@inline
+def offset_of(rules: Record, entry: float) -> float:
+    share = entry if rules.continuous else 2 * entry / (rules.n_offsets - 1) - 1
+    return float(rules.max_offset * share)
+
+
+@inline
+def framed_mean(game: Game, topic: Floats, belief: Floats) -> float:
+    if game.rules.attention_framing:
+        return attention_mean(topic, belief, game.planes[WEIGHTS])
+    return dot(topic, belief)
+
+
+@kernel
+def write_topic(topics: Floats, picked: int, mixture: Floats, topic: Floats) -> None:
+    """A message's topic as a vector: the one picked, or a mixture scaled to reach ±1."""
+    if not len(mixture):
+        copy(topics[picked], topic)
+        return
+    fill(topic, 0.0)
+    for part in range(len(topics)):
+        add_multiple(topic, mixture[part], topics[part])
+    lowest, highest = extremes(topic)
+    peak = max(-lowest, highest, 1e-300)
+    for index in range(len(topic)):
+        topic[index] /= peak
+
+
+@inline
+def hush(game: Game, slot: int) -> None:
+    game.messages[slot].topic, game.messages[slot].status = SILENCE, OK
+    fill(game.mixtures[slot], 0.0)
+    fill(game.constraints[slot], 0.0)
+
+
+@kernel
+def compose(game: Game, slot: int, choice: Floats, offset: float, belief: Floats) -> None:
+    """Write the message of someone who holds `belief`, picks a topic and adds an offset."""
+    message, constraint = game.messages[slot], game.constraints[slot]
+    if game.rules.continuous:
+        message.topic = 0 if dot(choice, choice) > 0 else SILENCE
+        copy(choice, game.mixtures[slot])
+    else:
+        message.topic = int(choice[0]) if choice[0] < len(game.topics) else SILENCE
+    if message.topic == SILENCE:
+        hush(game, slot)
+        return
+
+    topic = game.planes[SPARE]
+    write_topic(game.topics, message.topic, game.mixtures[slot], topic)
+    lowest, highest = np.inf, -np.inf
+    for index in range(len(topic)):
+        if belief[index] > 0:
+            lowest, highest = min(lowest, topic[index]), max(highest, topic[index])
+    # Rounding must not push an honest value outside the topic's range.
+    message.truth = min(max(framed_mean(game, topic, belief), lowest), highest)
+    message.value, message.status = message.truth + offset, OK
+    for index in range(len(topic)):
+        weight = game.planes[WEIGHTS, index] if game.rules.attention_framing else 1.0
+        constraint[index] = weight * (topic[index] - message.value)
+
+
+@kernel
+def decode(game: Game, first: int, end: int, work: Workspace) -> int:
+    """Update on the new messages `first` to `end`, or reject them all. Returns the status."""
+    planes = game.planes
+    chained = game.rules.chain_updates
+    start, earliest = (planes[LOG_UPDATE], first) if chained else (planes[LOG_PRIOR], 0)
+    status, _ = solve(start, game.constraints[earliest:end], game.zeros, work)
+    if status <= BOUNDARY:
+        copy(work.posterior, planes[UPDATE])
+        copy(work.log_posterior, planes[LOG_UPDATE])
+    for slot in range(first, end):
+        game.messages[slot].status = status
+        if status > BOUNDARY:
+            fill(game.constraints[slot], 0.0)
+    return status

@@ -1,0 +1,153 @@
+"""The order of play. Each kernel moves the listed games in which it is that player's turn."""
+
+import numpy as np
+
+from fishworld.core.compiler import inline, kernel
+from fishworld.core.signalling.dealing import between, deal, draw_belief
+from fishworld.core.signalling.listener import listen, loss_of, open_conversation
+from fishworld.core.signalling.messages import compose, decode, hush, offset_of, topic_width
+from fishworld.core.signalling.rules import MUTED, REGRET, SCRAMBLED, Tables
+from fishworld.core.signalling.state import (
+    ALICE,
+    BELIEF,
+    BETWEEN,
+    BOB,
+    LOG_PRIOR,
+    LOG_UPDATE,
+    LOG_VIEW,
+    OVER,
+    PRIOR,
+    SECOND_SPARE,
+    SPARE,
+    VIEW,
+    Game,
+    Games,
+    game_at,
+)
+from fishworld.core.signalling.vectors import Floats, Integers, add_multiple, copy, softmax
+from fishworld.core.signalling.workspace import OK, Workspace
+from fishworld.core.streams import Record, below, branch, draw
+
+# An episode's key has three branches, so that no player's choices change what is dealt.
+DEALS = 2  # ALICE and BOB number the other two.
+
+
+@inline
+def _begin_episode(rules: Record, state: Record) -> None:
+    state.episode_key = branch(state.seed, state.episodes)
+    state.episodes += 1
+    state.conversation, state.status, state.trust = 0, OK, rules.initial_trust
+    state.unpaid[ALICE] = state.unpaid[BOB] = 0.0
+    state.stream = branch(state.episode_key, DEALS)
+    sign = 2 * below(draw(state), 2) - 1
+    state.bias = sign * between(state, rules.min_bias, rules.max_bias)
+
+
+@kernel
+def deal_next(games: Games, rows: Integers, new_episode: bool) -> None:
+    """Deal the first conversation of a new episode, or the next where one has just ended."""
+    for row in rows:
+        game = game_at(games, row)
+        state = game.state
+        if new_episode:
+            _begin_episode(game.rules, state)
+        elif state.turn == BETWEEN:
+            state.conversation += 1
+        else:
+            continue
+        state.stream = branch(branch(state.episode_key, DEALS), state.conversation)
+        deal(games.tables, state, game.planes)
+        open_conversation(game)
+
+
+@inline
+def _scramble(tables: Tables, game: Game, slot: int) -> None:
+    """Put a random topic, told honestly by a stranger, in the place of Alice's message."""
+    state, planes = game.state, game.planes
+    case = below(draw(state), game.rules.n_cases)
+    draw_belief(tables, state, case, planes[PRIOR], planes[SPARE], planes[SECOND_SPARE])
+    if game.rules.continuous:
+        choice = game.mixtures[slot]
+        for part in range(len(choice)):
+            choice[part] = between(state, -1.0, 1.0)
+    else:
+        choice = planes[SPARE, :1]
+        choice[0] = below(draw(state), len(game.topics))
+    compose(game, slot, choice, 0.0, planes[SECOND_SPARE])
+
+
+@kernel
+def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> None:
+    """Alice's round. She earns the fall in her loss, were the game's listener to act now."""
+    for place in range(len(rows)):
+        game = game_at(games, rows[place])
+        rules, state, width = game.rules, game.state, topic_width(game)
+        if state.turn != ALICE:
+            continue
+        first = state.round * rules.bandwidth
+        for part in range(rules.bandwidth):
+            entries = actions[place, part * (width + rules.lying) :]
+            if rules.channel == MUTED:
+                hush(game, first + part)
+            elif rules.channel == SCRAMBLED:
+                _scramble(games.tables, game, first + part)
+            else:
+                offset = offset_of(rules, entries[width]) if rules.lying else 0.0
+                compose(game, first + part, entries[:width], offset, game.planes[BELIEF])
+        for slot in range(first, first + rules.bandwidth):
+            state.status = OK
+            if game.messages[slot].topic >= 0:
+                state.status = decode(game, first, first + rules.bandwidth, work)
+                listen(game, rules.listener)
+                _pay_alice(game)
+                break
+        state.round += 1
+        if state.round == rules.rounds:
+            state.turn = BOB
+
+
+@inline
+def _pay_alice(game: Game) -> None:
+    loss = loss_of(game, np.int64(ALICE))  # type: ignore[arg-type]
+    game.state.unpaid[ALICE] += game.state.loss - loss
+    game.state.loss = loss
+
+
+@inline
+def _apply_bobs_action(game: Game, action: Floats) -> None:
+    rules, planes = game.rules, game.planes
+    if rules.loss != REGRET:
+        copy(planes[LOG_PRIOR], planes[LOG_VIEW])
+        add_multiple(planes[LOG_VIEW], rules.max_tilt, action)
+        softmax(planes[LOG_VIEW], planes[VIEW])
+    elif rules.has_table:
+        game.state.choice = action[0]
+    else:
+        lowest, highest = game.situations[0], game.situations[-1]
+        game.state.choice = lowest + (highest - lowest) * (action[0] + 1) / 2
+
+
+@kernel
+def respond(games: Games, rows: Integers, actions: Floats) -> None:
+    """Bob acts, and the situation is revealed. With no `actions`, the listener's choice stands."""
+    for place in range(len(rows)):
+        game = game_at(games, rows[place])
+        rules, state, planes = game.rules, game.state, game.planes
+        if state.turn != BOB:
+            continue
+        if len(actions):
+            _apply_bobs_action(game, actions[place])
+            _pay_alice(game)
+        state.unpaid[BOB] += state.first_loss[BOB] - loss_of(game, np.int64(BOB))  # type: ignore[arg-type]
+        evidence = planes[LOG_UPDATE, state.situation] - planes[LOG_PRIOR, state.situation]
+        state.trust += min(max(evidence, -rules.max_evidence), rules.max_evidence)
+        state.turn = OVER if state.conversation + 1 == rules.conversations else BETWEEN
+
+
+@kernel
+def fill_policy_streams(games: Games, rows: Integers, player: int, streams: Integers) -> None:
+    """A random stream for each game's next decision by `player`."""
+    for place in range(len(rows)):
+        state = games.states[rows[place]]
+        conversation = branch(branch(state.episode_key, player), state.conversation)
+        streams[place] = branch(conversation, state.round)

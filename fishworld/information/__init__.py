@@ -1,0 +1,66 @@
+"""Information measures and entropic communication, in nats.
+
+Equation numbers are those of Enßlin, Weidinger and Frank, "Attention to Entropic Communication"
+(arXiv 2307.11423).
+"""
+
+from fishworld.core.signalling.workspace import Status
+from fishworld.information.divergences import (
+    attention,
+    attention_entropy,
+    inverse_attention,
+    relative_entropy,
+    weighted_relative_entropy,
+)
+from fishworld.information.gaussian import Gaussian, GaussianExample
+from fishworld.information.messages import (
+    Message,
+    Outcome,
+    best_honest_topic,
+    honest_message,
+    honest_outcome,
+    manipulative_message,
+    optimise_topic,
+    topic_gradient,
+)
+from fishworld.information.update import (
+    InfeasibleMessageError,
+    NotConvergedError,
+    Update,
+    max_entropy_update,
+)
+from fishworld.information.utilities import (
+    QuadraticUtility,
+    SmoothUtility,
+    TableUtility,
+    Utility,
+    best_action,
+)
+
+__all__ = [
+    "Gaussian",
+    "GaussianExample",
+    "InfeasibleMessageError",
+    "Message",
+    "NotConvergedError",
+    "Outcome",
+    "QuadraticUtility",
+    "SmoothUtility",
+    "Status",
+    "TableUtility",
+    "Update",
+    "Utility",
+    "attention",
+    "attention_entropy",
+    "best_action",
+    "best_honest_topic",
+    "honest_message",
+    "honest_outcome",
+    "inverse_attention",
+    "manipulative_message",
+    "max_entropy_update",
+    "optimise_topic",
+    "relative_entropy",
+    "topic_gradient",
+    "weighted_relative_entropy",
+]

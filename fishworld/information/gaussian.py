@@ -1,0 +1,63 @@
+"""The paper's worked example (Eqs. 7-15): two peaks, told to a Bob who can hold only one."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fishworld.information.inputs import Floats
+from fishworld.settings import checks
+from fishworld.settings.signalling_arrays import finite_array
+
+
+class Gaussian(NamedTuple):
+    mean: float
+    variance: float
+
+    def density(self, s: ArrayLike) -> Floats:
+        """Eqs. 8 and 9."""
+        squares = (finite_array("s", s, min_axes=0) - self.mean) ** 2
+        return np.asarray(np.exp(-squares / self.variance / 2) / np.sqrt(2 * np.pi * self.variance))
+
+    def attention(self, slope: float) -> "Gaussian":
+        """This belief's attention under the weights exp(slope * s) (Eq. 11)."""
+        return Gaussian(self.mean + slope * self.variance, self.variance)
+
+
+@dataclass(frozen=True)
+class GaussianExample:
+    """Alice believes in peaks of width `deviation` at ±1, and the weights are exp(slope * s)."""
+
+    slope: float
+    deviation: float
+
+    def __post_init__(self) -> None:
+        checks.real_number("slope", self.slope, -1e6, 1e6)
+        checks.real_number("deviation", self.deviation, 1e-6, 1e6)
+
+    def alice_belief(self, s: ArrayLike) -> Floats:
+        """Eq. 7."""
+        left, right = self._peaks()
+        return (left.density(s) + right.density(s)) / 2
+
+    def alice_attention(self, s: ArrayLike) -> Floats:
+        """Eq. 10."""
+        left, right = (peak.attention(self.slope).density(s) for peak in self._peaks())
+        right_share = (1 + float(np.tanh(self.slope))) / 2
+        return (1 - right_share) * left + right_share * right
+
+    @property
+    def attention_optimal(self) -> Gaussian:
+        """The belief for Bob that minimises the attention entropy (Eqs. 12 and 13)."""
+        mean, variance = self.weighted_optimal
+        return Gaussian(mean - self.slope * variance, variance)
+
+    @property
+    def weighted_optimal(self) -> Gaussian:
+        """The one that minimises the weighted entropy (Eq. 14, and Eq. 15 corrected)."""
+        lean = float(np.tanh(self.slope))
+        return Gaussian(self.slope * self.deviation**2 + lean, self.deviation**2 + 1 - lean**2)
+
+    def _peaks(self) -> tuple[Gaussian, Gaussian]:
+        return Gaussian(-1.0, self.deviation**2), Gaussian(1.0, self.deviation**2)

@@ -1,0 +1,169 @@
+"""How Alice chooses what to say (Eqs. 45-53)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fishworld.core.signalling.workspace import Status
+from fishworld.information.inputs import Floats, same_situations
+from fishworld.information.update import Update, max_entropy_update
+from fishworld.information.utilities import SmoothUtility, Utility, as_utility, best_action
+from fishworld.settings import checks
+from fishworld.settings.signalling_arrays import finite_array, probabilities
+
+
+class Message(NamedTuple):
+    """The claim that `topics`, of shape `(n, states)`, have expectations `data`."""
+
+    topics: Floats
+    data: Floats
+
+
+class Outcome(NamedTuple):
+    """An honest message, Bob's update and action, and Alice's expected utility (Eq. 46)."""
+
+    message: Message
+    update: Update
+    action: Floats
+    utility: float
+
+
+def _one_belief(name: str, values: ArrayLike) -> Floats:
+    belief = probabilities(name, values)
+    if belief.ndim != 1:
+        raise ValueError(f"{name} must be one vector, not shape {belief.shape}")
+    return belief
+
+
+def _smooth(name: str, utility: object) -> SmoothUtility:
+    if not isinstance(utility, SmoothUtility):
+        raise TypeError(f"{name} needs derivatives: pass a QuadraticUtility or a SmoothUtility")
+    return utility
+
+
+def honest_message(belief: ArrayLike, topics: ArrayLike) -> Message:
+    """The topics, with their true expectations (Eq. 35)."""
+    belief, topics = _one_belief("belief", belief), np.atleast_2d(finite_array("topics", topics))
+    same_situations(belief=belief, topics=topics)
+    return Message(topics, topics @ belief)
+
+
+def manipulative_message(
+    belief: ArrayLike, alice_utility: Utility, bob_utility: SmoothUtility
+) -> Message:
+    """The claim that Bob's utility is flat at Alice's best action (Eq. 45).
+
+    Whatever his prior, he then takes that action, provided that his utility is concave and the
+    claim is feasible.
+    """
+    aim = best_action(_one_belief("belief", belief), alice_utility)
+    topics = _smooth("bob_utility", bob_utility).gradients(aim).T
+    return Message(topics, np.zeros(len(topics)))
+
+
+def honest_outcome(
+    prior: ArrayLike,
+    belief: ArrayLike,
+    topics: ArrayLike,
+    alice_utility: Utility | ArrayLike,
+    bob_utility: Utility | ArrayLike,
+) -> Outcome:
+    """What follows when Alice speaks honestly on `topics` (Eqs. 46-51)."""
+    belief = _one_belief("belief", belief)
+    message = honest_message(belief, topics)
+    if message.topics.ndim != 2:
+        raise ValueError(f"topics must have shape (n, states), not {message.topics.shape}")
+    update = max_entropy_update(_one_belief("prior", prior), *message)
+    action = best_action(update.posterior, bob_utility)
+    values = as_utility(alice_utility).values(action)
+    same_situations(belief=belief, alice_utility=values)
+    return Outcome(message, update, action, float(belief @ values))
+
+
+def best_honest_topic(
+    prior: ArrayLike,
+    belief: ArrayLike,
+    candidates: ArrayLike,
+    alice_utility: Utility | ArrayLike,
+    bob_utility: Utility | ArrayLike,
+) -> tuple[int, Outcome]:
+    """The index and outcome of the candidate that serves Alice best (Eq. 52).
+
+    `candidates` has shape `(count, states)`, or `(count, n, states)` for n topics at once.
+    """
+    outcomes = [
+        honest_outcome(prior, belief, topics, alice_utility, bob_utility)
+        for topics in finite_array("candidates", candidates, min_axes=2)
+    ]
+    if not outcomes:
+        raise ValueError("candidates must hold at least one topic")
+    return max(enumerate(outcomes), key=lambda entry: entry[1].utility)
+
+
+def _gradient(outcome: Outcome, belief: Floats, alice: SmoothUtility, bob: SmoothUtility) -> Floats:
+    posterior, multiplier = outcome.update.posterior, outcome.update.multiplier
+    deviations = outcome.message.topics - outcome.message.data[:, None]
+    interest = belief @ alice.gradients(outcome.action)
+    # What Alice gains from a little more of Bob's belief in each situation.
+    pull = -bob.gradients(outcome.action) @ np.linalg.solve(
+        bob.curvature(posterior, outcome.action), interest
+    )
+    # Regressing the pull on the topics applies their inverse covariance without forming it.
+    roots = np.sqrt(posterior)
+    lengths = np.linalg.norm(deviations * roots, axis=1).clip(min=1e-300)
+    fit = np.linalg.lstsq(deviations.T * roots[:, None] / lengths, pull * roots)[0] / lengths
+    unexplained = posterior * (pull - fit @ deviations)
+    return np.asarray(np.outer(multiplier, unexplained) - np.outer(fit, posterior - belief))
+
+
+def topic_gradient(
+    prior: ArrayLike,
+    belief: ArrayLike,
+    topics: ArrayLike,
+    alice_utility: SmoothUtility,
+    bob_utility: SmoothUtility,
+) -> Floats:
+    """The derivative of Alice's utility by each entry of her honest topics (Eq. 53, corrected)."""
+    alice, bob = _smooth("alice_utility", alice_utility), _smooth("bob_utility", bob_utility)
+    outcome = honest_outcome(prior, belief, topics, alice, bob)
+    if outcome.update.status == Status.BOUNDARY:
+        raise ValueError("there is no gradient: these topics put Alice's data on the boundary")
+    return _gradient(outcome, _one_belief("belief", belief), alice, bob).reshape(np.shape(topics))
+
+
+def optimise_topic(
+    prior: ArrayLike,
+    belief: ArrayLike,
+    topics: ArrayLike,
+    alice_utility: SmoothUtility,
+    bob_utility: SmoothUtility,
+    max_steps: int = 200,
+) -> Outcome:
+    """Climb the gradient from `topics` by L-BFGS. Returns the best outcome met: a local optimum."""
+    from scipy.optimize import minimize
+
+    checks.whole_number("max_steps", max_steps, 1, 10**6)
+    topic_gradient(prior, belief, topics, alice_utility, bob_utility)  # Refuses a bad start.
+    belief = _one_belief("belief", belief)
+    best = honest_outcome(prior, belief, topics, alice_utility, bob_utility)
+    ranges = np.ptp(best.message.topics, axis=1, keepdims=True)
+    start = best.message.topics / np.where(ranges > 0, ranges, 1.0)  # Scale changes no message.
+
+    def loss_and_gradient(entries: Floats) -> tuple[float, Floats]:
+        nonlocal best
+        trial = entries.reshape(start.shape).copy()
+        outcome = honest_outcome(prior, belief, trial, alice_utility, bob_utility)
+        if outcome.utility > best.utility:
+            best = outcome
+        gradient = _gradient(outcome, belief, alice_utility, bob_utility)
+        return -outcome.utility, -np.nan_to_num(gradient).ravel()
+
+    minimize(
+        loss_and_gradient,
+        start.ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": max_steps, "ftol": 1e-14, "gtol": 1e-10},
+    )
+    return best

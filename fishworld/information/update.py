@@ -1,0 +1,117 @@
+"""How Bob decodes a message: the maximum-entropy update."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fishworld.core.signalling.solver import solve_batch
+from fishworld.core.signalling.workspace import Status, workspace
+from fishworld.information.inputs import Floats, batch_shape, same_situations
+from fishworld.settings import checks
+from fishworld.settings.signalling_arrays import finite_array, probabilities
+
+
+class InfeasibleMessageError(ValueError):
+    """No distribution that the prior allows has the expectations that the message claims."""
+
+
+class NotConvergedError(RuntimeError):
+    """The solver found neither the posterior nor a proof that there is none."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """Bob's belief after a message: `prior * exp(multiplier @ topics - log_partition)`.
+
+    On the boundary the posterior is a limit, and `multiplier` and `log_partition` are NaN.
+    A topic that follows from earlier ones has multiplier 0.
+    """
+
+    posterior: Floats
+    log_posterior: Floats
+    multiplier: Floats
+    log_partition: Floats
+    status: NDArray[np.int64]
+
+
+def _rows(array: Floats, batch: tuple[int, ...], axes: int) -> Floats:
+    """One writable, contiguous row a problem, so that a single compiled version serves."""
+    rows = np.broadcast_to(array, batch + array.shape[-axes:])
+    source = array if rows.shape == array.shape else rows
+    return np.require(
+        source.reshape(math.prod(batch), *array.shape[-axes:]), requirements=["C", "W"]
+    )
+
+
+def _shared_or_rows(array: Floats, batch: tuple[int, ...], axes: int) -> Floats:
+    return _rows(array, () if array.ndim == axes else batch, axes)
+
+
+def _raise_first_failure(status: NDArray[np.int64], data: Floats) -> None:
+    failed = np.flatnonzero(status > Status.BOUNDARY)
+    if not len(failed):
+        return
+    index = [int(axis) for axis in np.unravel_index(failed[0], status.shape)]
+    subject = f"data {data[failed[0]].tolist()}" + (f" at batch index {index}" if index else "")
+    reason = status.flat[failed[0]]
+    if reason == Status.NOT_CONVERGED:
+        raise NotConvergedError(f"the maximum-entropy update did not converge for {subject}")
+    why = (
+        "a topic is constant or follows from the others, and its value disagrees"
+        if reason == Status.CONTRADICTORY
+        else "they lie outside what the topics can average to where the prior is positive"
+    )
+    raise InfeasibleMessageError(f"{subject} are infeasible: no distribution meets them, as {why}")
+
+
+def max_entropy_update(
+    prior: ArrayLike, topics: ArrayLike, data: ArrayLike, *, strict: bool = True
+) -> Update:
+    """The belief nearest to `prior` in which `topics` have expectations `data` (Eqs. 19-21).
+
+    Shapes are `(..., states)`, `(..., n, states)` and `(..., n)`; leading axes broadcast. One
+    topic may be a plain vector. Infeasible data raise `InfeasibleMessageError`; with
+    `strict=False` they give NaN instead, and `status` says why.
+    """
+    prior = probabilities("prior", prior)
+    topics = np.atleast_2d(finite_array("topics", topics))
+    data = np.atleast_1d(finite_array("data", data, min_axes=0))
+    same_situations(prior=prior, topics=topics)
+    n_topics, n_states = topics.shape[-2:]
+    if data.shape[-1] != n_topics:
+        raise ValueError(
+            f"data must hold one value for each topic, but shapes are topics {topics.shape}, "
+            f"data {data.shape}"
+        )
+    batch = batch_shape(prior=(prior, 1), topics=(topics, 2), data=(data, 1))
+    count = math.prod(batch)
+    n_floats = count * (5 * n_states + 2 * n_topics) + 4 * n_topics * n_states
+    n_floats += count * n_topics * n_states * (topics.ndim > 2)
+    checks.fits_in_memory(f"{count:,} updates", 8 * n_floats)
+
+    with np.errstate(divide="ignore"):
+        log_prior = _shared_or_rows(np.log(prior), batch, 1)
+    data = _rows(data, batch, 1)
+    log_posterior, multiplier = np.empty((count, n_states)), np.empty((count, n_topics))
+    status = np.empty(count, np.int64)
+    work = workspace(n_topics, n_states)
+    solve_batch(
+        log_prior, _shared_or_rows(topics, batch, 2), data, work, log_posterior, multiplier, status
+    )
+    if strict:
+        _raise_first_failure(status.reshape(batch), data)
+
+    posterior = np.exp(log_posterior)
+    log_ratio = np.subtract(
+        log_posterior, log_prior, out=np.zeros_like(posterior), where=posterior > 0
+    )
+    log_partition = np.vecdot(multiplier, data) - np.vecdot(posterior, log_ratio)
+    return Update(
+        posterior=posterior.reshape(*batch, n_states),
+        log_posterior=log_posterior.reshape(*batch, n_states),
+        multiplier=multiplier.reshape(*batch, n_topics),
+        log_partition=log_partition.reshape(batch)[()],
+        status=status.reshape(batch)[()],
+    )

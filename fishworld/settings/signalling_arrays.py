@@ -1,0 +1,111 @@
+"""Checks on users' beliefs, weights and topics, for both the games and the library."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Table = tuple[Any, ...] | None
+"""Any array on the way in; kept as nested tuples, so that settings stay frozen and fit JSON."""
+
+MAX_TABLE_ENTRIES = 4_000_000
+MAX_MAGNITUDE = 1e12  # Keeps squared regrets within float32, in which trainers hold rewards.
+
+CASES = ("priors", "beliefs", "weights")
+UTILITIES = ("alice_utility", "bob_utility")
+
+
+def _refuse(name: str, array: Floats, wrong: NDArray[np.bool_], allowed: str) -> None:
+    if wrong.any():
+        index = tuple(np.argwhere(wrong)[0].tolist())
+        raise ValueError(f"{name} must be {allowed}, but {name}{list(index)} is {array[index]}")
+
+
+def finite_array(name: str, values: ArrayLike, min_axes: int = 1) -> Floats:
+    """`values` as floats, refusing anything but a rectangular array of finite real numbers."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be an array of real numbers, not {values!r:.80}")
+    if array.ndim < min_axes or (array.ndim and not array.shape[-1]):
+        raise ValueError(
+            f"{name} needs {min_axes} or more axes and a last one that is not empty, "
+            f"not shape {array.shape}"
+        )
+    array = array.astype(np.float64, copy=False)
+    _refuse(name, array, ~np.isfinite(array), "finite")
+    return array
+
+
+def weights(name: str, values: ArrayLike) -> Floats:
+    """Non-negative vectors along the last axis, none of them all zero."""
+    array = finite_array(name, values)
+    _refuse(name, array, array < 0, "non-negative")
+    if not array.any(axis=-1).all():
+        raise ValueError(f"{name} must have a positive entry, but a vector of it is all zero")
+    return array
+
+
+def probabilities(name: str, values: ArrayLike) -> Floats:
+    """Like `weights`, and divided by their sum."""
+    array = weights(name, values)
+    array = array / array.max(axis=-1, keepdims=True)  # So that the sum cannot overflow.
+    return np.asarray(array / array.sum(axis=-1, keepdims=True))
+
+
+def _checked_table(name: str, values: ArrayLike) -> Floats:
+    array = weights(name, values) if name in CASES else finite_array(name, values)
+    axes = (1,) if name == "situations" else (1, 2) if name in CASES else (2,)
+    if array.ndim not in axes or not 0 < array.size <= MAX_TABLE_ENTRIES:
+        raise ValueError(
+            f"{name} must have {' or '.join(map(str, axes))} axes and from 1 to "
+            f"{MAX_TABLE_ENTRIES:,} entries, not shape {array.shape}"
+        )
+    if name not in CASES:
+        _refuse(name, array, np.abs(array) > MAX_MAGNITUDE, f"within ±{MAX_MAGNITUDE:g}")
+    if name == "situations" and (np.diff(array) <= 0).any():
+        raise ValueError("situations must be strictly increasing")
+    return array
+
+
+def _common_size(what: str, sizes: Mapping[str, int]) -> int | None:
+    if len(set(sizes.values())) > 1:
+        listed = ", ".join(f"{name} has {size}" for name, size in sizes.items())
+        raise ValueError(f"the number of {what} must agree, but {listed}")
+    return next(iter(sizes.values()), None)
+
+
+def checked_tables(
+    settings: Mapping[str, Any], n_situations: int | None
+) -> tuple[int | None, dict[str, Table]]:
+    """Check a game's arrays against each other. Returns their number of situations, and them."""
+    names = ("situations", "topics", *CASES, *UTILITIES)
+    arrays = {
+        name: _checked_table(name, settings[name]) for name in names if settings[name] is not None
+    }
+    sizes = {name: array.shape[0 if name in UTILITIES else -1] for name, array in arrays.items()}
+    if n_situations is not None:
+        sizes["n_situations"] = n_situations
+    n_situations = _common_size("situations", sizes)
+
+    cases = {name: np.atleast_2d(arrays[name]) for name in CASES if name in arrays}
+    _common_size("cases (rows)", {name: len(rows) for name, rows in cases.items() if len(rows) > 1})
+    _common_size("actions", {name: arrays[name].shape[1] for name in UTILITIES if name in arrays})
+    if "alice_utility" in arrays and "bob_utility" not in arrays:
+        raise ValueError("alice_utility needs bob_utility, by which Bob chooses his action")
+    if "beliefs" in cases:
+        if "priors" in cases and ((cases["beliefs"] > 0) & (cases["priors"] == 0)).any():
+            raise ValueError("beliefs must be zero wherever priors are: no message revives a zero")
+        if (
+            "weights" in cases
+            and not ((cases["beliefs"] > 0) & (cases["weights"] > 0)).any(1).all()
+        ):
+            raise ValueError("weights must be positive somewhere that beliefs are, in every case")
+    return n_situations, {
+        name: tuple(array.tolist() if array.ndim == 1 else map(tuple, array.tolist()))
+        for name, array in arrays.items()
+    }
