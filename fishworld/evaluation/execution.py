@@ -1,13 +1,15 @@
 """Running independent tasks on local cores or on a Ray cluster, with a progress bar."""
 
+import collections
 import contextlib
 import dataclasses
-import multiprocessing
+import itertools
 import os
+import signal
 import socket
 import urllib.parse
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import psutil
@@ -18,8 +20,11 @@ from rich.progress import Progress
 from fishworld.settings.checks import import_extra, whole_number
 
 Outcome = TypeVar("Outcome")
+Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 MAX_WORKERS = 1024
+_MAX_IN_FLIGHT = 2 * MAX_WORKERS
+_IDLE_SECONDS = 60
 _RAY_RETRIES = 10
 
 
@@ -55,42 +60,91 @@ class Workers:
     def map(
         self, tasks: Sequence[Callable[[], Outcome]], *, processes: bool = False
     ) -> Iterator[Outcome]:
-        """Each task's outcome, in order. Threads suffice for kernels, which release the GIL."""
-        if self.ray is not None:
-            yield from self._map_on_ray(tasks)
+        """Each task's outcome, in order."""
+        if self.ray is None and self._n_local(len(tasks)) == 1:
+            yield from (task() for task in tasks)
             return
-        count = min(self.count or usable_cores(), len(tasks))
-        if count <= 1:
-            yield from map(_call, tasks)
-            return
-        pool: Executor = (
-            ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
-            if processes
-            else ThreadPoolExecutor(count)
-        )
-        try:
-            yield from pool.map(_call, tasks)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        with self.open(len(tasks), processes=processes) as submit:
+            # A few at a time, so that memory does not grow with the number of tasks.
+            waiting = iter(tasks)
+            running = collections.deque(map(submit, itertools.islice(waiting, _MAX_IN_FLIGHT)))
+            while running:
+                yield outcome_of(running.popleft())
+                running.extend(map(submit, itertools.islice(waiting, 1)))
 
-    def _map_on_ray(self, tasks: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        ray: Any = import_extra("ray", "ray")
-        if not ray.is_initialized():
-            _check_reachable(str(self.ray))
-            ray.init(address=self.ray, log_to_driver=False, logging_level="error")
-        # Tasks are pure, so one that loses its worker gives the same outcome when run again.
-        remote = ray.remote(max_retries=_RAY_RETRIES)(_call)
-        pending = [remote.remote(task) for task in tasks]
-        try:
-            while pending:
-                yield ray.get(pending[0])
-                del pending[0]
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from error
-        finally:
-            for reference in pending:
-                ray.cancel(reference)
+    @contextlib.contextmanager
+    def open(self, n_tasks: int, *, processes: bool = False) -> Iterator[Submit]:
+        """Yields a function that starts a task. Threads suffice for kernels: they free the GIL."""
+        count = self._n_local(n_tasks)
+        if self.ray is not None:
+            yield from _on_ray(self.ray)
+        elif count == 1:
+            yield _run_now
+        elif processes:
+            yield from _in_processes(count)
+        else:
+            threads = ThreadPoolExecutor(count)
+            try:
+                yield threads.submit
+            finally:
+                threads.shutdown(cancel_futures=True)
+
+    def _n_local(self, n_tasks: int) -> int:
+        return max(min(self.count or usable_cores(), n_tasks), 1)
+
+
+def outcome_of(future: Future[Outcome]) -> Outcome:
+    """Wait for a task. Its error is raised as it would be locally, without Ray's wrapping."""
+    error = future.exception()
+    if error is not None:
+        raise getattr(error, "cause", error)
+    return future.result()
+
+
+def _run_now(task: Callable[[], Outcome]) -> Future[Outcome]:
+    future: Future[Outcome] = Future()
+    future.set_result(task())
+    return future
+
+
+def _in_processes(count: int) -> Iterator[Submit]:
+    import loky  # Unlike the standard pool, it needs no `__main__` guard in the user's script.
+
+    # Ctrl-C is for the parent to handle, and idle workers leave if it was killed.
+    pool = loky.ProcessPoolExecutor(
+        count,
+        timeout=_IDLE_SECONDS,
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        yield pool.submit
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _on_ray(address: str) -> Iterator[Submit]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    ray: Any = import_extra("ray", "ray")
+    if not ray.is_initialized():
+        _check_reachable(address)
+        ray.init(address=address, log_to_driver=False, logging_level="error")
+    # Tasks are pure, so one that loses its worker gives the same outcome when run again.
+    remote = ray.remote(max_retries=_RAY_RETRIES)(_call)
+    unfinished = set()
+
+    def submit(task: Callable[[], Outcome]) -> Future[Outcome]:
+        reference = remote.remote(task)
+        unfinished.add(reference)
+        future: Future[Outcome] = reference.future()
+        future.add_done_callback(lambda _: unfinished.discard(reference))
+        return future
+
+    try:
+        yield submit
+    finally:
+        for reference in unfinished.copy():
+            ray.cancel(reference)
 
 
 def _call(task: Callable[[], Outcome]) -> Outcome:
