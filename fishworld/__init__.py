@@ -26,8 +26,10 @@ _HOMES = {
     "env": "envs.multi_agent",
     "evaluate": "evaluation.evaluate",
     "parallel_env": "envs.multi_agent",
+    "resume": "training.runs",
     "signalling_env": "envs.signalling",
     "signalling_parallel_env": "envs.signalling",
+    "train": "training.runs",
 }
 
 

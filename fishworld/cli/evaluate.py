@@ -7,6 +7,7 @@ from fishworld.cli.options import Policy, RayAddress, WorkerCount, parse, resolv
 from fishworld.cli.output import print_table
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
+from fishworld.settings.signalling import SignallingSettings
 from fishworld.settings.world import WorldSettings
 
 
@@ -30,7 +31,9 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options, settings = parse("evaluate", Options, arguments, world=WorldSettings)
+    options, settings = parse(
+        "evaluate", Options, arguments, world=WorldSettings, signalling=SignallingSettings
+    )
     result = evaluate(
         resolve_policy(options.policy),
         env=options.env,

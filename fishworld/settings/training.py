@@ -20,15 +20,18 @@ class TrainingSettings:
     joint: bool = setting(False, "in a signalling game, Alice and Bob learn together")
     seed: int = setting(0, "seed of the network and of the training episodes")
     steps: int | None = setting(None, "how many agent steps to learn from")
-    minutes: float | None = setting(None, "stop after this long, even short of steps")
+    minutes: float | None = setting(None, "how long to train; with steps, whichever ends first")
     n_envs: int | None = setting(None, "how many agents act at once")
+    minibatch: int | None = setting(None, "samples in each gradient step")
+    epochs: int | None = setting(None, "how often PPO goes through each batch of experience")
     hidden: int | None = setting(None, "units in each of the network's two hidden layers")
     learning_rate: float | None = setting(None, "at the start; it falls evenly to zero")
     gamma: float | None = setting(None, "the discount")
+    gae_lambda: float | None = setting(None, "how far advantages look ahead")
     entropy: float | None = setting(None, "weight of the entropy bonus; it falls evenly to zero")
     device: str = setting("cpu", "torch's device, such as cpu or cuda")
     threads: int = setting(1, "torch's threads; a run repeats exactly only with the same number")
-    checkpoint_seconds: float = setting(30.0, "the longest time between checkpoints")
+    checkpoint_steps: int | None = setting(None, "agent steps between checkpoints")
 
     def __post_init__(self) -> None:
         one_of("algorithm", self.algorithm, ALGORITHMS)
@@ -41,12 +44,15 @@ class TrainingSettings:
             "steps": (whole_number, 1, 10**12),
             "minutes": (real_number, 0.001, 10**6),
             "n_envs": (whole_number, 2, 2**16),
+            "minibatch": (whole_number, 2, 2**22),
+            "epochs": (whole_number, 1, 1000),
             "hidden": (whole_number, 1, 4096),
             "learning_rate": (real_number, 1e-9, 1),
             "gamma": (real_number, 0, 1),
+            "gae_lambda": (real_number, 0, 1),
             "entropy": (real_number, 0, 10),
             "threads": (whole_number, 1, 1024),
-            "checkpoint_seconds": (real_number, 0, 10**6),
+            "checkpoint_steps": (whole_number, 1, 10**12),
         }
         for name, (check, low, high) in limits.items():
             value = getattr(self, name)

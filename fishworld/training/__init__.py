@@ -1,0 +1,1 @@
+"""Training on Stable-Baselines3: recipes, self-play, checkpoints and reports."""

@@ -1,0 +1,90 @@
+"""`fishworld train`, which is also `train.py`."""
+
+import shlex
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fishworld.cli.options import RayAddress, WorkerCount, parse
+from fishworld.cli.output import print_table
+from fishworld.evaluation.evaluate import MAX_EPISODES
+from fishworld.evaluation.results import with_error
+from fishworld.settings.checks import import_extra, whole_number
+from fishworld.settings.signalling import SignallingSettings
+from fishworld.settings.training import TrainingSettings
+from fishworld.settings.world import WorldSettings
+
+if TYPE_CHECKING:
+    from fishworld.training.report import Report
+
+
+@dataclass(frozen=True)
+class Options:
+    """Train, write a run folder, and print the learner beside its baselines on unseen episodes."""
+
+    out: Path | None = None
+    """a new folder for the run; by default one under runs/"""
+    resume: Path | None = None
+    """continue this run from its last checkpoint"""
+    env: str | None = None
+    """an environment's id; by default Fishworld-v0"""
+    scenario: str | None = None
+    """take the world from this scenario"""
+    seeds: tuple[int, ...] | None = None
+    """train once for each of these seeds"""
+    episodes: int | None = None
+    """the sample of the final table; by default that of `evaluate`"""
+    workers: WorkerCount = None
+    ray: RayAddress = None
+
+
+def main(arguments: list[str]) -> None:
+    options, settings = parse(
+        "train",
+        Options,
+        arguments,
+        training=TrainingSettings,
+        world=WorldSettings,
+        signalling=SignallingSettings,
+    )
+    if options.resume and options.out:
+        raise ValueError("a resumed run stays in its folder: give --out or --resume, not both")
+    if options.episodes is not None:
+        whole_number("episodes", options.episodes, 2, MAX_EPISODES)
+    for name in ("env", "scenario", "seeds"):
+        if getattr(options, name) is not None:
+            settings[name] = getattr(options, name)
+    out = (options.resume or options.out or Path(time.strftime("runs/%Y%m%d-%H%M%S"))).expanduser()
+    where: dict[str, Any] = {"workers": options.workers, "ray": options.ray, "progress": True}
+
+    runs = import_extra("fishworld.training.runs", "train")
+    try:
+        folders = (runs.resume if options.resume else runs.train)(out, **where, **settings)
+    except KeyboardInterrupt:
+        if out.exists():
+            command = f"fishworld train --resume {shlex.quote(str(out))}"
+            print(f"The last checkpoint is kept. To continue: {command}", file=sys.stderr)
+        raise
+    from fishworld.training.report import report
+
+    outcome = report(folders, episodes=options.episodes, **where)
+    outcome.write(out)
+    _print(outcome)
+    print(f"The run is in {out}")
+
+
+def _print(report: "Report") -> None:
+    first = next(iter(report.results.values()))
+    rows = [(label, result) for label, result in report.results.items()]
+    bound = [] if report.bound is None else [("best without others", f"{report.bound:.2f} exactly")]
+    measure = "search time" if bound else "return"
+    title = f"{first.episodes:,} unseen episodes, sampled actions: mean ± standard error"
+    print_table(title, ["policy", measure], [*rows, *bound])
+    if report.across_seeds:
+        summary = [
+            (label, with_error(estimate.mean, estimate.margin), estimate.count)
+            for label, estimate in report.across_seeds.items()
+        ]
+        print_table("Across seeds: mean ± 95% interval", ["policy", measure, "seeds"], summary)

@@ -1,0 +1,95 @@
+"""Driving run folders to their end, leg by leg, and keeping each leg as it arrives."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
+from pathlib import Path
+
+import filelock
+from torch.utils.tensorboard.writer import SummaryWriter
+
+from fishworld.evaluation.execution import Workers, outcome_of, progress_bar
+from fishworld.learned.run_folder import RunFolder, RunFolderError
+from fishworld.settings.checks import build
+from fishworld.settings.training import TrainingSettings
+from fishworld.training.checkpoint import Checkpoint
+from fishworld.training.curve import draw_curve, write_curve
+from fishworld.training.job import Job, checked_settings
+from fishworld.training.leg import Leg, spent, train_leg
+
+
+@dataclasses.dataclass
+class Run:
+    folder: RunFolder
+    job: Job
+    checkpoint: Checkpoint
+
+    @classmethod
+    def read(cls, folder: RunFolder) -> "Run":
+        try:
+            settings = checked_settings(folder.env, folder.settings)
+            job = Job(folder.env, settings, build(TrainingSettings, folder.training))
+        except (TypeError, ValueError) as error:
+            raise RunFolderError(f"{folder.path} has damaged settings: {error}") from error
+        checkpoint = Checkpoint.read(folder)
+        if checkpoint.snapshots.keys() != set(job.roles):
+            raise RunFolderError(f"{folder.path} holds the checkpoint of another run")
+        return cls(folder, job, checkpoint)
+
+    @property
+    def progress(self) -> float:
+        return min(max(spent(self.job.training, self.checkpoint.steps, self.checkpoint.seconds)), 1)
+
+    def keep(self, leg: Leg) -> None:
+        self.checkpoint = leg.checkpoint
+        self.checkpoint.write(self.folder)
+        write_curve(self.folder.path, self.checkpoint.curve)
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Two trainers in one folder would overwrite each other's checkpoints."""
+    try:
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise RunFolderError(f"another process is training in {folder}") from None
+    with lock:
+        yield
+
+
+def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
+    with contextlib.ExitStack() as stack:
+        submit = stack.enter_context(workers.open(len(runs), processes=True))
+        show = stack.enter_context(progress_bar("training", len(runs), progress))
+        logs = {}
+        for run in runs:
+            stack.callback(_finish, run)
+            log = SummaryWriter(str(run.folder.path / "tensorboard"))
+            logs[run.folder.path] = stack.enter_context(log)
+
+        running: dict[Future[Leg], Run] = {}
+        waiting = [run for run in runs if run.progress < 1]
+        while waiting or running:
+            show(sum(run.progress for run in runs))
+            if waiting:
+                run = waiting.pop(0)
+                running[submit(partial(train_leg, run.job, run.checkpoint))] = run
+            done, _ = wait(running, 0 if waiting else None, FIRST_COMPLETED)
+            for future in done:
+                run, leg = running.pop(future), outcome_of(future)
+                run.keep(leg)
+                for scalar in leg.scalars:
+                    logs[run.folder.path].add_scalar(*scalar)
+                logs[run.folder.path].flush()
+                if run.progress < 1:
+                    waiting.append(run)
+        show(len(runs))
+
+
+def _finish(run: Run) -> None:
+    """Also after Ctrl-C, or a kill that came between a checkpoint and its copies."""
+    run.keep(Leg(run.checkpoint, []))
+    if run.checkpoint.curve:
+        draw_curve(run.folder.path, run.job, run.checkpoint.curve)

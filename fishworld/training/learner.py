@@ -1,0 +1,139 @@
+"""One Stable-Baselines3 model: building it, teaching it a batch, and turning it into tensors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from numpy.typing import NDArray
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnv
+
+from fishworld.settings.checks import fits_in_memory
+from fishworld.settings.training import TrainingSettings
+
+Tensors = dict[str, NDArray[Any]]
+
+_A2C_STEPS = 8
+_REPLAY_STEPS = 512
+_FINAL_EXPLORATION = 0.02
+_EXPLORING_SHARE = 0.2
+"""DQN's share of random actions falls from 1 to its final value over this part of the run."""
+
+
+class Learner:
+    def __init__(self, env: VecEnv, training: TrainingSettings, horizon: int, seed: int) -> None:
+        """`horizon` is how many steps each agent takes between updates."""
+        self._training, self._batch = training, horizon * env.num_envs
+        kept_steps = _REPLAY_STEPS if training.algorithm == "dqn" else horizon
+        n_values = kept_steps * env.num_envs * int(np.prod(env.observation_space.shape or ()))
+        fits_in_memory(f"the experience of n_envs={env.num_envs:,} agents", 8 * n_values)
+        self.model = _new_model(env, training, horizon, seed)
+        self.model.set_logger(Logger(None, []))
+
+    def act(self, observations: NDArray[Any]) -> NDArray[Any]:
+        return self.model.predict(observations)[0]  # type: ignore[no-any-return]
+
+    def learn_batch(self, progress: float) -> tuple[int, dict[str, float]]:
+        """Learn from one batch, `progress` of the way through. Returns its steps and losses."""
+        model, training = self.model, self._training
+        assert training.learning_rate is not None
+        assert training.entropy is not None
+        rate = training.learning_rate * (1 - progress)
+        model.lr_schedule = lambda _: rate
+        model.ent_coef = training.entropy * (1 - progress)
+        if isinstance(model, DQN):
+            model.exploration_rate = max(1 - progress / _EXPLORING_SHARE, _FINAL_EXPLORATION)
+            model.exploration_schedule = lambda _: model.exploration_rate
+            model.gradient_steps = int(model.num_timesteps > 0)  # The first batch fills the replay.
+        before = model.num_timesteps
+        model.learn(self._batch, log_interval=None, reset_num_timesteps=False)
+        losses = {name: float(value) for name, value in model.logger.name_to_value.items()}
+        return model.num_timesteps - before, losses
+
+    def actor_weights(self) -> Tensors:
+        """The policy in the form that `learned.network.Actor` runs."""
+        policy = self.model.policy
+        weights: dict[str, torch.Tensor] = {}
+        if isinstance(self.model, DQN):
+            modules = list(policy.q_net.q_net)
+            weights["exploration"] = torch.tensor(_FINAL_EXPLORATION)
+        else:
+            modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+        if isinstance(self.model, RecurrentPPO):
+            lstm = policy.lstm_actor
+            weights["lstm.weight"] = torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]).T
+            weights["lstm.bias"] = lstm.bias_ih_l0 + lstm.bias_hh_l0
+        if isinstance(self.model.action_space, spaces.Box):
+            weights["log_std"] = policy.log_std
+        layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
+        for number, layer in enumerate(layers):
+            name = "head" if layer is layers[-1] else f"hidden.{number}"
+            weights[f"{name}.weight"], weights[f"{name}.bias"] = layer.weight.T, layer.bias
+        return _as_arrays(weights)
+
+    def snapshot(self) -> Tensors:
+        """Every network and the optimiser."""
+        policy = self.model.policy
+        tensors = {f"network/{name}": value for name, value in policy.state_dict().items()}
+        for number, state in policy.optimizer.state_dict()["state"].items():
+            tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
+        return _as_arrays(tensors)
+
+    def restore(self, snapshot: Mapping[str, NDArray[Any]]) -> None:
+        policy = self.model.policy
+        network, optimiser = {}, policy.optimizer.state_dict()
+        for path, array in snapshot.items():
+            group, *number, name = path.split("/")
+            if group == "network":
+                network[name] = torch.tensor(array)
+            else:
+                optimiser["state"].setdefault(int(number[0]), {})[name] = torch.tensor(array)
+        policy.load_state_dict(network)
+        policy.optimizer.load_state_dict(optimiser)
+
+
+def _as_arrays(tensors: Mapping[str, torch.Tensor]) -> Tensors:
+    return {name: value.detach().cpu().numpy().copy() for name, value in tensors.items()}
+
+
+def _new_model(env: VecEnv, training: TrainingSettings, horizon: int, seed: int) -> Any:
+    network: dict[str, Any] = {
+        "net_arch": [training.hidden] * 2,
+        "activation_fn": torch.nn.ReLU,
+        "optimizer_kwargs": {"fused": True, "eps": 1e-5},
+    }
+    common: dict[str, Any] = {
+        "env": env,
+        "gamma": training.gamma,
+        "policy_kwargs": network,
+        "seed": seed,
+        "device": training.device,
+    }
+    if training.algorithm == "dqn":
+        if not isinstance(env.action_space, spaces.Discrete):
+            raise ValueError(f"dqn needs one discrete action, not {env.action_space}; use ppo")
+        return DQN(
+            "MlpPolicy",
+            buffer_size=_REPLAY_STEPS * env.num_envs,
+            batch_size=training.minibatch or 0,
+            learning_starts=0,
+            train_freq=1,
+            n_steps=3,
+            target_update_interval=horizon * env.num_envs,
+            **common,
+        )
+    common["gae_lambda"] = training.gae_lambda
+    if training.algorithm == "a2c":
+        return A2C(
+            "MlpPolicy", n_steps=_A2C_STEPS, use_rms_prop=False, normalize_advantage=True, **common
+        )
+    minibatch = min(training.minibatch or 0, horizon * env.num_envs)
+    common |= {"n_steps": horizon, "batch_size": minibatch, "n_epochs": training.epochs}
+    if training.algorithm == "ppo":
+        return PPO("MlpPolicy", **common)
+    network["lstm_hidden_size"] = training.hidden
+    return RecurrentPPO("MlpLstmPolicy", **common)

@@ -1,0 +1,92 @@
+"""Finished runs beside their baselines and controls, on episodes that training never saw."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fishworld.evaluation.bounds import non_social_bound
+from fishworld.evaluation.evaluate import evaluate
+from fishworld.evaluation.results import Estimate, Result, json_number
+from fishworld.learned.run_folder import RunFolder, write_json
+from fishworld.settings.signalling import BOBS, SignallingSettings
+from fishworld.settings.world import WorldSettings
+from fishworld.training.job import checked_settings
+
+FORMAT = {"format": "fishworld-training-report", "version": 1}
+_FISH_BASELINES = ("random", "infotaxis", "social")
+_ALICE_BASELINES = ("random", "greedy", "oracle")
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    results: dict[str, Result]
+    across_seeds: dict[str, Estimate]
+    """Means of several runs' means."""
+    bound: float | None
+    """In Fishworld, the best search time without social information."""
+
+    def write(self, folder: Path) -> None:
+        results = {
+            label: {
+                "mean": result.mean,
+                "stderr": json_number(result.stderr),
+                "truncated": result.truncated,
+                "episodes": result.episodes,
+                "seed": result.seed,
+            }
+            for label, result in self.results.items()
+        }
+        summaries = {
+            label: {**estimate._asdict(), "margin_95": estimate.margin}
+            for label, estimate in self.across_seeds.items()
+        }
+        content = {"results": results, "across_seeds": summaries, "non_social_bound": self.bound}
+        write_json(folder / "report.json", FORMAT | content)
+
+
+def report(folders: Sequence[Path], **evaluation: Any) -> Report:
+    """Evaluate runs that differ in their seed alone. `evaluation` is passed to `evaluate`."""
+    runs = [RunFolder.open(folder) for folder in folders]
+    env, values = runs[0].env, runs[0].settings
+    settings = checked_settings(env, values)
+    named = {f"seed {run.training['seed']}": run.path for run in runs}
+
+    def score(policy: Any, **changes: Any) -> Result:
+        return evaluate(policy, env=env, **evaluation, **(values | changes))
+
+    groups: dict[str, dict[str, Result]] = {}
+    if runs[0].training["joint"]:
+        groups["pair"] = {name: score(path, partner=path) for name, path in named.items()}
+        groups["muted"] = {
+            name: score(path, partner=path, channel="muted") for name, path in named.items()
+        }
+        groups["cross-play"] = {
+            f"Alice of {name}, Bob of {other}": score(path, partner=named[other])
+            for name, path in named.items()
+            for other in named
+            if other != name
+        }
+    else:
+        groups["learner"] = {name: score(path) for name, path in named.items()}
+
+    results = {
+        f"{group}: {name}": result
+        for group, members in groups.items()
+        for name, result in members.items()
+    }
+    results |= {name: score(name) for name in _baselines(settings)}
+    # Cross-play pairs share players, so they are no independent sample.
+    across_seeds = {
+        group: Estimate.of([result.mean for result in members.values()])
+        for group, members in groups.items()
+        if len(runs) > 1 and group != "cross-play"
+    }
+    bound = non_social_bound(settings) if isinstance(settings, WorldSettings) else None
+    return Report(results, across_seeds, bound)
+
+
+def _baselines(settings: WorldSettings | SignallingSettings) -> Sequence[str]:
+    if isinstance(settings, WorldSettings):
+        return _FISH_BASELINES
+    return BOBS if settings.role == "bob" else _ALICE_BASELINES

@@ -1,0 +1,172 @@
+"""`fishworld.train` and `fishworld.resume`."""
+
+import dataclasses
+import importlib.metadata
+import os
+import platform
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import fishworld
+from fishworld.evaluation.execution import Workers
+from fishworld.evaluation.scenarios import scenario_named
+from fishworld.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
+from fishworld.settings.checks import one_of, whole_number
+from fishworld.settings.signalling import ALICES, BOBS, GAMES
+from fishworld.settings.training import TrainingSettings
+from fishworld.settings.world import SCRIPTED, WORLDS
+from fishworld.training.driver import Run, drive, locked
+from fishworld.training.job import Job, checked_settings
+from fishworld.training.leg import first_checkpoint
+from fishworld.training.recipes import completed
+
+MAX_SEEDS = 1000
+CHANGEABLE = ("steps", "minutes", "device", "threads")
+"""The settings that a resumed run may change."""
+_PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
+
+PathLike = str | os.PathLike[str]
+
+
+def train(
+    out: PathLike,
+    *,
+    env: str = "Fishworld-v0",
+    scenario: str | None = None,
+    seeds: Sequence[int] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> list[Path]:
+    """Train in the new folder `out`, or with `seeds` in one subfolder each.
+
+    Returns the run folders. `settings` are those of the environment and of `TrainingSettings`.
+    """
+    out, pool = Path(out).expanduser(), Workers(workers, ray)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise FileExistsError(
+            f"{out} is not empty, and training never overwrites: choose another, or resume it"
+        )
+    given = dict(settings)
+    if scenario is not None:
+        if env != "Fishworld-v0":
+            raise ValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
+        settings = scenario_named(scenario).settings | settings
+        given["scenario"] = scenario
+    job = _new_job(env, settings)
+    _check_device(job.training, pool)
+
+    runs = []
+    for path, seed in _folders(out, seeds, given, job.training.seed).items():
+        training = dataclasses.replace(job.training, seed=seed)
+        command = _command({"env": env, **given, "seed": seed})
+        folder = RunFolder(
+            path, env, job.settings.as_keywords(), vars(training), _versions(), command
+        )
+        seeded = dataclasses.replace(job, training=training)
+        runs.append(Run(folder, seeded, first_checkpoint(seeded)))
+    out.mkdir(parents=True, exist_ok=True)
+    with locked(out):
+        for run in runs:
+            run.folder.path.mkdir(exist_ok=True)
+            run.checkpoint.write(run.folder)
+            run.folder.describe()
+        drive(runs, pool, progress)
+    return [run.folder.path for run in runs]
+
+
+def resume(
+    folder: PathLike,
+    *,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = False,
+    **changes: Any,
+) -> list[Path]:
+    """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it."""
+    out, pool = Path(folder).expanduser(), Workers(workers, ray)
+    if fixed := [name for name in changes if name not in CHANGEABLE]:
+        raise ValueError(
+            f"a resumed run keeps its {', '.join(fixed)}; only {', '.join(CHANGEABLE)} may change"
+        )
+    if "steps" in changes or "minutes" in changes:
+        changes = {"steps": None, "minutes": None} | changes
+    paths = sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
+    folders = [RunFolder.open(path) for path in paths]
+    with locked(out):
+        runs = [Run.read(folder) for folder in folders]
+        for run in runs:
+            training = completed(dataclasses.replace(run.job.training, **changes), run.job.settings)
+            _check_device(training, pool)
+            run.job = dataclasses.replace(run.job, training=training)
+            first_checkpoint(run.job)  # Fail now, before any file changes.
+        for run in runs:
+            run.folder = dataclasses.replace(run.folder, training=vars(run.job.training))
+            run.folder.describe()
+        drive(runs, pool, progress)
+    return paths
+
+
+def _new_job(env: str, values: Mapping[str, Any]) -> Job:
+    one_of("env", env, [*WORLDS, *GAMES])
+    learning = {name: value for name, value in values.items() if name in vars(TrainingSettings())}
+    rest = {name: value for name, value in values.items() if name not in learning}
+    for name in rest.keys() & {"others", "partner"}:
+        rest[name] = _storable(name, rest[name])
+    if env in GAMES and "inputs" in learning:
+        raise ValueError("inputs is a setting for fish; Alice and Bob see their observations")
+    settings = checked_settings(env, rest)
+    return Job(env, settings, completed(TrainingSettings(**learning), settings))
+
+
+def _storable(name: str, policy: Any) -> Any:
+    """Other agents, named so that the run folder finds them again from anywhere."""
+    if callable(policy):
+        raise TypeError(f"a run folder cannot keep a function as {name}; give a name or a folder")
+    if isinstance(policy, Mapping):
+        return {_storable(name, each): count for each, count in policy.items()}
+    if policy in (*SCRIPTED, *ALICES, *BOBS, *shipped_names()):
+        return policy
+    if isinstance(policy, str | os.PathLike) and Path(policy).expanduser().exists():
+        return str(Path(policy).expanduser().resolve())
+    return policy
+
+
+def _check_device(training: TrainingSettings, pool: Workers) -> None:
+    if pool.ray is not None and training.device != "cpu":
+        raise ValueError(f"training on Ray uses the cpu, not device {training.device!r}")
+
+
+def _folders(
+    out: Path, seeds: Sequence[int] | None, given: Mapping[str, Any], seed: int
+) -> dict[Path, int]:
+    if seeds is None:
+        return {out: seed}
+    if "seed" in given:
+        raise ValueError("give seed or seeds, not both")
+    whole_number("the number of seeds", len(seeds), 1, MAX_SEEDS)
+    folders = {out / f"seed-{each}": TrainingSettings(seed=each).seed for each in seeds}
+    if len(folders) < len(seeds):
+        raise ValueError(f"seeds must differ, but they are {list(seeds)}")
+    return folders
+
+
+def _versions() -> dict[str, str]:
+    ours = {"python": platform.python_version(), "fishworld": fishworld.__version__}
+    return ours | {name: importlib.metadata.version(name) for name in _PACKAGES}
+
+
+def _command(given: Mapping[str, Any]) -> str:
+    """The command line that trains the same run. Arrays have no flag, and stand in the settings."""
+    words = ["fishworld", "train"]
+    for name, value in given.items():
+        if isinstance(value, Mapping):
+            value = ",".join(f"{policy}={count}" for policy, count in value.items())
+        elif name == "size" and not isinstance(value, int):
+            value = "x".join(map(str, value))
+        if isinstance(value, str | int | float | os.PathLike):
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    return shlex.join(words)
