@@ -22,6 +22,7 @@ __version__ = "0.1.0"
 _SUBPACKAGES = ("baselines", "information", "wrappers")
 _HOMES = {
     "Simulator": "envs.simulator",
+    "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmark",
     "env": "envs.multi_agent",
     "evaluate": "evaluation.evaluate",

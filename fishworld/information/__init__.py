@@ -1,4 +1,4 @@
-"""Information measures and entropic communication, in nats.
+"""Information measures and entropic communication, in nats unless a name says bits.
 
 Equation numbers are those of Enßlin, Weidinger and Frank, "Attention to Entropic Communication"
 (arXiv 2307.11423).
@@ -23,6 +23,8 @@ from fishworld.information.messages import (
     optimise_topic,
     topic_gradient,
 )
+from fishworld.information.mutual import mutual_information
+from fishworld.information.relevant import Strategy, relevant_information, trade_off
 from fishworld.information.update import (
     InfeasibleMessageError,
     NotConvergedError,
@@ -47,6 +49,7 @@ __all__ = [
     "QuadraticUtility",
     "SmoothUtility",
     "Status",
+    "Strategy",
     "TableUtility",
     "Update",
     "Utility",
@@ -59,8 +62,11 @@ __all__ = [
     "inverse_attention",
     "manipulative_message",
     "max_entropy_update",
+    "mutual_information",
     "optimise_topic",
     "relative_entropy",
+    "relevant_information",
     "topic_gradient",
+    "trade_off",
     "weighted_relative_entropy",
 ]
