@@ -24,5 +24,6 @@ def draw_text(scene: Scene, belief: NDArray[np.float32]) -> str:
     marks[scene.food] = "F"
     edge = "─" * 2 * belief.shape[1]
     lines = [f"│{''.join(line)}│" for line in np.strings.add(marks, gaps)]
-    legend = "▲ first fish  ↑ others  + sensed  F food  ·░▒▓ belief"
+    decoy = "  D decoy" if scene.settings.n_decoys else ""
+    legend = f"▲ first fish  ↑ others  + sensed  F food{decoy}  ·░▒▓ belief"
     return "\n".join([f"┌{edge}┐", *lines, f"└{edge}┘", scene.caption(), legend]) + "\n"

@@ -22,12 +22,14 @@ class Viewer:
     """Follows the first fish of each world, and draws the belief that a social fish would hold.
 
     Beliefs are brought up to date only when needed, since some tools set a render mode that they
-    never use.
+    never use. Unless `social`, the belief is even over the cells that the fish has not sensed.
     """
 
-    def __init__(self, settings: WorldSettings, render_mode: str, n_worlds: int = 1) -> None:
+    def __init__(
+        self, settings: WorldSettings, render_mode: str, n_worlds: int = 1, *, social: bool = True
+    ) -> None:
         self._mode = one_of("render_mode", render_mode, RENDER_METADATA["render_modes"])
-        self._settings = settings
+        self._settings, self._social = settings, social
         self._rows = np.arange(n_worlds)
         self._pending: list[Observation] = []
         self._maps: Maps | None = None
@@ -42,7 +44,7 @@ class Viewer:
 
     def _catch_up(self) -> Maps:
         if self._maps is None:
-            self._maps = Maps(self._settings, len(self._rows), social=True)
+            self._maps = Maps(self._settings, len(self._rows), social=self._social)
         for observations in self._pending:
             self._maps.update(observations.reshape(len(self._rows), -1), self._rows)
         self._pending.clear()

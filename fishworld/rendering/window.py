@@ -1,4 +1,4 @@
-"""A window that shows frames, for `render_mode="human"`."""
+"""A window that shows frames, for `render_mode="human"`, `watch` and `play`."""
 
 import os
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.settings.checks import import_extra
+
+_KEY_REPEAT_MS = (300, 90)
 
 
 class NoDisplayError(RuntimeError):
@@ -23,11 +25,12 @@ class Window:
     def __reduce__(self) -> tuple[type["Window"], tuple[()]]:
         return Window, ()
 
-    def open(self) -> None:
+    def open(self, alternative: str = "use render_mode 'rgb_array' or 'ansi'") -> None:
         if self._pygame is not None:
             return
+        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         pygame = import_extra("pygame", "render")
-        advice = "there is no display for a window; use render_mode 'rgb_array' or 'ansi'"
+        advice = f"there is no display for a window; {alternative}"
         try:
             pygame.display.init()
         except pygame.error as error:
@@ -39,6 +42,7 @@ class Window:
             pygame.display.quit()
             raise NoDisplayError(advice)
         pygame.display.set_caption("Fishworld")
+        pygame.key.set_repeat(*_KEY_REPEAT_MS)
         self._pygame, self._clock = pygame, pygame.time.Clock()
 
     def show(self, frame: NDArray[np.uint8], fps: float) -> None:
@@ -52,6 +56,15 @@ class Window:
         pygame.event.pump()
         pygame.display.flip()
         self._clock.tick(fps)
+
+    def keys(self) -> list[str]:
+        """The names of the keys pressed since the last call. Closing the window is "escape"."""
+        pygame = self._pygame
+        return [
+            "escape" if event.type == pygame.QUIT else pygame.key.name(event.key)
+            for event in pygame.event.get()
+            if event.type in (pygame.QUIT, pygame.KEYDOWN)
+        ]
 
     def close(self) -> None:
         if self._pygame is not None:

@@ -1,0 +1,71 @@
+"""The shapes that stand for fish and food, with smooth edges at any size."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.core.torus import NO_MOVE
+from fishworld.rendering import palette
+
+Floats = NDArray[np.float64]
+
+_SUBPIXELS = 4
+_RIM = 0.8
+"""A shape is filled up to this share of its size, and rimmed beyond."""
+
+
+class Sprite(NamedTuple):
+    """A list of the pixels that a shape touches, placed relative to its cell's corner."""
+
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+    paint: Floats
+    """[pixel, channel], already multiplied by the pixel's opacity."""
+    transparency: Floats
+
+
+def _norm(shape: str, down: Floats, right: Floats) -> Floats:
+    """The scale at which the outline of a shape passes through each point."""
+    if shape == "disc":
+        return np.hypot(down, right) / 0.8
+    if shape == "diamond":
+        return abs(down) + abs(right)
+    nose, tail = 2.2 * abs(right) - down * 1.05, down * 2.3 - 1.5 * abs(right)
+    return np.maximum(nose / 1.05, tail)
+
+
+@functools.lru_cache(maxsize=128)
+def sprite(shape: str, turns: int, fill: str, rim: str, size: int, cell: int) -> Sprite:
+    """A disc, diamond or arrow, `size` pixels wide, turned clockwise and centred on a cell."""
+    size += (size - cell) % 2
+    down, right = (np.indices((size * _SUBPIXELS,) * 2) + 0.5) * 2 / (size * _SUBPIXELS) - 1
+    norm = np.rot90(_norm(shape, down, right), -turns).reshape(size, _SUBPIXELS, size, _SUBPIXELS)
+    filled, opacity = ((norm <= limit).mean(axis=(1, 3)) for limit in (_RIM, 1))
+    rows, columns = opacity.nonzero()
+    filled, opacity = filled[rows, columns, None], opacity[rows, columns, None]
+    paint = filled * palette.rgb(fill) + (opacity - filled) * palette.rgb(rim)
+    margin = (size - cell) // 2
+    return Sprite(rows - margin, columns - margin, paint, 1 - opacity)
+
+
+def fish(last_move: int, focal: bool, size: int, cell: int) -> Sprite:
+    """An arrow along the last move, or a disc before the first."""
+    fill = palette.VERMILION if focal else palette.INK
+    size = round(size * (1.45 if focal else 0.95))
+    if last_move == NO_MOVE:
+        return sprite("disc", 0, fill, palette.WHITE, round(0.75 * size), cell)
+    return sprite("arrow", last_move, fill, palette.WHITE, size, cell)
+
+
+def food(decoy: bool, size: int, cell: int) -> Sprite:
+    shape, fill = ("diamond", palette.PURPLE) if decoy else ("disc", palette.YELLOW)
+    return sprite(shape, 0, fill, palette.INK, round(1.15 * size), cell)
+
+
+def stamp(frame: NDArray[np.uint8], shape: Sprite, corners: NDArray[np.int64]) -> None:
+    """Paint a sprite at each (row, column) pixel, wrapping around the frame's edges."""
+    rows = (corners[:, :1] + shape.rows) % frame.shape[0]
+    columns = (corners[:, 1:] + shape.columns) % frame.shape[1]
+    frame[rows, columns] = frame[rows, columns] * shape.transparency + shape.paint + 0.5

@@ -1,0 +1,46 @@
+"""Saving frames as a GIF or an MP4 file."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fishworld.rendering.files import new_file
+from fishworld.rendering.picture import Frame
+from fishworld.settings.checks import import_extra
+
+_GIF_COLOURS = 48
+MAX_GIF_BYTES = 2**30
+"""A GIF's frames are all held in memory, at a byte a pixel, until it is written."""
+
+
+def save_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
+    """Write a new file. Everything is checked before the first frame is asked for."""
+    writers = {".gif": _write_gif, ".mp4": _write_mp4}
+    if path.suffix.lower() not in writers:
+        raise ValueError(f"a video's name must end in .gif or .mp4, not {str(path)!r}")
+    with new_file(path):
+        writers[path.suffix.lower()](path, frames, fps)
+
+
+def _write_gif(path: Path, frames: Iterable[Frame], fps: float) -> None:
+    image = import_extra("PIL.Image", "render")
+    pages: list[Any] = []
+    for frame in frames:
+        if len(pages) * frame[..., 0].size > MAX_GIF_BYTES:
+            raise MemoryError(
+                f"a GIF of over {len(pages):,} frames needs too much memory; "
+                "save an .mp4, or fewer episodes or steps"
+            )
+        pages.append(image.fromarray(frame).quantize(_GIF_COLOURS, image.Quantize.MAXCOVERAGE))
+    pages[0].save(path, "GIF", save_all=True, append_images=pages[1:], duration=1000 / fps, loop=0)
+
+
+def _write_mp4(path: Path, frames: Iterable[Frame], fps: float) -> None:
+    import_extra("imageio_ffmpeg", "render")
+    imageio = import_extra("imageio.v2", "render")
+    with imageio.get_writer(path.resolve(), "FFMPEG", fps=fps, macro_block_size=1) as video:
+        for frame in frames:
+            rows, columns, _ = frame.shape  # H.264 needs even sides.
+            video.append_data(np.pad(frame, ((0, rows % 2), (0, columns % 2), (0, 0)), "edge"))
