@@ -96,12 +96,12 @@ def test_space_pauses_and_escape_quits(press):
 def test_the_arrow_keys_make_a_search(flags, press, capsys):
     env = fishworld.parallel_env(size=15, n_fish=1)
     policy = fishworld.baselines.make("infotaxis", 0, size=15, n_fish=1)
-    (observations, _), moves = env.reset(seed=1), []
+    (observations, _), moves = env.reset(seed=3), []
     while env.agents:
         moves.append(policy(observations["fish_0"]))
         observations, *_ = env.step({"fish_0": moves[-1]})
     assert len(moves) > 1
     keys = [("up", "right", "down", "left")[move] for move in moves]
     press("space", *keys, "up", "space", "escape")
-    assert main(["play", "--size", "15", "--n-fish", "1", "--seed", "1", *flags]) == 0
+    assert main(["play", "--size", "15", "--n-fish", "1", "--seed", "3", *flags]) == 0
     assert f"Your search times: {len(moves)}." in capsys.readouterr().out

@@ -1,0 +1,47 @@
+"""`fishworld reproduce`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from fishworld.cli.options import RayAddress, WorkerCount, parse
+from fishworld.cli.output import print_table
+from fishworld.experiments.reproduce import reproduce
+
+
+@dataclass(frozen=True)
+class Options:
+    """Plot the figures of both papers, save their data, and compare our values with theirs."""
+
+    out: Path
+    """the folder to write in; no file in it is overwritten"""
+    figures: tyro.conf.Positional[tuple[str, ...]] = ()
+    """any of fig2, fig4, fig5, fig6, fig7, crowding, entropic1 and entropic2; all by default"""
+    seed: int = 0
+    """the same seed gives the same numbers, on any number of workers"""
+    scale: float = 1.0
+    """multiplies every sample: 4 halves the errors"""
+    workers: WorkerCount = None
+    ray: RayAddress = None
+
+
+def main(arguments: list[str]) -> None:
+    options, _ = parse("reproduce", Options, arguments)
+    comparisons = reproduce(
+        options.out,
+        options.figures,
+        seed=options.seed,
+        scale=options.scale,
+        workers=options.workers,
+        ray=options.ray,
+        progress=True,
+    )
+    rows = [
+        (name, row.quantity, row.paper, row.ours_as_text, row.sample, "yes" if row.agrees else "no")
+        for name, figure in comparisons.items()
+        for row in figure
+    ]
+    header = ["figure", "quantity", "paper", "ours ± standard error", "sample", "agrees"]
+    print_table(f"The papers against us, seed {options.seed}", header, rows)
+    print(f"The plots, their data and this table are in {options.out}")
