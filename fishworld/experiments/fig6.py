@@ -67,9 +67,9 @@ def draw(outcomes: Outcomes, figure: Any) -> None:
     percent, (down, _) = 100 * _shares(analysis), offsets(analysis.torus)
     figure.set_size_inches(7.6, 4.4)
     heat, profile = figure.subplots(1, 2, width_ratios=(2, 1), sharey=True)
-    north, label = -down[:, 0], "P(food here | moved north) (%)"
+    north = -down[:, 0]
     mesh = heat.pcolormesh(north[::-1], north, percent.mean(axis=0), cmap="viridis", vmin=0)
-    figure.colorbar(mesh, label=label)
+    figure.colorbar(mesh, label="P(food here | moved north) (%)")
     corners = (analysis.torus.reach + 0.5) * np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
     heat.fill(*corners, fill=False, color=palette.WHITE)
     heat.plot(0, 0, "^", color=palette.WHITE, markersize=7)
@@ -79,7 +79,7 @@ def draw(outcomes: Outcomes, figure: Any) -> None:
     means, errors, _ = np.array([Estimate.of(cell) for cell in percent[..., len(north) // 2].T]).T
     profile.errorbar(means, north, xerr=errors, color=palette.BLUE, marker="o", elinewidth=1)
     profile.axvline(100 / down.size, label="uniform", **style.REFERENCE)
-    profile.set(title="Along the fish's column", xlabel=label)
+    profile.set(title="Along the fish's column", xlabel="probability (%)")
     profile.legend(loc="upper left", handlelength=1.3)
     sample = worlds(analysis.episodes)
     style.footnote(figure, f"Infotaxis, {sample}, symmetries pooled. {style.ERROR_NOTE}")

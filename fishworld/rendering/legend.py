@@ -14,7 +14,6 @@ _LEAST_WIDTH = 500
 _LINE = 24
 _ICON = 14
 _GAP = 6
-_PAPER = "#F2F2F2"
 _HEAT_MAPS = {
     "social": ("its social belief", np.linspace(0, 1, 3 * _ICON) ** 2),
     "unseen": ("not yet sensed", np.ones(_ICON)),
@@ -29,14 +28,14 @@ def _font() -> Any:
 def _text(words: str) -> Frame:
     """One line, as wide as its words and a gap on each side."""
     width = round(_font().getlength(words)) + 2 * _GAP
-    image = import_extra("PIL.Image", "render").new("RGB", (width, _LINE), _PAPER)
+    image = import_extra("PIL.Image", "render").new("RGB", (width, _LINE), palette.PAPER)
     pen = import_extra("PIL.ImageDraw", "render").Draw(image)
     pen.text((_GAP, _LINE / 2), words, palette.INK, _font(), anchor="lm")
     return np.asarray(image)
 
 
 def _paper(height: int, width: int) -> Frame:
-    return np.full((height, width, 3), palette.rgb(_PAPER), np.uint8)
+    return np.full((height, width, 3), palette.rgb(palette.PAPER), np.uint8)
 
 
 def _icon(sprite: sprites.Sprite) -> Frame:

@@ -31,6 +31,10 @@ def belief_colours(belief: NDArray[np.float32]) -> Frame:
     return colours.astype(np.uint8)
 
 
+def grid_colours(colours: Frame) -> Frame:
+    return colours - colours // 16
+
+
 def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
     """The belief as a heat map, under the first fish's sensed square, the fish and the food."""
     cell = cell_size(belief.shape)
@@ -57,8 +61,8 @@ def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
 def _tiles(colours: Frame, cell: int) -> Frame:
     frame = colours.repeat(cell, axis=1).repeat(cell, axis=0)
     if cell >= _LEAST_CELL_FOR_GRID:
-        for lines in (frame[::cell], frame[:, ::cell]):
-            lines -= lines // 16
+        lines = grid_colours(colours)
+        frame[::cell], frame[:, ::cell] = lines.repeat(cell, axis=1), lines.repeat(cell, axis=0)
     return frame
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.rendering import palette
 from fishworld.rendering.files import new_file
-from fishworld.rendering.picture import Frame
+from fishworld.rendering.picture import Frame, belief_colours, grid_colours
 from fishworld.settings.checks import import_extra
 
-_GIF_COLOURS = 48
 MAX_GIF_BYTES = 2**30
 """A GIF's frames are all held in memory, at a byte a pixel, until it is written."""
 
@@ -24,8 +24,20 @@ def save_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
         writers[path.suffix.lower()](path, frames, fps)
 
 
+def _gif_colours() -> Frame:
+    """One palette for all frames: colours fitted to each would flicker, and compress worse."""
+    heat = belief_colours(np.linspace(0, 1, 12, dtype=np.float32) ** 2)
+    white = palette.rgb(palette.WHITE)
+    tints = [np.linspace(palette.rgb(colour), white, 7) for colour in palette.HUES]
+    greys = np.linspace(palette.rgb(palette.INK), white, 6)
+    plain = [palette.rgb(palette.PAPER), (0, 0, 0)]
+    return np.vstack([heat, grid_colours(heat), *tints, greys, plain]).astype(np.uint8)
+
+
 def _write_gif(path: Path, frames: Iterable[Frame], fps: float) -> None:
     image = import_extra("PIL.Image", "render")
+    colours = image.new("P", (1, 1))
+    colours.putpalette(_gif_colours().tobytes())
     pages: list[Any] = []
     for frame in frames:
         if len(pages) * frame[..., 0].size > MAX_GIF_BYTES:
@@ -33,7 +45,7 @@ def _write_gif(path: Path, frames: Iterable[Frame], fps: float) -> None:
                 f"a GIF of over {len(pages):,} frames needs too much memory; "
                 "save an .mp4, or fewer episodes or steps"
             )
-        pages.append(image.fromarray(frame).quantize(_GIF_COLOURS, image.Quantize.MAXCOVERAGE))
+        pages.append(image.fromarray(frame).quantize(palette=colours, dither=image.Dither.NONE))
     pages[0].save(path, "GIF", save_all=True, append_images=pages[1:], duration=1000 / fps, loop=0)
 
 

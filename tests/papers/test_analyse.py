@@ -13,6 +13,10 @@ from fishworld.evaluation.analyse import UndersampledWarning, _tally
 from fishworld.evaluation.analysis import after_moving, bits_in_moves
 from fishworld.evaluation.following import Subject
 from fishworld.evaluation.searches import PolicyError
+from fishworld.learned.inputs import Inputs
+from fishworld.learned.run_folder import RunFolder
+from fishworld.settings.training import INPUTS
+from fishworld.settings.world import WorldSettings
 
 SMALL = {"size": (7, 9), "sensor_range": 1, "n_fish": 1}
 SMALL_FLAGS = ["--size", "7x9", "--sensor-range", "1", "--n-fish", "1"]
@@ -101,6 +105,16 @@ def test_the_worlds_are_those_of_evaluate(policy):
     assert analysis.search_time[:2] == pytest.approx((result.mean, result.stderr))
     assert analysis.truncated == pytest.approx(result.truncated)
     assert analysis.truncated > 0
+
+
+def test_a_run_folder_is_analysed_in_its_own_world(tmp_path):
+    run = RunFolder(tmp_path, "Fishworld-v0", SMALL, {"inputs": INPUTS[0]}, {}, "")
+    run.describe()
+    weights = np.zeros((Inputs(WorldSettings(**SMALL), INPUTS[0], 1).length, 4), np.float32)
+    run.write_tensors("fish", {"head.weight": weights, "head.bias": weights[0]})
+    analysis = fishworld.analyse(tmp_path, episodes=500)
+    assert analysis.torus == (7, 9, 1)
+    assert analysis.search_time.mean == fishworld.evaluate(tmp_path, episodes=500).mean
 
 
 def test_workers_change_nothing():
