@@ -23,7 +23,7 @@ _SUBPACKAGES = ("baselines", "information", "wrappers")
 _HOMES = {
     "Simulator": "envs.simulator",
     "analyse": "evaluation.analyse",
-    "benchmark": "evaluation.benchmark",
+    "benchmark": "evaluation.benchmarking.run",
     "env": "envs.multi_agent",
     "evaluate": "evaluation.evaluate",
     "parallel_env": "envs.multi_agent",

@@ -62,9 +62,9 @@ def _any_bad_action(state: State, actions: Actions) -> bool:
         return False
     for row in range(len(actions)):
         world, number = divmod(row, state.rules.n_steered)
-        if state.worlds[world].n_focal_due and state.fish[world, number].due:
-            if not 0 <= actions[row] < N_MOVES:
-                return True
+        is_due = state.worlds[world].n_focal_due and state.fish[world, number].due
+        if is_due and not 0 <= actions[row] < N_MOVES:
+            return True
     return False
 
 

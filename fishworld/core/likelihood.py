@@ -65,7 +65,7 @@ def sensed_before_moving(torus: Torus) -> NDArray[np.bool_]:
 
 def likelihood_from_counts(torus: Torus, counts: NDArray[np.int64]) -> OffsetMap:
     """Normalise over the moves. Impossible offsets get 0, and merely unsampled ones do not."""
-    smoothed = counts + _PSEUDO_COUNT
+    smoothed: OffsetMap = counts.astype(np.float64) + _PSEUDO_COUNT
     for axis in (1, 2):
         smoothed = _share_within_bands(smoothed, axis, torus.reach + EXACT_DISTANCE)
     smoothed[sensed_before_moving(torus)] = 0

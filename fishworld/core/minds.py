@@ -94,5 +94,5 @@ def _tables(settings: WorldSettings, policies: Codes) -> NDArray[np.float32]:
         scaled = tables.around_neighbour(torus, N_MOVES * likelihood)
         result[tables.SOCIAL_MOVE : tables.SOCIAL_MOVE + N_MOVES] = scaled
     if PLANNER in policies:
-        fill_planner_tables(torus, habits(settings), result)
+        fill_planner_tables(torus, settings, result)
     return result

@@ -30,7 +30,7 @@ def food_index(state: State, world: int, number: int) -> int:
 def is_crowded(state: State, world: int) -> bool:
     """Whether looking in each sensed cell is cheaper than looking at each fish."""
     n_lookers = min(state.worlds[world].n_searching, state.rules.n_viewers)
-    return n_lookers > 4 and state.worlds[world].n_searching > sensed_side(state.minds.torus) ** 2  # type: ignore[no-any-return]
+    return n_lookers > 4 and state.worlds[world].n_searching > sensed_side(state.minds.torus) ** 2
 
 
 @inline

@@ -1,6 +1,6 @@
 """Directions and distances on the torus."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,8 +57,8 @@ def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
 
 
 @inline
-def steps_to_sense(torus: Torus, down: int, right: int) -> int:
-    """The fewest moves after which a cell at this offset is sensed."""
-    down, right = down % torus.rows, right % torus.columns
-    vertical, horizontal = min(down, torus.rows - down), min(right, torus.columns - right)
-    return max(vertical - torus.reach, 0) + max(horizontal - torus.reach, 0)
+def steps_to_sense(torus: Torus, down: Any, right: Any) -> Any:
+    """The fewest moves after which a cell at this offset is sensed. Python may pass arrays."""
+    vertical = np.minimum(down % torus.rows, -down % torus.rows)
+    horizontal = np.minimum(right % torus.columns, -right % torus.columns)
+    return np.maximum(vertical - torus.reach, 0) + np.maximum(horizontal - torus.reach, 0)

@@ -41,7 +41,7 @@ def _mind_number(state: State, world: int, number: int) -> int:
 
 @inline
 def _given_or(layout: Layout, slot: int, drawn: int) -> int:
-    return layout[slot] if slot < len(layout) and layout[slot] != RANDOM_CELL else drawn  # type: ignore[no-any-return]
+    return layout[slot] if slot < len(layout) and layout[slot] != RANDOM_CELL else drawn
 
 
 @inline

@@ -42,7 +42,8 @@ from fishworld.core.torus import (
 
 _TURN_CHANCE = np.array([0.7, 0.14, 0.02, 0.14])
 """How often a neighbour goes straight on, right, back or left."""
-_LEAST_DOUBT = 1e-4
+LEAST_DOUBT = 1e-4
+"""No inference from a neighbour is held as certain."""
 _DECOY_FINDS = 0.02
 """Roughly how often, in a step, a decoy finds its own food."""
 
@@ -77,7 +78,7 @@ def _read_disappearance(
     torus: Torus, habits: Habits, belief: Cells, down: int, right: int, heading: int
 ) -> None:
     """A neighbour at this offset is gone: it left the view, was missed, or found the food."""
-    otherwise = _LEAST_DOUBT + (1 - habits.trust) * _DECOY_FINDS
+    otherwise = LEAST_DOUBT + (1 - habits.trust) * _DECOY_FINDS
     for move in range(N_MOVES):
         unnoticed = habits.missed if _stays_in_view(torus, down, right, move) else 1.0
         otherwise += _move_chance(heading, move) * unnoticed

@@ -1,0 +1,1 @@
+"""The benchmark: policies in named scenarios, on the same worlds, with their social gain."""

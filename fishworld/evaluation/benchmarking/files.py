@@ -1,0 +1,89 @@
+"""A benchmark as JSON and CSV."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+import fishworld
+from fishworld.evaluation.benchmarking.scores import Benchmark, Figure
+from fishworld.learned.run_folder import write_atomically, write_json
+from fishworld.settings.checks import import_extra
+
+FORMAT = {"format": "fishworld-benchmark", "version": 1}
+_PLOT = "fishworld.evaluation.benchmarking.plot"
+
+
+def prepare_folder(folder: Path) -> Path:
+    import_extra(_PLOT, "plot")
+    folder = folder.expanduser()
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise FileExistsError(f"{folder} is not empty; choose another, so that nothing is lost")
+    return folder
+
+
+def write_results(benchmark: Benchmark, folder: Path) -> None:
+    content = as_json(benchmark)
+    write_json(folder / "benchmark.json", content)
+    for name in ("scores", "differences"):
+        if content[name]:
+            _write_csv(folder / f"{name}.csv", content[name])
+    if benchmark.scores:
+        import_extra(_PLOT, "plot").draw(benchmark, folder / "benchmark.png")
+
+
+def as_json(benchmark: Benchmark) -> dict[str, Any]:
+    scores = [
+        {
+            "policy": policy,
+            "scenario": scenario,
+            "episodes": score.seen.episodes,
+            **_columns("search_time", score.search_time),
+            "truncated": score.seen.truncated,
+            **_columns("hidden_search_time", Figure.of(score.hidden)),
+            "hidden_truncated": score.hidden.truncated,
+            **_columns("social_gain", score.social_gain),
+        }
+        for (policy, scenario), score in benchmark.scores.items()
+    ]
+    differences = [
+        {"policy": policy, "minus": other, "scenario": scenario}
+        | _columns("difference", benchmark.difference(policy, other, scenario))
+        for scenario in benchmark.scenarios
+        for policy, other in benchmark.pairs(scenario)
+    ]
+    problems = {
+        kind: [
+            {"policy": policy, "scenario": scenario, "cause": cause}
+            for (policy, scenario), cause in getattr(benchmark, kind).items()
+        ]
+        for kind in ("failures", "misfits")
+    }
+    header = {**FORMAT, "fishworld": fishworld.__version__, "seed": benchmark.seed}
+    return {**header, "scores": scores, "differences": differences, **problems}
+
+
+def _columns(name: str, figure: Figure) -> dict[str, Any]:
+    estimate = figure.estimate
+    kinds = {"=": "estimate", "≥": "lower bound", "≤": "upper bound", "≈": "both truncated"}
+    return {
+        name: estimate.mean,
+        f"{name}_stderr": estimate.stderr,
+        f"{name}_margin_95": estimate.margin,
+        f"{name}_is": kinds[figure.relation],
+    }
+
+
+def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(rows[0])
+    writer.writerows([_as_text(value) for value in row.values()] for row in rows)
+    write_atomically(path, table.getvalue().encode())
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run a policy's name that looks like a formula."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value

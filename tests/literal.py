@@ -1,0 +1,63 @@
+"""The rules and the paper's formulas, written out slowly, as independent answers."""
+
+import numpy as np
+
+STEPS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
+NONE = 4
+
+
+def square(cell, shape, reach):
+    span = range(-reach, reach + 1)
+    return [((cell[0] + dr) % shape[0], (cell[1] + dc) % shape[1]) for dr in span for dc in span]
+
+
+def moved(cell, move, shape):
+    return (cell[0] + STEPS[move][0]) % shape[0], (cell[1] + STEPS[move][1]) % shape[1]
+
+
+class World:
+    def __init__(self, shape, reach, food, positions):
+        self.shape, self.reach, self.food = shape, reach, tuple(food)
+        self.positions = [tuple(cell) for cell in positions]
+        self.moves = [NONE] * len(positions)
+
+    def found(self, fish):
+        return self.food in square(self.positions[fish], self.shape, self.reach)
+
+    def step(self, actions):
+        for fish, move in actions.items():
+            if not self.found(fish):
+                self.positions[fish] = moved(self.positions[fish], move, self.shape)
+                self.moves[fish] = move
+
+    def observation(self, viewer):
+        cells = square(self.positions[viewer], self.shape, self.reach)
+        planes = np.zeros((6, len(cells)), int)
+        planes[0] = [cell == self.food for cell in cells]
+        for fish, cell in enumerate(self.positions):
+            if fish != viewer and cell in cells and not self.found(fish):
+                planes[1 + self.moves[fish], cells.index(cell)] += 1
+        return np.append(np.minimum(planes, 255), np.arange(5) == self.moves[viewer])
+
+
+def entropy(belief):
+    mass = belief[belief > 0]
+    return -(mass * np.log(mass)).sum()
+
+
+def expected_fall_in_entropy(belief, cell, reach):
+    """Eq. 9: over every outcome of sensing at `cell`, the entropy before minus that after."""
+    missed = belief.copy()
+    for sensed in square(cell, belief.shape, reach):
+        missed[sensed] = 0
+    # Each outcome that finds the food leaves no entropy.
+    after = missed.sum() * entropy(missed / missed.sum()) if missed.any() else 0
+    return entropy(belief) - after
+
+
+def best_moves(belief, cell, reach, tolerance=1e-9):
+    gains = [
+        expected_fall_in_entropy(belief, moved(cell, move, belief.shape), reach)
+        for move in range(4)
+    ]
+    return [move for move in range(4) if gains[move] >= max(gains) * (1 - tolerance) - 1e-12]

@@ -1,0 +1,49 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fishworld.evaluation.scenarios import SCENARIOS
+from fishworld.settings.training import TrainingSettings
+from fishworld.settings.world import WorldSettings
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+
+
+def samples(name):
+    return re.findall(r"^```python\n(.*?)^```", PAGES[name].read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", sorted(filter(samples, PAGES)))
+def test_code_samples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "__main__"}
+    for sample in samples(name):
+        exec(compile(sample, name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("name", sorted(PAGES))
+def test_links_lead_somewhere(name):
+    targets = re.findall(r"\]\(<?(?!https?:|#)([^)#>]+)", PAGES[name].read_text())
+    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [
+        ("fishworld.md", vars(WorldSettings())),
+        ("training.md", vars(TrainingSettings())),
+        ("evaluation.md", SCENARIOS),
+    ],
+)
+def test_every_setting_and_scenario_is_documented(name, terms):
+    text = PAGES[name].read_text()
+    assert [term for term in terms if f"`{term}`" not in text] == []
+
+
+def test_train_py_is_the_train_command():
+    usage = subprocess.check_output([sys.executable, ROOT / "train.py", "--help"], text=True)
+    assert "--resume" in usage

@@ -1,0 +1,144 @@
+import csv
+import json
+import shlex
+
+import numpy as np
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import fishworld
+from fishworld.cli import main
+from fishworld.learned.network import Actor
+from fishworld.learned.run_folder import RunFolder
+from fishworld.settings.training import ALGORITHMS, INPUTS, TrainingSettings
+from fishworld.settings.world import WorldSettings
+from fishworld.training.job import Job
+from fishworld.training.recipes import completed
+
+TINY = {"size": 9, "max_steps": 30, "n_envs": 8, "hidden": 8, "steps": 1024}
+
+
+def weights(folder, name="fish"):
+    return {key: value.tobytes() for key, value in RunFolder.open(folder).read_tensors(name).items()}
+
+
+def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
+    out = tmp_path / "run"
+    small = "--size 11 --n-envs 64 --minibatch 256 --steps 80000 --checkpoint-steps 40000"
+    assert main(["train", "--out", str(out), "--episodes", "2000", *small.split()]) == 0
+    result = fishworld.evaluate(out, episodes=2000)
+    assert result.mean < fishworld.evaluate("random", size=11, episodes=2000).mean / 2
+    printed = capsys.readouterr().out
+    assert all(word in printed for word in (str(result), "random", "infotaxis", "social", "8.02"))
+
+    with (out / "curve.csv").open() as file:
+        curve = list(csv.DictReader(file))
+    log = EventAccumulator(str(out / "tensorboard")).Reload()
+    assert [event.step for event in log.Scalars("validation/mean")] == [40960, 81920]
+    assert [int(point["steps"]) for point in curve] == [40960, 81920]
+    assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_the_exported_network_computes_what_torch_does(algorithm):
+    settings = WorldSettings(size=9)
+    training = TrainingSettings(algorithm, n_envs=4, hidden=8, minibatch=64)
+    learner = Job("Fishworld-v0", settings, completed(training, settings)).learners(0)["fish"]
+    before = learner.actor_weights()["head.weight"]
+    for _ in range(2):
+        learner.learn_batch(0.5)
+    assert (learner.actor_weights()["head.weight"] != before).all(axis=1).any()
+
+    policy, actor = learner.model.policy, Actor(learner.actor_weights(), 3, deterministic=False)
+    inputs = np.random.default_rng(0).random((3, *policy.observation_space.shape), np.float32)
+    state = (torch.zeros(1, 3, 8),) * 2
+    for starts in ([1.0, 1, 1], [0.0, 0, 0], [0.0, 1, 0]):
+        ours = torch.tensor(actor.outputs(inputs, np.arange(3), np.array(starts, bool)))
+        if algorithm == "dqn":
+            torch.testing.assert_close(ours, policy.q_net(torch.tensor(inputs)))
+            continue
+        if algorithm == "recurrent-ppo":
+            theirs, state = policy.get_distribution(torch.tensor(inputs), state, torch.tensor(starts))
+        else:
+            theirs = policy.get_distribution(torch.tensor(inputs))
+        torch.testing.assert_close(ours.softmax(1), theirs.distribution.probs)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"algorithm": algorithm, "n_focal": 10} for algorithm in ALGORITHMS),
+        *({"inputs": inputs} for inputs in INPUTS[:2]),
+        {"scenario": "school-decoy-v0"},
+        {"others": "learned-school"},
+    ],
+)
+def test_each_choice_trains_and_loads(tmp_path, settings):
+    [folder] = fishworld.train(tmp_path, checkpoint_steps=512, **TINY, **settings)
+    result = fishworld.evaluate(folder, episodes=20)
+    assert result.settings["size"] == 9
+    assert result.search_times.shape == (20, settings.get("n_focal", 1))
+    assert result.settings["n_decoys"] == 9 * ("scenario" in settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"env": "SignallingDecide-v0", "algorithm": "dqn"},
+        {"env": "SignallingPersuade-v0", "continuous": True, "lying": True},
+        {"env": "SignallingReputation-v0", "conversations": 3},
+        {"env": "Signalling-v0", "role": "bob", "algorithm": "recurrent-ppo"},
+    ],
+)
+def test_each_game_trains_and_loads(tmp_path, settings):
+    [folder] = fishworld.train(tmp_path, n_envs=4, hidden=8, steps=200, checkpoint_steps=200, **settings)
+    result = fishworld.evaluate(folder, episodes=20)
+    assert (result.env, np.isfinite(result.returns).sum()) == (settings["env"], 20)
+
+
+def test_joint_training_reports_cross_play_and_the_muted_control(tmp_path):
+    options = "--env SignallingDecide-v0 --joint --seeds 0 1 --workers 1 --episodes 600"
+    sizes = "--n-envs 64 --minibatch 128 --hidden 32 --steps 60000 --checkpoint-steps 60000"
+    assert main(["train", "--out", str(tmp_path), *options.split(), *sizes.split()]) == 0
+    results = json.loads((tmp_path / "report.json").read_text())["results"]
+    for seed in range(2):
+        pair, muted = results[f"pair: seed {seed}"], results[f"muted: seed {seed}"]
+        assert pair["mean"] - 3 * pair["stderr"] > muted["mean"]
+        assert f"cross-play: Alice of seed {seed}, Bob of seed {1 - seed}" in results
+    assert fishworld.evaluate(tmp_path / "seed-1", episodes=600).mean == pair["mean"]
+
+
+def test_seeds_differ_and_neither_workers_nor_the_recorded_command_change_one(tmp_path):
+    first, second = fishworld.train(tmp_path / "both", seeds=[3, 4], workers=2, **TINY)
+    assert weights(first) != weights(second)
+    _, *command = shlex.split(RunFolder.open(second).command)
+    assert main([*command, "--out", str(tmp_path / "again"), "--episodes", "2"]) == 0
+    assert weights(tmp_path / "again") == weights(second)
+
+
+def test_training_never_overwrites(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(FileExistsError, match="never overwrites"):
+        fishworld.train(tmp_path, **TINY)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"algorithm": "sac"}, "'ppo'"),
+        ({"device": "abacus"}, "abacus"),
+        ({"seeds": [1, 1]}, "differ"),
+        ({"joint": True}, "self-play"),
+        ({"others": "nemo"}, "unknown policy"),
+        ({"others": len}, "function"),
+        ({"scenario": "pond"}, "alone-v0"),
+        ({"env": "Signalling-v0", "algorithm": "dqn", "continuous": True}, "discrete"),
+        ({"n_envs": 65536, "size": 1024}, "GiB"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_file_is_made(tmp_path, settings, message):
+    with pytest.raises((ValueError, TypeError, MemoryError), match=message):
+        fishworld.train(tmp_path / "run", **settings)
+    assert not (tmp_path / "run").exists()
