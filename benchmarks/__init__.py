@@ -1,0 +1,1 @@
+"""Fishworld's speed beside its peers. Run `python -m benchmarks` from the repository's root."""
