@@ -87,9 +87,13 @@ def _others() -> Iterator[Case]:
     for mode in ("ansi", "rgb_array"):
         for size in (25, 250):
             options: dict[str, Any] = {"render_mode": mode, "size": size}
-            yield _case(f"rendering, `{mode}`", f"grid {size}", render, gym.make, "Fishworld-v0", **options)
+            yield _case(
+                f"rendering, `{mode}`", f"grid {size}", render, gym.make, "Fishworld-v0", **options
+            )
     yield _case("peer: MiniGrid", "`rgb_array`", render, peers.minigrid, render_mode="rgb_array")
     yield _case("peer: MiniGrid", "single", bursts.single, peers.minigrid)
     yield _case("peer: MPE2 spread", "parallel", bursts.parallel, peers.simple_spread)
-    yield _case("peer: MPE2 spread", "AEC", bursts.aec, lambda: parallel_to_aec(peers.simple_spread()))
+    yield _case(
+        "peer: MPE2 spread", "AEC", bursts.aec, lambda: parallel_to_aec(peers.simple_spread())
+    )
     yield _case("signalling", "single", bursts.single, gym.make, "Signalling-v0")

@@ -45,7 +45,13 @@ def rows() -> Iterator[tuple[str, ...]]:
     evaluate = partial(fishworld.evaluate, "social", episodes=1000, **crowd)
     seconds = [[wall_seconds(partial(evaluate, workers=n)) for n in (1, 2)] for _ in range(3)]
     one, two = sorted(seconds, key=lambda pair: pair[0] / pair[1])[1]
-    yield "`evaluate` on two cores", "1.7 x one", f"**{one / two:.2f}**", f"{two:.2f} s", f"{one:.2f} s"
+    yield (
+        "`evaluate` on two cores",
+        "1.7 x one",
+        f"**{one / two:.2f}**",
+        f"{two:.2f} s",
+        f"{one:.2f} s",
+    )
     yield "environments' share of training", "under 20%", f"**{_training_share():.1%}**", "", ""
     cold, *warm = _first_steps()
     yield "first step, warm cache", "1.5 s", f"**{statistics.median(warm):.2f} s**", "", ""
@@ -73,7 +79,10 @@ def _training_share() -> float:
         spent.append(time.perf_counter() - start)
         return result
 
-    with tempfile.TemporaryDirectory() as out, mock.patch.object(SchoolVecEnv, "step_wait", timed_step):
+    with (
+        tempfile.TemporaryDirectory() as out,
+        mock.patch.object(SchoolVecEnv, "step_wait", timed_step),
+    ):
         fishworld.train(f"{out}/warm", steps=1)
         spent.clear()
         total = wall_seconds(lambda: fishworld.train(f"{out}/timed", steps=1_500_000))

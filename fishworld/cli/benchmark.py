@@ -1,20 +1,24 @@
 """`fishworld benchmark`."""
 
+import contextlib
 import json
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import tyro
 
 from fishworld.cli.options import RayAddress, WorkerCount, parse, resolve_policy
 from fishworld.cli.output import print_table
+from fishworld.evaluation.analyse import analyse
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
 from fishworld.evaluation.benchmarking.run import benchmark
 from fishworld.evaluation.benchmarking.scores import Benchmark
 from fishworld.evaluation.searches import PolicyError
+from fishworld.learned import DoesNotFitError
 
 
 @dataclass(frozen=True)
@@ -44,15 +48,14 @@ def main(arguments: list[str]) -> None:
     policies = {text: resolve_policy(text) for text in options.policies}
     if options.leaderboard:
         check_replaceable(options.leaderboard)
+    how: dict[str, Any] = {"seed": options.seed, "progress": True}
+    how |= {"workers": options.workers, "ray": options.ray}
     outcome = benchmark(
         policies,
         scenarios=options.scenarios,
         episodes=options.episodes,
-        seed=options.seed,
         out=options.out,
-        workers=options.workers,
-        ray=options.ray,
-        progress=True,
+        **how,
     )
     if options.json:
         print(json.dumps(as_json(outcome)))
@@ -62,11 +65,16 @@ def main(arguments: list[str]) -> None:
         title = f"Seed {outcome.seed}: mean ± 95% interval; ≥, ≤ or ≈ if any search was truncated"
         print_table(title, header, (row[: len(header)] for row in _rows(outcome)))
     if options.leaderboard:
-        information = {}
+        analyses = {}
+        for name, policy in policies.items():
+            with contextlib.suppress(PolicyError, DoesNotFitError):  # The scores tell of these.
+                analyses[name] = analyse(policy, env="Fishworld-v0", **how)
         command = shlex.join(["fishworld", "benchmark", *arguments])
-        write_leaderboard(options.leaderboard, outcome, information, command)
+        write_leaderboard(options.leaderboard, outcome, analyses, command)
     if outcome.failures:
-        causes = (f"{name} in {place}: {cause}" for (name, place), cause in outcome.failures.items())
+        causes = (
+            f"{name} in {place}: {cause}" for (name, place), cause in outcome.failures.items()
+        )
         raise PolicyError("\n".join(causes))
 
 

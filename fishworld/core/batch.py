@@ -19,35 +19,32 @@ REFUSED = -1
 
 
 @inline
-def _erase(state: State, world: int, report: Report) -> None:
-    """Blank the rows that the last step wrote, which is far less than all of them."""
-    for place in range(state.worlds[world].n_reported):
-        number = as_int(state.roster[world, place])
-        if number < state.rules.n_steered:
-            row = world * state.rules.n_steered + number
-            report.observations[row, :] = 0
-            report.rewards[row] = 0
-            report.terminated[row] = report.truncated[row] = False
+def _report(state: State, world: int, report: Report, n_stale: int) -> int:
+    """Write the rows of the steered fish that took part. Returns how many of them finished.
 
-
-@inline
-def _report(state: State, world: int, report: Report) -> int:
-    """Write the rows of the steered fish that took part. Returns how many of them finished."""
+    Only the rows of the roster's first `n_stale` fish need erasing, which is far less than all.
+    """
     rules, scene = state.rules, state.worlds[world]
     listed = rules.n_steered > 1 and is_crowded(state, world)
     if listed:
         list_by_cell(state, world)
     n_finished = 0
-    for place in range(scene.n_reported):
+    for place in range(max(scene.n_reported, n_stale)):
         number = as_int(state.roster[world, place])
-        if number < rules.n_steered:
-            fish, row = state.fish[world, number], world * rules.n_steered + number
+        if number >= rules.n_steered:
+            continue
+        fish, row = state.fish[world, number], world * rules.n_steered + number
+        took_part = place < scene.n_reported
+        finished = took_part and not fish.due
+        if n_stale:
+            report.observations[row, :] = 0
+        if took_part:
             observe(state, world, number, listed, report.observations[row])
-            report.search_times[row] = fish.search_time
-            report.rewards[row] = -1.0 if fish.search_time else 0.0
-            if not fish.due:
-                report.terminated[row], report.truncated[row] = fish.found, not fish.found
-                n_finished += 1
+        report.search_times[row] = fish.search_time
+        report.rewards[row] = -1.0 if took_part and fish.search_time else 0.0
+        report.terminated[row] = finished and fish.found
+        report.truncated[row] = finished and not fish.found
+        n_finished += finished
     if listed:
         clear_cell_lists(state, world)
     return n_finished
@@ -89,16 +86,14 @@ def step_worlds(
                 return REFUSED
     n_finished = 0
     for world in range(len(state.worlds)):
-        if reused:
-            _erase(state, world, report)
+        n_stale = as_int(state.worlds[world].n_reported) if reused else 0
         if state.worlds[world].n_focal_due:
             advance(state, beliefs, world, actions)
         elif when_over == RESTART:
             begin(state, world, actions[:0])
         else:
             state.worlds[world].n_reported = 0
-            continue
-        n_finished += _report(state, world, report)
+        n_finished += _report(state, world, report, n_stale)
     return n_finished
 
 
@@ -114,8 +109,7 @@ def report_worlds(state: State, mask: Mask, report: Report) -> None:
     """Write the `mask` worlds' rows again, as their last step or reset left them."""
     for world in range(len(state.worlds)):
         if mask[world]:
-            _erase(state, world, report)
-            _report(state, world, report)
+            _report(state, world, report, state.rules.n_fish)
 
 
 @kernel

@@ -73,9 +73,14 @@ def fill_planner_tables(torus: Torus, settings: WorldSettings, out: NDArray[np.f
     doubt = max(1 - trust, LEAST_DOUBT)
     in_view = (settings.n_fish - 1) * settings.observe_prob * (now == 0).mean()
     for group, (sparse, crowded) in _CUES.items():
-        cues = [np.interp(in_view, _NEIGHBOURS_IN_VIEW, pair) for pair in zip(sparse, crowded, strict=True)]
+        cues = [
+            np.interp(in_view, _NEIGHBOURS_IN_VIEW, pair)
+            for pair in zip(sparse, crowded, strict=True)
+        ]
         likelihood = np.exp(trust**2 * np.tensordot(cues, regions, 1))
-        is_news = (now == 0) | (before == 0) if group == tables.NEWCOMER else (now == 0) & (before > 0)
+        is_news = (
+            (now == 0) | (before == 0) if group == tables.NEWCOMER else (now == 0) & (before > 0)
+        )
         out[group : group + N_MOVES] = around_neighbour(torus, np.where(is_news, doubt, likelihood))
     standing = np.where(now == 0, doubt, 1.0)
     out[tables.NEWCOMER + NO_MOVE] = around_neighbour(torus, standing[None])

@@ -106,7 +106,11 @@ def test_one_fish_beginning_again_clears_its_own_row_only():
 
 @pytest.mark.parametrize(
     ("observation", "message"),
-    [(np.zeros(59), "155 entries"), (np.full(155, 0.5), "normalised"), (np.full(155, -1), "0 to 255")],
+    [
+        (np.zeros(59), "155 entries"),
+        (np.full(155, 0.5), "normalised"),
+        (np.full(155, -1), "0 to 255"),
+    ],
 )
 def test_a_wrong_observation_is_refused(observation, message):
     with pytest.raises(ValueError, match=message):

@@ -95,7 +95,12 @@ def test_a_policy_made_for_another_torus_is_refused():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"episodes": 0}, "episodes"), ({"seed": -1}, "seed"), ({"workers": 0}, "workers"), ({"env": "Pond-v0"}, "Pond")],
+    [
+        ({"episodes": 0}, "episodes"),
+        ({"seed": -1}, "seed"),
+        ({"workers": 0}, "workers"),
+        ({"env": "Pond-v0"}, "Pond"),
+    ],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):

@@ -97,7 +97,13 @@ def test_a_step_after_the_end_is_refused():
 
 @pytest.mark.parametrize(
     "options",
-    [{"food": (25, 0)}, {"food": (-1, 0)}, {"food": (1.5, 2)}, {"positions": [(0, 0)]}, {"food": 3}],
+    [
+        {"food": (25, 0)},
+        {"food": (-1, 0)},
+        {"food": (1.5, 2)},
+        {"positions": [(0, 0)]},
+        {"food": 3},
+    ],
 )
 def test_a_bad_scene_is_refused_and_changes_nothing(options):
     env = fishworld.parallel_env()

@@ -45,6 +45,11 @@ def test_results_are_the_callers_own_unless_copy_is_off():
     for move in range(4):
         reports.append(simulator.step(np.full(simulator.shape, move)))
     np.testing.assert_array_equal(first, kept)
-    assert [report.observations[..., -5:-1].sum((0, 1)).argmax() for report in reports] == [0, 1, 2, 3]
+    assert [report.observations[..., -5:-1].sum((0, 1)).argmax() for report in reports] == [
+        0,
+        1,
+        2,
+        3,
+    ]
     with pytest.raises(ValueError, match="read-only"):
         fishworld.Simulator(2, copy=False).reset()[:] = 0

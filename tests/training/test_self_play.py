@@ -41,8 +41,12 @@ def test_timeouts_are_marked_for_bootstrapping_and_finds_are_not():
         for done, info in zip(dones, infos, strict=True)
         if done
     ]
-    assert np.mean([info["TimeLimit.truncated"] for info in endings]) == pytest.approx(6 / 11, abs=0.03)
-    assert not any(info["terminal_observation"][BEGINNING] for info in endings if info["TimeLimit.truncated"])
+    assert np.mean([info["TimeLimit.truncated"] for info in endings]) == pytest.approx(
+        6 / 11, abs=0.03
+    )
+    assert not any(
+        info["terminal_observation"][BEGINNING] for info in endings if info["TimeLimit.truncated"]
+    )
 
 
 @pytest.mark.parametrize("kind", ["raw", "unseen", "belief"])

@@ -16,7 +16,14 @@ from fishworld.learned.run_folder import RunFolder, RunFolderError
 from fishworld.training.checkpoint import Checkpoint
 
 FORMAT_1 = Path(__file__).parent / "format-1"
-SETTINGS = {"size": 9, "max_steps": 20, "n_envs": 8, "hidden": 8, "steps": 8192, "checkpoint_steps": 512}
+SETTINGS = {
+    "size": 9,
+    "max_steps": 20,
+    "n_envs": 8,
+    "hidden": 8,
+    "steps": 8192,
+    "checkpoint_steps": 512,
+}
 
 
 def learned_part(folder):

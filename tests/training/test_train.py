@@ -20,7 +20,9 @@ TINY = {"size": 9, "max_steps": 30, "n_envs": 8, "hidden": 8, "steps": 1024}
 
 
 def weights(folder, name="fish"):
-    return {key: value.tobytes() for key, value in RunFolder.open(folder).read_tensors(name).items()}
+    return {
+        key: value.tobytes() for key, value in RunFolder.open(folder).read_tensors(name).items()
+    }
 
 
 def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
@@ -59,7 +61,9 @@ def test_the_exported_network_computes_what_torch_does(algorithm):
             torch.testing.assert_close(ours, policy.q_net(torch.tensor(inputs)))
             continue
         if algorithm == "recurrent-ppo":
-            theirs, state = policy.get_distribution(torch.tensor(inputs), state, torch.tensor(starts))
+            theirs, state = policy.get_distribution(
+                torch.tensor(inputs), state, torch.tensor(starts)
+            )
         else:
             theirs = policy.get_distribution(torch.tensor(inputs))
         torch.testing.assert_close(ours.softmax(1), theirs.distribution.probs)
@@ -92,7 +96,9 @@ def test_each_choice_trains_and_loads(tmp_path, settings):
     ],
 )
 def test_each_game_trains_and_loads(tmp_path, settings):
-    [folder] = fishworld.train(tmp_path, n_envs=4, hidden=8, steps=200, checkpoint_steps=200, **settings)
+    [folder] = fishworld.train(
+        tmp_path, n_envs=4, hidden=8, steps=200, checkpoint_steps=200, **settings
+    )
     result = fishworld.evaluate(folder, episodes=20)
     assert (result.env, np.isfinite(result.returns).sum()) == (settings["env"], 20)
 

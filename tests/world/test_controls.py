@@ -18,7 +18,9 @@ def plain():
 
 @pytest.mark.parametrize("neighbours", ["presence", "shuffled", "hidden"])
 def test_no_control_changes_the_food(plain, neighbours):
-    np.testing.assert_array_equal(planes_after_a_step(neighbours=neighbours)[:, :, 0], plain[:, :, 0])
+    np.testing.assert_array_equal(
+        planes_after_a_step(neighbours=neighbours)[:, :, 0], plain[:, :, 0]
+    )
 
 
 def test_presence_moves_every_neighbour_to_the_last_plane(plain):

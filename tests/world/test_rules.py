@@ -64,7 +64,11 @@ def views_after_one_step(food, positions, moves, **settings):
 
 def test_permuting_the_fish_permutes_their_views():
     rng = np.random.default_rng(2)
-    positions, moves, order = rng.integers(0, 9, (40, 2)), rng.integers(0, 4, 40), rng.permutation(40)
+    positions, moves, order = (
+        rng.integers(0, 9, (40, 2)),
+        rng.integers(0, 4, 40),
+        rng.permutation(40),
+    )
     views = views_after_one_step((0, 0), positions, moves, size=9)
     permuted = views_after_one_step((0, 0), positions[order], moves[order], size=9)
     np.testing.assert_array_equal(permuted, views[order])

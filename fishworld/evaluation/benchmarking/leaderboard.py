@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
-from fishworld.evaluation.results import Estimate
 from fishworld.learned.run_folder import write_atomically
 from fishworld.settings.checks import import_extra
 
@@ -56,7 +56,7 @@ def check_replaceable(page: Path) -> None:
 
 
 def write_leaderboard(
-    page: Path, benchmark: Benchmark, information: Mapping[str, Estimate], command: str
+    page: Path, benchmark: Benchmark, analyses: Mapping[str, Analysis], command: str
 ) -> None:
     from fishworld.evaluation.benchmarking.plot import draw
 
@@ -70,7 +70,7 @@ def write_leaderboard(
         gains=_by_scenario(benchmark, lambda score: score.social_gain),
         information=_table(
             ["policy", "bits", "worlds"],
-            [(name, bits, f"{bits.count:,}") for name, bits in information.items()],
+            [(name, each.information, f"{each.episodes:,}") for name, each in analyses.items()],
         ),
     )
     write_atomically(page, text.encode())

@@ -36,7 +36,11 @@ def draw(benchmark: Benchmark, path: Path) -> None:
                     markersize=4,
                 )
             handles.append(handle)
-            cut = [(score.seen.mean, row + shift) for row, score in zip(rows, scores, strict=True) if score.seen.truncated]
+            cut = [
+                (score.seen.mean, row + shift)
+                for row, score in zip(rows, scores, strict=True)
+                if score.seen.truncated
+            ]
             for place in cut:
                 times.annotate("≥", place, (-10, -2), textcoords="offset points", fontsize=6)
 
@@ -52,5 +56,7 @@ def draw(benchmark: Benchmark, path: Path) -> None:
         )
         times.set_yticks(range(len(scenarios)), scenarios)
         times.set_ylim(len(scenarios) - 0.5, -0.5)
-        figure.legend(handles, benchmark.policies, loc="outside upper center", ncols=5, frameon=False)
+        figure.legend(
+            handles, benchmark.policies, loc="outside upper center", ncols=5, frameon=False
+        )
         figure.savefig(path, dpi=110)
