@@ -4,7 +4,7 @@ Equation numbers are those of Enßlin, Weidinger and Frank, "Attention to Entrop
 (arXiv 2307.11423).
 """
 
-from fishworld.core.signalling.workspace import Status
+from fishworld.core.signalling.workspace import Status, Update
 from fishworld.information.divergences import (
     attention,
     attention_entropy,
@@ -28,7 +28,6 @@ from fishworld.information.relevant import Strategy, relevant_information, trade
 from fishworld.information.update import (
     InfeasibleMessageError,
     NotConvergedError,
-    Update,
     max_entropy_update,
 )
 from fishworld.information.utilities import (

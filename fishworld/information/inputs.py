@@ -1,9 +1,8 @@
 """Checks on the arrays that users pass to the library."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fishworld.core.signalling.vectors import Floats as Floats
 
 
 def batch_shape(**arrays: tuple[Floats, int]) -> tuple[int, ...]:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fishworld.core.signalling.workspace import Status
+from fishworld.core.signalling.workspace import Status, Update
 from fishworld.information.inputs import Floats, same_situations
-from fishworld.information.update import Update, max_entropy_update
+from fishworld.information.update import max_entropy_update
 from fishworld.information.utilities import SmoothUtility, Utility, as_utility, best_action
 from fishworld.settings import checks
 from fishworld.settings.signalling_arrays import finite_array, probabilities
@@ -50,14 +50,14 @@ def honest_message(belief: ArrayLike, topics: ArrayLike) -> Message:
 
 
 def manipulative_message(
-    belief: ArrayLike, alice_utility: Utility, bob_utility: SmoothUtility
+    belief: ArrayLike, alice_utility: SmoothUtility, bob_utility: SmoothUtility
 ) -> Message:
     """The claim that Bob's utility is flat at Alice's best action (Eq. 45).
 
     Whatever his prior, he then takes that action, provided that his utility is concave and the
     claim is feasible.
     """
-    aim = best_action(_one_belief("belief", belief), alice_utility)
+    aim = best_action(_one_belief("belief", belief), _smooth("alice_utility", alice_utility))
     topics = _smooth("bob_utility", bob_utility).gradients(aim).T
     return Message(topics, np.zeros(len(topics)))
 
@@ -75,8 +75,11 @@ def honest_outcome(
     if message.topics.ndim != 2:
         raise ValueError(f"topics must have shape (n, states), not {message.topics.shape}")
     update = max_entropy_update(_one_belief("prior", prior), *message)
-    action = best_action(update.posterior, bob_utility)
-    values = as_utility(alice_utility).values(action)
+    alice, bob = as_utility(alice_utility), as_utility(bob_utility)
+    if alice.actions != bob.actions:
+        raise ValueError(f"alice_utility rates {alice.actions}, but bob_utility {bob.actions}")
+    action = bob.best_action(update.posterior)
+    values = alice.values(action)
     same_situations(belief=belief, alice_utility=values)
     return Outcome(message, update, action, float(belief @ values))
 

@@ -1,13 +1,12 @@
 """How Bob decodes a message: the maximum-entropy update."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fishworld.core.signalling.solver import solve_batch
-from fishworld.core.signalling.workspace import Status, workspace
+from fishworld.core.signalling.workspace import Status, Update, workspace
 from fishworld.information.inputs import Floats, batch_shape, same_situations
 from fishworld.settings import checks
 from fishworld.settings.signalling_arrays import finite_array, probabilities
@@ -19,21 +18,6 @@ class InfeasibleMessageError(ValueError):
 
 class NotConvergedError(RuntimeError):
     """The solver found neither the posterior nor a proof that there is none."""
-
-
-@dataclass(frozen=True)
-class Update:
-    """Bob's belief after a message: `prior * exp(multiplier @ topics - log_partition)`.
-
-    On the boundary the posterior is a limit, and `multiplier` and `log_partition` are NaN.
-    A topic that follows from earlier ones has multiplier 0.
-    """
-
-    posterior: Floats
-    log_posterior: Floats
-    multiplier: Floats
-    log_partition: Floats
-    status: NDArray[np.int64]
 
 
 def _rows(array: Floats, batch: tuple[int, ...], axes: int) -> Floats:
@@ -87,31 +71,24 @@ def max_entropy_update(
         )
     batch = batch_shape(prior=(prior, 1), topics=(topics, 2), data=(data, 1))
     count = math.prod(batch)
-    n_floats = count * (5 * n_states + 2 * n_topics) + 4 * n_topics * n_states
+    n_floats = count * (5 * n_states + 2 * n_topics) + 4 * n_topics * (
+        n_states + min(n_topics, n_states)
+    )
     n_floats += count * n_topics * n_states * (topics.ndim > 2)
     checks.fits_in_memory(f"{count:,} updates", 8 * n_floats)
 
     with np.errstate(divide="ignore"):
         log_prior = _shared_or_rows(np.log(prior), batch, 1)
     data = _rows(data, batch, 1)
-    log_posterior, multiplier = np.empty((count, n_states)), np.empty((count, n_topics))
-    status = np.empty(count, np.int64)
+    rows = Update(
+        posterior=np.empty((count, n_states)),
+        log_posterior=np.empty((count, n_states)),
+        multiplier=np.empty((count, n_topics)),
+        log_partition=np.empty(count),
+        status=np.empty(count, np.int64),
+    )
     work = workspace(n_topics, n_states)
-    solve_batch(
-        log_prior, _shared_or_rows(topics, batch, 2), data, work, log_posterior, multiplier, status
-    )
+    solve_batch(log_prior, _shared_or_rows(topics, batch, 2), data, work, rows)
     if strict:
-        _raise_first_failure(status.reshape(batch), data)
-
-    posterior = np.exp(log_posterior)
-    log_ratio = np.subtract(
-        log_posterior, log_prior, out=np.zeros_like(posterior), where=posterior > 0
-    )
-    log_partition = np.vecdot(multiplier, data) - np.vecdot(posterior, log_ratio)
-    return Update(
-        posterior=posterior.reshape(*batch, n_states),
-        log_posterior=log_posterior.reshape(*batch, n_states),
-        multiplier=multiplier.reshape(*batch, n_topics),
-        log_partition=log_partition.reshape(batch)[()],
-        status=status.reshape(batch)[()],
-    )
+        _raise_first_failure(rows.status.reshape(batch), data)
+    return Update._make(part.reshape(batch + part.shape[1:])[()] for part in rows)

@@ -15,6 +15,9 @@ from fishworld.settings import signalling_arrays as arrays
 class Utility(ABC):
     """What an action is worth in each situation."""
 
+    actions: str
+    """What it rates, in words. Alice's and Bob's utilities must agree on this."""
+
     @abstractmethod
     def values(self, action: Floats) -> Floats:
         """u(s, action), with shape `(states,)`."""
@@ -31,6 +34,7 @@ class TableUtility(Utility):
         self.table = arrays.finite_array("utility", table, min_axes=2)
         if self.table.ndim != 2:
             raise ValueError(f"utility must have shape (states, actions), not {self.table.shape}")
+        self.actions = f"{self.table.shape[1]} actions"
 
     def values(self, action: Floats) -> Floats:
         if np.asarray(action).dtype.kind not in "iu" or not 0 <= action < self.table.shape[1]:
@@ -59,6 +63,7 @@ class SmoothUtility(Utility):
     ) -> None:
         self._values, self.gradients, self.hessians = values, gradients, hessians
         self.start = np.atleast_1d(arrays.finite_array("start", start, min_axes=0))
+        self.actions = f"vectors of length {len(self.start)}"
 
     def values(self, action: Floats) -> Floats:
         return self._values(action)

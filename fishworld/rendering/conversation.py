@@ -36,11 +36,11 @@ def _headline(scene: Scene) -> str:
     return ", ".join(parts)
 
 
-def _claim(message: Heard) -> str:
+def _claim(message: Heard, separator: str = " ") -> str:
     notes = [] if message.value == message.truth else [f"truth {message.truth:+.2f}"]
     if message.status > Status.BOUNDARY:
-        notes.append(message.status.name.lower().replace("_", " "))
-    return f"{message.value:+.2f}" + (f" ({', '.join(notes)})" if notes else "")
+        notes.append("rejected")
+    return f"{message.value:+.2f}" + (f"{separator}({', '.join(notes)})" if notes else "")
 
 
 def _decision(scene: Scene) -> str:
@@ -96,8 +96,8 @@ def _draw_beliefs(axes: Any, scene: Scene) -> None:
 
 def _draw_messages(axes: Any, scene: Scene) -> None:
     for message, colour in zip(scene.messages[-_MAX_LISTED:], _TOPIC_COLOURS, strict=False):
-        name = message.name if len(message.name) <= 16 else "mixture"
-        label = f"{message.round + 1}: {name}\n= {_claim(message)}"
+        name = message.name if len(message.name) <= 12 else "mixture"
+        label = f"{message.round + 1}: {name} = " + _claim(message, "\n")
         axes.plot(scene.situations, message.topic, color=colour, label=label)
         axes.axhline(message.value, color=colour, linestyle="--", linewidth=1)
     if not scene.messages:

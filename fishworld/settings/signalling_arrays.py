@@ -11,6 +11,7 @@ Table = tuple[Any, ...] | None
 """Any array on the way in; kept as nested tuples, so that settings stay frozen and fit JSON."""
 
 MAX_TABLE_ENTRIES = 4_000_000
+MAX_TOPICS = 1024
 MAX_MAGNITUDE = 1e12  # Keeps squared regrets within float32, in which trainers hold rewards.
 
 CASES = ("priors", "beliefs", "weights")
@@ -31,13 +32,13 @@ def finite_array(name: str, values: ArrayLike, min_axes: int = 1) -> Floats:
         raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be an array of real numbers, not {values!r:.80}")
-    if array.ndim < min_axes or (array.ndim and not array.shape[-1]):
-        raise ValueError(
-            f"{name} needs {min_axes} or more axes and a last one that is not empty, "
-            f"not shape {array.shape}"
-        )
+    if array.ndim < min_axes:
+        raise ValueError(f"{name} needs {min_axes} or more axes, not shape {array.shape}")
+    if array.ndim and not array.shape[-1]:
+        raise ValueError(f"{name} must not be empty, but has shape {array.shape}")
     array = array.astype(np.float64, copy=False)
-    _refuse(name, array, ~np.isfinite(array), "finite")
+    # The bound leaves room for sums and differences.
+    _refuse(name, array, ~(np.abs(array) <= 1e300), "finite and within ±1e300")
     return array
 
 
@@ -53,7 +54,6 @@ def weights(name: str, values: ArrayLike) -> Floats:
 def probabilities(name: str, values: ArrayLike) -> Floats:
     """Like `weights`, and divided by their sum."""
     array = weights(name, values)
-    array = array / array.max(axis=-1, keepdims=True)  # So that the sum cannot overflow.
     return np.asarray(array / array.sum(axis=-1, keepdims=True))
 
 
@@ -67,6 +67,8 @@ def _checked_table(name: str, values: ArrayLike) -> Floats:
         )
     if name not in CASES:
         _refuse(name, array, np.abs(array) > MAX_MAGNITUDE, f"within ±{MAX_MAGNITUDE:g}")
+    if name == "topics" and len(array) > MAX_TOPICS:
+        raise ValueError(f"topics must have at most {MAX_TOPICS:,} rows, not {len(array):,}")
     if name == "situations" and (np.diff(array) <= 0).any():
         raise ValueError("situations must be strictly increasing")
     return array

@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.compiler import inline, kernel
+from fishworld.core.compiler import as_int, inline, kernel
 from fishworld.core.signalling.listener import listen, loss_of
-from fishworld.core.signalling.messages import compose, decode, offset_of, topic_width
+from fishworld.core.signalling.messages import decode, say
 from fishworld.core.signalling.observing import Observation, scaled_choice
 from fishworld.core.signalling.recalling import recall_beliefs, recall_messages
 from fishworld.core.signalling.rules import REGRET
 from fishworld.core.signalling.state import (
     ALICE,
-    BELIEF,
     LOG_PRIOR,
     LOG_UPDATE,
     LOG_VIEW,
@@ -24,26 +23,7 @@ from fishworld.core.signalling.state import (
     game_at,
 )
 from fishworld.core.signalling.vectors import Floats, copy, extremes
-from fishworld.core.signalling.workspace import BOUNDARY, Workspace
-
-
-@inline
-def _loss_after(game: Game, plan: Floats, listener: int, work: Workspace) -> float:
-    """Alice's loss after sending the plan, one message a row. Infinite if Bob would reject it."""
-    rules, width = game.rules, topic_width(game)
-    first = game.state.round * rules.bandwidth
-    end = min(first + len(plan), len(game.messages))
-    for slot in range(first, end):
-        entries = plan[slot - first]
-        offset = offset_of(rules, entries[width]) if rules.lying else 0.0
-        compose(game, slot, entries[:width], offset, game.planes[BELIEF])
-    # Unless updates are chained, the order is of no account and one solve does for all rounds.
-    stride = rules.bandwidth if rules.chain_updates else end - first
-    for start in range(first, end, stride):
-        if decode(game, start, min(start + stride, end), work) > BOUNDARY:
-            return np.inf
-    listen(game, listener)
-    return loss_of(game, np.int64(ALICE))  # type: ignore[arg-type]
+from fishworld.core.signalling.workspace import BOUNDARY, OK, Workspace
 
 
 @kernel
@@ -56,20 +36,33 @@ def choose_plans(
     work: Workspace,
     chosen: NDArray[np.int64],
 ) -> None:
-    """For each observation, the first of its plans that no later one clearly beats.
+    """For each observation, the first plan that Bob accepts and no later one clearly beats.
 
     `plans` has axes (observation, plan, message, entry); a first axis of one is shared.
     """
     game = game_at(games, 0)
+    rules = game.rules
     for row in range(len(observations)):
         recall_beliefs(game, layout[0], observations[row])
         recall_messages(game, layout[0], observations[row])
         copy(game.planes[LOG_UPDATE], game.planes[SECOND_SPARE])
-        own_plans = plans[min(row, len(plans) - 1)]
+        first = game.state.round * rules.bandwidth
+        end = min(first + plans.shape[2], len(game.messages))
+        # Unless updates are chained, the order is of no account and one solve does for all rounds.
+        stride = rules.bandwidth if rules.chain_updates else end - first
         chosen[row], least = 0, np.inf
+        own_plans = plans[min(row, len(plans) - 1)]
         for index in range(len(own_plans)):
             copy(game.planes[SECOND_SPARE], game.planes[LOG_UPDATE])
-            loss = _loss_after(game, own_plans[index], listener, work)
+            for slot in range(first, end):
+                say(game, slot, own_plans[index][slot - first])
+            worst = OK
+            for start in range(first, end, stride):
+                worst = max(worst, decode(game, start, min(start + stride, end), work))
+            if worst > BOUNDARY:
+                continue
+            listen(game, listener)
+            loss = loss_of(game, as_int(ALICE))
             if loss + 1e-9 * abs(game.state.first_loss[ALICE]) < least:
                 chosen[row], least = index, loss
 

@@ -1,10 +1,13 @@
 """Where each part of an observation lies, and what a player's action looks like."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.core.compiler import kernel
+from fishworld.core.signalling.vectors import Floats
 from fishworld.settings.signalling import SignallingSettings
 
 _PARTS = (
@@ -69,40 +72,47 @@ def spans_of(layout: dict[str, slice]) -> NDArray[Any]:
     return spans
 
 
-class ActionForm(NamedTuple):
+@kernel
+def _first_row_outside(rows: Floats, lowest: float, highest: Floats) -> int:
+    for row in range(len(rows)):
+        for entry in range(len(highest)):
+            if not lowest <= rows[row, entry] <= highest[entry]:
+                return row
+    return -1
+
+
+@dataclass
+class ActionForm:
     """An action's shape. Entries are whole numbers below `counts`, or without those within ±1."""
 
     role: str
     shape: tuple[int, ...]
     counts: tuple[int, ...] = ()
 
-    @property
-    def width(self) -> int:
-        return self.shape[0] if self.shape else 1
+    def __post_init__(self) -> None:
+        self.width = self.shape[0] if self.shape else 1
+        self._kinds, self._lowest = ("iu", 0.0) if self.counts else ("iuf", -1.0)
+        self._highest = np.array(self.counts) - 1.0 if self.counts else np.ones(self.width)
 
-    def checked(self, actions: Any, batch: tuple[int, ...]) -> NDArray[np.float64]:
+    def checked(self, actions: Any, batch: tuple[int, ...]) -> Floats:
         """The actions as one row of floats a game, or an error that says what is allowed."""
         array = np.asarray(actions)
-        if array.shape == batch + self.shape and array.dtype.kind in (
-            "iu" if self.counts else "iuf"
-        ):
+        if array.shape == batch + self.shape and array.dtype.kind in self._kinds:
             rows = array.astype(np.float64, order="C").reshape(-1, self.width)
-            inside = (rows >= 0) & (rows < self.counts) if self.counts else np.abs(rows) <= 1
-            if inside.all():
+            row = _first_row_outside(rows, self._lowest, self._highest)
+            if row < 0:
                 return rows
-            found = str(array.reshape(rows.shape)[inside.all(axis=1).argmin()].tolist())
+            found = f"{array[row].tolist()} in row {row}" if batch else str(array.tolist())
         else:
             found = f"{array.dtype} values of shape {array.shape}"
-        allowed = (
-            f"whole numbers from 0 to below {list(self.counts)}"
-            if self.counts
-            else "numbers from -1 to 1"
-        )
+        allowed = "numbers from -1 to 1"
+        if self.counts:
+            allowed = f"whole numbers from 0 to {', '.join(str(n - 1) for n in self.counts)}"
         raise ValueError(
             f"{self.role}'s action must be {allowed}, in shape {batch + self.shape}, not {found}"
         )
 
-    def from_rows(self, rows: NDArray[np.float64], batch: tuple[int, ...]) -> NDArray[Any]:
+    def from_rows(self, rows: Floats, batch: tuple[int, ...]) -> NDArray[Any]:
         return rows.astype(np.int64 if self.counts else np.float32).reshape(batch + self.shape)[()]
 
 

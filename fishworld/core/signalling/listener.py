@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fishworld.core.compiler import inline, kernel
+from fishworld.core.compiler import as_int, inline, kernel
 from fishworld.core.signalling.rules import ATTENTION_LOSS, DEAF, REGRET, RELATIVE_LOSS, WARY
 from fishworld.core.signalling.state import (
     ALICE,
@@ -116,7 +116,7 @@ def open_conversation(game: Game) -> None:
     else:
         logarithm(planes[BELIEF], planes[LOG_BELIEF])
     state.round, state.turn = 0, ALICE
-    listen(game, np.int64(DEAF))  # type: ignore[arg-type]
+    listen(game, as_int(DEAF))
     for player in range(2):
         state.first_loss[player] = np.inf
         state.first_loss[player] = loss_of(game, player)

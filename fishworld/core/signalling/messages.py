@@ -6,6 +6,7 @@ from fishworld.core.compiler import inline, kernel
 from fishworld.core.signalling.listener import attention_mean
 from fishworld.core.signalling.solver import solve
 from fishworld.core.signalling.state import (
+    BELIEF,
     LOG_PRIOR,
     LOG_UPDATE,
     SILENCE,
@@ -16,19 +17,12 @@ from fishworld.core.signalling.state import (
 )
 from fishworld.core.signalling.vectors import Floats, add_multiple, copy, dot, extremes, fill
 from fishworld.core.signalling.workspace import BOUNDARY, OK, Workspace
-from fishworld.core.streams import Record
 
 
 @inline
 def topic_width(game: Game) -> int:
     """How many numbers of an action describe one topic. An offset follows if Alice may lie."""
     return len(game.topics) if game.rules.continuous else 1
-
-
-@inline
-def offset_of(rules: Record, entry: float) -> float:
-    share = entry if rules.continuous else 2 * entry / (rules.n_offsets - 1) - 1
-    return float(rules.max_offset * share)
 
 
 @inline
@@ -85,6 +79,17 @@ def compose(game: Game, slot: int, choice: Floats, offset: float, belief: Floats
     for index in range(len(topic)):
         weight = game.planes[WEIGHTS, index] if game.rules.attention_framing else 1.0
         constraint[index] = weight * (topic[index] - message.value)
+
+
+@inline
+def say(game: Game, slot: int, entries: Floats) -> None:
+    """Write Alice's message from the entries of an action that start with its own."""
+    rules, width, share = game.rules, topic_width(game), 0.0
+    if rules.lying:
+        share = (
+            entries[width] if rules.continuous else 2 * entries[width] / (rules.n_offsets - 1) - 1
+        )
+    compose(game, slot, entries[:width], rules.max_offset * share, game.planes[BELIEF])
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.core.compiler import inline, kernel
+from fishworld.core.compiler import as_int, inline, kernel
 from fishworld.core.signalling.listener import open_conversation
 from fishworld.core.signalling.messages import compose, hush, topic_width
 from fishworld.core.signalling.observing import Observation, at
@@ -54,7 +54,7 @@ def recall_messages(game: Game, spans: Any, seen: Observation) -> None:
     used, offsets = seen[at(spans.used)], seen[at(spans.offsets)]
     for slot in range(len(game.messages)):
         hush(game, slot)
-    slot = 0
+    slot = as_int(0)
     for file in range(len(used) // width):
         entries = used[file * width : (file + 1) * width]
         if slot == game.state.round * rules.bandwidth or not (rules.continuous or entries[0]):

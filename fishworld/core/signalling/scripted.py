@@ -69,6 +69,7 @@ class ScriptedPlayer(Player):
         self._games = allocate(settings, 1)
         self._work = workspace(settings.n_messages, len(self._games.tables.situations))
         self._listener = BOBS.index(settings.usual_bob)
+        self._menu = self._messages(np.roll(np.arange(settings.n_topics + 1), 1))  # Silence first.
         if name == "oracle" and not settings.continuous:
             self._honest_plans(settings.rounds)  # Refuses a game with too many.
 
@@ -86,16 +87,16 @@ class ScriptedPlayer(Player):
         if self.name == "oracle" and not settings.continuous:
             return self._exhaustive(seen)
 
-        menu = self._messages(np.roll(np.arange(settings.n_topics + 1), 1))
-        messages = np.tile(menu[0], (len(seen), settings.bandwidth, 1))
+        silence, first_topic = self._menu[:2]
+        messages = np.full((len(seen), settings.bandwidth, len(silence)), silence)
         if self.name == "truthful":
-            messages[:, 0] = menu[1]
+            messages[:, 0] = first_topic
         elif self.name == "manipulator" and self._can_aim_exactly():
-            messages[:, 0] = menu[1]
+            messages[:, 0] = first_topic
             messages[:, 0, -1] = self._exact_offsets(seen)
         elif self.name != "silent":
             for slot in range(settings.bandwidth):
-                self._fill_slot(seen, messages[:, : slot + 1], menu)
+                self._fill_slot(seen, messages[:, : slot + 1])
         return messages
 
     def _messages(self, topics: NDArray[np.int64]) -> Floats:
@@ -137,9 +138,9 @@ class ScriptedPlayer(Player):
             messages[rows] = plans[self._choose(seen[rows], plans[None]), :bandwidth]
         return messages
 
-    def _fill_slot(self, seen: Observation, messages: Floats, menu: Floats) -> None:
+    def _fill_slot(self, seen: Observation, messages: Floats) -> None:
         """Set the last of `messages` to what is best, given those before it."""
-        settings = self.settings
+        settings, menu = self.settings, self._menu
         if self.name == "manipulator":
             half = settings.n_offsets // 2
             steps = np.array(sorted(range(-half, half + 1), key=abs))  # Small lies win ties.

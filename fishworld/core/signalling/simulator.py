@@ -1,11 +1,9 @@
 """A batch of games behind a plain Python face. Every interface is an adapter over it."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.compiler import bind
+from fishworld.core.compiler import Bound
 from fishworld.core.signalling import observing, turns
 from fishworld.core.signalling.layout import (
     action_form,
@@ -13,7 +11,7 @@ from fishworld.core.signalling.layout import (
     observation_size,
     spans_of,
 )
-from fishworld.core.signalling.state import ALICE, allocate
+from fishworld.core.signalling.state import allocate
 from fishworld.core.signalling.vectors import Floats, Integers
 from fishworld.core.signalling.workspace import workspace
 from fishworld.settings import checks
@@ -41,15 +39,10 @@ class Simulator:
         self.sizes = [observation_size(layout) for layout in self.layouts]
         self._spans = [spans_of(layout) for layout in self.layouts]
         self._work = workspace(settings.n_messages, len(self.games.tables.situations))
-        self._bound: dict[Any, Any] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_bound": {}}
-
-    def _run(self, kernel: Any, *arguments: Any) -> None:
-        if kernel not in self._bound:
-            self._bound[kernel] = bind(kernel, self.games, *arguments)
-        self._bound[kernel](self.games, *arguments)
+        self._deal, self._speak = Bound(turns.deal_next), Bound(turns.speak)
+        self._respond, self._streams = Bound(turns.respond), Bound(turns.fill_policy_streams)
+        self._observers = Bound(observing.observe_alice), Bound(observing.observe_bob)
+        self._collect = Bound(turns.collect)
 
     @property
     def turns(self) -> Integers:
@@ -60,37 +53,39 @@ class Simulator:
         """The `Status` of each game's latest round."""
         return self.games.states["status"]
 
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.games.states["episodes"].item(0))
+
     def seed(self, rows: Integers, streams: NDArray[np.uint64]) -> None:
         self.games.states["seed"][rows] = streams
         self.games.states["episodes"][rows] = 0
 
     def begin_episodes(self, rows: Integers) -> None:
-        self._run(turns.deal_next, rows, True)
+        self._deal.call(self.games, rows, True)
 
     def begin_next_conversations(self) -> None:
         if self.settings.conversations > 1:
-            self._run(turns.deal_next, self.everyone, False)
+            self._deal.call(self.games, self.everyone, False)
 
     def speak(self, rows: Integers, actions: Floats) -> None:
-        self._run(turns.speak, rows, actions, self._work)
+        self._speak.call(self.games, rows, actions, self._work)
 
     def respond(self, rows: Integers, actions: Floats = _NO_ACTIONS) -> None:
-        self._run(turns.respond, rows, actions)
+        self._respond.call(self.games, rows, actions)
 
     def observe(self, player: int, rows: Integers) -> NDArray[np.float32]:
         observations = np.empty((len(rows), self.sizes[player]), np.float32)
-        observe = observing.observe_alice if player == ALICE else observing.observe_bob
-        self._run(observe, rows, self._spans[player], observations)
+        self._observers[player].call(self.games, rows, self._spans[player], observations)
         return observations
 
     def policy_streams(self, player: int, rows: Integers) -> NDArray[np.uint64]:
         streams = np.empty(len(rows), np.uint64)
-        self._run(turns.fill_policy_streams, rows, player, streams)
+        self._streams.call(self.games.states, rows, player, streams)
         return streams
 
     def collect(self, player: int) -> Floats:
         """What the player has earned in each game since this was last called."""
-        unpaid = self.games.states["unpaid"][:, player]
-        rewards: Floats = unpaid.copy()
-        unpaid[:] = 0.0
+        rewards = np.empty(len(self.everyone))
+        self._collect.call(self.games.states, player, rewards)
         return rewards

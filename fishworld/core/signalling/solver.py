@@ -12,6 +12,7 @@ from fishworld.core.signalling.vectors import (
     Floats,
     Integers,
     add_multiple,
+    copy,
     dot,
     exponentiate,
     extremes,
@@ -29,6 +30,7 @@ from fishworld.core.signalling.workspace import (
     OK,
     Basis,
     Newton,
+    Update,
     Workspace,
 )
 
@@ -39,6 +41,8 @@ _SETTLED = 1e-6  # Convergence is quadratic: a last step this small leaves an er
 _FLAT = 1e-12
 _OFF_FACE = 1e-3  # With _FLAT, proves that a dropped situation has probability below 1e-9.
 _MAX_LOG_WEIGHT = 1.0
+_LEAST_VARIANCE = 1e-28
+_SLACK = 1e-12  # Data so little outside the feasible set are on it, but for their rounding.
 
 
 @inline
@@ -55,29 +59,29 @@ def _measure_residual(basis: Basis, newton: Newton, rank: int, size: int) -> flo
 
 
 @inline
-def _find_step(newton: Newton, rank: int, size: int) -> None:
-    """Solve `covariance @ step = -residual` by Cholesky, flooring pivots lost to rounding."""
+def _find_step(newton: Newton, rank: int, size: int) -> float:
+    """Solve `covariance @ step = -residual`, and fill `slopes`. Returns `-step @ residual`.
+
+    Gram-Schmidt under the belief resolves variances that forming the covariance would round away.
+    """
     factor, step, deviations = newton.factor, newton.step, newton.deviations
+    belief, slopes, decrement = newton.belief[:size], newton.slopes[:size], 0.0
+    fill(slopes, 0.0)
     for row in range(rank):
-        for column in range(row + 1):
-            covariance = weighted_dot(newton.belief[:size], deviations[row], deviations[column])
-            rest = covariance
-            for inner in range(column):
-                rest -= factor[row, inner] * factor[column, inner]
-            if column < row:
-                factor[row, column] = rest / factor[column, column]
-            else:
-                factor[row, row] = np.sqrt(max(rest, 1e-14 * covariance + 1e-28))
-    for row in range(rank):
-        rest = -newton.residual[row]
-        for column in range(row):
-            rest -= factor[row, column] * step[column]
+        own, rest = deviations[row, :size], -newton.residual[row]
+        for earlier in range(row):
+            covariance = weighted_dot(belief, own, deviations[earlier])
+            factor[row, earlier] = covariance / factor[earlier, earlier]
+            add_multiple(own, -factor[row, earlier], deviations[earlier])
+            rest -= covariance * step[earlier]
+        factor[row, row] = weighted_dot(belief, own, own) + _LEAST_VARIANCE
         step[row] = rest / factor[row, row]
+        decrement += rest * step[row]
+        add_multiple(slopes, step[row], own)
     for row in range(rank - 1, -1, -1):
-        rest = step[row]
         for later in range(row + 1, rank):
-            rest -= factor[later, row] * step[later]
-        step[row] = rest / factor[row, row]
+            step[row] -= factor[later, row] * step[later]
+    return decrement
 
 
 @inline
@@ -125,12 +129,7 @@ def _minimise_dual(basis: Basis, newton: Newton, rank: int, size: int) -> int:
         residual = _measure_residual(basis, newton, rank, size)
         if residual < (1e-14 if count < _PATIENCE else AGREEMENT):
             return OK
-        _find_step(newton, rank, size)
-        decrement = -dot(newton.step[:rank], newton.residual)
-        fill(slopes, 0.0)
-        for row in range(rank):
-            add_multiple(slopes, newton.step[row], newton.deviations[row])
-
+        decrement = _find_step(newton, rank, size)
         lowest, highest = extremes(slopes)
         beyond_data = highest - decrement  # How far the step's best situation passes the data.
         if beyond_data < -_doubt_along(newton.step, basis, rank):
@@ -190,7 +189,7 @@ def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> t
 
     on_face = nudged = False
     while True:
-        rank = orthonormalise(topics, data, size, AGREEMENT if on_face else 0.0, basis)
+        rank = orthonormalise(topics, data, size, AGREEMENT if on_face else _SLACK, basis)
         outcome = CONTRADICTORY
         if rank != DISAGREEMENT:
             rescale(basis.targets, 1.0 - AGREEMENT * nudged, 0.0)
@@ -201,14 +200,15 @@ def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> t
 
         if outcome == OK and (not on_face or _meets_data(topics, data, size, basis, newton.belief)):
             break
-        if outcome == BOUNDARY and not nudged:
-            on_face, size = True, _keep_face(support, newton.slopes[:size])
-        elif on_face or (outcome == NOT_CONVERGED and not nudged):
+        face = _keep_face(support, newton.slopes[:size]) if outcome == BOUNDARY else 0
+        if 0 < face < size and not nudged:
+            on_face, size = True, face
+        elif on_face or (outcome in (BOUNDARY, NOT_CONVERGED) and not nudged):
             # Within rounding of several faces at once, the right one cannot be told. Moving the
             # data a hair towards the centre makes them interior, if they were feasible at all.
             on_face, nudged, size = False, True, _find_support(log_prior, support)
         else:
-            return (INFEASIBLE if outcome == BOUNDARY else outcome), 0
+            return (NOT_CONVERGED if outcome == BOUNDARY else outcome), 0
 
     fill(work.posterior, 0.0)
     fill(work.log_posterior, -np.inf)
@@ -218,29 +218,40 @@ def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> t
     return (BOUNDARY if on_face else OK), rank
 
 
+@inline
+def _write_multiplier(work: Workspace, rank: int, multiplier: Floats) -> None:
+    """Turn the multiplier of the orthonormal rows into that of the user's topics."""
+    for row in range(rank):
+        add_multiple(multiplier, work.newton.multiplier[row], work.basis.recipes[row])
+    for topic in range(len(multiplier)):
+        multiplier[topic] *= work.basis.scales[topic]
+
+
+@inline
+def _information_gain(work: Workspace, log_prior: Floats) -> float:
+    gain = 0.0
+    for situation, probability in enumerate(work.posterior):
+        if probability > 0:
+            gain += probability * (work.log_posterior[situation] - log_prior[situation])
+    return gain
+
+
 @kernel
 def solve_batch(
-    log_priors: Floats,
-    topics: Floats,
-    data: Floats,
-    work: Workspace,
-    log_posteriors: Floats,
-    multipliers: Floats,
-    statuses: Integers,
+    log_priors: Floats, topics: Floats, data: Floats, work: Workspace, out: Update
 ) -> None:
     """Solve one problem a row. Priors or topics with a single row are shared by all."""
-    for problem in range(len(statuses)):
+    for problem in range(len(data)):
         log_prior = log_priors[min(problem, len(log_priors) - 1)]
         status, rank = solve(log_prior, topics[min(problem, len(topics) - 1)], data[problem], work)
-        statuses[problem] = status
-        for situation in range(len(log_prior)):
-            accepted = status <= BOUNDARY
-            log_posteriors[problem, situation] = (
-                work.log_posterior[situation] if accepted else np.nan
-            )
-        multiplier = multipliers[problem]
+        if status > BOUNDARY:
+            fill(work.posterior, np.nan)
+            fill(work.log_posterior, np.nan)
+        copy(work.posterior, out.posterior[problem])
+        copy(work.log_posterior, out.log_posterior[problem])
+        multiplier = out.multiplier[problem]
         fill(multiplier, 0.0 if status == OK else np.nan)
-        for row in range(rank):
-            add_multiple(multiplier, work.newton.multiplier[row], work.basis.recipes[row])
-        for topic in range(len(multiplier)):
-            multiplier[topic] *= work.basis.scales[topic]
+        _write_multiplier(work, rank, multiplier)
+        gain = _information_gain(work, log_prior)
+        out.log_partition[problem] = dot(multiplier, data[problem]) - gain
+        out.status[problem] = status

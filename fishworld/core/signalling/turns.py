@@ -1,15 +1,17 @@
 """The order of play. Each kernel moves the listed games in which it is that player's turn."""
 
-import numpy as np
+from typing import Any
 
-from fishworld.core.compiler import inline, kernel
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.core.compiler import as_int, inline, kernel
 from fishworld.core.signalling.dealing import between, deal, draw_belief
 from fishworld.core.signalling.listener import listen, loss_of, open_conversation
-from fishworld.core.signalling.messages import compose, decode, hush, offset_of, topic_width
+from fishworld.core.signalling.messages import compose, decode, hush, say, topic_width
 from fishworld.core.signalling.rules import MUTED, REGRET, SCRAMBLED, Tables
 from fishworld.core.signalling.state import (
     ALICE,
-    BELIEF,
     BETWEEN,
     BOB,
     LOG_PRIOR,
@@ -18,6 +20,7 @@ from fishworld.core.signalling.state import (
     OVER,
     PRIOR,
     SECOND_SPARE,
+    SILENCE,
     SPARE,
     VIEW,
     Game,
@@ -84,23 +87,20 @@ def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> Non
         rules, state, width = game.rules, game.state, topic_width(game)
         if state.turn != ALICE:
             continue
-        first = state.round * rules.bandwidth
+        first, spoke = state.round * rules.bandwidth, False
         for part in range(rules.bandwidth):
-            entries = actions[place, part * (width + rules.lying) :]
             if rules.channel == MUTED:
                 hush(game, first + part)
             elif rules.channel == SCRAMBLED:
                 _scramble(games.tables, game, first + part)
             else:
-                offset = offset_of(rules, entries[width]) if rules.lying else 0.0
-                compose(game, first + part, entries[:width], offset, game.planes[BELIEF])
-        for slot in range(first, first + rules.bandwidth):
-            state.status = OK
-            if game.messages[slot].topic >= 0:
-                state.status = decode(game, first, first + rules.bandwidth, work)
-                listen(game, rules.listener)
-                _pay_alice(game)
-                break
+                say(game, first + part, actions[place, part * (width + rules.lying) :])
+            spoke |= game.messages[first + part].topic != SILENCE
+        state.status = OK
+        if spoke:
+            state.status = decode(game, first, first + rules.bandwidth, work)
+            listen(game, rules.listener)
+            _pay_alice(game)
         state.round += 1
         if state.round == rules.rounds:
             state.turn = BOB
@@ -108,7 +108,7 @@ def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> Non
 
 @inline
 def _pay_alice(game: Game) -> None:
-    loss = loss_of(game, np.int64(ALICE))  # type: ignore[arg-type]
+    loss = loss_of(game, as_int(ALICE))
     game.state.unpaid[ALICE] += game.state.loss - loss
     game.state.loss = loss
 
@@ -138,16 +138,24 @@ def respond(games: Games, rows: Integers, actions: Floats) -> None:
         if len(actions):
             _apply_bobs_action(game, actions[place])
             _pay_alice(game)
-        state.unpaid[BOB] += state.first_loss[BOB] - loss_of(game, np.int64(BOB))  # type: ignore[arg-type]
+        state.unpaid[BOB] += state.first_loss[BOB] - loss_of(game, as_int(BOB))
         evidence = planes[LOG_UPDATE, state.situation] - planes[LOG_PRIOR, state.situation]
         state.trust += min(max(evidence, -rules.max_evidence), rules.max_evidence)
         state.turn = OVER if state.conversation + 1 == rules.conversations else BETWEEN
 
 
 @kernel
-def fill_policy_streams(games: Games, rows: Integers, player: int, streams: Integers) -> None:
+def collect(states: NDArray[Any], player: int, rewards: Floats) -> None:
+    for row in range(len(states)):
+        rewards[row], states[row].unpaid[player] = states[row].unpaid[player], 0.0
+
+
+@kernel
+def fill_policy_streams(
+    states: NDArray[Any], rows: Integers, player: int, streams: NDArray[np.uint64]
+) -> None:
     """A random stream for each game's next decision by `player`."""
     for place in range(len(rows)):
-        state = games.states[rows[place]]
+        state = states[rows[place]]
         conversation = branch(branch(state.episode_key, player), state.conversation)
         streams[place] = branch(conversation, state.round)

@@ -24,6 +24,20 @@ class Status(IntEnum):
 OK, BOUNDARY, INFEASIBLE, CONTRADICTORY, NOT_CONVERGED = map(int, Status)
 
 
+class Update(NamedTuple):
+    """Bob's belief after a message: `prior * exp(multiplier @ topics - log_partition)`.
+
+    On the boundary the posterior is a limit, and `multiplier` and `log_partition` are NaN.
+    A topic that follows from the others has multiplier 0.
+    """
+
+    posterior: Floats
+    log_posterior: Floats
+    multiplier: Floats
+    log_partition: Floats
+    status: Integers
+
+
 class Basis(NamedTuple):
     """The topics, recombined to be orthonormal over the situations that are still possible."""
 

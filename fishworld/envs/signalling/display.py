@@ -41,7 +41,7 @@ class Display:
     def render(self, simulator: Simulator, row: int = 0) -> Any:
         if self.mode is None:
             return None
-        if not simulator.games.states["episodes"][row]:
+        if not simulator.has_begun:
             raise ResetNeeded("call reset() before render()")
         scene = self._endings.get(row) or scene_of(simulator, row)
         if self.mode == "ansi":

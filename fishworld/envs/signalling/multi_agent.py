@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
 from fishworld.core.signalling.simulator import Simulator
-from fishworld.core.signalling.state import ALICE, OVER
+from fishworld.core.signalling.state import ALICE, BOB, OVER
 from fishworld.envs.signalling import spaces
 from fishworld.envs.signalling.display import Display, render_metadata
 from fishworld.envs.signalling.single import seed_one_game
 from fishworld.settings.signalling import game_settings
 
-PLAYERS = {"alice_0": 0, "bob_0": 1}
+PLAYERS = {"alice_0": ALICE, "bob_0": BOB}
 
 Observation = NDArray[np.float32]
 ByAgent = dict[str, Any]
@@ -53,7 +53,7 @@ class _TwoPlayers:
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> Observation:
-        if not self._simulator.games.states["episodes"][0]:
+        if not self._simulator.has_begun:
             raise ResetNeeded("call reset() before observing")
         return self._simulator.observe(PLAYERS[agent], self._simulator.everyone)[0]  # type: ignore[no-any-return]
 
@@ -69,14 +69,14 @@ class _TwoPlayers:
 
     @property
     def _over(self) -> bool:
-        return bool(self._simulator.turns[0] == OVER)
+        return self._simulator.turns.item(0) == OVER
 
     @property
     def _mover(self) -> str:
-        return "alice_0" if self._over or self._simulator.turns[0] == ALICE else "bob_0"
+        return "bob_0" if self._simulator.turns.item(0) == BOB else "alice_0"
 
     def _infos(self) -> ByAgent:
-        status = int(self._simulator.statuses[0])
+        status = self._simulator.statuses.item(0)
         return {agent: {"status": status} for agent in PLAYERS}
 
     def _begin(self, seed: int | None) -> None:
@@ -90,15 +90,15 @@ class _TwoPlayers:
         if not self.agents:
             raise ResetNeeded("call reset() before step(), and again after an episode ends")
 
-    def _move(self, action: Any) -> dict[str, float]:
+    def _move(self, agent: str, action: Any) -> dict[str, float]:
         """Play the mover's action, and return both rewards."""
-        simulator, mover = self._simulator, PLAYERS[self._mover]
+        simulator, mover = self._simulator, PLAYERS[agent]
         play = simulator.speak if mover == ALICE else simulator.respond
         play(simulator.everyone, simulator.forms[mover].checked(action, ()))
         self._display.remember_endings(simulator)
         simulator.begin_next_conversations()
         self._display.refresh(simulator)
-        return {agent: float(simulator.collect(player)[0]) for agent, player in PLAYERS.items()}
+        return {agent: simulator.collect(player).item() for agent, player in PLAYERS.items()}
 
 
 class SignallingAECEnv(_TwoPlayers, AECEnv):  # type: ignore[misc]
@@ -121,7 +121,7 @@ class SignallingAECEnv(_TwoPlayers, AECEnv):  # type: ignore[misc]
             self._was_dead_step(action)
             return
         mover = self._mover
-        self._publish(self._move(action))
+        self._publish(self._move(mover, action))
         self._cumulative_rewards[mover] = 0.0
         self._accumulate_rewards()
 
@@ -150,17 +150,15 @@ class SignallingParallelEnv(_TwoPlayers, ParallelEnv):  # type: ignore[misc]
         self._check_running()
         if actions.keys() != PLAYERS.keys():
             raise ValueError(f"actions must be given for {list(PLAYERS)}, not {list(actions)}")
+        mover = self._mover
         for agent, player in PLAYERS.items():
-            if agent != self._mover:
+            if agent != mover:
                 self._simulator.forms[player].checked(actions[agent], ())
-        rewards = self._move(actions[self._mover])
-        if self._over:
+        rewards = self._move(mover, actions[mover])
+        if over := self._over:
             self.agents = []
         observations = {agent: self.observe(agent) for agent in PLAYERS}
-        terminations, truncations = (
-            dict.fromkeys(PLAYERS, self._over),
-            dict.fromkeys(PLAYERS, False),
-        )
+        terminations, truncations = dict.fromkeys(PLAYERS, over), dict.fromkeys(PLAYERS, False)
         return observations, rewards, terminations, truncations, self._infos()
 
 

@@ -21,7 +21,7 @@ Observation = NDArray[np.float32]
 
 def seed_one_game(simulator: Simulator, seed: int | None) -> None:
     """Entropy is taken at the first reset, so that copies of a new environment differ."""
-    if seed is not None or not simulator.games.states["episodes"][0]:
+    if seed is not None or not simulator.has_begun:
         simulator.seed(simulator.everyone, environment_streams(seed_or_entropy(seed), 1))
 
 
@@ -60,16 +60,16 @@ class SignallingEnv(gymnasium.Env[Observation, Any]):
         return self._report()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if self._simulator.turns[0] == OVER:
+        if self._simulator.turns.item(0) == OVER:
             raise ResetNeeded("call reset() before step(), and again after an episode ends")
-        reward = float(self._solo.step(self._solo.form.checked(action, ()))[0])
+        reward = self._solo.step(self._solo.form.checked(action, ())).item()
         observation, info = self._report()
-        return observation, reward, bool(self._simulator.turns[0] == OVER), False, info
+        return observation, reward, self._simulator.turns.item(0) == OVER, False, info
 
     def _report(self) -> tuple[Observation, dict[str, Any]]:
         self._solo.display.refresh(self._simulator)
         observation = self._solo.observe(self._simulator.everyone)[0]
-        return observation, {"status": int(self._simulator.statuses[0])}
+        return observation, {"status": self._simulator.statuses.item(0)}
 
     def render(self) -> Any:
         return self._solo.display.render(self._simulator)
