@@ -14,6 +14,7 @@ from fishworld.core.signalling.state import (
     UPDATE,
     WEIGHTS,
     Game,
+    merged,
 )
 from fishworld.core.signalling.vectors import Floats, add_multiple, copy, dot, extremes, fill
 from fishworld.core.signalling.workspace import BOUNDARY, OK, Workspace
@@ -92,7 +93,7 @@ def say(game: Game, slot: int, entries: Floats) -> None:
     compose(game, slot, entries[:width], rules.max_offset * share, game.planes[BELIEF])
 
 
-@kernel
+@merged
 def decode(game: Game, first: int, end: int, work: Workspace) -> int:
     """Update on the new messages `first` to `end`, or reject them all. Returns the status."""
     planes = game.planes

@@ -1,11 +1,12 @@
 """The arrays that hold a batch of games, and one game's view of them."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.core.compiler import Function
 from fishworld.core.signalling.rules import Tables, tables_for
 from fishworld.core.signalling.vectors import Floats
 from fishworld.core.streams import Record
@@ -59,6 +60,11 @@ MESSAGE = np.dtype(
 )
 
 
+def merged(function: Function) -> Function:
+    """Paste a function into its callers, so it can return arrays and is not compiled alone."""
+    return cast(Function, numba.njit(function, inline="always"))
+
+
 class Games(NamedTuple):
     tables: Tables
     states: NDArray[Any]
@@ -84,7 +90,7 @@ class Game(NamedTuple):
     utilities: Floats
 
 
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]  # A call cannot return records.
+@merged
 def game_at(games: Games, index: int) -> Game:
     tables = games.tables
     return Game(
