@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from fishworld.core.belief import Beliefs
 from fishworld.core.compiler import as_int, inline, kernel
+from fishworld.core.observation import N_FLAGS
 from fishworld.core.sensing import clear_cell_lists, is_crowded, list_by_cell, observe
 from fishworld.core.state import Report, State
 from fishworld.core.torus import N_MOVES
@@ -33,13 +34,16 @@ def _report(state: State, world: int, report: Report, n_stale: int) -> int:
         number = as_int(state.roster[world, place])
         if number >= rules.n_steered:
             continue
-        fish, row = state.fish[world, number], world * rules.n_steered + number
+        fish, row = state.fish[world, number], np.uint64(world * rules.n_steered + number)
         took_part = place < scene.n_reported
         finished = took_part and not fish.due
-        if n_stale:
-            report.observations[row, :] = 0
+        view = report.observations[row]
+        if n_stale and fish.saw_something:
+            view[:] = 0
+        for flag in range(N_FLAGS):
+            view[np.uint64(len(view) - N_FLAGS + flag)] = 0
         if took_part:
-            observe(state, world, number, listed, report.observations[row])
+            fish.saw_something = observe(state, world, number, listed, view)
         report.search_times[row] = fish.search_time
         report.rewards[row] = -1.0 if took_part and fish.search_time else 0.0
         report.terminated[row] = finished and fish.found
@@ -109,6 +113,8 @@ def report_worlds(state: State, mask: Mask, report: Report) -> None:
     """Write the `mask` worlds' rows again, as their last step or reset left them."""
     for world in range(len(state.worlds)):
         if mask[world]:
+            for row in range(world * state.rules.n_steered, (world + 1) * state.rules.n_steered):
+                report.observations[row, :] = 0
             _report(state, world, report, state.rules.n_fish)
 
 

@@ -1,6 +1,9 @@
 """What a fish senses: the food, and its neighbours' last moves."""
 
+import numpy as np
+
 from fishworld.core.compiler import as_int, helper, inline
+from fishworld.core.memory import WORD_BITS, count_bits
 from fishworld.core.observation import (
     FIRST_MOVE_PLANE,
     MAX_COUNT,
@@ -10,20 +13,26 @@ from fishworld.core.observation import (
 )
 from fishworld.core.state import HIDDEN, MOVES, NOBODY, PRESENCE, SHUFFLED, State
 from fishworld.core.streams import Key, below, branch, uniform
-from fishworld.core.torus import N_MOVES, NO_MOVE, sensed_index, sensed_side, wrap
+from fishworld.core.torus import N_MOVES, NO_MOVE, is_sensed, sensed_index, sensed_side, wrap
 
 FOOD_KEY, DECOY_KEY, POSITION_KEY, MIND_KEY, NOISE_KEY = range(5)
 """The branches of an episode's key."""
 
 
 @inline
-def food_index(state: State, world: int, number: int) -> int:
-    """Where a fish's own food stands in its sensed square, or -1."""
+def food_offset(state: State, world: int, number: int) -> tuple[int, int]:
+    """How far down and right of a fish its own food lies."""
     scene, fish = state.worlds[world], state.fish[world, number]
     is_decoy = number >= state.rules.first_decoy
     row = scene.decoy_row if is_decoy else scene.food_row
     column = scene.decoy_column if is_decoy else scene.food_column
-    return sensed_index(state.minds.torus, as_int(row) - fish.row, as_int(column) - fish.column)
+    return as_int(row) - fish.row, as_int(column) - fish.column
+
+
+@inline
+def senses_food(state: State, world: int, number: int) -> bool:
+    down, right = food_offset(state, world, number)
+    return is_sensed(state.minds.torus, down, right)
 
 
 @inline
@@ -91,21 +100,39 @@ def _show_listed_neighbours(state: State, world: int, viewer: int, view: Observa
 
 
 @inline
-def observe(state: State, world: int, viewer: int, listed: bool, view: Observation) -> None:
-    """Write a fish's observation into `view`, which must hold zeros."""
+def _offset_of(state: State, world: int, viewer: int, other: int) -> tuple[int, int]:
+    fish, neighbour = state.fish[world, viewer], state.fish[world, other]
+    return as_int(neighbour.row) - fish.row, as_int(neighbour.column) - fish.column
+
+
+@inline
+def _show_roster_neighbours(state: State, world: int, viewer: int, view: Observation) -> bool:
+    torus, roster = state.minds.torus, state.roster[world]
+    n_searching, any_shown = as_int(state.worlds[world].n_searching), False
+    for first in range(0, n_searching, WORD_BITS):
+        # One bit for each fish: few are in view, and a loop with no branches finds them soonest.
+        in_view, last = 0, min(first + WORD_BITS, n_searching) - 1
+        for place in range(first, last + 1):
+            other = as_int(roster[np.uint64(place)])
+            down, right = _offset_of(state, world, viewer, other)
+            in_view = 2 * in_view + (is_sensed(torus, down, right) & (other != viewer))
+        while in_view:
+            other = as_int(roster[last - count_bits(np.uint32(~in_view & (in_view - 1)))])
+            down, right = _offset_of(state, world, viewer, other)
+            _show(state, world, viewer, other, sensed_index(torus, down, right), view)
+            in_view, any_shown = in_view & (in_view - 1), True
+    return any_shown
+
+
+@inline
+def observe(state: State, world: int, viewer: int, listed: bool, view: Observation) -> bool:
+    """Write a fish's observation over zeros. Returns False only if its planes are all empty."""
     torus, fish = state.minds.torus, state.fish[world, viewer]
-    view[plane_start(torus, N_PLANES) + fish.last_move] = 1
+    view[np.uint64(plane_start(torus, N_PLANES) + fish.last_move)] = 1
     if fish.found:
-        view[food_index(state, world, viewer)] = 1
+        down, right = food_offset(state, world, viewer)
+        view[sensed_index(torus, down, right)] = 1
     if listed:
         _show_listed_neighbours(state, world, viewer, view)
-        return
-    row, column = as_int(fish.row), as_int(fish.column)
-    for place in range(state.worlds[world].n_searching):
-        other = as_int(state.roster[world, place])
-        if other != viewer:
-            neighbour = state.fish[world, other]
-            down, right = as_int(neighbour.row) - row, as_int(neighbour.column) - column
-            cell = sensed_index(torus, down, right)
-            if cell >= 0:
-                _show(state, world, viewer, other, cell, view)
+        return True
+    return _show_roster_neighbours(state, world, viewer, view) or bool(fish.found)

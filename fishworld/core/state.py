@@ -43,6 +43,7 @@ FISH = np.dtype(
         ("next_move", np.uint8),
         ("found", np.uint8),
         ("due", np.uint8),
+        ("saw_something", np.uint8),  # Its last reported observation holds more than a flag.
     ],
     align=True,
 )

@@ -40,12 +40,19 @@ def wrap(position: int, size: int) -> int:
 
 
 @inline
+def is_sensed(torus: Torus, down: int, right: int) -> bool:
+    """Whether a fish senses the cell at this offset, which is at most a lap away."""
+    # The unsensed distances form one range, and an unsigned comparison tests both its ends.
+    side, beyond = sensed_side(torus), torus.reach + 1
+    in_rows = np.uint64(abs(down) - beyond) >= np.uint64(torus.rows - side)
+    return in_rows & (np.uint64(abs(right) - beyond) >= np.uint64(torus.columns - side))  # type: ignore[return-value]
+
+
+@inline
 def sensed_index(torus: Torus, down: int, right: int) -> int:
-    """Where a cell at this offset from a fish stands in its sensed square, or -1 outside it."""
-    side = sensed_side(torus)
+    """Where a sensed cell at this offset from a fish stands in its square."""
     row = wrap(down + torus.reach, torus.rows)
-    column = wrap(right + torus.reach, torus.columns)
-    return row * side + column if max(row, column) < side else -1
+    return row * sensed_side(torus) + wrap(right + torus.reach, torus.columns)
 
 
 @inline
@@ -59,6 +66,7 @@ def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
 @inline
 def steps_to_sense(torus: Torus, down: Any, right: Any) -> Any:
     """The fewest moves after which a cell at this offset is sensed. Python may pass arrays."""
-    vertical = np.minimum(down % torus.rows, -down % torus.rows)
-    horizontal = np.minimum(right % torus.columns, -right % torus.columns)
+    down, right = down % torus.rows, right % torus.columns
+    vertical = np.minimum(down, torus.rows - down)
+    horizontal = np.minimum(right, torus.columns - right)
     return np.maximum(vertical - torus.reach, 0) + np.maximum(horizontal - torus.reach, 0)

@@ -13,10 +13,10 @@ from fishworld.core.sensing import (
     MIND_KEY,
     POSITION_KEY,
     clear_cell_lists,
-    food_index,
     is_crowded,
     list_by_cell,
     observe,
+    senses_food,
 )
 from fishworld.core.state import State
 from fishworld.core.streams import Key, below, branch, draw
@@ -77,7 +77,7 @@ def begin(state: State, world: int, layout: Layout) -> None:
                 key, number
             )
         state.roster[world, number] = number
-        if food_index(state, world, number) >= 0:
+        if senses_food(state, world, number):
             _retire(state, world, number)
 
 
@@ -113,11 +113,11 @@ def advance(state: State, beliefs: Beliefs | None, world: int, actions: NDArray[
         fish = state.fish[world, number]
         move = as_int(fish.next_move)
         if number < rules.n_steered:
-            move = actions[world * rules.n_steered + number]
+            move = actions[np.uint64(world * rules.n_steered + number)]
         fish.row = wrap(fish.row + ROW_STEP[move], torus.rows)
         fish.column = wrap(fish.column + COLUMN_STEP[move], torus.columns)
         fish.last_move, fish.search_time = move, scene.steps
-        if food_index(state, world, number) >= 0:
+        if senses_food(state, world, number):
             _retire(state, world, place)
 
     scene.n_reported = scene.n_due

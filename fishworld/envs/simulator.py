@@ -34,6 +34,7 @@ class Simulator:
         self._copy = one_of("copy", copy, (False, True))
         self._engine = new_engine(self.settings, n_worlds)
         self._report = self._engine.new_report()
+        self._views: Report | None = None
         self.shape = (self._engine.n_worlds, self.settings.n_focal)
 
     @property
@@ -71,7 +72,12 @@ class Simulator:
         return self._results()
 
     def _results(self) -> Report:
-        arrays: list[Any] = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._report]
-        for array in arrays:
-            array.flags.writeable = False  # The next step erases only what the last one wrote.
-        return Report(*([array.copy() for array in arrays] if self._copy else arrays))
+        if self._views is None:
+            views: list[Any] = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._report]
+            for view in views:
+                view.flags.writeable = False  # The next step erases only what the last one wrote.
+            self._views = Report(*views)
+        return Report._make(map(np.copy, self._views)) if self._copy else self._views
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_views": None}  # A copy of a view would not follow its array.

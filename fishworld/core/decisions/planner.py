@@ -36,6 +36,7 @@ from fishworld.core.torus import (
     SOUTH,
     WEST,
     Torus,
+    is_sensed,
     sensed_index,
     strip_offset,
 )
@@ -51,9 +52,10 @@ _DECOY_FINDS = 0.02
 @inline
 def _recognise(torus: Torus, unmatched: Observation, down: int, right: int, move: int) -> int:
     """Match a neighbour to one seen a step ago at this offset. Returns the table to read it by."""
-    origin = sensed_index(torus, down, right)
-    if origin < 0:
+    down, right = down % torus.rows, right % torus.columns
+    if not is_sensed(torus, down, right):
         return NEWCOMER
+    origin = sensed_index(torus, down, right)
     for turn in range(NO_MOVE + 1):
         earlier = NO_MOVE if turn == NO_MOVE else (move + turn) % N_MOVES
         index = plane_start(torus, FIRST_MOVE_PLANE + earlier) + origin
@@ -70,7 +72,7 @@ def _move_chance(heading: int, move: int) -> float:
 
 @inline
 def _stays_in_view(torus: Torus, down: int, right: int, move: int) -> bool:
-    return sensed_index(torus, down + ROW_STEP[move], right + COLUMN_STEP[move]) >= 0
+    return is_sensed(torus, down + ROW_STEP[move], right + COLUMN_STEP[move])
 
 
 @helper
