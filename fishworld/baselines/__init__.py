@@ -4,12 +4,10 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from fishworld import learned
-from fishworld.baselines import signalling
-from fishworld.baselines.fish import ScriptedFish
+from fishworld.baselines import fish, signalling
 from fishworld.settings.checks import one_of
 from fishworld.settings.signalling import GAMES
-from fishworld.settings.world import SCRIPTED, WORLDS, world_settings
+from fishworld.settings.world import WORLDS
 
 
 def make(
@@ -23,14 +21,11 @@ def make(
     """The policy of a baseline's name or a run folder, for `env` with these settings.
 
     It takes one observation or a batch. A trained policy samples its actions, or takes the
-    likeliest if `deterministic`. Without `env`, a fish is for `Fishworld-v0`, a scripted Alice or
-    Bob for `Signalling-v0`, and a trained one for the game that it learned.
+    likeliest if `deterministic`. Without `env`, a named fish is for `Fishworld-v0`, a scripted
+    Alice or Bob for `Signalling-v0`, and a run folder for the environment that it learned.
     """
     one_of("env", env, (*WORLDS, *GAMES, None))
     if signalling.plays_signalling(name, env):
         _, game = signalling.game_for(name, env, settings)
         return signalling.make_player(name, game, seed, deterministic)
-    world = world_settings(env or "Fishworld-v0", **settings)
-    if name in SCRIPTED:
-        return ScriptedFish(str(name), world, seed)
-    return learned.load(name, world, seed, deterministic=deterministic)
+    return fish.make_fish(name, fish.world_for(name, env, settings)[1], seed, deterministic)

@@ -1,16 +1,39 @@
-"""The scripted fish, fed with observations from outside a world."""
+"""Fish by name or run folder, fed with observations from outside a world."""
 
+import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld import learned
 from fishworld.core.compiler import Bound
 from fishworld.core.decisions.decide import decide_for_rows
 from fishworld.core.minds import new_minds
 from fishworld.core.observation import Observation
 from fishworld.core.observer import FishPolicy
-from fishworld.settings.world import SCRIPTED, WorldSettings
+from fishworld.learned.run_folder import shipped_names
+from fishworld.settings.world import SCRIPTED, PolicyLike, WorldSettings, world_settings
+
+
+def world_for(
+    policy: PolicyLike, env: str | None, settings: Mapping[str, Any]
+) -> tuple[str, WorldSettings]:
+    """The world's id and settings. Without `env`, a run folder fills in those it trained with."""
+    if env is None and not callable(policy) and policy not in (*SCRIPTED, *shipped_names()):
+        run = learned.open_run(policy)
+        env, settings = run.env, {**run.settings, **settings}
+    env = env or "Fishworld-v0"
+    return env, world_settings(env, **settings)
+
+
+def make_fish(
+    name: str | os.PathLike[str], world: WorldSettings, seed: int | None, deterministic: bool
+) -> FishPolicy:
+    if name in SCRIPTED:
+        return ScriptedFish(str(name), world, seed)
+    return learned.load(name, world, seed, deterministic=deterministic)
 
 
 class ScriptedFish(FishPolicy):

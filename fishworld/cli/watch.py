@@ -10,8 +10,9 @@ from typing import Any, Literal
 from fishworld.baselines.signalling import game_for, make_player, plays_signalling
 from fishworld.cli.options import Policy, parse, resolve_policy
 from fishworld.envs.signalling import SignallingEnv
-from fishworld.evaluation.evaluate import MAX_EPISODES, describe
-from fishworld.evaluation.following import Follower, Subject
+from fishworld.evaluation.evaluate import MAX_EPISODES
+from fishworld.evaluation.following import Follower
+from fishworld.evaluation.subject import Subject, describe
 from fishworld.rendering import legend
 from fishworld.rendering.picture import Frame
 from fishworld.rendering.video import save_video

@@ -17,6 +17,7 @@ Actions = NDArray[np.int64]
 REFUSE, RESTART, SKIP = range(3)
 """What a step does with a world whose episode is over."""
 REFUSED = -1
+MOVE_REWARD = -1.0
 
 
 @inline
@@ -45,7 +46,7 @@ def _report(state: State, world: int, report: Report, n_stale: int) -> int:
         if took_part:
             fish.saw_something = observe(state, world, number, listed, view)
         report.search_times[row] = fish.search_time
-        report.rewards[row] = -1.0 if took_part and fish.search_time else 0.0
+        report.rewards[row] = MOVE_REWARD if took_part and fish.search_time else 0.0
         report.terminated[row] = finished and fish.found
         report.truncated[row] = finished and not fish.found
         n_finished += finished

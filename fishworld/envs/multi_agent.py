@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from fishworld.core.batch import REFUSE
+from fishworld.core.batch import MOVE_REWARD, REFUSE
 from fishworld.core.observation import Observation
 from fishworld.core.torus import NO_MOVE
 from fishworld.envs.checks import checked_move
@@ -59,10 +59,15 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, Infos]:
         self._begin(seed, options)
-        self.agents = self.possible_agents.copy()
-        self._live = list(enumerate(self.agents))
+        self._keep(list(enumerate(self.possible_agents)))
         observations = {agent: self._rows[number].copy() for number, agent in self._live}
         return observations, {agent: {"search_time": 0} for agent in self.agents}
+
+    def _keep(self, live: list[tuple[int, str]]) -> None:
+        self._live, self.agents = live, [agent for _, agent in live]
+        # Copying a dictionary is much quicker than filling one.
+        self._nobody = dict.fromkeys(self.agents, False)
+        self._moved = dict.fromkeys(self.agents, MOVE_REWARD)
 
     def step(
         self, actions: Mapping[str, Any]
@@ -84,22 +89,18 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
         if self._viewer is not None:
             self._show()
 
-        observations, rewards, terminated, infos = {}, {}, {}, {}
-        rows, paid, search_times = self._rows, self._rewards, self._search_times
+        observations, infos, rows, search_times = {}, {}, self._rows, self._search_times
         for number, agent in live:
             observations[agent] = rows[number].copy()
-            rewards[agent] = paid[number]
-            terminated[agent] = False
             infos[agent] = {"search_time": search_times[number]}
-        truncated = terminated.copy()
+        rewards = self._moved.copy()
+        terminated, truncated = self._nobody.copy(), self._nobody.copy()
         if any_finished:
             for number, agent in live:
-                terminated[agent], truncated[agent] = (
-                    self._terminated[number],
-                    self._truncated[number],
-                )
-            self._live = [fish for fish in live if not (terminated[fish[1]] or truncated[fish[1]])]
-            self.agents = [agent for _, agent in self._live]
+                rewards[agent] = self._rewards[number]
+                terminated[agent] = self._terminated[number]
+                truncated[agent] = self._truncated[number]
+            self._keep([fish for fish in live if not (terminated[fish[1]] or truncated[fish[1]])])
         return observations, rewards, terminated, truncated, infos
 
     def _refuse(self, actions: Any) -> NoReturn:

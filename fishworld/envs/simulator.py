@@ -77,7 +77,8 @@ class Simulator:
             for view in views:
                 view.flags.writeable = False  # The next step erases only what the last one wrote.
             self._views = Report(*views)
-        return Report._make(map(np.copy, self._views)) if self._copy else self._views
+        arrays: Any = self._views
+        return Report._make(map(np.copy, arrays)) if self._copy else self._views
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_views": None}  # A copy of a view would not follow its array.

@@ -12,14 +12,14 @@ from fishworld.core.torus import N_MOVES
 from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.evaluate import (
     DEFAULT_SEARCHES,
-    LEAST_DEFAULT_EPISODES,
     MAX_EPISODES,
-    describe,
+    default_episodes,
 )
 from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
-from fishworld.evaluation.following import Follower, Integers, Subject, offset_cells
+from fishworld.evaluation.following import Follower, Integers, offset_cells
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.subject import Subject, describe
 from fishworld.settings.checks import MAX_SEED, fits_in_memory, whole_number
 from fishworld.settings.world import PolicyLike
 
@@ -61,7 +61,7 @@ def analyse(
         episodes = whole_number("episodes", episodes, N_GROUPS, MAX_EPISODES)
     subject = Subject.of(policy, episodes or DEFAULT_SEARCHES, env, deterministic, **settings)
     world, name = subject.world, describe(policy)
-    episodes = episodes or max(DEFAULT_SEARCHES // world.n_focal, LEAST_DEFAULT_EPISODES)
+    episodes = episodes or default_episodes(world)
     if not subject.is_thread_safe and ray is None:
         pool = Workers(1)
 
@@ -112,7 +112,6 @@ def analyse(
 def _tally(subject: Subject, seed: int, worlds: range) -> _Tally:
     shape, n_cells = subject.world.shape, subject.world.shape[0] * subject.world.shape[1]
     counts = np.zeros((2, N_GROUPS * N_MOVES * n_cells), np.int64)
-    n_moves = np.zeros(len(worlds), np.int64)
     # Shuffling whole foods among the paths, not single moves, keeps the correlations along a path
     # that set the size of the bias.
     dealt = streams_for(FITTING, seed, worlds.start, len(worlds)) % np.uint64(n_cells)
@@ -122,5 +121,6 @@ def _tally(subject: Subject, seed: int, worlds: range) -> _Tally:
         start = ((worlds.start + chosen.worlds) % N_GROUPS * N_MOVES + chosen.moves) * n_cells
         for table, food in zip(counts, (chosen.food, shuffled_food[:, chosen.worlds]), strict=True):
             np.add.at(table, start + offset_cells(chosen.positions, food, shape), 1)
-        np.add.at(n_moves, chosen.worlds, 1)
-    return _Tally(counts.reshape(2, N_GROUPS, N_MOVES, *shape), n_moves, follower.n_truncated)
+    search_times, found = follower.searches
+    by_group = counts.reshape(2, N_GROUPS, N_MOVES, *shape)
+    return _Tally(by_group, search_times.sum(axis=1), int((~found).sum()))

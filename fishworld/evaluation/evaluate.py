@@ -1,7 +1,6 @@
 """`fishworld.evaluate`: a policy's mean over a fixed list of episodes, with its error."""
 
 import dataclasses
-import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
@@ -9,24 +8,25 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld import baselines, learned
+from fishworld.baselines.fish import world_for
 from fishworld.baselines.signalling import game_for, plays_signalling
-from fishworld.core.observer import FishPolicy
-from fishworld.envs.guests import has_guests, new_engine
+from fishworld.envs.guests import has_guests
 from fishworld.evaluation import searches, signalling
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.results import Estimate, Result
-from fishworld.learned.run_folder import shipped_names
+from fishworld.evaluation.subject import Subject, describe
 from fishworld.settings.checks import MAX_SEED, fits_in_memory, one_of, whole_number
 from fishworld.settings.signalling import ALICES, BOBS, GAMES, SignallingSettings
-from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike, WorldSettings, world_settings
+from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike, WorldSettings
 
 Outcome = TypeVar("Outcome")
 
 MAX_EPISODES = 10**8
 DEFAULT_SEARCHES = 20_000
-LEAST_DEFAULT_EPISODES = 1_000
+_LEAST_DEFAULT_EPISODES = 1_000
 DEFAULT_GAMES = 2_000
+_WORLDS_PER_SLOT = 8
+_LEAST_CHUNK = 256
 _WORK_IN_CHUNK = 8_000_000
 """Fish x cells x worlds, under a second for social fish."""
 
@@ -62,13 +62,12 @@ def evaluate(
         episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     if plays_signalling(policy, env):
         return _evaluate_player(job, *game_for(policy, env, settings), episodes or DEFAULT_GAMES)
-    if job.is_trained and env is None and policy not in shipped_names():
-        run = learned.open_run(policy)  # type: ignore[arg-type]
-        env, settings = run.env, run.settings | settings
-    env = one_of("env", env or "Fishworld-v0", WORLDS)
-    world = world_settings(env, **settings)
-    episodes = episodes or max(DEFAULT_SEARCHES // world.n_focal, LEAST_DEFAULT_EPISODES)
-    return _evaluate_fish(job, env, world, episodes)
+    env, world = world_for(policy, env, settings)
+    return _evaluate_fish(job, env, world, episodes or default_episodes(world))
+
+
+def default_episodes(world: WorldSettings) -> int:
+    return max(DEFAULT_SEARCHES // world.n_focal, _LEAST_DEFAULT_EPISODES)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -138,12 +137,6 @@ def _evaluate_fish(job: _Job, env: str, world: WorldSettings, episodes: int) -> 
     )
 
 
-def describe(policy: PolicyLike) -> str:
-    if callable(policy):
-        return str(getattr(policy, "name", getattr(policy, "__name__", type(policy).__name__)))
-    return os.fspath(policy)
-
-
 def _plan(
     policy: PolicyLike, world: WorldSettings, episodes: int, deterministic: bool
 ) -> tuple[Callable[[int, range], searches.Searches], int, bool]:
@@ -151,23 +144,8 @@ def _plan(
     if policy in SCRIPTED and not has_guests(world):
         play = partial(searches.play_scripted, str(policy), world)
         play(0, range(0))  # Compile and fit once, before threads start.
-        return (
-            play,
-            max(_WORK_IN_CHUNK // (world.n_fish * world.shape[0] * world.shape[1]), 1),
-            True,
-        )
-    new_engine(world, 1)  # A fault in the other fish is not the policy's.
-    n_slots = searches.batch_size(world, episodes)
-    if not callable(policy):
-        policy = baselines.make(
-            policy, 0, env="Fishworld-v0", deterministic=deterministic, **world.as_keywords()
-        )
-    if isinstance(policy, FishPolicy):
-        policy.check_fits(world)
-        return (
-            partial(searches.play, policy, world, n_slots),
-            8 * n_slots,
-            not callable(world.others),
-        )
-    policy, few_slots = searches.as_batched(policy, world, n_slots)
-    return partial(searches.play_users_policy, policy, world, few_slots), 8 * n_slots, False
+        n_cells = world.shape[0] * world.shape[1]
+        return play, max(_WORK_IN_CHUNK // (world.n_fish * n_cells), 1), True
+    subject = Subject.of(policy, episodes, "Fishworld-v0", deterministic, **world.as_keywords())
+    chunk = max(_WORLDS_PER_SLOT * subject.n_slots, _LEAST_CHUNK // world.n_focal)
+    return partial(searches.play, subject), chunk, subject.is_thread_safe

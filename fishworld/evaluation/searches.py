@@ -1,145 +1,134 @@
 """Running a fixed list of worlds to their end. World k depends on (seed, k) alone."""
 
-import contextlib
-import copy
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.batch import SKIP, Mask, play_out
-from fishworld.core.observation import Observation, observation_length
+from fishworld.core.batch import SKIP, Actions, Mask, play_out
 from fishworld.core.observer import FishPolicy, Streams
-from fishworld.core.state import bytes_for_world, new_state
+from fishworld.core.state import new_state
 from fishworld.core.streams import EVALUATION, streams_for
-from fishworld.envs.checks import checked_move
+from fishworld.core.torus import N_MOVES
 from fishworld.envs.engine import BadActionError, scripted_others
 from fishworld.envs.guests import ask, new_engine
+from fishworld.evaluation.subject import Subject
 from fishworld.settings.world import SCRIPTED, WorldSettings
 
 Searches = tuple[NDArray[np.int64], Mask]
 """[world, focal fish]: the search times, and whether each search ended at the food."""
 
-_BATCH_ROWS = 512
-_BATCH_BYTES = 2**27
+_VACANT = -1
 
 
 class PolicyError(RuntimeError):
     """A user's policy raised, or returned something that is not an action."""
 
 
+class _RaisedError(PolicyError):
+    """It raised in a batch, so the world is not yet known."""
+
+
 def play_scripted(name: str, settings: WorldSettings, seed: int, worlds: range) -> Searches:
     """Wholly inside one kernel, for worlds in which every fish is scripted."""
     focal = np.full(settings.n_focal, SCRIPTED.index(name), np.uint8)
     state, beliefs = new_state(settings, 1, np.append(focal, scripted_others(settings)))
-    search_times = np.empty((len(worlds), settings.n_focal), np.int64)
-    found = np.empty_like(search_times, np.bool_)
+    search_times, found = _empty_searches(len(worlds), settings.n_focal)
     streams = streams_for(EVALUATION, seed, worlds.start, len(worlds))
     play_out(state, beliefs, streams, search_times, found)
     return search_times, found
 
 
-def batch_size(settings: WorldSettings, episodes: int) -> int:
-    """How many worlds a policy is asked about at once."""
-    as_believers = np.full(settings.n_fish, SCRIPTED.index("social"), np.uint8)
-    affordable = _BATCH_BYTES // bytes_for_world(settings, as_believers)
-    return max(min(episodes, max(_BATCH_ROWS // settings.n_focal, 16), affordable), 1)
+class Turn(NamedTuple):
+    """A step that has been chosen and not yet made."""
+
+    due: Mask
+    """[slot, focal fish]"""
+    occupants: NDArray[np.int64]
+    """[slot]: its world's place in the list being played."""
+    actions: Actions
 
 
-def play(
-    policy: Callable[..., Any], settings: WorldSettings, n_slots: int, seed: int, worlds: range
-) -> Searches:
-    """Through a batched policy. A slot whose world has ended takes the next on the list."""
-    if isinstance(policy, FishPolicy):
-        policy = policy.fresh_copy()
-    engine, n_focal = new_engine(settings, n_slots), settings.n_focal
-    report = engine.new_report()
-    search_times = np.empty((len(worlds), n_focal), np.int64)
-    found = np.empty_like(search_times, np.bool_)
-    world_streams = streams_for(EVALUATION, seed, worlds.start, len(worlds))
-    occupant, n_begun = np.full(n_slots, -1), 0
-    while True:
-        running = engine.running()
-        ended = ~running & (occupant >= 0)
-        fish = engine.state.fish[ended, :n_focal]
-        search_times[occupant[ended]], found[occupant[ended]] = fish["search_time"], fish["found"]
-        occupant[ended] = -1
-        free = np.flatnonzero(~running)[: len(worlds) - n_begun]
-        if len(free):
-            occupant[free] = range(n_begun, n_begun + len(free))
-            n_begun += len(free)
-            beginning = ~running & (occupant >= 0)
-            engine.begin(beginning, streams=world_streams[occupant])
-            engine.write_report(beginning, report)
-            streams = engine.mind_streams()[:, :n_focal].ravel()
-        elif not running.any():
-            return search_times, found
+class Searcher:
+    """Plays worlds through a batched policy. A slot whose world has ended takes the next one."""
 
-        due, n_finished = engine.due(n_focal).ravel(), 0
-        while not n_finished:
-            try:
-                actions = ask(policy, report.observations, due, streams)
-                n_finished = engine.step(actions, report, SKIP, True)
-            except BadActionError as error:
-                error.world = worlds[occupant[error.world]]
-                raise PolicyError(f"with seed {seed}, {error}") from None
+    def __init__(self, subject: Subject) -> None:
+        policy = subject.policy
+        self.policy = policy.fresh_copy() if isinstance(policy, FishPolicy) else policy
+        self.engine = new_engine(subject.world, subject.n_slots)
+        self.report = self.engine.new_report()
+
+    def turns(self, seed: int, worlds: range) -> Iterator[Turn]:
+        """Play `worlds` to their end, pausing before each step, and fill `searches`."""
+        engine, n_focal = self.engine, self.engine.settings.n_focal
+        search_times, found = self.searches = _empty_searches(len(worlds), n_focal)
+        world_streams = streams_for(EVALUATION, seed, worlds.start, len(worlds))
+        occupants, n_begun = np.full(engine.n_worlds, _VACANT), 0
+        while n_begun < len(worlds) or engine.running().any():
+            free = np.flatnonzero(occupants == _VACANT)[: len(worlds) - n_begun]
+            if len(free):
+                occupants[free] = range(n_begun, n_begun + len(free))
+                n_begun += len(free)
+                beginning = np.bincount(free, minlength=engine.n_worlds) > 0
+                engine.begin(beginning, streams=world_streams[occupants])
+                engine.write_report(beginning, self.report)
+                streams = engine.mind_streams()[:, :n_focal].ravel()
+            due, n_finished = engine.due(n_focal), 0
+            while not n_finished:
+                try:
+                    actions = self._ask(due, streams)
+                    yield Turn(due, occupants, actions)
+                    n_finished = engine.step(actions, self.report, SKIP, True)
+                except BadActionError as error:
+                    error.world = worlds[occupants[error.world]]
+                    raise PolicyError(f"with seed {seed}, {error}") from None
+            ended = ~engine.running() & (occupants != _VACANT)
+            fish, places = engine.state.fish[ended, :n_focal], occupants[ended]
+            search_times[places], found[places] = fish["search_time"], fish["found"]
+            occupants[ended] = _VACANT
+
+    def _ask(self, due: Mask, streams: Streams) -> Actions:
+        try:
+            actions = ask(self.policy, self.report.observations, due.ravel(), streams)
+        except Exception as error:
+            raise _RaisedError(f"the policy failed: {_cause(error)}") from error
+        if np.count_nonzero(actions // N_MOVES):
+            self.engine.check_step(actions, SKIP)
+        return actions
 
 
-def play_users_policy(
-    policy: Callable[..., Any], settings: WorldSettings, n_slots: int, seed: int, worlds: range
-) -> Searches:
-    """`play`, naming the world in which the policy fails."""
+def play(subject: Subject, seed: int, worlds: range) -> Searches:
+    """Through a batched policy, naming the world in which it fails."""
     try:
-        return play(policy, settings, n_slots, seed, worlds)
-    except PolicyError:
-        raise
-    except Exception as error:
-        failure = error
+        return _play(subject, seed, worlds)
+    except _RaisedError as error:
+        failure = error.__cause__
     # A whole batch fails at once, so halve the list for as long as a half fails alone.
     while len(worlds) > 1:
         for half in (worlds[: len(worlds) // 2], worlds[len(worlds) // 2 :]):
             try:
-                play(policy, settings, n_slots, seed, half)
-            except Exception as error:
-                worlds, failure = half, error
+                _play(subject, seed, half)
+            except _RaisedError as error:
+                worlds, failure = half, error.__cause__
                 break
         else:
             break
     where = f"world {worlds[0]}" if len(worlds) == 1 else f"one of worlds {worlds[0]}-{worlds[-1]}"
-    cause = f"{type(failure).__name__}: {failure}"
-    raise PolicyError(f"with seed {seed}, the policy failed in {where}: {cause}") from failure
+    message = f"with seed {seed}, the policy failed in {where}: {_cause(failure)}"
+    raise PolicyError(message) from failure
 
 
-class OneAtATime:
-    """Batches a policy that takes one observation, giving each fish of a world its own copy."""
-
-    takes_streams = True  # So that the rows of finished fish come blank.
-
-    def __init__(self, policy: Callable[..., Any], n_rows: int) -> None:
-        self._copies = [policy, *(copy.deepcopy(policy) for _ in range(n_rows - 1))]
-
-    def __call__(self, observations: Observation, streams: Streams) -> list[int]:
-        return [
-            checked_move(policy(observation)) if np.count_nonzero(observation) else 0
-            for policy, observation in zip(self._copies, observations, strict=True)
-        ]
+def _play(subject: Subject, seed: int, worlds: range) -> Searches:
+    searcher = Searcher(subject)
+    for _ in searcher.turns(seed, worlds):
+        pass
+    return searcher.searches
 
 
-def as_batched(
-    policy: Callable[..., Any], settings: WorldSettings, n_slots: int
-) -> tuple[Callable[..., Any], int]:
-    """A user's policy and its slots. One that cannot take a batch gets a world at a time."""
-    if getattr(policy, "takes_streams", False):
-        return policy, n_slots
-    lone = np.zeros(
-        (n_slots * settings.n_focal, observation_length(settings.sensor_range)), np.uint8
-    )
-    lone[:, -1] = 1
-    with contextlib.suppress(Exception):
-        if np.shape(policy(lone.copy())) == (len(lone),):
-            return policy, n_slots
-    with contextlib.suppress(Exception):
-        if np.ndim(policy(lone[0])) == 0:
-            return OneAtATime(policy, settings.n_focal), 1
-    return policy, n_slots  # It fails either way, and `play` reports how.
+def _empty_searches(n_worlds: int, n_focal: int) -> Searches:
+    return np.empty((n_worlds, n_focal), np.int64), np.empty((n_worlds, n_focal), np.bool_)
+
+
+def _cause(error: BaseException | None) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -16,9 +16,10 @@ from fishworld.core.minds import infotaxis_likelihood, torus_of
 from fishworld.core.observation import Observation
 from fishworld.core.torus import N_MOVES
 from fishworld.evaluation.analysis import distances_to_sense, progress_of_moves
-from fishworld.evaluation.following import Follower, Integers, Subject, offset_cells
+from fishworld.evaluation.following import Follower, Integers, offset_cells
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.subject import Subject
 from fishworld.experiments import style
 from fishworld.experiments.comparison import Comparison, difference, positive, worlds
 from fishworld.experiments.experiment import Row, Sampling, Tasks, columns

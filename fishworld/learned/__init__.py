@@ -1,9 +1,8 @@
 """Trained policies, loaded from run folders and run without torch."""
 
+import dataclasses
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from fishworld.core.signalling.layout import difference
 from fishworld.learned.fish import LearnedFish
@@ -43,7 +42,7 @@ def load(
     seed: int | None = None,
     *,
     deterministic: bool = False,
-) -> Callable[..., Any]:
+) -> LearnedFish:
     """The policy in a run folder, or a shipped one, for an environment with these settings."""
     if source in ALICES + BOBS:
         raise DoesNotFitError(f"{source!r} is no fish: it plays {', '.join(GAMES)}")
@@ -55,6 +54,10 @@ def load(
             f"{source} was trained at sensor_range {run.settings.get('sensor_range')}, "
             f"and does not fit a world with sensor_range {settings.sensor_range}"
         )
+    try:  # Its belief map must be made as it was in training.
+        settings = dataclasses.replace(settings, likelihood=run.settings.get("likelihood"))
+    except ValueError as error:
+        raise DoesNotFitError(f"{source} was trained with a table of its own: {error}") from error
     weights = run.read_tensors("fish")
     try:
         kind = one_of("inputs", run.training.get("inputs"), INPUTS)

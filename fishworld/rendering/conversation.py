@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fishworld.core.signalling.scene import Heard, Scene
 from fishworld.core.signalling.workspace import Status
+from fishworld.rendering import palette
 from fishworld.settings.checks import import_extra
 
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -14,8 +15,8 @@ _MAX_COLUMNS = 64
 _MAX_LISTED = 4
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_ALICE, _BOB, _GREY = "#D55E00", "#0072B2", "#777777"
-_TOPIC_COLOURS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_ALICE, _BOB, _GREY = palette.VERMILION, palette.BLUE, palette.GREY
+_TOPIC_COLOURS = (palette.GREEN, palette.PURPLE, palette.ORANGE, palette.SKY)
 _LOSS_NAMES = {
     "attention": "attention entropy",
     "relative": "relative entropy",

@@ -7,7 +7,7 @@ import fishworld
 from fishworld import baselines
 from fishworld.evaluation import searches
 from fishworld.evaluation.results import with_error
-from fishworld.settings.world import WorldSettings
+from fishworld.evaluation.subject import Subject
 
 
 def times(policy, **options):
@@ -24,7 +24,7 @@ def test_a_world_depends_on_its_seed_and_number_alone(policy):
 
 @pytest.mark.parametrize("n_slots", [1, 7, 256])
 def test_no_batch_size_favours_short_episodes(n_slots):
-    played, _ = searches.play(baselines.make("infotaxis"), WorldSettings(), n_slots, 0, range(200))
+    played, _ = searches.play(Subject.of("infotaxis", n_slots), 0, range(200))
     np.testing.assert_array_equal(played, times("infotaxis", episodes=200))
 
 

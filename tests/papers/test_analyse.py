@@ -11,8 +11,8 @@ from fishworld.cli import main
 from fishworld.core.minds import infotaxis_likelihood
 from fishworld.evaluation.analyse import UndersampledWarning, _tally
 from fishworld.evaluation.analysis import after_moving, bits_in_moves
-from fishworld.evaluation.following import Subject
 from fishworld.evaluation.searches import PolicyError
+from fishworld.evaluation.subject import Subject
 from fishworld.learned.inputs import Inputs
 from fishworld.learned.run_folder import RunFolder
 from fishworld.settings.training import INPUTS

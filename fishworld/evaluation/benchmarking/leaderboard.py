@@ -36,8 +36,8 @@ Search time with neighbours hidden, minus search time with them seen.
 
 ## Digested information
 
-I(move; food offset) after the move, in bits, for one fish among nine infotaxis fish: mean ± standard
-error, corrected for bias.
+I(move; food offset) after the move, in bits, for one fish among nine infotaxis fish: mean ±
+standard error, corrected for bias.
 
 {information}
 """

@@ -9,11 +9,12 @@ from typing import Any
 from fishworld import learned
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
-from fishworld.evaluation.evaluate import MAX_EPISODES, describe, evaluate
+from fishworld.evaluation.evaluate import MAX_EPISODES, evaluate
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import SCENARIOS, Scenario, scenario_named
 from fishworld.evaluation.searches import PolicyError
+from fishworld.evaluation.subject import describe
 from fishworld.settings.checks import MAX_SEED, whole_number
 from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike
 
