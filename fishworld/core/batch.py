@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from fishworld.core.belief import Beliefs
 from fishworld.core.compiler import as_int, inline, kernel
-from fishworld.core.observation import N_FLAGS
+from fishworld.core.observation import N_FLAGS, Observation
 from fishworld.core.sensing import clear_cell_lists, is_crowded, list_by_cell, observe
 from fishworld.core.state import Report, State
+from fishworld.core.streams import Record
 from fishworld.core.torus import N_MOVES
 from fishworld.core.world import Layout, advance, begin, mind_stream
 
@@ -21,35 +22,43 @@ MOVE_REWARD = -1.0
 
 
 @inline
+def _erase(view: Observation, fish: Record) -> None:
+    if fish.saw_something:
+        view[:] = 0
+    for flag in range(N_FLAGS):
+        view[np.uint64(len(view) - N_FLAGS + flag)] = 0
+
+
+@inline
 def _report(state: State, world: int, report: Report, n_stale: int) -> int:
     """Write the rows of the steered fish that took part. Returns how many of them finished.
 
-    Only the rows of the roster's first `n_stale` fish need erasing, which is far less than all.
+    The rows of the roster's first `n_stale` fish hold the last step, and the rest hold zeros.
+    Memory is the bottleneck, so only what changes is written.
     """
     rules, scene = state.rules, state.worlds[world]
     listed = rules.n_steered > 1 and is_crowded(state, world)
     if listed:
         list_by_cell(state, world)
-    n_finished = 0
-    for place in range(max(scene.n_reported, n_stale)):
+    n_reported, n_finished = as_int(scene.n_reported), 0
+    for place in range(max(n_reported, n_stale)):
         number = as_int(state.roster[world, place])
         if number >= rules.n_steered:
             continue
         fish, row = state.fish[world, number], np.uint64(world * rules.n_steered + number)
-        took_part = place < scene.n_reported
-        finished = took_part and not fish.due
-        view = report.observations[row]
-        if n_stale and fish.saw_something:
-            view[:] = 0
-        for flag in range(N_FLAGS):
-            view[np.uint64(len(view) - N_FLAGS + flag)] = 0
+        view, took_part = report.observations[row], place < n_reported
+        if n_stale:
+            _erase(view, fish)
         if took_part:
             fish.saw_something = observe(state, world, number, listed, view)
-        report.search_times[row] = fish.search_time
-        report.rewards[row] = MOVE_REWARD if took_part and fish.search_time else 0.0
-        report.terminated[row] = finished and fish.found
-        report.truncated[row] = finished and not fish.found
-        n_finished += finished
+            report.search_times[row] = fish.search_time
+        if not (n_stale and fish.due and fish.search_time > 1):
+            report.rewards[row] = MOVE_REWARD if took_part and fish.search_time else 0.0
+        if not (fish.due and fish.search_time):
+            finished = took_part and not fish.due
+            report.terminated[row] = finished and fish.found
+            report.truncated[row] = finished and not fish.found
+            n_finished += finished
     if listed:
         clear_cell_lists(state, world)
     return n_finished
@@ -115,8 +124,9 @@ def report_worlds(state: State, mask: Mask, report: Report) -> None:
     for world in range(len(state.worlds)):
         if mask[world]:
             for row in range(world * state.rules.n_steered, (world + 1) * state.rules.n_steered):
-                report.observations[row, :] = 0
-            _report(state, world, report, state.rules.n_fish)
+                report.observations[row, :] = report.rewards[row] = 0
+                report.terminated[row] = report.truncated[row] = False
+            _report(state, world, report, 0)
 
 
 @kernel

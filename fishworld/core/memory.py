@@ -80,7 +80,7 @@ def mind_of(minds: Minds, who: int) -> Mind:
 
 
 @inline
-def count_bits(bits: np.uint32) -> int:
+def _count_bits(bits: np.uint32) -> int:
     count = 0
     while bits:  # The compiler knows this loop, and makes it one instruction.
         bits = np.uint32(bits & (bits - 1))
@@ -108,8 +108,8 @@ def unseen_in_strips(mind: Mind, row: int, column: int) -> tuple[int, int, int, 
     above, below = wrap(row - reach - 1, rows), wrap(row + reach + 1, rows)
     for piece in range(mind.windows.shape[1]):
         window = mind.windows[column, piece]
-        north -= count_bits(np.uint32(mind.seen[above, window.word] & window.bits))
-        south -= count_bits(np.uint32(mind.seen[below, window.word] & window.bits))
+        north -= _count_bits(np.uint32(mind.seen[above, window.word] & window.bits))
+        south -= _count_bits(np.uint32(mind.seen[below, window.word] & window.bits))
     left, right = wrap(column - reach - 1, columns), wrap(column + reach + 1, columns)
     for down in range(-reach, reach + 1):
         east -= _seen_bit(mind, wrap(row + down, rows), right)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from fishworld.core.compiler import as_int, helper, inline
-from fishworld.core.memory import WORD_BITS, count_bits
 from fishworld.core.observation import (
     FIRST_MOVE_PLANE,
     MAX_COUNT,
@@ -12,8 +11,9 @@ from fishworld.core.observation import (
     plane_start,
 )
 from fishworld.core.state import HIDDEN, MOVES, NOBODY, PRESENCE, SHUFFLED, State
-from fishworld.core.streams import Key, below, branch, uniform
+from fishworld.core.streams import Key, Record, below, branch, uniform
 from fishworld.core.torus import N_MOVES, NO_MOVE, is_sensed, sensed_index, sensed_side, wrap
+from fishworld.settings.world import MAX_SIDE
 
 FOOD_KEY, DECOY_KEY, POSITION_KEY, MIND_KEY, NOISE_KEY = range(5)
 """The branches of an episode's key."""
@@ -100,28 +100,28 @@ def _show_listed_neighbours(state: State, world: int, viewer: int, view: Observa
 
 
 @inline
-def _offset_of(state: State, world: int, viewer: int, other: int) -> tuple[int, int]:
-    fish, neighbour = state.fish[world, viewer], state.fish[world, other]
-    return as_int(neighbour.row) - fish.row, as_int(neighbour.column) - fish.column
+def _is_near(state: State, fish: Record, other: Record) -> int:
+    row = np.uint64(MAX_SIDE - fish.row) + other.row
+    column = np.uint64(MAX_SIDE - fish.column) + other.column
+    return as_int(state.within_reach[0, row] & state.within_reach[1, column])
 
 
 @inline
 def _show_roster_neighbours(state: State, world: int, viewer: int, view: Observation) -> bool:
-    torus, roster = state.minds.torus, state.roster[world]
-    n_searching, any_shown = as_int(state.worlds[world].n_searching), False
-    for first in range(0, n_searching, WORD_BITS):
-        # One bit for each fish: few are in view, and a loop with no branches finds them soonest.
-        in_view, last = 0, min(first + WORD_BITS, n_searching) - 1
-        for place in range(first, last + 1):
-            other = as_int(roster[np.uint64(place)])
-            down, right = _offset_of(state, world, viewer, other)
-            in_view = 2 * in_view + (is_sensed(torus, down, right) & (other != viewer))
-        while in_view:
-            other = as_int(roster[last - count_bits(np.uint32(~in_view & (in_view - 1)))])
-            down, right = _offset_of(state, world, viewer, other)
-            _show(state, world, viewer, other, sensed_index(torus, down, right), view)
-            in_view, any_shown = in_view & (in_view - 1), True
-    return any_shown
+    fish, n_searching = state.fish[world, viewer], state.worlds[world].n_searching
+    # Most views are empty, and a loop with no branches is the quickest way to know.
+    n_near = 0
+    for place in range(n_searching):
+        n_near += _is_near(state, fish, state.fish[world, state.roster[world, place]])
+    if n_near + fish.found == 1:
+        return False
+    for place in range(n_searching):
+        number = as_int(state.roster[world, place])
+        other = state.fish[world, number]
+        if _is_near(state, fish, other):
+            down, right = as_int(other.row) - fish.row, as_int(other.column) - fish.column
+            _show(state, world, viewer, number, sensed_index(state.minds.torus, down, right), view)
+    return True
 
 
 @inline
@@ -135,4 +135,6 @@ def observe(state: State, world: int, viewer: int, listed: bool, view: Observati
     if listed:
         _show_listed_neighbours(state, world, viewer, view)
         return True
+    if state.worlds[world].n_searching + fish.found == 1:  # Nobody else is left.
+        return bool(fish.found)
     return _show_roster_neighbours(state, world, viewer, view) or bool(fish.found)

@@ -9,8 +9,9 @@ from fishworld.core.belief import Beliefs
 from fishworld.core.memory import Minds
 from fishworld.core.minds import Codes, bytes_for_minds, holds_belief, new_minds
 from fishworld.core.observation import observation_length
+from fishworld.core.torus import Torus
 from fishworld.settings.checks import fits_in_memory
-from fishworld.settings.world import NEIGHBOURS, WorldSettings
+from fishworld.settings.world import MAX_SIDE, NEIGHBOURS, WorldSettings
 
 MOVES, PRESENCE, SHUFFLED, HIDDEN = range(len(NEIGHBOURS))
 NOBODY = -1
@@ -71,6 +72,8 @@ class State(NamedTuple):
     """[world, place]: the fish's numbers, so that finished fish cost nothing."""
     first_in_cell: NDArray[np.int16]
     """Scratch space, for finding neighbours in a crowd."""
+    within_reach: NDArray[np.uint8]
+    """[axis, MAX_SIDE + offset]: 1 if a fish senses the row or column at that offset."""
     sensed: NDArray[np.uint8]
     """Scratch space, for a scripted fish's observation."""
     minds: Minds
@@ -127,7 +130,14 @@ def new_state(
         fish=np.zeros((n_worlds, settings.n_fish), FISH),
         roster=np.zeros((n_worlds, settings.n_fish), np.uint16),
         first_in_cell=np.full(settings.shape, NOBODY, np.int16),
+        within_reach=_within_reach(minds.torus),
         sensed=np.zeros(observation_length(settings.sensor_range), np.uint8),
         minds=minds,
     )
     return state, beliefs
+
+
+def _within_reach(torus: Torus) -> NDArray[np.uint8]:
+    sides = np.array([[torus.rows], [torus.columns]])
+    shifted = np.arange(-MAX_SIDE, MAX_SIDE) + torus.reach
+    return (shifted % sides <= 2 * torus.reach).astype(np.uint8)

@@ -114,8 +114,8 @@ def advance(state: State, beliefs: Beliefs | None, world: int, actions: NDArray[
         move = as_int(fish.next_move)
         if number < rules.n_steered:
             move = actions[np.uint64(world * rules.n_steered + number)]
-        fish.row = wrap(fish.row + ROW_STEP[move], torus.rows)
-        fish.column = wrap(fish.column + COLUMN_STEP[move], torus.columns)
+        fish.row = wrap(fish.row + ROW_STEP[np.uint64(move)], torus.rows)
+        fish.column = wrap(fish.column + COLUMN_STEP[np.uint64(move)], torus.columns)
         fish.last_move, fish.search_time = move, scene.steps
         if senses_food(state, world, number):
             _retire(state, world, place)

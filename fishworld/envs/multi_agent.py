@@ -89,15 +89,17 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
         if self._viewer is not None:
             self._show()
 
-        observations, infos, rows, search_times = {}, {}, self._rows, self._search_times
+        # Fish differ in nothing but their views, until one finishes.
+        observations, infos, rows, search_time = {}, {}, self._rows, self._search_times[live[0][0]]
         for number, agent in live:
             observations[agent] = rows[number].copy()
-            infos[agent] = {"search_time": search_times[number]}
+            infos[agent] = {"search_time": search_time}
         rewards = self._moved.copy()
         terminated, truncated = self._nobody.copy(), self._nobody.copy()
         if any_finished:
             for number, agent in live:
                 rewards[agent] = self._rewards[number]
+                infos[agent]["search_time"] = self._search_times[number]
                 terminated[agent] = self._terminated[number]
                 truncated[agent] = self._truncated[number]
             self._keep([fish for fish in live if not (terminated[fish[1]] or truncated[fish[1]])])

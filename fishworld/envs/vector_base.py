@@ -18,6 +18,8 @@ Mask = NDArray[np.bool_]
 Info = dict[str, Any]
 Step = tuple[NDArray[Any], NDArray[np.float64], Mask, Mask, Info]
 
+_NEXT_STEP, _SAME_STEP = AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP  # Slow to look up.
+
 
 class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
     """A batch of compiled worlds that equals `SyncVectorEnv` over single ones, step for step.
@@ -80,10 +82,11 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
     def step(self, actions: Any) -> Step:
         if not self._started:
             raise ResetNeeded("call reset() before step()")
-        restart = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        restart = self.autoreset_mode is _NEXT_STEP
         observations, rewards, terminated, truncated, info = self._advance(actions, restart)
-        info.update({f"_{key}": self._everyone.copy() for key in info})
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+        for key in tuple(info):
+            info["_" + key] = self._everyone.copy()
+        if self.autoreset_mode is _SAME_STEP:
             ended = terminated | truncated
             if ended.any():
                 final = np.full(self.num_envs, None, object)
