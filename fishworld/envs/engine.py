@@ -1,6 +1,7 @@
 """A batch of worlds and the kernels bound to it: what every Fishworld interface drives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from fishworld.core import batch
 from fishworld.core.batch import Actions, Mask
-from fishworld.core.compiler import Bound
+from fishworld.core.compiler import Bound, bind
 from fishworld.core.minds import Codes
 from fishworld.core.observation import MAX_COUNT, observation_length
 from fishworld.core.state import Report, new_report, new_state
@@ -79,6 +80,11 @@ class Engine:
         if outcome == batch.REFUSED:
             self.check_step(actions, when_over)
         return outcome
+
+    def stepper(self, actions: Actions, report: Report) -> Callable[[], int]:
+        """`step` for fixed arrays, with no Python in between. It may return `batch.REFUSED`."""
+        arguments = self.state, self.beliefs, actions, report, batch.REFUSE, True
+        return partial(bind(batch.step_worlds, *arguments), *arguments)
 
     def check_step(self, actions: Actions, when_over: int) -> None:
         """Raise the reason, if the kernel would refuse this step."""

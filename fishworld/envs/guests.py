@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld import learned
-from fishworld.core.batch import Actions, Mask
+from fishworld.core.batch import REFUSE, Actions, Mask
 from fishworld.core.observation import Observation
 from fishworld.core.observer import FishPolicy
 from fishworld.core.state import Report, new_report
@@ -77,6 +78,9 @@ class GuestEngine(Engine):
         n_finished = super().step(self._actions.ravel(), self._everything, when_over, True)
         self._copy_focal_rows(self.everyone, report)
         return n_finished
+
+    def stepper(self, actions: Actions, report: Report) -> Callable[[], int]:
+        return partial(self.step, actions, report, REFUSE, True)
 
     def _by_world(self, rows: Any) -> NDArray[Any]:
         return np.reshape(rows, (self.n_worlds, -1, *rows.shape[1:]))

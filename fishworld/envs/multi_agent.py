@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from fishworld.core.batch import MOVE_REWARD, REFUSE
+from fishworld.core.batch import MOVE_REWARD, REFUSED
 from fishworld.core.observation import Observation
 from fishworld.core.torus import NO_MOVE
 from fishworld.envs.checks import checked_move
@@ -54,6 +54,7 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
     @max_cycles.setter
     def max_cycles(self, limit: int) -> None:
         self._engine.limit_steps(whole_number("max_cycles", limit, 1, MAX_STEPS))
+        self._make_views()
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
@@ -66,7 +67,7 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
     def _keep(self, live: list[tuple[int, str]]) -> None:
         self._live, self.agents = live, [agent for _, agent in live]
         # Copying a dictionary is much quicker than filling one.
-        self._nobody = dict.fromkeys(self.agents, False)
+        self._nobody: dict[str, Any] = dict.fromkeys(self.agents, False)
         self._moved = dict.fromkeys(self.agents, MOVE_REWARD)
 
     def step(
@@ -83,19 +84,21 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
         except (LookupError, TypeError, ValueError):
             self._refuse(actions)
         try:
-            any_finished = self._engine.step(self._actions, self._report, REFUSE, True)
+            any_finished = self._step()
         except BadActionError:
+            any_finished = REFUSED
+        if any_finished == REFUSED:
             self._refuse(actions)
         if self._viewer is not None:
             self._show()
 
         # Fish differ in nothing but their views, until one finishes.
-        observations, infos, rows, search_time = {}, {}, self._rows, self._search_times[live[0][0]]
+        nobody, rows, search_time = self._nobody, self._rows, self._search_times[live[0][0]]
+        observations, infos = nobody.copy(), nobody.copy()
         for number, agent in live:
             observations[agent] = rows[number].copy()
             infos[agent] = {"search_time": search_time}
-        rewards = self._moved.copy()
-        terminated, truncated = self._nobody.copy(), self._nobody.copy()
+        rewards, terminated, truncated = self._moved.copy(), nobody.copy(), nobody.copy()
         if any_finished:
             for number, agent in live:
                 rewards[agent] = self._rewards[number]

@@ -1,5 +1,6 @@
 """What the Gymnasium and PettingZoo environments share: one world, read a value at a time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from fishworld.rendering.viewer import Viewer
 from fishworld.settings.checks import seed_or_entropy
 from fishworld.settings.world import WorldSettings
 
-_VIEWS = ("_moves", "_rows", "_rewards", "_terminated", "_truncated", "_search_times")
+_VIEWS = ("_moves", "_rows", "_rewards", "_terminated", "_truncated", "_search_times", "_step")
 
 
 class OneWorld:
@@ -28,6 +29,11 @@ class OneWorld:
         views: list[Any] = [array.data for array in (self._actions, *self._report[1:])]
         self._moves, self._rewards, self._terminated, self._truncated, self._search_times = views
         self._rows = list(self._report.observations)
+        self._step: Callable[[], int] = self._first_step
+
+    def _first_step(self) -> int:
+        self._step = self._engine.stepper(self._actions, self._report)
+        return self._step()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in _VIEWS}

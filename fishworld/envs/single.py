@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from fishworld.core.batch import REFUSE
+from fishworld.core.batch import REFUSE, REFUSED
 from fishworld.core.observation import Observation
 from fishworld.envs.checks import checked_move
 from fishworld.envs.engine import action_space, observation_space
@@ -48,7 +48,8 @@ class FishworldEnv(OneWorld, gymnasium.Env[Observation, np.int64]):
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._moves[0] = checked_move(action)
-        self._engine.step(self._actions, self._report, REFUSE, True)
+        if self._step() == REFUSED:
+            self._engine.check_step(self._actions, REFUSE)
         if self._viewer is not None:
             self._show()
         return (

@@ -16,6 +16,8 @@ from fishworld.core.observer import Maps
 from fishworld.core.torus import N_MOVES, NO_MOVE, Torus
 from fishworld.settings.world import WorldSettings
 
+STRAIGHT_ON = 0
+
 _NEAR = 2
 """Cells this far beyond the sensed square are shown one by one."""
 _N_STRIPS = 8

@@ -29,6 +29,7 @@ class TrainingSettings:
     gamma: float | None = setting(None, "the discount")
     gae_lambda: float | None = setting(None, "how far advantages look ahead")
     entropy: float | None = setting(None, "weight of the entropy bonus; it falls evenly to zero")
+    turn_cost: float = setting(0.0, "in training only, a fish's turn costs this many extra moves")
     device: str = setting("cpu", "torch's device, such as cpu or cuda")
     threads: int = setting(1, "torch's threads; a run repeats exactly only with the same number")
     checkpoint_steps: int | None = setting(None, "agent steps between checkpoints")
@@ -51,6 +52,7 @@ class TrainingSettings:
             "gamma": (real_number, 0, 1),
             "gae_lambda": (real_number, 0, 1),
             "entropy": (real_number, 0, 10),
+            "turn_cost": (real_number, 0, 10),
             "threads": (whole_number, 1, 1024),
             "checkpoint_steps": (whole_number, 1, 10**12),
         }

@@ -58,7 +58,7 @@ class Job:
         assert training.n_envs is not None
         seeds = np.random.SeedSequence([training.seed, steps]).generate_state(len(self.roles)) >> 1
         if isinstance(settings, WorldSettings):
-            school = SchoolVecEnv(settings, training.inputs, training.n_envs)
+            school = SchoolVecEnv(settings, training.inputs, training.n_envs, training.turn_cost)
             learner = Learner(school, training, _FISH_HORIZON, int(seeds[0]))
             school.stand_in = learner.act
             return {"fish": learner}

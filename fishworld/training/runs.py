@@ -116,8 +116,8 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
     rest = {name: value for name, value in values.items() if name not in learning}
     for name in rest.keys() & {"others", "partner"}:
         rest[name] = _storable(name, rest[name])
-    if env in GAMES and "inputs" in learning:
-        raise ValueError("inputs is a setting for fish; Alice and Bob see their observations")
+    if env in GAMES and learning.keys() & {"inputs", "turn_cost"}:
+        raise ValueError(f"inputs and turn_cost are settings for fish, not for {env}")
     settings = checked_settings(env, rest)
     return Job(env, settings, completed(TrainingSettings(**learning), settings))
 

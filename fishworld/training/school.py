@@ -15,7 +15,7 @@ from fishworld.core.observation import MAX_COUNT
 from fishworld.core.streams import environment_streams
 from fishworld.envs.engine import action_space
 from fishworld.envs.guests import new_engine
-from fishworld.learned.inputs import Inputs, compass_moves
+from fishworld.learned.inputs import STRAIGHT_ON, Inputs, compass_moves
 from fishworld.settings.checks import seed_or_entropy
 from fishworld.settings.world import WorldSettings
 from fishworld.wrappers.sb3 import OneObjectVecEnv
@@ -31,11 +31,13 @@ class SchoolVecEnv(OneObjectVecEnv):
     fish a few are left waiting for a row; until they get one, `stand_in` moves them.
     """
 
-    def __init__(self, settings: WorldSettings, inputs: str, n_rows: int) -> None:
+    def __init__(
+        self, settings: WorldSettings, inputs: str, n_rows: int, turn_cost: float = 0.0
+    ) -> None:
         self.target, self.render_mode, self.settings = self, None, settings
         # At worst, every world is down to its last fish.
         self._engine = new_engine(settings, n_rows)
-        self._report = self._engine.new_report()
+        self._report, self._turn_cost = self._engine.new_report(), turn_cost
         self._moves = np.zeros(n_rows * settings.n_focal, np.int64)
         self._look = Inputs(settings, inputs, len(self._moves))
         self.stand_in: Callable[[Cells], NDArray[Any]]
@@ -73,7 +75,8 @@ class SchoolVecEnv(OneObjectVecEnv):
 
         truncated = report.truncated[fish]
         finished = report.terminated[fish] | truncated
-        rewards = (REWARD_SCALE * report.rewards[fish[:n_rows]]).astype(np.float32)
+        moves_worth = 1 + self._turn_cost * (self._actions != STRAIGHT_ON)
+        rewards = (REWARD_SCALE * moves_worth * report.rewards[fish[:n_rows]]).astype(np.float32)
         infos: list[dict[str, Any]] = [{}] * n_rows  # Read only, so one can serve many rows.
         freed = np.flatnonzero(finished[:n_rows])
         for row, last, cut in zip(freed, self._inputs[freed], truncated[freed], strict=True):
