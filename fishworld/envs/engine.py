@@ -24,7 +24,7 @@ from fishworld.settings.world import SCRIPTED, WorldSettings
 MAX_WORLDS = 10**8
 
 
-def observation_space(settings: WorldSettings) -> spaces.Box[Any]:
+def observation_space(settings: WorldSettings) -> "spaces.Box[Any]":
     return spaces.Box(0, MAX_COUNT, (observation_length(settings.sensor_range),), np.uint8)
 
 

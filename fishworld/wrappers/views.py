@@ -28,7 +28,7 @@ def as_grid(observation: ArrayLike) -> NDArray[Any]:
 
 
 class View(ABC):
-    space: spaces.Box[Any]
+    space: "spaces.Box[Any]"
 
     def update(self, observations: Observation, rows: Rows) -> None:  # noqa: B027
         """Remember the next observation of each fish in `rows`."""
