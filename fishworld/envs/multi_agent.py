@@ -74,6 +74,8 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         live, moves = self._live, self._moves
+        if not live and actions == {} and self._engine.started:
+            return {}, {}, {}, {}, {}  # SuperSuit's `black_death` learns of the end in this way.
         try:
             for number, agent in live:
                 action = moves[number] = actions[agent]
