@@ -6,8 +6,6 @@ import dataclasses
 import itertools
 import os
 import signal
-import socket
-import urllib.parse
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -17,7 +15,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from fishworld.settings.checks import import_extra, whole_number
+from fishworld.evaluation.cluster import on_ray
+from fishworld.settings.checks import whole_number
 
 Outcome = TypeVar("Outcome")
 Submit = Callable[[Callable[[], Any]], Future[Any]]
@@ -25,7 +24,6 @@ Submit = Callable[[Callable[[], Any]], Future[Any]]
 MAX_WORKERS = 1024
 _MAX_IN_FLIGHT = 2 * MAX_WORKERS
 _IDLE_SECONDS = 60
-_RAY_RETRIES = 10
 
 
 def usable_cores() -> int:
@@ -69,7 +67,7 @@ class Workers:
             waiting = iter(tasks)
             running = collections.deque(map(submit, itertools.islice(waiting, _MAX_IN_FLIGHT)))
             while running:
-                yield outcome_of(running.popleft())
+                yield running.popleft().result()
                 running.extend(map(submit, itertools.islice(waiting, 1)))
 
     @contextlib.contextmanager
@@ -77,7 +75,7 @@ class Workers:
         """Yields a function that starts a task. Threads suffice for kernels: they free the GIL."""
         count = self._n_local(n_tasks)
         if self.ray is not None:
-            yield from _on_ray(self.ray)
+            yield from on_ray(self.ray)
         elif count == 1:
             yield _run_now
         elif processes:
@@ -91,14 +89,6 @@ class Workers:
 
     def _n_local(self, n_tasks: int) -> int:
         return max(min(self.count or usable_cores(), n_tasks), 1)
-
-
-def outcome_of(future: Future[Outcome]) -> Outcome:
-    """Wait for a task. Its error is raised as it would be locally, without Ray's wrapping."""
-    error = future.exception()
-    if error is not None:
-        raise getattr(error, "cause", error)
-    return future.result()
 
 
 def _run_now(task: Callable[[], Outcome]) -> Future[Outcome]:
@@ -121,44 +111,3 @@ def _in_processes(count: int) -> Iterator[Submit]:
         yield pool.submit
     finally:
         pool.shutdown(kill_workers=True)
-
-
-def _on_ray(address: str) -> Iterator[Submit]:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    ray: Any = import_extra("ray", "ray")
-    if not ray.is_initialized():
-        _check_reachable(address)
-        ray.init(address=address, log_to_driver=False, logging_level="error")
-    # Tasks are pure, so one that loses its worker gives the same outcome when run again.
-    remote = ray.remote(max_retries=_RAY_RETRIES)(_call)
-    unfinished = set()
-
-    def submit(task: Callable[[], Outcome]) -> Future[Outcome]:
-        reference = remote.remote(task)
-        unfinished.add(reference)
-        future: Future[Outcome] = reference.future()
-        future.add_done_callback(lambda _: unfinished.discard(reference))
-        return future
-
-    try:
-        yield submit
-    finally:
-        for reference in unfinished.copy():
-            ray.cancel(reference)
-
-
-def _call(task: Callable[[], Outcome]) -> Outcome:
-    return task()
-
-
-def _check_reachable(address: str) -> None:
-    """Ray itself retries a wrong address for many minutes."""
-    if address == "auto":
-        return
-    try:
-        parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
-        if not (parts.hostname and parts.port):
-            raise ValueError("give 'auto' or HOST:PORT")
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
-    except (OSError, ValueError) as error:
-        raise ConnectionError(f"no Ray cluster answers at {address!r}: {error}") from error

@@ -10,7 +10,7 @@ from pathlib import Path
 import filelock
 from torch.utils.tensorboard.writer import SummaryWriter
 
-from fishworld.evaluation.execution import Workers, outcome_of, progress_bar
+from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.learned.run_folder import RunFolder, RunFolderError
 from fishworld.settings.checks import build
 from fishworld.settings.training import TrainingSettings
@@ -78,7 +78,7 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
                 running[submit(partial(train_leg, run.job, run.checkpoint))] = run
             done, _ = wait(running, 0 if waiting else None, FIRST_COMPLETED)
             for future in done:
-                run, leg = running.pop(future), outcome_of(future)
+                run, leg = running.pop(future), future.result()
                 run.keep(leg)
                 for scalar in leg.scalars:
                     logs[run.folder.path].add_scalar(*scalar)

@@ -1,0 +1,90 @@
+"""Running tasks on a Ray cluster that is already up. None is ever started here."""
+
+import contextlib
+import os
+import pickle
+import socket
+import urllib.parse
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fishworld.settings.checks import import_extra
+
+_RETRIES = 10
+_CONNECT_SECONDS = 10
+
+
+def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
+    """Yields a function that starts a task, and afterwards cancels those that are unfinished."""
+    ray: Any = import_extra("ray", "ray")
+    if not ray.is_initialized():
+        try:
+            ray.init(address=_reachable(ray, address), log_to_driver=False, logging_level="error")
+        except ray.exceptions.RayError as error:
+            raise ConnectionError(f"cannot join the Ray cluster at {address!r}: {error}") from error
+    # Tasks are pure, so one that loses its worker gives the same outcome when run again.
+    remote = ray.remote(max_retries=_RETRIES)(_call)
+    unfinished = set()
+
+    def deliver(reference: Any, future: Future[Any], sent_back: Future[bytes]) -> None:
+        unfinished.discard(reference)
+        try:
+            future.set_result(pickle.loads(sent_back.result()))
+        except ray.exceptions.RayTaskError as error:
+            future.set_exception(error.cause)  # As it would be raised locally.
+        except Exception as error:
+            future.set_exception(RuntimeError(f"Ray could not finish a task: {error}"))
+
+    def submit(task: Callable[[], Any]) -> Future[Any]:
+        future: Future[Any] = Future()
+        reference = remote.remote(_pickled(task), Path.cwd())
+        unfinished.add(reference)
+        reference.future().add_done_callback(partial(deliver, reference, future))
+        return future
+
+    try:
+        yield submit
+    finally:
+        for reference in unfinished.copy():
+            ray.cancel(reference)
+
+
+def _pickled(value: Any) -> bytes:
+    """Left to Ray, arrays would arrive read-only, which kernels and torch do not expect."""
+    ray: Any = import_extra("ray", "ray")
+    return bytes(ray.cloudpickle.dumps(value))
+
+
+def _call(task: bytes, callers_folder: Path) -> bytes:
+    # A relative path in the settings must mean what it means to the caller.
+    with contextlib.suppress(OSError):
+        os.chdir(callers_folder)
+    return _pickled(pickle.loads(task)())
+
+
+def _reachable(ray: Any, address: str) -> str:
+    """The address that Ray will dial, if it answers. Ray would retry a dead one for minutes."""
+    given = (os.environ.get("RAY_ADDRESS") or address) if address == "auto" else address
+    try:
+        dialled = given
+        if given != "auto":
+            _knock(given)
+        if "://" not in given:
+            # Ray reads "auto" from a file that may be stale, and swaps 127.0.0.1 for the
+            # machine's outward address.
+            dialled = ray._private.services.canonicalize_bootstrap_address(given)
+            _knock(dialled)
+    except (OSError, ValueError) as error:
+        place = repr(dialled) + f", which Ray takes {address!r} to mean" * (dialled != address)
+        raise ConnectionError(f"no Ray cluster answers at {place}: {error}") from error
+    return dialled
+
+
+def _knock(address: str) -> None:
+    parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
+    if not (parts.hostname and parts.port):
+        raise ValueError("give 'auto' or HOST:PORT")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
