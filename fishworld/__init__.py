@@ -27,6 +27,7 @@ _HOMES = {
     "env": "envs.multi_agent",
     "evaluate": "evaluation.evaluate",
     "parallel_env": "envs.multi_agent",
+    "record": "evaluation.record",
     "resume": "training.runs",
     "signalling_env": "envs.signalling",
     "signalling_parallel_env": "envs.signalling",

@@ -23,7 +23,7 @@ CHUNK = 256
 
 def plan(
     policy: PolicyLike, game: SignallingSettings, deterministic: bool
-) -> tuple[Callable[[int, range], Floats], bool]:
+) -> tuple[Callable[..., Floats], bool]:
     """How to play a chunk of episodes, and whether threads may share the chunks."""
     trial = SoloGames(game, 2)  # A fault in the partner is not the policy's.
     if not callable(policy):
@@ -38,11 +38,16 @@ def plan(
 
 
 def _play(
-    policy: Policy, game: SignallingSettings, batch: int, seed: int, episodes: range
+    policy: Policy,
+    game: SignallingSettings,
+    batch: int,
+    seed: int,
+    episodes: range,
+    new_games: Callable[[SignallingSettings, int], SoloGames] = SoloGames,
 ) -> Floats:
     if isinstance(policy, Player):
         policy = copy.deepcopy(policy)  # Threads must not share its scratch space or its memory.
-    solo = SoloGames(game, min(batch, len(episodes)))
+    solo = new_games(game, min(batch, len(episodes)))
     returns = np.zeros(len(episodes))
     for start in range(0, len(episodes), batch):
         rows = solo.simulator.everyone
@@ -54,10 +59,10 @@ def _play(
 
 
 def _play_users_policy(
-    policy: Policy, game: SignallingSettings, batch: int, seed: int, episodes: range
+    policy: Policy, game: SignallingSettings, batch: int, seed: int, episodes: range, **how: Any
 ) -> Floats:
     try:
-        return _play(policy, game, batch, seed, episodes)
+        return _play(policy, game, batch, seed, episodes, **how)
     except Exception as error:
         raise PolicyError(
             f"with seed {seed}, play failed in one of episodes {episodes[0]}-{episodes[-1]}: "
