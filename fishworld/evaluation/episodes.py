@@ -1,6 +1,5 @@
 """Every step of the episodes that `evaluate` plays, as one agent meets them."""
 
-import dataclasses
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,7 +11,8 @@ from fishworld.core.signalling.state import OVER
 from fishworld.core.signalling.vectors import Floats, Integers
 from fishworld.envs.signalling.solo import SoloGames
 from fishworld.evaluation import signalling
-from fishworld.evaluation.following import Follower, Subject
+from fishworld.evaluation.searches import Searcher
+from fishworld.evaluation.subject import Subject
 from fishworld.settings.signalling import SignallingSettings
 
 
@@ -48,34 +48,21 @@ def fish_episodes(subject: Subject, seed: int, n_worlds: int) -> Iterator[Episod
 
 
 def _follow(subject: Subject, seed: int, worlds: range) -> list[Episode]:
-    policy = _Overheard(subject.policy)
-    follower = Follower(dataclasses.replace(subject, policy=policy))
-    observations, rewards, terminated, truncated, _ = follower.report
-    pauses = follower.choices(seed, worlds)
-    next(pauses)
+    searcher = Searcher(subject)
+    observations, rewards, terminated, truncated, _ = searcher.report
+    turns = searcher.turns(seed, worlds)
+    turn = next(turns)
     episodes = [Episode(first) for first in observations[: len(worlds) * subject.world.n_focal]]
     searching = list(enumerate(episodes))
     while searching:
-        actions = np.array(policy.actions, np.int64)
-        next(pauses, None)
+        actions = turn.actions.tolist()
+        turn = next(turns, turn)  # Makes the step.
         for row, episode in searching:
             episode.add(
                 actions[row], observations[row], rewards[row], terminated[row], truncated[row]
             )
         searching = [(row, episode) for row, episode in searching if not episode.is_over]
     return episodes
-
-
-class _Overheard:
-    """Keeps a policy's latest actions, also those of fish that begin in sight of the food."""
-
-    def __init__(self, policy: Callable[..., Any]) -> None:
-        self._policy = policy
-        self.takes_streams = getattr(policy, "takes_streams", False)
-
-    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        self.actions = self._policy(*arguments, **keywords)
-        return self.actions
 
 
 def game_episodes(play: Callable[..., Floats], seed: int, n_games: int) -> Iterator[Episode]:

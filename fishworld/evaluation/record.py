@@ -16,9 +16,8 @@ from fishworld.baselines.signalling import game_for, plays_signalling
 from fishworld.envs import engine
 from fishworld.evaluation import signalling
 from fishworld.evaluation.episodes import Episode, fish_episodes, game_episodes
-from fishworld.evaluation.evaluate import describe
 from fishworld.evaluation.execution import progress_bar
-from fishworld.evaluation.following import Subject
+from fishworld.evaluation.subject import Subject, describe
 from fishworld.settings.checks import MAX_SEED, import_extra, one_of, whole_number
 from fishworld.settings.signalling import GAMES
 from fishworld.settings.world import WORLDS, PolicyLike
