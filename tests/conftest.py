@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Tests run side by side, and the idle threads of torch and BLAS would spin on each other's cores.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 import fishworld  # noqa: F401  Registers the environments.
 
 

@@ -146,8 +146,8 @@ def play_out(
     found: Mask,
 ) -> None:
     """Run one wholly scripted world after another to its end, recording the focal fish."""
-    nothing = search_times[0, :0]
     for episode in range(len(streams)):
+        nothing = search_times[episode, :0]
         state.worlds[0].stream = streams[episode]
         begin(state, 0, nothing)
         while state.worlds[0].n_focal_due:

@@ -66,10 +66,10 @@ def belief_index(torus: Torus, down: int, right: int) -> int:
 
 @vectorised
 def _total(cells: Cells) -> np.float32:
-    total = np.float32(0)
+    total = 0.0  # In double precision, so that the processor's order of adding changes nothing.
     for cell in range(len(cells)):
         total += cells[cell]
-    return total
+    return np.float32(total)
 
 
 @inline

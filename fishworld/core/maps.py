@@ -1,6 +1,4 @@
-"""Maps that an observer builds from a fish's observations, and a learner's inputs."""
-
-from typing import NamedTuple
+"""Maps that an observer builds from a fish's observations."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +9,6 @@ from fishworld.core.decisions.decide import wake
 from fishworld.core.decisions.social import update_social_belief
 from fishworld.core.memory import Minds, mind_of, track
 from fishworld.core.observation import BLANK, Observation
-from fishworld.core.torus import NO_MOVE, NORTH
 
 Rows = NDArray[np.int64]
 
@@ -61,56 +58,3 @@ def _peak(cells: Cells) -> np.float32:
     for cell in range(len(cells)):
         bits = max(bits, np.float32(cells[cell]).view(np.int32))
     return np.int32(bits).view(np.float32)
-
-
-class Lens(NamedTuple):
-    """Which entries and cells make each of a learner's inputs, for each heading."""
-
-    entries: NDArray[np.uint32]
-    """[heading, input]: the entry of the observation."""
-    n_remembered: int
-    """How many of those, from the first, are also given from the previous observation."""
-    cells: NDArray[np.uint32]
-    """[heading, term]: the cells of the map, input after input."""
-    ends: NDArray[np.uint32]
-    """[input]: where its cells end. The input is their mean."""
-    belief_scale: float
-    """Unless 0, a mean is multiplied by this and then squashed."""
-
-
-@kernel
-def write_inputs(
-    lens: Lens, beliefs: Beliefs, observations: Observation, rows: Rows, moves: Rows, out: Cells
-) -> None:
-    """Turn each fish's observation and map so that it faces up. `moves` become the headings."""
-    for index in range(len(rows)):
-        last_move = moves[index]
-        heading = moves[index] = NORTH if last_move in (NO_MOVE, BLANK) else last_move
-        if last_move == BLANK:
-            continue
-        observation, previous = observations[index], beliefs.last_seen[rows[index]]
-        entries, inputs = lens.entries[heading], out[index]
-        for entry in range(len(entries)):
-            inputs[entry] = observation[entries[entry]]
-        inputs = inputs[len(entries) :]
-        if last_move != NO_MOVE:
-            for entry in range(lens.n_remembered):
-                inputs[entry] = previous[entries[entry]]
-        for entry in range(len(observation)):
-            previous[entry] = observation[entry]
-        _pool(lens, beliefs.cells[rows[index]], lens.cells[heading], inputs[lens.n_remembered :])
-
-
-@helper
-def _pool(lens: Lens, source: Cells, cells: NDArray[np.uint32], inputs: Cells) -> None:
-    start = np.uint32(0)
-    for pool in range(len(lens.ends)):
-        total = np.float32(0)
-        for term in range(start, lens.ends[pool]):
-            total += source[cells[term]]
-        inputs[pool] = total / np.float32(lens.ends[pool] - start)
-        start = lens.ends[pool]
-    if lens.belief_scale:
-        for pool in range(len(lens.ends)):
-            relative = inputs[pool] * np.float32(lens.belief_scale)
-            inputs[pool] = np.float32(3) * relative / (relative + np.float32(2))

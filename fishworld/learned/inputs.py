@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fishworld.core.belief import Cells, padded_width
 from fishworld.core.compiler import Bound
-from fishworld.core.maps import Lens, Rows, write_inputs
+from fishworld.core.inputs import Lens, write_inputs, write_sightings
+from fishworld.core.maps import Rows
 from fishworld.core.minds import torus_of
 from fishworld.core.observation import FIRST_MOVE_PLANE, N_PLANES, Observation
 from fishworld.core.observer import Maps
@@ -29,19 +30,34 @@ Offsets = list[tuple[int, int]]
 
 
 class Inputs:
-    """Inputs for `n_rows` fish. `kind` is "raw" (no map), "unseen" or "belief"."""
+    """Inputs for `n_rows` fish.
+
+    "raw" is the observation alone. "belief" adds the previous one and the social belief. "unseen"
+    adds the previous one, the unseen cells, and the cells nearby on which it has seen a neighbour:
+    memories of what it sensed, with nothing inferred from them.
+    """
 
     def __init__(self, settings: WorldSettings, kind: str, n_rows: int) -> None:
+        torus = torus_of(settings)
         self._maps = Maps(settings, n_rows, social=kind == "belief")
-        self._lens = _lens(torus_of(settings), kind)
-        self._write = Bound(write_inputs)
+        self._lens = _lens(torus, kind)
+        self._write, self._write_sightings = Bound(write_inputs), Bound(write_sightings)
         self.length = self._lens.entries.shape[1] + self._lens.n_remembered + len(self._lens.ends)
+        self._sighted = None
+        if kind == "unseen":
+            self._sighted = np.zeros((n_rows, *settings.shape), np.bool_)
+            self._nearby = _by_heading(_nearby(torus.reach)) % settings.shape
+            self.length += self._nearby.shape[1]
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
         """Show the fish of `rows` their next observations. Returns their inputs and headings."""
-        headings = self._maps.update(observations, rows)
+        maps, headings = self._maps, self._maps.update(observations, rows)
         inputs = np.zeros((len(rows), self.length), np.float32)
-        self._write.call(self._lens, self._maps.beliefs, observations, rows, headings, inputs)
+        self._write.call(self._lens, maps.beliefs, observations, rows, headings, inputs)
+        if self._sighted is not None:
+            self._write_sightings.call(
+                maps.minds, self._sighted, self._nearby, observations, rows, headings, inputs
+            )
         return inputs, headings
 
 
@@ -51,12 +67,9 @@ def compass_moves(relative: NDArray[np.int64], headings: Rows) -> Rows:
 
 def _lens(torus: Torus, kind: str) -> Lens:
     pools = [] if kind == "raw" else _pools(torus.reach)
-    offsets = np.array([offset for pool in pools for offset in pool], np.int64).reshape(-1, 2)
-    cells = []
-    for _ in range(N_MOVES):
-        row, column = ((offsets + (torus.rows // 2, torus.columns // 2)) % torus[:2]).T  # noqa: RUF005
-        cells.append(row * padded_width(torus) + column)
-        offsets = offsets[:, ::-1] * (1, -1)  # A quarter turn clockwise.
+    offsets = _by_heading([offset for pool in pools for offset in pool])
+    centre = torus.rows // 2, torus.columns // 2
+    cells = (offsets + centre) % (torus.rows, torus.columns) @ (padded_width(torus), 1)
     return Lens(
         entries=np.array([_entries(torus.reach, heading) for heading in range(N_MOVES)], np.uint32),
         n_remembered=0 if kind == "raw" else N_MOVES * (2 * torus.reach + 1) ** 2,
@@ -64,6 +77,19 @@ def _lens(torus: Torus, kind: str) -> Lens:
         ends=np.cumsum([len(pool) for pool in pools]).astype(np.uint32),
         belief_scale=float(torus.rows * torus.columns) if kind == "belief" else 0.0,
     )
+
+
+def _by_heading(offsets: Offsets) -> NDArray[np.int64]:
+    """[heading, offset, (down, right)] for offsets from a fish that faces north."""
+    turned = [np.array(offsets, np.int64).reshape(-1, 2)]
+    for _ in range(N_MOVES - 1):
+        turned.append(turned[-1][:, ::-1] * (1, -1))  # A quarter turn clockwise.
+    return np.array(turned)
+
+
+def _nearby(reach: int) -> Offsets:
+    span = range(-reach - _NEAR, reach + _NEAR + 1)
+    return [(down, right) for down in span for right in span]
 
 
 def _entries(reach: int, heading: int) -> NDArray[np.int64]:
@@ -78,11 +104,10 @@ def _entries(reach: int, heading: int) -> NDArray[np.int64]:
 def _pools(reach: int) -> list[Offsets]:
     """The groups of cells, as (down, right) from a fish that faces north, to take means over."""
     across, side = range(-reach, reach + 1), 2 * reach + 1
-    near = range(-reach - _NEAR, reach + _NEAR + 1)
     blocks = range(-(_N_BLOCKS // 2) * side, (_N_BLOCKS // 2) * side + 1, side)
     distances = [sign * (reach + step) for sign in (-1, 1) for step in range(1, _N_STRIPS + 1)]
     return [
-        *([(down, right)] for down in near for right in near if max(abs(down), abs(right)) > reach),
+        *([(down, right)] for down, right in _nearby(reach) if max(abs(down), abs(right)) > reach),
         *([(down, right) for right in across] for down in distances),
         *([(down, right) for down in across] for right in distances),
         *(

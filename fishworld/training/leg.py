@@ -5,6 +5,7 @@ ends with the same weights as one that was left alone.
 """
 
 import contextlib
+import gc
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -46,6 +47,7 @@ def train_leg(job: Job, start: Checkpoint) -> Leg:
     assert training.checkpoint_steps is not None
     origin = time.monotonic() - start.seconds
     scalars: Scalars = []
+    gc.collect()  # The last leg's learners refer to one another, and may hold gigabytes.
     with _torch_set_up(training):
         learners = job.learners(steps)
         for role, learner in learners.items():

@@ -18,7 +18,7 @@ def test_each_move_is_a_best_one_by_the_literal_equation_9(name, wrapper, shape,
     settings = {"size": shape, "sensor_range": reach}
     env = wrapper(gym.make("Fishworld-v0", max_steps=60, **settings))
     policy, n_forced = baselines.make(name, seed=0, **settings), 0
-    for seed in range(12):
+    for seed in range(30):
         view, done = env.reset(seed=seed)[0], False
         while not done:
             observation, belief = np.split(view, [-shape[0] * shape[1]])
@@ -115,3 +115,12 @@ def test_one_fish_beginning_again_clears_its_own_row_only():
 def test_a_wrong_observation_is_refused(observation, message):
     with pytest.raises(ValueError, match=message):
         baselines.make("infotaxis")(observation)
+
+
+@pytest.mark.parametrize("name", SCRIPTED)
+@pytest.mark.parametrize(
+    ("size", "reach"), [((1, 9), 0), ((2, 2), 0), ((7, 1), 0), ((3, 70), 1), ((5, 6), 2)]
+)
+def test_scripted_fish_find_the_food_in_the_narrowest_worlds(name, size, reach):
+    world = {"size": size, "sensor_range": reach, "n_fish": 12, "n_focal": 12, "max_steps": 10**5}
+    assert fishworld.evaluate(name, episodes=20, **world).truncated == 0

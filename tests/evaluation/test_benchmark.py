@@ -15,7 +15,7 @@ CROWD = "crowd-infotaxis-v0"
 
 def test_released_scenarios_are_frozen():
     data = json.dumps([[name, each.settings] for name, each in SCENARIOS.items()][:17])
-    assert hashlib.sha256(data.encode()).hexdigest()[:16] == "DIGEST"
+    assert hashlib.sha256(data.encode()).hexdigest()[:16] == "6f7bb2898ab5c20e"
 
 
 def test_gain_and_differences_are_paired_over_the_same_worlds():

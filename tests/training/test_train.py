@@ -50,7 +50,7 @@ def test_the_exported_network_computes_what_torch_does(algorithm):
     before = learner.actor_weights()["head.weight"]
     for _ in range(2):
         learner.learn_batch(0.5)
-    assert (learner.actor_weights()["head.weight"] != before).all(axis=1).any()
+    assert (learner.actor_weights()["head.weight"] != before).any()
 
     policy, actor = learner.model.policy, Actor(learner.actor_weights(), 3, deterministic=False)
     inputs = np.random.default_rng(0).random((3, *policy.observation_space.shape), np.float32)

@@ -21,21 +21,21 @@ DISCOUNT = 0.5
 """What a cell uncovered one step later is worth."""
 
 
-@helper
-def _uncovered_from(mind: Mind, down: int, right: int) -> tuple[int, int, int, int]:
-    row = wrap(mind.record.row + down, mind.torus.rows)
-    return unseen_in_strips(mind, row, wrap(mind.record.column + right, mind.torus.columns))
+@inline
+def _moved(torus: Torus, row: int, column: int, move: int) -> tuple[int, int]:
+    return wrap(row + ROW_STEP[move], torus.rows), wrap(column + COLUMN_STEP[move], torus.columns)
 
 
 @helper
 def _best_sequel(mind: Mind, first: int) -> float:
     """The most that two more moves uncover. Without reversals, their strips do not overlap."""
-    down, right = ROW_STEP[first], COLUMN_STEP[first]
-    second_gains = _uncovered_from(mind, down, right)
+    row, column = _moved(mind.torus, as_int(mind.record.row), as_int(mind.record.column), first)
+    second_gains = unseen_in_strips(mind, row, column)
     best = 0.0
     for second in range(N_MOVES):
         if second != opposite(first):
-            gains = _uncovered_from(mind, down + ROW_STEP[second], right + COLUMN_STEP[second])
+            next_row, next_column = _moved(mind.torus, row, column, second)
+            gains = unseen_in_strips(mind, next_row, next_column)
             for third in range(N_MOVES):
                 if third != opposite(second):
                     best = max(best, second_gains[second] + DISCOUNT * gains[third])
@@ -74,7 +74,8 @@ def _approaches(torus: Torus, down: int, right: int, move: int) -> float:
 
 @helper
 def lookahead_move(mind: Mind) -> int:
-    record, gains = mind.record, _uncovered_from(mind, 0, 0)
+    record = mind.record
+    gains = unseen_in_strips(mind, as_int(record.row), as_int(record.column))
     scores = (
         gains[NORTH] + DISCOUNT * _best_sequel(mind, NORTH),
         gains[EAST] + DISCOUNT * _best_sequel(mind, EAST),

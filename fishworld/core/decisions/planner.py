@@ -133,8 +133,8 @@ def update_planner_belief(
 
 
 @vectorised
-def _dot(belief: Cells, lure: Cells) -> np.float32:
-    total = np.float32(0)
+def _dot(belief: Cells, lure: Cells) -> float:
+    total = 0.0
     for cell in range(len(belief)):
         total += belief[cell] * lure[cell]
     return total
@@ -149,7 +149,7 @@ def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: 
     # Holding a course leaves no slivers of unseen ground: alone, it traces a perfect spiral.
     if move == last_move:
         uncovered *= 1 + beliefs.habits.momentum
-    return uncovered + _dot(belief, beliefs.tables[LURE + move])  # type: ignore[return-value]
+    return uncovered + _dot(belief, beliefs.tables[LURE + move])
 
 
 @helper

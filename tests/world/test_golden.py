@@ -1,0 +1,43 @@
+"""One pinned trajectory for each id and scripted fish. A speed-up must not change any of them."""
+
+import hashlib
+
+import gymnasium as gym
+import pytest
+
+from fishworld.settings.world import SCRIPTED, WORLDS
+
+GOLDEN = {
+    "Fishworld-v0": "f01d2a2b78a3f78f",
+    "FishworldSolo-v0": "908b5e95cc744671",
+    "FishworldCrowd-v0": "f6f23aee806be415",
+    "random": "2cb1a10ec1eb9e75",
+    "infotaxis": "ab7efbcfc257ad65",
+    "social": "98faf65a1c3d9528",
+    "lookahead": "a46e96ae7fcd1952",
+    "sweep": "c1b17f70ad7e558c",
+    "planner": "14e09192fdafc69f",
+}
+
+
+def digest(env_id, steps, **settings):
+    env, sha = gym.make(env_id, **settings), hashlib.sha256()
+    sha.update(env.reset(seed=2011)[0])
+    for step in range(steps):
+        # Arithmetic, since NumPy does not promise to keep its random streams.
+        observation, *rest = env.step(step**2 // 37 % 4)
+        sha.update(observation.tobytes() + repr(rest).encode())
+        if rest[1] or rest[2]:
+            sha.update(env.reset()[0])
+    return sha.hexdigest()[:16]
+
+
+@pytest.mark.parametrize("env_id", WORLDS)
+def test_each_id_keeps_its_trajectory(env_id):
+    assert digest(env_id, 3000) == GOLDEN[env_id]
+
+
+@pytest.mark.parametrize("name", SCRIPTED)
+def test_each_scripted_fish_keeps_its_trajectory(name):
+    settings = {"size": (18, 23), "n_fish": 20, "observe_prob": 0.9, "n_decoys": 1}
+    assert digest("Fishworld-v0", 1000, others=name, **settings) == GOLDEN[name]
