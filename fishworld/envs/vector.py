@@ -31,10 +31,10 @@ class FishworldVectorEnv(NativeVectorEnv):
         self.settings = one_focal_settings(**settings)
         self._engine = new_engine(self.settings, num_envs)
         n_worlds = self._engine.n_worlds
-        super().__init__(n_worlds, observation_space(self.settings), action_space(), autoreset_mode)
         self.render_mode = render_mode
         self._viewer = None if render_mode is None else Viewer(self.settings, render_mode, n_worlds)
         self._spare = self._engine.new_report()
+        super().__init__(n_worlds, observation_space(self.settings), action_space(), autoreset_mode)
 
     def _begin(
         self, mask: Mask, seeded: Mask, streams: NDArray[np.uint64], options: dict[str, Any]

@@ -27,6 +27,8 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
     Subclasses check `num_envs` and allocate their state before calling this constructor.
     """
 
+    closed = True  # Gymnasium 1.2 closes what it deletes, even if the constructor refused it.
+
     def __init__(
         self,
         num_envs: int,
@@ -46,6 +48,7 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._everyone = np.ones(num_envs, np.bool_)
         self._started = False
+        self.closed = False
 
     @abstractmethod
     def _begin(
