@@ -80,7 +80,7 @@ class Installation:
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def installed(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    url = f"git+{ROOT.as_uri()}"
+    url = f"git+file://localhost{ROOT}"  # Older pips refuse it without a host.
     if request.param == "wheel":
         subprocess.run(
             [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder, ROOT],
