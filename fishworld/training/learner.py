@@ -17,6 +17,8 @@ from fishworld.settings.training import TrainingSettings
 
 Tensors = dict[str, NDArray[Any]]
 
+_FIRST_LOG_STD = -1.5
+"""A continuous action's noise. The usual 0 would spread it over its whole range."""
 _A2C_STEPS = 8
 _REPLAY_STEPS = 512
 _FINAL_EXPLORATION = 0.02
@@ -126,7 +128,7 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int, seed: int)
             target_update_interval=horizon * env.num_envs,
             **common,
         )
-    common["gae_lambda"] = training.gae_lambda
+    common["gae_lambda"], network["log_std_init"] = training.gae_lambda, _FIRST_LOG_STD
     if training.algorithm == "a2c":
         return A2C(
             "MlpPolicy", n_steps=_A2C_STEPS, use_rms_prop=False, normalize_advantage=True, **common
