@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import gymnasium
@@ -12,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from benchmarks.timing import Burst, rate
 from fishworld.information import max_entropy_update
 
 Floats = NDArray[np.float64]
@@ -19,13 +18,9 @@ Floats = NDArray[np.float64]
 N_STATES, N_TOPICS, BATCH = 32, 3, 1024
 
 
-def _rate(work: Callable[[], int], seconds: float) -> float:
-    """Units per CPU second, where each call of `work` says how many it did."""
-    work()
-    done, start = 0, time.process_time()
-    while (spent := time.process_time() - start) < seconds:
-        done += work()
-    return done / spent
+def _rate(burst: Burst, seconds: float) -> float:
+    burst()  # Compiles.
+    return rate(burst, seconds)
 
 
 def _honest_messages() -> tuple[Floats, Floats, Floats]:

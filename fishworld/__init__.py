@@ -3,19 +3,27 @@
 Importing this package registers every environment with Gymnasium and PettingZoo.
 """
 
-import importlib
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import pettingzoo
 
+from fishworld.settings.checks import import_extra
 from fishworld.settings.signalling import GAMES
 from fishworld.settings.world import WORLDS
 
 if TYPE_CHECKING:
     from fishworld.envs.multi_agent import env as env
     from fishworld.envs.multi_agent import parallel_env as parallel_env
+    from fishworld.envs.signalling import signalling_env as signalling_env
+    from fishworld.envs.signalling import signalling_parallel_env as signalling_parallel_env
     from fishworld.envs.simulator import Simulator as Simulator
+    from fishworld.evaluation.analyse import analyse as analyse
+    from fishworld.evaluation.benchmarking.run import benchmark as benchmark
+    from fishworld.evaluation.evaluate import evaluate as evaluate
+    from fishworld.training.runs import resume as resume
+    from fishworld.training.runs import train as train
 
 __version__ = "0.1.0"
 
@@ -38,9 +46,11 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     # Public names load on first use, so that importing the package costs no Numba start-up.
     if name in _SUBPACKAGES:
-        return importlib.import_module(f"fishworld.{name}")
+        return import_module(f"fishworld.{name}")
     if name in _HOMES:
-        return getattr(importlib.import_module(f"fishworld.{_HOMES[name]}"), name)
+        home = f"fishworld.{_HOMES[name]}"
+        needs_torch = home.startswith("fishworld.training")
+        return getattr(import_extra(home, "train") if needs_torch else import_module(home), name)
     raise AttributeError(f"module 'fishworld' has no attribute {name!r}")
 
 

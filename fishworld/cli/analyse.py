@@ -1,7 +1,6 @@
 """`fishworld analyse`."""
 
 import contextlib
-import json
 import sys
 import warnings
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fishworld.cli.options import Policy, RayAddress, WorkerCount, parse, resolve_policy
-from fishworld.cli.output import print_table
+from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.analyse import UndersampledWarning, analyse
 from fishworld.evaluation.analysis import Analysis
 from fishworld.rendering.files import new_file
@@ -61,7 +60,7 @@ def main(arguments: list[str]) -> None:
             with path.open("wb") as file:
                 np.save(file, analysis.likelihood())
     if options.json:
-        print(json.dumps(analysis.as_json()))
+        print_json(analysis.as_json())
     else:
         _print(analysis)
     for warning in caught:

@@ -1,7 +1,6 @@
 """`fishworld benchmark`."""
 
 import contextlib
-import json
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from typing import Any
 import tyro
 
 from fishworld.cli.options import RayAddress, WorkerCount, parse, resolve_policy
-from fishworld.cli.output import print_table
+from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.analyse import analyse
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
@@ -58,7 +57,7 @@ def main(arguments: list[str]) -> None:
         **how,
     )
     if options.json:
-        print(json.dumps(as_json(outcome)))
+        print_json(as_json(outcome))
     else:
         header = ["scenario", "policy", "worlds", "search time", "truncated", "social gain"]
         header += [f"minus {outcome.policies[0]}"] * (len(policies) > 1)

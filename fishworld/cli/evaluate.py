@@ -1,10 +1,9 @@
 """`fishworld evaluate`."""
 
-import json
 from dataclasses import dataclass
 
 from fishworld.cli.options import Policy, RayAddress, WorkerCount, parse, resolve_policy
-from fishworld.cli.output import print_table
+from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.settings.signalling import SignallingSettings
@@ -46,7 +45,7 @@ def main(arguments: list[str]) -> None:
         **settings,
     )
     if options.json:
-        print(json.dumps(result.as_json()))
+        print_json(result.as_json())
     else:
         _print(result)
 

@@ -1,11 +1,19 @@
 """What commands print."""
 
+import json
 from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from fishworld.evaluation.subject import describe
+
+
+def print_json(content: object) -> None:
+    """A function among the settings is given by its name."""
+    print(json.dumps(content, default=describe))
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -27,7 +27,8 @@ _LEAST_DEFAULT_EPISODES = 1_000
 DEFAULT_GAMES = 2_000
 _WORLDS_PER_SLOT = 8
 _LEAST_CHUNK = 256
-_WORK_IN_CHUNK = 8_000_000
+_MOST_CHUNKS = 4096
+_WORK_IN_CHUNK = 3_000_000
 """Fish x cells x worlds, under a second for social fish."""
 
 
@@ -88,6 +89,7 @@ class _Job:
         self, play: Callable[[int, range], Outcome], episodes: int, chunk: int, thread_safe: bool
     ) -> list[Outcome]:
         pool = self.pool if thread_safe or self.pool.ray is not None else Workers(1)
+        chunk = max(chunk, episodes // _MOST_CHUNKS)
         chunks = [range(episodes)[start : start + chunk] for start in range(0, episodes, chunk)]
         outcomes = []
         with progress_bar(

@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,8 @@ from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job, checked_settings
 from fishworld.training.leg import Leg, spent, train_leg
+
+LOCK = ".lock"
 
 
 @dataclasses.dataclass
@@ -49,13 +51,15 @@ class Run:
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folders: Iterable[Path]) -> Iterator[None]:
     """Two trainers in one folder would overwrite each other's checkpoints."""
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0)
-    except filelock.Timeout:
-        raise RunFolderError(f"another process is training in {folder}") from None
-    with lock:
+    with contextlib.ExitStack() as locks:
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                locks.enter_context(filelock.FileLock(folder / LOCK, timeout=0))
+            except filelock.Timeout:
+                raise RunFolderError(f"another process is training in {folder}") from None
         yield
 
 

@@ -17,12 +17,12 @@ from fishworld.settings.checks import one_of, whole_number
 from fishworld.settings.signalling import ALICES, BOBS, GAMES
 from fishworld.settings.training import TrainingSettings
 from fishworld.settings.world import SCRIPTED, WORLDS
-from fishworld.training.driver import Run, drive, locked
+from fishworld.training.driver import LOCK, Run, drive, locked
 from fishworld.training.job import Job, checked_settings
 from fishworld.training.leg import first_checkpoint
 from fishworld.training.recipes import completed
 
-MAX_SEEDS = 1000
+MAX_SEEDS = 100
 CHANGEABLE = ("steps", "minutes", "device", "threads")
 """The settings that a resumed run may change."""
 _PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
@@ -46,10 +46,7 @@ def train(
     Returns the run folders. `settings` are those of the environment and of `TrainingSettings`.
     """
     out, pool = Path(out).expanduser(), Workers(workers, ray)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise FileExistsError(
-            f"{out} is not empty, and training never overwrites: choose another, or resume it"
-        )
+    _check_unused(out)
     given = dict(settings)
     if scenario is not None:
         if env != "Fishworld-v0":
@@ -68,10 +65,9 @@ def train(
         )
         seeded = dataclasses.replace(job, training=training)
         runs.append(Run(folder, seeded, first_checkpoint(seeded)))
-    out.mkdir(parents=True, exist_ok=True)
-    with locked(out):
+    with locked(run.folder.path for run in runs):
         for run in runs:
-            run.folder.path.mkdir(exist_ok=True)
+            _check_unused(run.folder.path)  # Another run may have begun there meanwhile.
             run.checkpoint.write(run.folder)
             run.folder.describe()
         drive(runs, pool, progress)
@@ -96,7 +92,7 @@ def resume(
         changes = {"steps": None, "minutes": None} | changes
     paths = sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
     folders = [RunFolder.open(path) for path in paths]
-    with locked(out):
+    with locked(paths):
         runs = [Run.read(folder) for folder in folders]
         for run in runs:
             training = completed(dataclasses.replace(run.job.training, **changes), run.job.settings)
@@ -108,6 +104,13 @@ def resume(
             run.folder.describe()
         drive(runs, pool, progress)
     return paths
+
+
+def _check_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(p.name != LOCK for p in folder.iterdir())):
+        raise FileExistsError(
+            f"{folder} is not empty, and training never overwrites: choose another, or resume it"
+        )
 
 
 def _new_job(env: str, values: Mapping[str, Any]) -> Job:
