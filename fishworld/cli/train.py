@@ -78,7 +78,7 @@ def main(arguments: list[str]) -> None:
 def _print(report: "Report") -> None:
     first = next(iter(report.results.values()))
     rows = [(label, result) for label, result in report.results.items()]
-    bound = [] if report.bound is None else [("best without others", f"{report.bound:.2f} exactly")]
+    bound = [] if report.bound is None else [("non-social bound", f"{report.bound:.2f} exactly")]
     measure = "search time" if bound else "return"
     title = f"{first.episodes:,} unseen episodes, sampled actions: mean ± standard error"
     print_table(title, ["policy", measure], [*rows, *bound])

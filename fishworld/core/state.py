@@ -140,4 +140,4 @@ def new_state(
 def _within_reach(torus: Torus) -> NDArray[np.uint8]:
     sides = np.array([[torus.rows], [torus.columns]])
     shifted = np.arange(-MAX_SIDE, MAX_SIDE) + torus.reach
-    return (shifted % sides <= 2 * torus.reach).astype(np.uint8)
+    return np.array(shifted % sides <= 2 * torus.reach, np.uint8)

@@ -18,6 +18,7 @@ from fishworld.evaluation import signalling
 from fishworld.evaluation.episodes import Episode, fish_episodes, game_episodes
 from fishworld.evaluation.execution import progress_bar
 from fishworld.evaluation.subject import Subject, describe
+from fishworld.learned.stored_settings import with_absolute_folders
 from fishworld.settings.checks import MAX_SEED, import_extra, one_of, whole_number
 from fishworld.settings.signalling import GAMES
 from fishworld.settings.world import WORLDS, PolicyLike
@@ -103,7 +104,7 @@ def _fish(
     world = subject.world
     return _Source(
         subject.env,
-        world.as_keywords(),
+        with_absolute_folders(world.as_keywords()),
         (engine.observation_space(world), engine.action_space()),
         world.n_focal == 1 and not callable(world.others),
         world.n_focal,
@@ -124,7 +125,7 @@ def _player(
     example = gymnasium.make(env, **game.as_keywords() | {"partner": None})
     return _Source(
         env,
-        {"game": env, **game.as_keywords()},
+        {"game": env, **with_absolute_folders(game.as_keywords())},
         (example.observation_space, example.action_space),
         not callable(game.partner),
         1,

@@ -12,11 +12,12 @@ from typing import Any
 import fishworld
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
+from fishworld.learned.run_folder import DESCRIPTION, RunFolder
+from fishworld.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
 from fishworld.settings.checks import one_of, whole_number
-from fishworld.settings.signalling import ALICES, BOBS, GAMES
+from fishworld.settings.signalling import GAMES
 from fishworld.settings.training import TrainingSettings
-from fishworld.settings.world import SCRIPTED, WORLDS
+from fishworld.settings.world import WORLDS
 from fishworld.training.driver import LOCK, Run, drive, locked
 from fishworld.training.job import Job, checked_settings
 from fishworld.training.leg import first_checkpoint
@@ -117,25 +118,13 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
     one_of("env", env, [*WORLDS, *GAMES])
     learning = {name: value for name, value in values.items() if name in vars(TrainingSettings())}
     rest = {name: value for name, value in values.items() if name not in learning}
-    for name in rest.keys() & {"others", "partner"}:
-        rest[name] = _storable(name, rest[name])
+    for name in OTHER_AGENTS:
+        if callable(rest.get(name)):
+            raise TypeError(f"a run folder cannot keep a function as {name}; give a name or folder")
     if env in GAMES and learning.keys() & {"inputs", "turn_cost"}:
         raise ValueError(f"inputs and turn_cost are settings for fish, not for {env}")
-    settings = checked_settings(env, rest)
+    settings = checked_settings(env, with_absolute_folders(rest))
     return Job(env, settings, completed(TrainingSettings(**learning), settings))
-
-
-def _storable(name: str, policy: Any) -> Any:
-    """Other agents, named so that the run folder finds them again from anywhere."""
-    if callable(policy):
-        raise TypeError(f"a run folder cannot keep a function as {name}; give a name or a folder")
-    if isinstance(policy, Mapping):
-        return {_storable(name, each): count for each, count in policy.items()}
-    if policy in (*SCRIPTED, *ALICES, *BOBS, *shipped_names()):
-        return policy
-    if isinstance(policy, str | os.PathLike) and Path(policy).expanduser().exists():
-        return str(Path(policy).expanduser().resolve())
-    return policy
 
 
 def _check_device(training: TrainingSettings, pool: Workers) -> None:

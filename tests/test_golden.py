@@ -3,8 +3,10 @@
 import hashlib
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
+from fishworld.settings.signalling import GAMES
 from fishworld.settings.world import SCRIPTED, WORLDS
 
 GOLDEN = {
@@ -17,6 +19,12 @@ GOLDEN = {
     "lookahead": "a46e96ae7fcd1952",
     "sweep": "c1b17f70ad7e558c",
     "planner": "14e09192fdafc69f",
+}
+GOLDEN_GAMES = {
+    "Signalling-v0": [1438.16172, 210.43058],
+    "SignallingDecide-v0": [2370.79893, 267.22431],
+    "SignallingPersuade-v0": [2336.82047, 354.07413],
+    "SignallingReputation-v0": [350.28008, -76.61676],
 }
 
 
@@ -41,3 +49,21 @@ def test_each_id_keeps_its_trajectory(env_id):
 def test_each_scripted_fish_keeps_its_trajectory(name):
     settings = {"size": (18, 23), "n_fish": 20, "observe_prob": 0.9, "n_decoys": 1}
     assert digest("Fishworld-v0", 1000, others=name, **settings) == GOLDEN[name]
+
+
+def game_summary(env_id):
+    """Sums in which every entry and step has its own weight, since floats cannot be hashed."""
+    env, sums = gym.make(env_id), np.zeros(2)
+    env.reset(seed=2023)
+    sizes = getattr(env.action_space, "nvec", 17)
+    for step in range(1, 200):
+        observation, reward, terminated, _, _ = env.step(step * 5 % sizes)
+        sums += np.sqrt(step) * np.array([observation @ np.cos(range(len(observation))), reward])
+        if terminated:
+            env.reset()
+    return sums
+
+
+@pytest.mark.parametrize("env_id", GAMES)
+def test_each_game_keeps_its_trajectory(env_id):
+    assert game_summary(env_id) == pytest.approx(GOLDEN_GAMES[env_id], abs=1e-3)
