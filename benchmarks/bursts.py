@@ -12,6 +12,7 @@ from benchmarks.timing import Burst
 
 _N_DRAWN = 20_011
 _STEPS = 200
+_FIRST_STEPS = 20
 _WORK = 100_000
 
 
@@ -55,6 +56,19 @@ def vector(env: Any) -> Burst:
         for batch in itertools.islice(actions, steps):
             env.step(batch)
         return steps * env.num_envs
+
+    return burst
+
+
+def from_reset(env: Any, shape: tuple[int, ...]) -> Burst:
+    """A reset and the first steps, while nearly every fish still searches. Counts batches."""
+    actions = np.random.default_rng(0).integers(0, 4, (_FIRST_STEPS, *shape), np.int8)
+
+    def burst() -> int:
+        env.reset()
+        for batch in actions:
+            env.step(batch)
+        return len(actions)
 
     return burst
 

@@ -62,6 +62,6 @@ def minigrid(**options: Any) -> Any:
 
 
 def simple_spread() -> Any:
-    from mpe2 import simple_spread_v3
+    from mpe2 import simple_spread_v4
 
-    return simple_spread_v3.parallel_env(N=10)
+    return simple_spread_v4.parallel_env(N=10)

@@ -44,10 +44,16 @@ def _batches() -> Iterator[Case]:
     ):
         for count in BATCHES:
             yield _case(what, f"batch {count:,}", bursts.vector, make, env_id, count)
+    yield "vector", "batch 1,024, first 20 steps", _early_steps
     for copy in (True, False):
         for count in BATCHES:
             make = partial(bursts.simulator, count, copy=copy)
             yield f"`Simulator`, `copy={copy}`", f"batch {count:,}", make
+
+
+def _early_steps() -> Burst:
+    batches = bursts.from_reset(gym.make_vec("Fishworld-v0", 1024), (1024,))
+    return lambda: 1024 * batches()
 
 
 def _worlds() -> Iterator[Case]:

@@ -1,6 +1,6 @@
 """What a scripted fish remembers: its own path, and the cells that it has sensed.
 
-A mind knows no absolute position. It counts from the cell where its episode began.
+A mind knows no absolute position. The centre of its map is the cell where its episode began.
 """
 
 import functools
@@ -122,9 +122,12 @@ def track(mind: Mind, last_move: int) -> None:
     """Follow the fish's own last move, and mark its square. `NO_MOVE` begins a new episode."""
     (rows, columns, reach), record = mind.torus, mind.record
     if last_move == NO_MOVE:
-        record.row = record.column = record.target_row = record.target_column = 0
+        record.row = record.target_row = rows // 2
+        record.column = record.target_column = columns // 2
+        # Only rows near the start can be marked, so a short episode is cheap on any grid.
+        farthest = record.moves_made + reach
+        mind.seen[max(rows // 2 - farthest, 0) : rows // 2 + farthest + 1] = 0
         record.moves_made = -1
-        mind.seen[:] = 0
     row = record.row = wrap(record.row + ROW_STEP[last_move], rows)
     column = record.column = wrap(record.column + COLUMN_STEP[last_move], columns)
     record.moves_made += 1

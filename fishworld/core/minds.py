@@ -13,6 +13,7 @@ from fishworld.core.memory import (
     MIND,
     NO_BELIEF,
     PLANNER,
+    RANDOM,
     SOCIAL,
     Minds,
     sensed_windows,
@@ -37,9 +38,13 @@ def holds_belief(policies: Codes) -> NDArray[np.bool_]:
     return np.isin(policies, (SOCIAL, PLANNER))
 
 
+def _mapped_rows(torus: Torus, policies: Codes) -> int:
+    return torus.rows if (policies != RANDOM).any() else 0
+
+
 def bytes_for_minds(settings: WorldSettings, policies: Codes) -> int:
     torus = torus_of(settings)
-    for_mind = MIND.itemsize + 4 * torus.rows * words_in_row(torus)
+    for_mind = MIND.itemsize + 4 * _mapped_rows(torus, policies) * words_in_row(torus)
     for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.reach)
     return len(policies) * for_mind + int(holds_belief(policies).sum()) * for_belief
 
@@ -56,7 +61,7 @@ def new_minds(
     records["policy"] = np.tile(policies, copies)
     believers = holds_belief(records["policy"])
     records["belief"] = np.where(believers, believers.cumsum() - 1, NO_BELIEF)
-    seen = np.zeros((n_minds, torus.rows, words_in_row(torus)), np.uint32)
+    seen = np.zeros((n_minds, _mapped_rows(torus, policies), words_in_row(torus)), np.uint32)
     minds = Minds(torus, records, seen, sensed_windows(torus))
     n_believers, n_cells = int(believers.sum()), torus.rows * padded_width(torus)
     if not n_believers:

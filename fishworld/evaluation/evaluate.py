@@ -126,7 +126,7 @@ def _evaluate_player(job: _Job, env: str, game: SignallingSettings, episodes: in
 
 
 def _evaluate_fish(job: _Job, env: str, world: WorldSettings, episodes: int) -> Result:
-    fits_in_memory(f"the results of {episodes:,} episodes", 20 * episodes * world.n_focal)
+    fits_in_memory(f"the results of {episodes:,} episodes", episodes * (18 * world.n_focal + 16))
     play, chunk, thread_safe = _plan(job.policy, world, episodes, job.deterministic)
     chunks = job.run(play, episodes, chunk, thread_safe)
     search_times, found = (np.concatenate(part) for part in zip(*chunks, strict=True))
