@@ -48,9 +48,9 @@ def draw(benchmark: Benchmark, path: Path) -> None:
             axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
         gains.axvline(0, color="black", linewidth=0.6)
         gains.set_xlabel("social gain (moves), 95% interval")
-        times.set(xscale="log", xlabel="search time (moves), 95% interval; ≥ if any was truncated")
+        times.set(xscale="log", xlabel="search time (moves), 95% interval; ≥ if truncated")
         times.xaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 3, 5, 7)),
+            major_locator=LogLocator(subs=(1, 2, 3, 5)),
             major_formatter=ScalarFormatter(),
             minor_formatter=NullFormatter(),
         )
