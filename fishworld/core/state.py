@@ -111,7 +111,10 @@ def new_state(
     settings: WorldSettings, n_worlds: int, policies: Codes
 ) -> tuple[State, Beliefs | None]:
     """Worlds whose last fish follow `policies`, and whose first fish are steered from outside."""
-    fits_in_memory(f"{n_worlds:,} worlds", n_worlds * bytes_for_world(settings, policies))
+    fits_in_memory(
+        f"{n_worlds:,} world(s) of {settings.n_fish:,} fish",
+        n_worlds * bytes_for_world(settings, policies),
+    )
     n_steered = settings.n_fish - len(policies)
     rules = Rules(
         n_fish=settings.n_fish,

@@ -8,7 +8,6 @@ from fishworld.core.compiler import as_int, inline
 
 NORTH, EAST, SOUTH, WEST, NO_MOVE = range(5)
 N_MOVES = 4
-MOVE_NAMES = ("north", "east", "south", "west")
 ROW_STEP = np.array([-1, 0, 1, 0, 0])
 COLUMN_STEP = np.array([0, 1, 0, -1, 0])
 

@@ -12,10 +12,10 @@ from fishworld.baselines.fish import world_for
 from fishworld.baselines.signalling import game_for, plays_signalling
 from fishworld.envs.guests import has_guests
 from fishworld.evaluation import searches, signalling
-from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
 from fishworld.evaluation.results import Estimate, Result
-from fishworld.evaluation.subject import Subject, describe
-from fishworld.settings.checks import MAX_SEED, fits_in_memory, one_of, whole_number
+from fishworld.evaluation.subject import Subject, describe, most_bytes_for
+from fishworld.settings.checks import MAX_SEED, fits_in_memory, free_memory, one_of, whole_number
 from fishworld.settings.signalling import ALICES, BOBS, GAMES, SignallingSettings
 from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike, WorldSettings
 
@@ -128,7 +128,9 @@ def _evaluate_player(job: _Job, env: str, game: SignallingSettings, episodes: in
 def _evaluate_fish(job: _Job, env: str, world: WorldSettings, episodes: int) -> Result:
     fits_in_memory(f"the results of {episodes:,} episodes", episodes * (18 * world.n_focal + 16))
     play, chunk, thread_safe = _plan(job.policy, world, episodes, job.deterministic)
-    chunks = job.run(play, episodes, chunk, thread_safe)
+    # Each thread has worlds of its own, and a very large one may fit in memory only once.
+    has_room = (job.pool.count or usable_cores()) * most_bytes_for(world) < free_memory()
+    chunks = job.run(play, episodes, chunk, thread_safe and has_room)
     search_times, found = (np.concatenate(part) for part in zip(*chunks, strict=True))
     return job.result(
         env,

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.evaluation.searches import Searcher
-from fishworld.evaluation.subject import Subject as Subject
 
 Integers = NDArray[np.int64]
 

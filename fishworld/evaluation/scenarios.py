@@ -23,11 +23,6 @@ class Scenario:
     n_decoys: int = 0
 
     @property
-    def held_out(self) -> bool:
-        """Nothing in the package is tuned or trained on such a scenario."""
-        return self.name.startswith("heldout-")
-
-    @property
     def settings(self) -> dict[str, Any]:
         """Keywords for any interface."""
         return {
@@ -55,6 +50,7 @@ _ALL = (
     Scenario("crowd-random-v0", 4_000, (("random", 94),)),
     Scenario("crowd-decoy-v0", 4_000, (("infotaxis", 94),), n_decoys=47),
     Scenario("crowd-focal-v0", 500, n_focal=95),
+    # Nothing in the package is tuned or trained on the rest.
     Scenario(
         "heldout-oblong-v0",
         4_000,

@@ -91,6 +91,8 @@ class Searcher:
     def _ask(self, due: Mask, streams: Streams) -> Actions:
         try:
             actions = ask(self.policy, self.report.observations, due.ravel(), streams)
+        except MemoryError:
+            raise
         except Exception as error:
             raise _RaisedError(f"the policy failed: {_cause(error)}") from error
         if np.count_nonzero(actions // N_MOVES):

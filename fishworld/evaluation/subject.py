@@ -66,8 +66,13 @@ def describe(policy: PolicyLike) -> str:
     return os.fspath(policy)
 
 
+def most_bytes_for(world: WorldSettings) -> int:
+    """What one world takes if every fish holds a belief."""
+    return bytes_for_world(world, np.full(world.n_fish, SOCIAL, np.uint8))
+
+
 def _batch_size(world: WorldSettings, episodes: int) -> int:
-    affordable = _BATCH_BYTES // bytes_for_world(world, np.full(world.n_fish, SOCIAL, np.uint8))
+    affordable = _BATCH_BYTES // most_bytes_for(world)
     return max(min(episodes, max(_BATCH_ROWS // world.n_focal, _LEAST_SLOTS), affordable), 1)
 
 

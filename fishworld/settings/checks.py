@@ -62,11 +62,15 @@ def seed_or_entropy(seed: object) -> int:
     return secrets.randbelow(MAX_SEED) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
 
 
+def free_memory() -> int:
+    return int(psutil.virtual_memory().available)
+
+
 def fits_in_memory(what: str, n_bytes: int) -> None:
     """Refuse an allocation before it is made: the system may grant it, then kill the process."""
     if n_bytes < 2**26:
         return
-    available = psutil.virtual_memory().available
+    available = free_memory()
     if n_bytes > available:
         raise MemoryError(
             f"{what} would need {n_bytes / 2**30:,.1f} GiB, but only "

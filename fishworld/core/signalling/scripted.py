@@ -22,7 +22,7 @@ from fishworld.core.streams import branch, uniform
 from fishworld.settings import checks
 from fishworld.settings.signalling import ALICES, BOBS, SignallingSettings
 
-MAX_PLANS = 100_000
+MAX_PLANNED_MESSAGES = 500_000
 _FARTHEST_AIM = 2.9  # An aim at or beyond the last situation would be infeasible.
 _REFINING_STEPS = (1.0, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125, 0.0625, 0.03125)
 
@@ -38,9 +38,10 @@ def _fill_uniform(streams: Streams, out: Floats) -> None:
 def _topic_sequences(n_topics: int, group: int, n_groups: int) -> NDArray[np.int64]:
     """Every sequence of sets of up to `group` topics, padded with silence, small sets first."""
     sizes = range(min(group, n_topics) + 1)
-    if sum(math.comb(n_topics, size) for size in sizes) ** n_groups > MAX_PLANS:
+    n_plans = sum(math.comb(n_topics, size) for size in sizes) ** n_groups
+    if n_plans * group * n_groups > MAX_PLANNED_MESSAGES:
         raise ValueError(
-            f"the oracle would have to try over {MAX_PLANS:,} plans; "
+            f"the oracle would have to try plans of over {MAX_PLANNED_MESSAGES:,} messages in all; "
             "use 'greedy', or fewer topics, rounds or messages a round"
         )
     sets = [
