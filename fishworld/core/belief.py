@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.compiler import helper, inline, vectorised
+from fishworld.core.compiler import helper, inline
 from fishworld.core.memory import Mind, is_unseen
 from fishworld.core.observation import (
     FIRST_MOVE_PLANE,
@@ -19,6 +19,7 @@ from fishworld.core.observation import (
     plane_start,
 )
 from fishworld.core.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, wrap
+from fishworld.core.vectors import total
 
 Cells = NDArray[np.float32]
 
@@ -62,14 +63,6 @@ def belief_index(torus: Torus, down: int, right: int) -> int:
     """Where the cell at this offset from the fish (at most a lap away) stands in a belief."""
     row = wrap(torus.rows // 2 + down, torus.rows)
     return row * padded_width(torus) + wrap(torus.columns // 2 + right, torus.columns)
-
-
-@vectorised
-def _total(cells: Cells) -> np.float32:
-    total = 0.0  # In double precision, so that the processor's order of adding changes nothing.
-    for cell in range(len(cells)):
-        total += cells[cell]
-    return np.float32(total)
 
 
 @inline
@@ -120,11 +113,11 @@ def follow_own_move(mind: Mind, belief: Cells, scratch: Cells, last_move: int) -
 @helper
 def normalise(mind: Mind, belief: Cells) -> None:
     """Scale the belief to sum to 1. One that has died out restarts from the unseen cells."""
-    total = _total(belief)
-    if total < _FLOOR * np.float32(1e-15):
+    mass_left = np.float32(total(belief))
+    if mass_left < _FLOOR * np.float32(1e-15):
         _spread_over_unseen(mind, belief)
-        total = max(_total(belief), np.float32(1))
-    scale = np.float32(1) / total
+        mass_left = max(np.float32(total(belief)), np.float32(1))
+    scale = np.float32(1) / mass_left
     for cell in range(len(belief)):
         mass = belief[cell] * scale
         belief[cell] = max(mass, _FLOOR) if belief[cell] > 0 else np.float32(0)

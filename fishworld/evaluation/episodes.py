@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from fishworld.core.signalling.state import OVER
-from fishworld.core.signalling.vectors import Floats, Integers
+from fishworld.core.vectors import Floats, Integers
 from fishworld.envs.signalling.solo import SoloGames
 from fishworld.evaluation import signalling
 from fishworld.evaluation.searches import Searcher

@@ -11,8 +11,8 @@ import numpy as np
 from fishworld.baselines.signalling import make_player
 from fishworld.core.signalling.observing import Observation
 from fishworld.core.signalling.player import Player
-from fishworld.core.signalling.vectors import Floats
 from fishworld.core.streams import EVALUATION, streams_for
+from fishworld.core.vectors import Floats
 from fishworld.envs.signalling.solo import Policy, SoloGames
 from fishworld.evaluation.searches import PolicyError
 from fishworld.settings.signalling import SignallingSettings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fishworld.core.signalling.vectors import Floats as Floats
+from fishworld.core.vectors import Floats as Floats
 
 
 def batch_shape(**arrays: tuple[Floats, int]) -> tuple[int, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 from fishworld.core.network import Floats as Tensor
 from fishworld.core.signalling.observing import Observation
 from fishworld.core.signalling.player import Player, Streams
-from fishworld.core.signalling.vectors import Floats, Integers
+from fishworld.core.vectors import Floats, Integers
 from fishworld.learned.network import Actor, check_weights
 from fishworld.settings.signalling import SignallingSettings
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
-from fishworld.core.signalling.vectors import exponentiate
+from fishworld.core.vectors import exponentiate
 from fishworld.information import InfeasibleMessageError, Status, max_entropy_update
 
 DIE, FACES = [1] * 6, [1, 2, 3, 4, 5, 6]

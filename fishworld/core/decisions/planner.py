@@ -14,7 +14,7 @@ from fishworld.core.belief import (
     normalise,
     weigh,
 )
-from fishworld.core.compiler import helper, inline, vectorised
+from fishworld.core.compiler import helper, inline
 from fishworld.core.decisions.choice import best_move
 from fishworld.core.memory import Mind
 from fishworld.core.observation import (
@@ -40,6 +40,7 @@ from fishworld.core.torus import (
     sensed_index,
     strip_offset,
 )
+from fishworld.core.vectors import dot
 
 _TURN_CHANCE = np.array([0.7, 0.14, 0.02, 0.14])
 """How often a neighbour goes straight on, right, back or left."""
@@ -132,14 +133,6 @@ def update_planner_belief(
         unmatched[index] = observation[index]
 
 
-@vectorised
-def _dot(belief: Cells, lure: Cells) -> float:
-    total = 0.0
-    for cell in range(len(belief)):
-        total += belief[cell] * lure[cell]
-    return total
-
-
 @helper
 def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: int) -> float:
     uncovered = 0.0
@@ -149,7 +142,7 @@ def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: 
     # Holding a course leaves no slivers of unseen ground: alone, it traces a perfect spiral.
     if move == last_move:
         uncovered *= 1 + beliefs.habits.momentum
-    return uncovered + _dot(belief, beliefs.tables[LURE + move])
+    return uncovered + dot(belief, beliefs.tables[LURE + move])
 
 
 @helper

@@ -7,8 +7,8 @@ that differ only in very unlikely situations would pass for dependent.
 import numpy as np
 
 from fishworld.core.compiler import inline, kernel
-from fishworld.core.signalling.vectors import Floats, add_multiple, dot, fill, rescale, total
 from fishworld.core.signalling.workspace import Basis
+from fishworld.core.vectors import Floats, add_multiple, dot, fill, rescale, total
 
 DISAGREEMENT = -1
 AGREEMENT = 1e-9

@@ -5,7 +5,8 @@ import numpy as np
 from fishworld.core.compiler import inline, kernel
 from fishworld.core.signalling.rules import Tables
 from fishworld.core.signalling.state import BELIEF, MIN_WEIGHT, PRIOR, SPARE, WEIGHTS
-from fishworld.core.signalling.vectors import (
+from fishworld.core.streams import Record, below, draw, uniform
+from fishworld.core.vectors import (
     Floats,
     add_multiple,
     copy,
@@ -16,7 +17,6 @@ from fishworld.core.signalling.vectors import (
     rescale,
     total,
 )
-from fishworld.core.streams import Record, below, draw, uniform
 
 
 @inline

@@ -22,8 +22,8 @@ from fishworld.core.signalling.state import (
     Games,
     game_at,
 )
-from fishworld.core.signalling.vectors import Floats, copy, extremes
 from fishworld.core.signalling.workspace import BOUNDARY, OK, Workspace
+from fishworld.core.vectors import Floats, copy, extremes
 
 
 @kernel

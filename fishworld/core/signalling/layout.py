@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.core.compiler import kernel
-from fishworld.core.signalling.vectors import Floats
+from fishworld.core.vectors import Floats
 from fishworld.settings.signalling import SignallingSettings
 
 _PARTS = (

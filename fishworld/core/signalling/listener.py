@@ -18,7 +18,7 @@ from fishworld.core.signalling.state import (
     WEIGHTS,
     Game,
 )
-from fishworld.core.signalling.vectors import Floats, copy, dot, logarithm, weighted_dot
+from fishworld.core.vectors import Floats, copy, dot, logarithm, weighted_dot
 
 _LOG_OF_ZERO = -1e6  # Keeps a divergence finite when a lie rules out what Alice thinks possible.
 

@@ -16,8 +16,8 @@ from fishworld.core.signalling.state import (
     Game,
     merged,
 )
-from fishworld.core.signalling.vectors import Floats, add_multiple, copy, dot, extremes, fill
 from fishworld.core.signalling.workspace import BOUNDARY, OK, Workspace
+from fishworld.core.vectors import Floats, add_multiple, copy, dot, extremes, fill
 
 
 @inline

@@ -20,8 +20,8 @@ from fishworld.core.signalling.state import (
     Games,
     game_at,
 )
-from fishworld.core.signalling.vectors import Floats, Integers, dot
 from fishworld.core.signalling.workspace import BOUNDARY
+from fishworld.core.vectors import Floats, Integers, dot
 
 Observation = NDArray[np.float32]
 

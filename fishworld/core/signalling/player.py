@@ -14,8 +14,8 @@ from fishworld.core.signalling.layout import (
     observation_size,
 )
 from fishworld.core.signalling.observing import Observation
-from fishworld.core.signalling.vectors import Floats, Integers
 from fishworld.core.streams import POLICY, streams_for
+from fishworld.core.vectors import Floats, Integers
 from fishworld.settings.checks import seed_or_entropy
 from fishworld.settings.signalling import SignallingSettings
 

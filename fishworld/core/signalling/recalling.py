@@ -18,7 +18,7 @@ from fishworld.core.signalling.state import (
     WEIGHTS,
     Game,
 )
-from fishworld.core.signalling.vectors import Floats, logarithm, normalise
+from fishworld.core.vectors import Floats, logarithm, normalise
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.signalling.vectors import Floats
+from fishworld.core.vectors import Floats
 from fishworld.settings import signalling_arrays as arrays
 from fishworld.settings.signalling import BOBS, CHANNELS, LOSSES, SignallingSettings
 

@@ -8,8 +8,8 @@ from fishworld.core.signalling.messages import write_topic
 from fishworld.core.signalling.rules import topic_names
 from fishworld.core.signalling.simulator import Simulator
 from fishworld.core.signalling.state import ALICE, BOB, SILENCE
-from fishworld.core.signalling.vectors import Floats
 from fishworld.core.signalling.workspace import Status
+from fishworld.core.vectors import Floats
 from fishworld.settings.signalling import SignallingSettings
 
 

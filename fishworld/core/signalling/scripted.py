@@ -16,9 +16,9 @@ from fishworld.core.signalling.observing import Observation
 from fishworld.core.signalling.player import Player, Streams
 from fishworld.core.signalling.rules import REACH, TRUSTING
 from fishworld.core.signalling.state import MIN_WEIGHT, allocate
-from fishworld.core.signalling.vectors import Floats, Integers
 from fishworld.core.signalling.workspace import workspace
 from fishworld.core.streams import branch, uniform
+from fishworld.core.vectors import Floats, Integers
 from fishworld.settings import checks
 from fishworld.settings.signalling import ALICES, BOBS, SignallingSettings
 

@@ -12,8 +12,8 @@ from fishworld.core.signalling.layout import (
     spans_of,
 )
 from fishworld.core.signalling.state import allocate
-from fishworld.core.signalling.vectors import Floats, Integers
 from fishworld.core.signalling.workspace import workspace
+from fishworld.core.vectors import Floats, Integers
 from fishworld.settings import checks
 from fishworld.settings.signalling import BOBS, ROLES, SignallingSettings
 

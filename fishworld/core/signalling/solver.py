@@ -8,7 +8,18 @@ import numpy as np
 
 from fishworld.core.compiler import inline, kernel
 from fishworld.core.signalling.basis import AGREEMENT, DISAGREEMENT, measure_topics, orthonormalise
-from fishworld.core.signalling.vectors import (
+from fishworld.core.signalling.workspace import (
+    BOUNDARY,
+    CONTRADICTORY,
+    INFEASIBLE,
+    NOT_CONVERGED,
+    OK,
+    Basis,
+    Newton,
+    Update,
+    Workspace,
+)
+from fishworld.core.vectors import (
     Floats,
     Integers,
     add_multiple,
@@ -21,17 +32,6 @@ from fishworld.core.signalling.vectors import (
     softmax,
     total,
     weighted_dot,
-)
-from fishworld.core.signalling.workspace import (
-    BOUNDARY,
-    CONTRADICTORY,
-    INFEASIBLE,
-    NOT_CONVERGED,
-    OK,
-    Basis,
-    Newton,
-    Update,
-    Workspace,
 )
 
 _MAX_STEPS = 500

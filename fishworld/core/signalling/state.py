@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from fishworld.core.compiler import Function
 from fishworld.core.signalling.rules import Tables, tables_for
-from fishworld.core.signalling.vectors import Floats
 from fishworld.core.streams import Record
+from fishworld.core.vectors import Floats
 from fishworld.settings import checks
 from fishworld.settings.signalling import SignallingSettings
 

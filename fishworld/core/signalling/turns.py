@@ -27,9 +27,9 @@ from fishworld.core.signalling.state import (
     Games,
     game_at,
 )
-from fishworld.core.signalling.vectors import Floats, Integers, add_multiple, copy, softmax
 from fishworld.core.signalling.workspace import OK, Workspace
 from fishworld.core.streams import Record, below, branch, draw
+from fishworld.core.vectors import Floats, Integers, add_multiple, copy, softmax
 
 # An episode's key has three branches, so that no player's choices change what is dealt.
 DEALS = 2  # ALICE and BOB number the other two.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fishworld.core.signalling.vectors import Floats, Integers
+from fishworld.core.vectors import Floats, Integers
 
 
 class Status(IntEnum):

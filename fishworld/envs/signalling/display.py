@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from fishworld.core.signalling.scene import Scene, scene_of
 from fishworld.core.signalling.simulator import Simulator
 from fishworld.core.signalling.state import BETWEEN
-from fishworld.core.signalling.vectors import Integers
+from fishworld.core.vectors import Integers
 from fishworld.rendering import conversation
 from fishworld.rendering.window import Window
 from fishworld.settings import checks

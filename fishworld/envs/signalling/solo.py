@@ -13,7 +13,7 @@ from fishworld.core.signalling.player import Player
 from fishworld.core.signalling.scripted import ScriptedPlayer
 from fishworld.core.signalling.simulator import Simulator
 from fishworld.core.signalling.state import ALICE, BOB
-from fishworld.core.signalling.vectors import Floats, Integers
+from fishworld.core.vectors import Floats, Integers
 from fishworld.envs.signalling.display import Display
 from fishworld.settings.signalling import ALICES, BOBS, ROLES, SignallingSettings
 

@@ -1,4 +1,4 @@
-"""Loops over one vector of situations, each written so that it compiles to vector instructions."""
+"""Loops over one vector, each written so that it compiles to vector instructions."""
 
 import math
 
@@ -9,6 +9,8 @@ from fishworld.core.compiler import inline, kernel, vectorised
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Reals = NDArray[np.float32] | Floats
+"""Summed in double precision, so that no processor's order of adding changes a fish's move."""
 
 _SMALLEST_EXPONENT = -708.0  # Below this the result is denormal, and slow.
 _LOG2_E = 1 / math.log(2)
@@ -41,7 +43,7 @@ def exponentiate(exponents: Floats, out: Floats) -> None:
 
 
 @vectorised
-def total(values: Floats) -> float:
+def total(values: Reals) -> float:
     result = 0.0
     for index in range(len(values)):
         result += values[index]
@@ -49,7 +51,7 @@ def total(values: Floats) -> float:
 
 
 @vectorised
-def dot(first: Floats, second: Floats) -> float:
+def dot(first: Reals, second: Reals) -> float:
     result = 0.0
     for index in range(len(first)):
         result += first[index] * second[index]
