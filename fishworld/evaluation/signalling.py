@@ -53,8 +53,9 @@ def _play(
         rows = solo.simulator.everyone
         solo.simulator.seed(rows, streams_for(EVALUATION, seed, episodes[start], len(rows)))
         solo.begin(rows)
+        wanted = returns[start : start + batch]  # The last batch may hold games beyond the list.
         for _ in range(game.episode_length):
-            returns[start : start + batch] += solo.step(solo.ask(policy, solo.player, rows))
+            wanted += solo.step(solo.ask(policy, solo.player, rows))[: len(wanted)]
     return returns
 
 

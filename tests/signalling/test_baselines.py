@@ -13,6 +13,8 @@ from fishworld import baselines, evaluate
 from fishworld import information as info
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.searches import PolicyError
+from fishworld.evaluation.signalling import plan
+from fishworld.settings.signalling import game_settings
 from tests.signalling.games import (
     DECIDE,
     EXACT_LIES,
@@ -220,3 +222,9 @@ def test_a_policy_for_another_game_is_refused():
 def test_a_failing_function_is_reported_with_its_episodes():
     with pytest.raises(PolicyError, match=r"seed 4.*episodes 0-9.*not 17"):
         evaluate(lambda seen: 17, env=INFORM, episodes=10, seed=4)
+
+
+def test_a_chunk_need_not_be_a_whole_number_of_batches():
+    """Evaluations of over a million episodes have such chunks."""
+    play, _ = plan("random", game_settings(INFORM), False)
+    assert_array_equal(play(0, range(300)), evaluate("random", env=INFORM, episodes=300).returns)
