@@ -39,8 +39,7 @@ def bits_in_moves(counts: NDArray[Any]) -> float:
 
 def distances_to_sense(torus: Torus) -> NDArray[np.int64]:
     """[row, column]: the fewest moves after which food at each offset is sensed."""
-    distance = np.vectorize(lambda down, right: steps_to_sense(torus, down, right))
-    return np.asarray(distance(*offsets(torus)))
+    return np.asarray(steps_to_sense(torus, *offsets(torus)))
 
 
 def progress_of_moves(torus: Torus) -> OffsetMap:

@@ -55,14 +55,12 @@ class Workers:
         if self.ray is not None and not (isinstance(self.ray, str) and self.ray):
             raise ValueError(f"ray must be 'auto' or a cluster's address, not {self.ray!r}")
 
-    def map(
-        self, tasks: Sequence[Callable[[], Outcome]], *, processes: bool = False
-    ) -> Iterator[Outcome]:
+    def map(self, tasks: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
         """Each task's outcome, in order."""
         if self.ray is None and self._n_local(len(tasks)) == 1:
             yield from (task() for task in tasks)
             return
-        with self.open(len(tasks), processes=processes) as submit:
+        with self.open(len(tasks)) as submit:
             # A few at a time, so that memory does not grow with the number of tasks.
             waiting = iter(tasks)
             running = collections.deque(map(submit, itertools.islice(waiting, _MAX_IN_FLIGHT)))

@@ -14,7 +14,6 @@ _BARS = " ▁▂▃▄▅▆▇█"
 _MAX_COLUMNS = 64
 _MAX_LISTED = 4
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
 _ALICE, _BOB, _GREY = palette.VERMILION, palette.BLUE, palette.GREY
 _TOPIC_COLOURS = (palette.GREEN, palette.PURPLE, palette.ORANGE, palette.SKY)
 _LOSS_NAMES = {
