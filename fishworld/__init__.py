@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 import pettingzoo
 
-from fishworld.settings.checks import import_extra
-from fishworld.settings.signalling import GAMES
-from fishworld.settings.world import WORLDS
+from fishworld.checks import import_extra
+from fishworld.envs.signalling.settings import GAMES
+from fishworld.grid.settings import WORLDS
 
 if TYPE_CHECKING:
-    from fishworld.envs.multi_agent import env as env
-    from fishworld.envs.multi_agent import parallel_env as parallel_env
+    from fishworld.envs.parallel import env as env
+    from fishworld.envs.parallel import parallel_env as parallel_env
     from fishworld.envs.signalling import signalling_env as signalling_env
     from fishworld.envs.signalling import signalling_parallel_env as signalling_parallel_env
     from fishworld.envs.simulator import Simulator as Simulator
@@ -32,9 +32,9 @@ _HOMES = {
     "Simulator": "envs.simulator",
     "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmarking.run",
-    "env": "envs.multi_agent",
+    "env": "envs.parallel",
     "evaluate": "evaluation.evaluate",
-    "parallel_env": "envs.multi_agent",
+    "parallel_env": "envs.parallel",
     "record": "evaluation.record",
     "resume": "training.runs",
     "signalling_env": "envs.signalling",
@@ -80,8 +80,8 @@ for _id, _settings in WORLDS.items():
         _settings,
         single="single:FishworldEnv",
         vector="vector:FishworldVectorEnv",
-        aec="multi_agent:env",
-        parallel="multi_agent:parallel_env",
+        aec="parallel:env",
+        parallel="parallel:parallel_env",
     )
 for _id in GAMES:
     _register(

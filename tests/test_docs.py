@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from fishworld.evaluation.scenarios import SCENARIOS
-from fishworld.settings.training import TrainingSettings
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
+from fishworld.training.settings import TrainingSettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}

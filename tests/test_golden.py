@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from fishworld.settings.signalling import GAMES
-from fishworld.settings.world import SCRIPTED, WORLDS
+from fishworld.envs.signalling.settings import GAMES
+from fishworld.grid.settings import SCRIPTED, WORLDS
 
 GOLDEN = {
     "Fishworld-v0": "f01d2a2b78a3f78f",

@@ -4,11 +4,6 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from fishworld.baselines import fish, signalling
-from fishworld.settings.checks import one_of
-from fishworld.settings.signalling import GAMES
-from fishworld.settings.world import WORLDS
-
 
 def make(
     name: str | os.PathLike[str],
@@ -24,6 +19,11 @@ def make(
     likeliest if `deterministic`. Without `env`, a named fish is for `Fishworld-v0`, a scripted
     Alice or Bob for `Signalling-v0`, and a run folder for the environment that it learned.
     """
+    from fishworld.baselines import fish, signalling
+    from fishworld.checks import one_of
+    from fishworld.envs.signalling.settings import GAMES
+    from fishworld.grid.settings import WORLDS
+
     one_of("env", env, (*WORLDS, *GAMES, None))
     if signalling.plays_signalling(name, env):
         _, game = signalling.game_for(name, env, settings)

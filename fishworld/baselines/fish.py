@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld import learned
-from fishworld.core.compiler import Bound
-from fishworld.core.decisions.decide import decide_for_rows
-from fishworld.core.minds import new_minds
-from fishworld.core.observation import Observation
-from fishworld.core.observer import FishPolicy
-from fishworld.learned.run_folder import shipped_names
-from fishworld.settings.world import SCRIPTED, PolicyLike, WorldSettings, world_settings
+from fishworld.baselines import learned
+from fishworld.baselines.allocation import new_minds
+from fishworld.baselines.decide import decide_for_rows
+from fishworld.baselines.learned.run_folder import shipped_names
+from fishworld.baselines.observer import FishPolicy
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import SCRIPTED, PolicyLike, WorldSettings, world_settings
+from fishworld.kernels.compiler import Bound
 
 
 def world_for(

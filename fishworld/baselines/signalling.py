@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
-from fishworld import learned
-from fishworld.core.signalling.player import Player
-from fishworld.core.signalling.scripted import ScriptedPlayer
-from fishworld.settings.signalling import (
+from fishworld.baselines import learned
+from fishworld.envs.signalling.player import Player
+from fishworld.envs.signalling.scripted import ScriptedPlayer
+from fishworld.envs.signalling.settings import (
     ALICES,
     BOBS,
     GAMES,
@@ -14,7 +14,7 @@ from fishworld.settings.signalling import (
     SignallingSettings,
     game_settings,
 )
-from fishworld.settings.world import SCRIPTED, PolicyLike
+from fishworld.grid.settings import SCRIPTED, PolicyLike
 
 NAMES = ALICES + BOBS
 

@@ -12,8 +12,8 @@ from fishworld.cli.options import Policy, RayAddress, WorkerCount, parse, resolv
 from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.analyse import UndersampledWarning, analyse
 from fishworld.evaluation.analysis import Analysis
-from fishworld.rendering.files import new_file
-from fishworld.settings.world import WorldSettings
+from fishworld.files import new_file
+from fishworld.grid.settings import WorldSettings
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 import tyro
 
+from fishworld.baselines.learned import DoesNotFitError
 from fishworld.cli.options import RayAddress, WorkerCount, parse, resolve_policy
 from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.analyse import analyse
@@ -17,7 +18,6 @@ from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, wri
 from fishworld.evaluation.benchmarking.run import benchmark
 from fishworld.evaluation.benchmarking.scores import Benchmark
 from fishworld.evaluation.searches import PolicyError
-from fishworld.learned import DoesNotFitError
 
 
 @dataclass(frozen=True)

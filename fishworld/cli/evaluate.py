@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from fishworld.cli.options import Policy, RayAddress, WorkerCount, parse, resolve_policy
 from fishworld.cli.output import print_json, print_table
+from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
-from fishworld.settings.signalling import SignallingSettings
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeVar
 import tyro
 from tyro.constructors import PrimitiveConstructorSpec
 
-from fishworld.settings.world import PolicyLike
+from fishworld.grid.settings import PolicyLike
 
 Options = TypeVar("Options")
 

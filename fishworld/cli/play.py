@@ -3,14 +3,14 @@
 import contextlib
 from dataclasses import dataclass
 
+from fishworld.checks import seed_or_entropy
 from fishworld.cli.options import parse
 from fishworld.envs.single import FishworldEnv
 from fishworld.evaluation.bounds import non_social_bound
 from fishworld.evaluation.results import Estimate
+from fishworld.grid.settings import WorldSettings
 from fishworld.rendering.first_person import FirstPerson
 from fishworld.rendering.window import Window
-from fishworld.settings.checks import seed_or_entropy
-from fishworld.settings.world import WorldSettings
 
 _ARROWS = ("up", "right", "down", "left")
 """In the order of the actions."""

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fishworld.cli.options import Policy, parse, resolve_policy
+from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.evaluation.record import DEFAULT_EPISODES, record
-from fishworld.settings.signalling import SignallingSettings
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import tyro
 
 from fishworld.cli.options import RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_table
-from fishworld.experiments.reproduce import reproduce
+from fishworld.papers.reproduce import reproduce
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fishworld.checks import import_extra, whole_number
 from fishworld.cli.options import RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_table
+from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.evaluation.evaluate import MAX_EPISODES
 from fishworld.evaluation.results import with_error
-from fishworld.settings.checks import import_extra, whole_number
-from fishworld.settings.signalling import SignallingSettings
-from fishworld.settings.training import TrainingSettings
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
+from fishworld.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from fishworld.training.report import Report

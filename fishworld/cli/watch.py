@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fishworld.baselines.signalling import game_for, make_player, plays_signalling
+from fishworld.checks import MAX_SEED, real_number, whole_number
 from fishworld.cli.options import Policy, parse, resolve_policy
 from fishworld.envs.signalling import SignallingEnv
+from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.evaluation.evaluate import MAX_EPISODES
 from fishworld.evaluation.following import Follower
 from fishworld.evaluation.subject import Subject, describe
+from fishworld.grid.settings import PolicyLike, WorldSettings
 from fishworld.rendering import legend
 from fishworld.rendering.picture import Frame
 from fishworld.rendering.video import save_video
 from fishworld.rendering.viewer import RENDER_METADATA, Viewer
 from fishworld.rendering.window import Window
-from fishworld.settings.checks import MAX_SEED, real_number, whole_number
-from fishworld.settings.signalling import SignallingSettings
-from fishworld.settings.world import PolicyLike, WorldSettings
 
 _BLIND_TO_OTHERS = ("random", "infotaxis", "lookahead", "sweep")
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.core.streams import environment_streams
-from fishworld.envs.guests import new_engine
+from fishworld.checks import seed_or_entropy
+from fishworld.envs.background import new_engine
+from fishworld.grid.settings import WorldSettings
+from fishworld.kernels.streams import environment_streams
 from fishworld.rendering.viewer import Viewer
-from fishworld.settings.checks import seed_or_entropy
-from fishworld.settings.world import WorldSettings
 
 _VIEWS = ("_moves", "_rows", "_rewards", "_terminated", "_truncated", "_search_times", "_step")
 

@@ -6,14 +6,14 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
-from fishworld.core.batch import RESTART, SKIP, Mask
-from fishworld.core.observation import Observation
-from fishworld.core.state import Report
-from fishworld.core.streams import environment_streams
-from fishworld.envs.checks import checked_moves
-from fishworld.envs.guests import new_engine
-from fishworld.settings.checks import one_of, seed_or_entropy
-from fishworld.settings.world import all_focal_settings
+from fishworld.checks import one_of, seed_or_entropy
+from fishworld.envs.background import new_engine
+from fishworld.envs.search.batch import RESTART, SKIP, Mask
+from fishworld.envs.search.checks import checked_moves
+from fishworld.envs.search.state import Report
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import all_focal_settings
+from fishworld.kernels.streams import environment_streams
 
 
 class Simulator:

@@ -6,13 +6,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from fishworld.core.batch import REFUSE, REFUSED
-from fishworld.core.observation import Observation
-from fishworld.envs.checks import checked_move
-from fishworld.envs.engine import action_space, observation_space
 from fishworld.envs.one_world import OneWorld
+from fishworld.envs.search.batch import REFUSE, REFUSED
+from fishworld.envs.search.checks import checked_move
+from fishworld.envs.search.env import action_space, observation_space
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import one_focal_settings
 from fishworld.rendering.viewer import RENDER_METADATA
-from fishworld.settings.world import one_focal_settings
 
 
 class FishworldEnv(OneWorld, gymnasium.Env[Observation, np.int64]):

@@ -6,14 +6,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from fishworld.core.batch import REFUSE, RESTART
-from fishworld.core.observation import Observation
-from fishworld.envs.checks import checked_moves
-from fishworld.envs.engine import action_space, observation_space
-from fishworld.envs.guests import new_engine
+from fishworld.envs.background import new_engine
+from fishworld.envs.search.batch import REFUSE, RESTART
+from fishworld.envs.search.checks import checked_moves
+from fishworld.envs.search.env import action_space, observation_space
 from fishworld.envs.vector_base import Info, Mask, NativeVectorEnv, Step
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import one_focal_settings
 from fishworld.rendering.viewer import RENDER_METADATA, Viewer
-from fishworld.settings.world import one_focal_settings
 
 
 class FishworldVectorEnv(NativeVectorEnv):

@@ -11,8 +11,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from fishworld.core.streams import environment_streams
-from fishworld.settings.checks import seed_or_entropy
+from fishworld.checks import seed_or_entropy
+from fishworld.kernels.streams import environment_streams
 
 Mask = NDArray[np.bool_]
 Info = dict[str, Any]

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fishworld.core.minds import torus_of
-from fishworld.core.streams import FITTING, streams_for
-from fishworld.core.torus import N_MOVES
+from fishworld.baselines.allocation import torus_of
+from fishworld.checks import MAX_SEED, fits_in_memory, whole_number
 from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.evaluate import (
     DEFAULT_SEARCHES,
@@ -20,8 +19,9 @@ from fishworld.evaluation.following import Follower, Integers, offset_cells
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.subject import Subject, describe
-from fishworld.settings.checks import MAX_SEED, fits_in_memory, whole_number
-from fishworld.settings.world import PolicyLike
+from fishworld.grid.settings import PolicyLike
+from fishworld.grid.torus import N_MOVES
+from fishworld.kernels.streams import FITTING, streams_for
 
 N_GROUPS = 32
 """World k is counted in group k % N_GROUPS, and the jackknife leaves out a group at a time."""

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.likelihood import likelihood_from_counts, pool_symmetries
-from fishworld.core.tables import OffsetMap, offsets
-from fishworld.core.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
+from fishworld.baselines.likelihood import likelihood_from_counts, pool_symmetries
+from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate, json_number
+from fishworld.grid.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
 from fishworld.information.mutual import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
 

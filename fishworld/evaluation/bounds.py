@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
 
 
 def non_social_bound(settings: WorldSettings) -> float:

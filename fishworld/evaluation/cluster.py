@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fishworld.settings.checks import import_extra
+from fishworld.checks import import_extra
 
 _RETRIES = 10
 _CONNECT_SECONDS = 10

@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from fishworld.core.signalling.state import OVER
-from fishworld.core.vectors import Floats, Integers
+from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.envs.signalling.solo import SoloGames
+from fishworld.envs.signalling.state import OVER
 from fishworld.evaluation import signalling
 from fishworld.evaluation.searches import Searcher
 from fishworld.evaluation.subject import Subject
-from fishworld.settings.signalling import SignallingSettings
+from fishworld.kernels.vectors import Floats, Integers
 
 
 class Episode:

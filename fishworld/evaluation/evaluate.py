@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.fish import world_for
 from fishworld.baselines.signalling import game_for, plays_signalling
-from fishworld.envs.guests import has_guests
+from fishworld.checks import MAX_SEED, fits_in_memory, free_memory, one_of, whole_number
+from fishworld.envs.background import has_guests
+from fishworld.envs.signalling.settings import ALICES, BOBS, GAMES, SignallingSettings
 from fishworld.evaluation import searches, signalling
 from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.evaluation.subject import Subject, describe, most_bytes_for
-from fishworld.settings.checks import MAX_SEED, fits_in_memory, free_memory, one_of, whole_number
-from fishworld.settings.signalling import ALICES, BOBS, GAMES, SignallingSettings
-from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike, WorldSettings
+from fishworld.grid.settings import SCRIPTED, WORLDS, PolicyLike, WorldSettings
 
 Outcome = TypeVar("Outcome")
 

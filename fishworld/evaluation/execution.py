@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
+from fishworld.checks import whole_number
 from fishworld.evaluation.cluster import on_ray
-from fishworld.settings.checks import whole_number
 
 Outcome = TypeVar("Outcome")
 Submit = Callable[[Callable[[], Any]], Future[Any]]

@@ -12,16 +12,16 @@ import gymnasium
 import numpy as np
 
 from fishworld import __version__
+from fishworld.baselines.learned.stored_settings import with_absolute_folders
 from fishworld.baselines.signalling import game_for, plays_signalling
-from fishworld.envs import engine
+from fishworld.checks import MAX_SEED, import_extra, one_of, whole_number
+from fishworld.envs.search import env as engine
+from fishworld.envs.signalling.settings import GAMES
 from fishworld.evaluation import signalling
 from fishworld.evaluation.episodes import Episode, fish_episodes, game_episodes
 from fishworld.evaluation.execution import progress_bar
 from fishworld.evaluation.subject import Subject, describe
-from fishworld.learned.stored_settings import with_absolute_folders
-from fishworld.settings.checks import MAX_SEED, import_extra, one_of, whole_number
-from fishworld.settings.signalling import GAMES
-from fishworld.settings.world import WORLDS, PolicyLike
+from fishworld.grid.settings import WORLDS, PolicyLike
 
 DEFAULT_EPISODES = 1_000
 MAX_EPISODES = 10**7

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from fishworld.settings.checks import one_of
+from fishworld.checks import one_of
 
 
 @dataclasses.dataclass(frozen=True)

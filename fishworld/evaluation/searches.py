@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.batch import SKIP, Actions, Mask, play_out
-from fishworld.core.observer import FishPolicy, Streams
-from fishworld.core.state import new_state
-from fishworld.core.streams import EVALUATION, streams_for
-from fishworld.core.torus import N_MOVES
-from fishworld.envs.engine import BadActionError, scripted_others
-from fishworld.envs.guests import ask, new_engine
+from fishworld.baselines.observer import FishPolicy, Streams
+from fishworld.envs.background import ask, new_engine
+from fishworld.envs.search.batch import SKIP, Actions, Mask, play_out
+from fishworld.envs.search.env import BadActionError, scripted_others
+from fishworld.envs.search.state import new_state
 from fishworld.evaluation.subject import Subject
-from fishworld.settings.world import SCRIPTED, WorldSettings
+from fishworld.grid.settings import SCRIPTED, WorldSettings
+from fishworld.grid.torus import N_MOVES
+from fishworld.kernels.streams import EVALUATION, streams_for
 
 Searches = tuple[NDArray[np.int64], Mask]
 """[world, focal fish]: the search times, and whether each search ended at the food."""

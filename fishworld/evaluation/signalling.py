@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from fishworld.baselines.signalling import make_player
-from fishworld.core.signalling.observing import Observation
-from fishworld.core.signalling.player import Player
-from fishworld.core.streams import EVALUATION, streams_for
-from fishworld.core.vectors import Floats
+from fishworld.envs.signalling.observing import Observation
+from fishworld.envs.signalling.player import Player
+from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.envs.signalling.solo import Policy, SoloGames
 from fishworld.evaluation.searches import PolicyError
-from fishworld.settings.signalling import SignallingSettings
-from fishworld.settings.world import PolicyLike
+from fishworld.grid.settings import PolicyLike
+from fishworld.kernels.streams import EVALUATION, streams_for
+from fishworld.kernels.vectors import Floats
 
 CHUNK = 256
 

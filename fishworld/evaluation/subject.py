@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from fishworld.baselines.fish import make_fish, world_for
+from fishworld.baselines.memory import SOCIAL
+from fishworld.baselines.observer import FishPolicy, Streams
 from fishworld.baselines.signalling import plays_signalling
-from fishworld.core.memory import SOCIAL
-from fishworld.core.observation import Observation, observation_length
-from fishworld.core.observer import FishPolicy, Streams
-from fishworld.core.state import bytes_for_world
-from fishworld.envs.checks import checked_move
-from fishworld.envs.guests import new_engine
-from fishworld.settings.world import PolicyLike, WorldSettings
+from fishworld.envs.background import new_engine
+from fishworld.envs.search.checks import checked_move
+from fishworld.envs.search.state import bytes_for_world
+from fishworld.grid.observation import Observation, observation_length
+from fishworld.grid.settings import PolicyLike, WorldSettings
 
 _BATCH_ROWS = 512
 _LEAST_SLOTS = 16

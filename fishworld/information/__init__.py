@@ -4,7 +4,6 @@ Equation numbers are those of Enßlin, Weidinger and Frank, "Attention to Entrop
 (arXiv 2307.11423).
 """
 
-from fishworld.core.signalling.workspace import Status, Update
 from fishworld.information.divergences import (
     attention,
     attention_entropy,
@@ -37,6 +36,7 @@ from fishworld.information.utilities import (
     Utility,
     best_action,
 )
+from fishworld.information.workspace import Status, Update
 
 __all__ = [
     "Gaussian",

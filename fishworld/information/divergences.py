@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fishworld.information.arrays import probabilities, weights
 from fishworld.information.inputs import Floats, matching_vectors
-from fishworld.settings.signalling_arrays import probabilities, weights
 
 
 def _reweigh(name: str, belief: Floats, factors: Floats) -> Floats:

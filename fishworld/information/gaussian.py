@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fishworld import checks
+from fishworld.information.arrays import finite_array
 from fishworld.information.inputs import Floats
-from fishworld.settings import checks
-from fishworld.settings.signalling_arrays import finite_array
 
 
 class Gaussian(NamedTuple):

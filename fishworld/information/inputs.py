@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fishworld.core.vectors import Floats as Floats
+from fishworld.kernels.vectors import Floats as Floats
 
 
 def batch_shape(**arrays: tuple[Floats, int]) -> tuple[int, ...]:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fishworld.core.signalling.workspace import Status, Update
+from fishworld import checks
+from fishworld.information.arrays import finite_array, probabilities
 from fishworld.information.inputs import Floats, same_situations
 from fishworld.information.update import max_entropy_update
 from fishworld.information.utilities import SmoothUtility, Utility, as_utility, best_action
-from fishworld.settings import checks
-from fishworld.settings.signalling_arrays import finite_array, probabilities
+from fishworld.information.workspace import Status, Update
 
 
 class Message(NamedTuple):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fishworld.settings.checks import real_number
-from fishworld.settings.signalling_arrays import finite_array, probabilities
+from fishworld.checks import real_number
+from fishworld.information.arrays import finite_array, probabilities
 
 
 def mutual_information(joint: ArrayLike, *, base: float = math.e) -> float:

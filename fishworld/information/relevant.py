@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fishworld.checks import real_number, whole_number
+from fishworld.information.arrays import finite_array, probabilities
 from fishworld.information.inputs import Floats
 from fishworld.information.mutual import mutual_information
 from fishworld.information.update import NotConvergedError
-from fishworld.settings.checks import real_number, whole_number
-from fishworld.settings.signalling_arrays import finite_array, probabilities
 
 _TIE = 1e-14
 """Utilities that differ by this share of the largest differ only by rounding."""

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.core.signalling.solver import solve_batch
-from fishworld.core.signalling.workspace import Status, Update, workspace
+from fishworld import checks
+from fishworld.information.arrays import finite_array, probabilities
 from fishworld.information.inputs import Floats, batch_shape, same_situations
-from fishworld.settings import checks
-from fishworld.settings.signalling_arrays import finite_array, probabilities
+from fishworld.information.solver import solve_batch
+from fishworld.information.workspace import Status, Update, workspace
 
 
 class InfeasibleMessageError(ValueError):

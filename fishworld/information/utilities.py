@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fishworld.information import arrays
 from fishworld.information.divergences import attention
 from fishworld.information.inputs import Floats, same_situations
 from fishworld.information.update import NotConvergedError
-from fishworld.settings import signalling_arrays as arrays
 
 
 class Utility(ABC):

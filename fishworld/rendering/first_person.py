@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fishworld.core.observation import Observation
-from fishworld.core.observer import Maps
+from fishworld.baselines.observer import Maps
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import WorldSettings
 from fishworld.rendering import legend
 from fishworld.rendering.picture import Frame, draw_picture
 from fishworld.rendering.scene import Scene
-from fishworld.settings.world import WorldSettings
 
 _ONLY_ROW = np.zeros(1, np.int64)
 

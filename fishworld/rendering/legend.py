@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.core.torus import EAST
+from fishworld.checks import import_extra
+from fishworld.grid.torus import EAST
 from fishworld.rendering import palette, sprites
 from fishworld.rendering.picture import Frame, belief_colours
-from fishworld.settings.checks import import_extra
 
 _LEAST_WIDTH = 500
 _LINE = 24

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.observation import FIRST_MOVE_PLANE, FOOD_PLANE, N_FLAGS, N_PLANES, Observation
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.observation import FIRST_MOVE_PLANE, FOOD_PLANE, N_FLAGS, N_PLANES, Observation
+from fishworld.grid.settings import WorldSettings
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.core.torus import NO_MOVE
+from fishworld.grid.torus import NO_MOVE
 from fishworld.rendering import palette
 
 Floats = NDArray[np.float64]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.checks import import_extra
+from fishworld.files import new_file
 from fishworld.rendering import palette
-from fishworld.rendering.files import new_file
 from fishworld.rendering.picture import Frame, belief_colours, grid_colours
-from fishworld.settings.checks import import_extra
 
 MAX_GIF_BYTES = 2**30
 """A GIF's frames are all held in memory, at a byte a pixel, until it is written."""

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.core.observation import Observation
-from fishworld.core.observer import Maps
+from fishworld.baselines.observer import Maps
+from fishworld.checks import one_of
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import WorldSettings
 from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Scene
 from fishworld.rendering.text import draw_text
 from fishworld.rendering.window import Window
-from fishworld.settings.checks import one_of
-from fishworld.settings.world import WorldSettings
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 8}
 

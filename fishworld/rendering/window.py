@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.settings.checks import import_extra
+from fishworld.checks import import_extra
 
 _KEY_REPEAT_MS = (300, 90)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fishworld.learned.run_folder import RunFolder, RunFolderError
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.training.learner import Tensors
 
 _FILE = "checkpoint"

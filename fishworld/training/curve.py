@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from fishworld.baselines.learned.run_folder import write_atomically
 from fishworld.evaluation.bounds import non_social_bound
-from fishworld.learned.run_folder import write_atomically
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
 from fishworld.training.checkpoint import Point
 from fishworld.training.job import Job
 

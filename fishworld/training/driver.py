@@ -10,14 +10,14 @@ from pathlib import Path
 import filelock
 from torch.utils.tensorboard.writer import SummaryWriter
 
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.checks import build
 from fishworld.evaluation.execution import Workers, progress_bar
-from fishworld.learned.run_folder import RunFolder, RunFolderError
-from fishworld.settings.checks import build
-from fishworld.settings.training import TrainingSettings
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job, checked_settings
-from fishworld.training.leg import Leg, spent, train_leg
+from fishworld.training.segment import Leg, spent, train_leg
+from fishworld.training.settings import TrainingSettings
 
 LOCK = ".lock"
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.baselines.learned.fish import LearnedFish
+from fishworld.baselines.learned.player import LearnedPlayer
+from fishworld.envs.signalling.settings import GAMES, ROLES, SignallingSettings, game_settings
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
-from fishworld.learned.fish import LearnedFish
-from fishworld.learned.player import LearnedPlayer
-from fishworld.settings.signalling import GAMES, ROLES, SignallingSettings, game_settings
-from fishworld.settings.training import TrainingSettings
-from fishworld.settings.world import WorldSettings, world_settings
+from fishworld.grid.settings import WorldSettings, world_settings
 from fishworld.training.learner import Learner, Tensors
 from fishworld.training.school import SchoolVecEnv
+from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers.sb3 import make_vec_env
 
 VALIDATION_SEED = 2**40

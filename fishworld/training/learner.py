@@ -12,8 +12,8 @@ from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from fishworld.settings.checks import fits_in_memory
-from fishworld.settings.training import TrainingSettings
+from fishworld.checks import fits_in_memory
+from fishworld.training.settings import TrainingSettings
 
 Tensors = dict[str, NDArray[Any]]
 

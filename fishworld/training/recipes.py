@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any
 
-from fishworld.settings.training import TrainingSettings
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
+from fishworld.training.settings import TrainingSettings
 
 # Stable-Baselines3's defaults spend 90% of the time in updates. These use large minibatches.
 _FISH: dict[str, Any] = {

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import fishworld
+from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder
+from fishworld.baselines.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
+from fishworld.checks import one_of, whole_number
+from fishworld.envs.signalling.settings import GAMES
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.learned.run_folder import DESCRIPTION, RunFolder
-from fishworld.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
-from fishworld.settings.checks import one_of, whole_number
-from fishworld.settings.signalling import GAMES
-from fishworld.settings.training import TrainingSettings
-from fishworld.settings.world import WORLDS
+from fishworld.grid.settings import WORLDS
 from fishworld.training.driver import LOCK, Run, drive, locked
 from fishworld.training.job import Job, checked_settings
-from fishworld.training.leg import first_checkpoint
 from fishworld.training.recipes import completed
+from fishworld.training.segment import first_checkpoint
+from fishworld.training.settings import TrainingSettings
 
 MAX_SEEDS = 100
 CHANGEABLE = ("steps", "minutes", "device", "threads")

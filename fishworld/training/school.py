@@ -8,16 +8,16 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from fishworld.core.batch import SKIP
-from fishworld.core.belief import Cells
-from fishworld.core.maps import Rows
-from fishworld.core.observation import MAX_COUNT
-from fishworld.core.streams import environment_streams
-from fishworld.envs.engine import action_space
-from fishworld.envs.guests import new_engine
-from fishworld.learned.inputs import STRAIGHT_ON, Inputs, compass_moves
-from fishworld.settings.checks import seed_or_entropy
-from fishworld.settings.world import WorldSettings
+from fishworld.baselines.belief import Cells
+from fishworld.baselines.learned.features import STRAIGHT_ON, Inputs, compass_moves
+from fishworld.baselines.maps import Rows
+from fishworld.checks import seed_or_entropy
+from fishworld.envs.background import new_engine
+from fishworld.envs.search.batch import SKIP
+from fishworld.envs.search.env import action_space
+from fishworld.grid.observation import MAX_COUNT
+from fishworld.grid.settings import WorldSettings
+from fishworld.kernels.streams import environment_streams
 from fishworld.wrappers.sb3 import OneObjectVecEnv
 
 REWARD_SCALE = 0.02

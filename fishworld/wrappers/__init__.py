@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fishworld.settings.checks import import_extra
+from fishworld.checks import import_extra
 from fishworld.wrappers.observations import BeliefMap, GridObservation, UnseenMap
 from fishworld.wrappers.views import as_grid
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from fishworld.core.observation import Observation
+from fishworld.grid.observation import Observation
 from fishworld.wrappers.views import new_view
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.core.maps import Rows
-from fishworld.core.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
-from fishworld.core.observer import Maps
-from fishworld.envs.engine import observation_space
-from fishworld.settings.world import WorldSettings
+from fishworld.baselines.maps import Rows
+from fishworld.baselines.observer import Maps
+from fishworld.envs.search.env import observation_space
+from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
+from fishworld.grid.settings import WorldSettings
 
 
 def as_grid(observation: ArrayLike) -> NDArray[Any]:

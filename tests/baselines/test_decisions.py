@@ -4,10 +4,10 @@ import pytest
 
 import fishworld
 from fishworld import baselines
-from fishworld.core.minds import infotaxis_likelihood
-from fishworld.core.torus import Torus
+from fishworld.baselines.allocation import infotaxis_likelihood
 from fishworld.evaluation.bounds import non_social_bound
-from fishworld.settings.world import SCRIPTED, WorldSettings
+from fishworld.grid.settings import SCRIPTED, WorldSettings
+from fishworld.grid.torus import Torus
 from fishworld.wrappers import BeliefMap, UnseenMap
 from tests import literal
 

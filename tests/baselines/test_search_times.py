@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.settings.world import SCRIPTED
+from fishworld.grid.settings import SCRIPTED
 from tests import literal
 
 BOUND = 58.08

@@ -16,7 +16,7 @@ from fishworld.evaluation import cluster, execution
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.searches import PolicyError
-from fishworld.experiments.reproduce import reproduce
+from fishworld.papers.reproduce import reproduce
 from tests.ecosystem import mishaps, samples
 from tests.ecosystem.samples import BRIEF_TRAINING, SMALL
 
@@ -76,7 +76,7 @@ def training(out, **where):
     from fishworld.training.checkpoint import Checkpoint
 
     runs = fishworld.train(out, seeds=[1, 2], **SMALL, **BRIEF_TRAINING, **where)
-    folders = map(fishworld.learned.open_run, runs)
+    folders = map(fishworld.baselines.learned.open_run, runs)
     return [
         (each.actors, each.snapshots, [point._replace(seconds=0) for point in each.curve])
         for each in map(Checkpoint.read, folders)

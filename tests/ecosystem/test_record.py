@@ -7,8 +7,8 @@ import pytest
 
 import fishworld
 from fishworld.cli import main
+from fishworld.envs.signalling.settings import GAMES
 from fishworld.evaluation.searches import PolicyError
-from fishworld.settings.signalling import GAMES
 from tests.ecosystem import samples
 from tests.ecosystem.samples import SMALL
 

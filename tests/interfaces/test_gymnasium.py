@@ -8,7 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
-from fishworld.settings.world import WORLDS
+from fishworld.grid.settings import WORLDS
 
 
 @pytest.mark.parametrize("env_id", WORLDS)

@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor
 
-from fishworld.settings.world import WORLDS
+from fishworld.grid.settings import WORLDS
 from fishworld.wrappers import BeliefMap, SB3VecEnv, make_vec_env
 
 

@@ -6,8 +6,8 @@ from gymnasium.vector import AutoresetMode
 from pettingzoo.test import api_test, parallel_api_test
 
 import fishworld
-from fishworld.core.minds import infotaxis_likelihood
-from fishworld.core.torus import Torus
+from fishworld.baselines.allocation import infotaxis_likelihood
+from fishworld.grid.torus import Torus
 from fishworld.wrappers import BeliefMap, GridObservation, UnseenMap, as_grid
 from tests import literal
 

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 import fishworld
+from fishworld.baselines.allocation import infotaxis_likelihood
+from fishworld.baselines.learned.features import Inputs
+from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
-from fishworld.core.minds import infotaxis_likelihood
 from fishworld.evaluation.analyse import UndersampledWarning, _tally
 from fishworld.evaluation.analysis import after_moving, bits_in_moves
 from fishworld.evaluation.searches import PolicyError
 from fishworld.evaluation.subject import Subject
-from fishworld.learned.inputs import Inputs
-from fishworld.learned.run_folder import RunFolder
-from fishworld.settings.training import INPUTS
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
+from fishworld.training.settings import INPUTS
 
 SMALL = {"size": (7, 9), "sensor_range": 1, "n_fish": 1}
 SMALL_FLAGS = ["--size", "7x9", "--sensor-range", "1", "--n-fish", "1"]

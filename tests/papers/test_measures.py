@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 from scipy.stats import entropy
 
 from fishworld.evaluation.jackknife import jackknife
-from fishworld.experiments.fig2 import UTILITIES
 from fishworld.information import mutual_information, relevant_information, trade_off
+from fishworld.papers.fig2 import UTILITIES
 
 
 def test_mutual_information_is_the_sum_of_entropies_less_the_joint():

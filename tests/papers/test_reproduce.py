@@ -10,12 +10,12 @@ import pytest
 import fishworld
 from fishworld.cli import main
 from fishworld.evaluation.results import Estimate
-from fishworld.experiments import crowding, fig4, fig5, fig7
-from fishworld.experiments import reproduce as reproducing
-from fishworld.experiments.comparison import against, positive
-from fishworld.experiments.experiment import Sampling
-from fishworld.experiments.reproduce import FIGURES, reproduce
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
+from fishworld.papers import crowding, fig4, fig5, fig7
+from fishworld.papers import reproduce as reproducing
+from fishworld.papers.comparison import against, positive
+from fishworld.papers.experiment import Sampling
+from fishworld.papers.reproduce import FIGURES, reproduce
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to remove the bias")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fishworld.settings.signalling import GAMES
+from fishworld.envs.signalling.settings import GAMES
 
 INFORM, DECIDE, PERSUADE, REPUTATION = GAMES
 

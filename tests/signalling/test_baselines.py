@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fishworld import baselines, evaluate
 from fishworld import information as info
+from fishworld.envs.signalling.settings import game_settings
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.searches import PolicyError
 from fishworld.evaluation.signalling import plan
-from fishworld.settings.signalling import game_settings
 from tests.signalling.games import (
     DECIDE,
     EXACT_LIES,

@@ -17,7 +17,7 @@ from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, see
 from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 import fishworld
-from fishworld.settings.signalling import game_settings
+from fishworld.envs.signalling.settings import game_settings
 from tests.signalling.games import (
     DECIDE,
     FORMS,

@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fishworld
 from fishworld import baselines, evaluate
-from fishworld.learned import DoesNotFitError, run_folder
-from fishworld.learned.player import LearnedPlayer
-from fishworld.learned.run_folder import RunFolder, RunFolderError
-from fishworld.settings.signalling import game_settings
+from fishworld.baselines.learned import DoesNotFitError, run_folder
+from fishworld.baselines.learned.player import LearnedPlayer
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.envs.signalling.settings import game_settings
 from tests.signalling.games import DECIDE, INFORM, PERSUADE, REPUTATION
 
 

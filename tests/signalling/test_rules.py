@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import fishworld
 from fishworld import information as info
-from fishworld.core.signalling.scene import scene_of
+from fishworld.envs.signalling.scene import scene_of
 from fishworld.information import Status
 from tests.signalling.games import (
     DECIDE,

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
-from fishworld.core.vectors import exponentiate
 from fishworld.information import InfeasibleMessageError, Status, max_entropy_update
+from fishworld.kernels.vectors import exponentiate
 
 DIE, FACES = [1] * 6, [1, 2, 3, 4, 5, 6]
 COUNT = 500

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.learned.inputs import Inputs
-from fishworld.settings.world import WorldSettings
+from fishworld.baselines.learned.features import Inputs
+from fishworld.grid.settings import WorldSettings
 from fishworld.training.school import REWARD_SCALE, SchoolVecEnv
 
 BEGINNING = 125

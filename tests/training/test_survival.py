@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import fishworld
-from fishworld.learned.run_folder import RunFolder, RunFolderError
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.training.checkpoint import Checkpoint
 
 FORMAT_1 = Path(__file__).parent / "format-1"

@@ -8,13 +8,13 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fishworld
+from fishworld.baselines.learned.network import Actor
+from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
-from fishworld.learned.network import Actor
-from fishworld.learned.run_folder import RunFolder
-from fishworld.settings.training import ALGORITHMS, INPUTS, TrainingSettings
-from fishworld.settings.world import WorldSettings
+from fishworld.grid.settings import WorldSettings
 from fishworld.training.job import Job
 from fishworld.training.recipes import completed
+from fishworld.training.settings import ALGORITHMS, INPUTS, TrainingSettings
 
 TINY = {"size": 9, "max_steps": 30, "n_envs": 8, "hidden": 8, "steps": 1024}
 

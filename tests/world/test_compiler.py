@@ -10,7 +10,7 @@ import fishworld
 
 PROGRAM = """
 import numpy as np
-from fishworld.core.network import SAMPLER, draw_uniforms
+from fishworld.baselines.learned.layers import SAMPLER, draw_uniforms
 out = np.zeros((1, 1))
 draw_uniforms(np.zeros(1, SAMPLER), np.zeros(1, np.int64), out)
 print(out.item(), len(draw_uniforms.stats.cache_hits))
@@ -35,14 +35,14 @@ def run(folder, program=PROGRAM, **variables):
 def test_the_cache_is_used_until_a_callee_in_another_file_changes(copy):
     value, hits = run(copy)
     assert (hits, run(copy)) == (0, [value, 1])
-    streams = copy / "fishworld/core/streams.py"
+    streams = copy / "fishworld/kernels/streams.py"
     streams.write_text(streams.read_text().replace("2.0**-53", "2.0**-54"))
     assert run(copy) == [value / 2, 0]
 
 
 def test_kernels_work_with_no_writable_cache(copy):
     # Files where the cache folders would go, since permissions do not stop root.
-    blocker = copy / "fishworld/core/__pycache__"
+    blocker = copy / "fishworld/kernels/__pycache__"
     blocker.touch()
     value, _ = run(copy, HOME=str(blocker), XDG_CACHE_HOME=str(blocker))
     assert 0 < value < 1

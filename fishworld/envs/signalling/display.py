@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from fishworld.core.signalling.scene import Scene, scene_of
-from fishworld.core.signalling.simulator import Simulator
-from fishworld.core.signalling.state import BETWEEN
-from fishworld.core.vectors import Integers
-from fishworld.rendering import conversation
+from fishworld import checks
+from fishworld.envs.signalling import conversation
+from fishworld.envs.signalling.batch import Simulator
+from fishworld.envs.signalling.scene import Scene, scene_of
+from fishworld.envs.signalling.state import BETWEEN
+from fishworld.kernels.vectors import Integers
 from fishworld.rendering.window import Window
-from fishworld.settings import checks
 
 RENDER_MODES = ("human", "rgb_array", "ansi")
 FRAMES_PER_SECOND = 1

@@ -9,12 +9,12 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from fishworld.core.signalling.simulator import Simulator
-from fishworld.core.signalling.state import ALICE, BOB, OVER
 from fishworld.envs.signalling import spaces
+from fishworld.envs.signalling.batch import Simulator
 from fishworld.envs.signalling.display import Display, render_metadata
+from fishworld.envs.signalling.settings import game_settings
 from fishworld.envs.signalling.single import seed_one_game
-from fishworld.settings.signalling import game_settings
+from fishworld.envs.signalling.state import ALICE, BOB, OVER
 
 PLAYERS = {"alice_0": ALICE, "bob_0": BOB}
 

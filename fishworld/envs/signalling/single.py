@@ -7,14 +7,14 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from fishworld.core.signalling.simulator import Simulator
-from fishworld.core.signalling.state import OVER
-from fishworld.core.streams import environment_streams
+from fishworld.checks import seed_or_entropy
 from fishworld.envs.signalling import spaces
+from fishworld.envs.signalling.batch import Simulator
 from fishworld.envs.signalling.display import render_metadata
+from fishworld.envs.signalling.settings import game_settings
 from fishworld.envs.signalling.solo import SoloGames
-from fishworld.settings.checks import seed_or_entropy
-from fishworld.settings.signalling import game_settings
+from fishworld.envs.signalling.state import OVER
+from fishworld.kernels.streams import environment_streams
 
 Observation = NDArray[np.float32]
 

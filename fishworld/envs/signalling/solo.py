@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld import learned
-from fishworld.core.signalling.player import Player
-from fishworld.core.signalling.scripted import ScriptedPlayer
-from fishworld.core.signalling.simulator import Simulator
-from fishworld.core.signalling.state import ALICE, BOB
-from fishworld.core.vectors import Floats, Integers
+from fishworld.baselines import learned
+from fishworld.envs.signalling.batch import Simulator
 from fishworld.envs.signalling.display import Display
-from fishworld.settings.signalling import ALICES, BOBS, ROLES, SignallingSettings
+from fishworld.envs.signalling.player import Player
+from fishworld.envs.signalling.scripted import ScriptedPlayer
+from fishworld.envs.signalling.settings import ALICES, BOBS, ROLES, SignallingSettings
+from fishworld.envs.signalling.state import ALICE, BOB
+from fishworld.kernels.vectors import Floats, Integers
 
 Policy = Callable[..., Any]
 

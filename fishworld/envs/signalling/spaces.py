@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
-from fishworld.core.signalling.simulator import Simulator
+from fishworld.envs.signalling.batch import Simulator
 
 
 def observation_space(simulator: Simulator, player: int) -> Space[Any]:

@@ -7,13 +7,13 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
-from fishworld.core.signalling.state import OVER
+from fishworld import checks
 from fishworld.envs.signalling import spaces
 from fishworld.envs.signalling.display import render_metadata
+from fishworld.envs.signalling.settings import game_settings
 from fishworld.envs.signalling.solo import SoloGames
+from fishworld.envs.signalling.state import OVER
 from fishworld.envs.vector_base import Info, Mask, NativeVectorEnv, Step
-from fishworld.settings import checks
-from fishworld.settings.signalling import game_settings
 
 
 class SignallingVectorEnv(NativeVectorEnv):

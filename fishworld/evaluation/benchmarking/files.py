@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import fishworld
+from fishworld.baselines.learned.run_folder import write_atomically, write_json
+from fishworld.checks import import_extra
 from fishworld.evaluation.benchmarking.scores import Benchmark, Figure
-from fishworld.learned.run_folder import write_atomically, write_json
-from fishworld.settings.checks import import_extra
 
 FORMAT = {"format": "fishworld-benchmark", "version": 1}
 _PLOT = "fishworld.evaluation.benchmarking.plot"

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fishworld import learned
+from fishworld.baselines import learned
+from fishworld.checks import MAX_SEED, whole_number
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
 from fishworld.evaluation.evaluate import MAX_EPISODES, evaluate
@@ -15,8 +16,7 @@ from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import SCENARIOS, Scenario, scenario_named
 from fishworld.evaluation.searches import PolicyError
 from fishworld.evaluation.subject import describe
-from fishworld.settings.checks import MAX_SEED, whole_number
-from fishworld.settings.world import SCRIPTED, WORLDS, PolicyLike
+from fishworld.grid.settings import SCRIPTED, WORLDS, PolicyLike
 
 
 def benchmark(

@@ -1,0 +1,33 @@
+"""Picking the best of four moves."""
+
+import numpy as np
+
+from fishworld.grid.torus import N_MOVES
+from fishworld.kernels.compiler import inline
+from fishworld.kernels.streams import Record, below, draw
+
+Scores = tuple[float, float, float, float]
+
+TIE = 1e-6
+"""Scores within this share of the best are tied."""
+
+# Row `tied` lists the moves whose bits are set in it, repeated to fill 12 = lcm(1, 2, 3, 4) slots.
+_N_SLOTS = 12
+_TIED_MOVES = np.array(
+    [
+        np.resize([move for move in range(N_MOVES) if tied >> move & 1], _N_SLOTS)
+        for tied in range(1 << N_MOVES)
+    ],
+    np.int64,
+)
+
+
+@inline
+def best_move(record: Record, scores: Scores) -> int:
+    """The move with the highest score (none is negative), ties at random."""
+    north, east, south, west = scores
+    best = max(north, east, south, west)
+    bar = best * (1 - TIE)
+    tied = (north >= bar) | (east >= bar) << 1 | (south >= bar) << 2 | (west >= bar) << 3
+    record.aimless = best == 0
+    return _TIED_MOVES[tied, below(draw(record), _N_SLOTS)]  # type: ignore[no-any-return]

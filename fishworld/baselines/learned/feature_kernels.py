@@ -1,0 +1,106 @@
+"""The kernels that write a learner's inputs. `learned.inputs` says what they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.belief import Beliefs, Cells
+from fishworld.baselines.maps import Rows
+from fishworld.baselines.memory import Minds
+from fishworld.grid.observation import (
+    BLANK,
+    FIRST_MOVE_PLANE,
+    N_PLANES,
+    Observation,
+    locate,
+    next_nonzero,
+    plane_start,
+)
+from fishworld.grid.torus import NO_MOVE, NORTH, wrap
+from fishworld.kernels.compiler import helper, kernel
+
+
+class Lens(NamedTuple):
+    """Which entries and cells make each of a learner's inputs, for each heading."""
+
+    entries: NDArray[np.uint32]
+    """[heading, input]: the entry of the observation."""
+    n_remembered: int
+    """How many of those, from the first, are also given from the previous observation."""
+    cells: NDArray[np.uint32]
+    """[heading, term]: the cells of the map, input after input."""
+    ends: NDArray[np.uint32]
+    """[input]: where its cells end. The input is their mean."""
+    belief_scale: float
+    """Unless 0, a mean is multiplied by this and then squashed."""
+
+
+@kernel
+def write_inputs(
+    lens: Lens, beliefs: Beliefs, observations: Observation, rows: Rows, moves: Rows, out: Cells
+) -> None:
+    """Turn each fish's observation and map so that it faces up. `moves` become the headings."""
+    for index in range(len(rows)):
+        last_move = moves[index]
+        heading = moves[index] = NORTH if last_move in (NO_MOVE, BLANK) else last_move
+        if last_move == BLANK:
+            continue
+        observation, previous = observations[index], beliefs.last_seen[rows[index]]
+        entries, inputs = lens.entries[heading], out[index]
+        for entry in range(len(entries)):
+            inputs[entry] = observation[entries[entry]]
+        inputs = inputs[len(entries) :]
+        if last_move != NO_MOVE:
+            for entry in range(lens.n_remembered):
+                inputs[entry] = previous[entries[entry]]
+        for entry in range(len(observation)):
+            previous[entry] = observation[entry]
+        _pool(lens, beliefs.cells[rows[index]], lens.cells[heading], inputs[lens.n_remembered :])
+
+
+@helper
+def _pool(lens: Lens, source: Cells, cells: NDArray[np.uint32], inputs: Cells) -> None:
+    start = np.uint32(0)
+    for pool in range(len(lens.ends)):
+        total = np.float32(0)
+        for term in range(start, lens.ends[pool]):
+            total += source[cells[term]]
+        inputs[pool] = total / np.float32(lens.ends[pool] - start)
+        start = lens.ends[pool]
+    if lens.belief_scale:
+        for pool in range(len(lens.ends)):
+            relative = inputs[pool] * np.float32(lens.belief_scale)
+            inputs[pool] = np.float32(3) * relative / (relative + np.float32(2))
+
+
+@kernel
+def write_sightings(
+    minds: Minds,
+    sighted: NDArray[np.bool_],
+    offsets: NDArray[np.int64],
+    observations: Observation,
+    rows: Rows,
+    headings: Rows,
+    out: Cells,
+) -> None:
+    """Mark the cells that hold a neighbour, and end each row of `out` with the marks nearby.
+
+    `sighted` is [fish, row, column], and `offsets` is [heading, input, (down, right)].
+    """
+    torus, first_input = minds.torus, out.shape[1] - offsets.shape[1]
+    stop = plane_start(torus, N_PLANES)
+    for index in range(len(rows)):
+        record, marks = minds.records[rows[index]], sighted[rows[index]]
+        if record.moves_made == 0:
+            marks[:] = False
+        entry = next_nonzero(observations[index], plane_start(torus, FIRST_MOVE_PLANE), stop)
+        while entry < stop:
+            _, down, right = locate(torus, entry)
+            row = wrap(record.row + down, torus.rows)
+            marks[row, wrap(record.column + right, torus.columns)] = True
+            entry = next_nonzero(observations[index], entry + 1, stop)
+        nearby, inputs = offsets[headings[index]], out[index, first_input:]
+        for number in range(len(nearby)):
+            row = wrap(record.row + nearby[number, 0], torus.rows)
+            inputs[number] = marks[row, wrap(record.column + nearby[number, 1], torus.columns)]

@@ -1,0 +1,102 @@
+"""A trained actor: an optional LSTM, ReLU layers, and a head that gives actions."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.learned.layers import SAMPLER, Floats, dense, draw_uniforms
+
+Rows = NDArray[np.int64]
+
+
+def _layer(weights: Mapping[str, Floats], name: str, inputs: Floats, floor: float) -> Floats:
+    matrix, biases = weights[f"{name}.weight"], weights[f"{name}.bias"]
+    outputs = np.empty((len(inputs), len(biases)), np.float32)
+    dense(inputs, matrix, biases, floor, outputs)
+    return outputs
+
+
+def _sigmoid(values: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(0.5 * values)  # type: ignore[no-any-return]
+
+
+def check_weights(weights: Mapping[str, Floats], n_inputs: int, n_outputs: int) -> None:
+    """The kernels trust shapes, so a damaged file must stop here."""
+    for name, tensor in weights.items():
+        if tensor.dtype != np.float32 or not np.isfinite(tensor).all():
+            raise ValueError(f"{name} must hold finite float32 values")
+    width = n_inputs
+    for name in _layer_names(weights):
+        if f"{name}.weight" not in weights or f"{name}.bias" not in weights:
+            raise ValueError(f"layer {name} is missing")
+        n_units = n_outputs if name == "head" else weights[f"{name}.bias"].size
+        recurrent = n_units // 4 if name == "lstm" else 0
+        shapes = weights[f"{name}.weight"].shape, weights[f"{name}.bias"].shape
+        needed = (width + recurrent, n_units), (n_units,)
+        if shapes != needed:
+            raise ValueError(f"layer {name} has shapes {shapes}, where {needed} are needed")
+        width = recurrent or n_units
+
+
+def _layer_names(weights: Mapping[str, Floats]) -> list[str]:
+    n_hidden = sum(name.startswith("hidden.") for name in weights) // 2
+    return ["lstm"] * ("lstm.bias" in weights) + [f"hidden.{n}" for n in range(n_hidden)] + ["head"]
+
+
+class Actor:
+    """Weights are `[input, unit]`. Each of `n_rows` has its own random stream and LSTM state.
+
+    The head gives logits, the means of a Gaussian if there is a `log_std`, or Q-values if there is
+    an `exploration`, the chance of a random action.
+    """
+
+    def __init__(self, weights: Mapping[str, Floats], n_rows: int, deterministic: bool) -> None:
+        self._weights, self._deterministic = weights, deterministic
+        self.samplers = np.zeros(n_rows, SAMPLER)
+        self._state = np.zeros((2, n_rows, len(weights.get("lstm.bias", ())) // 4), np.float32)
+
+    def outputs(self, inputs: Floats, rows: Rows, beginning: NDArray[np.bool_]) -> Floats:
+        for name in _layer_names(self._weights):
+            if name == "lstm":
+                self._state[:, rows[beginning]] = 0
+                inputs = self._recur(inputs, rows)
+            else:
+                inputs = _layer(self._weights, name, inputs, -math.inf if name == "head" else 0.0)
+        return inputs
+
+    def _recur(self, inputs: Floats, rows: Rows) -> Floats:
+        hidden, cell = self._state[:, rows]
+        gates = _layer(self._weights, "lstm", np.hstack([inputs, hidden]), -math.inf)
+        admit, forget, candidate, emit = np.hsplit(gates, 4)
+        cell = _sigmoid(forget) * cell + _sigmoid(admit) * np.tanh(candidate)
+        hidden = _sigmoid(emit) * np.tanh(cell)
+        self._state[:, rows] = hidden, cell
+        return hidden  # type: ignore[no-any-return]
+
+    def _uniforms(self, rows: Rows, count: int) -> NDArray[np.float64]:
+        uniforms = np.empty((len(rows), count))
+        draw_uniforms(self.samplers, rows, uniforms)
+        return uniforms
+
+    def choose(self, scores: Floats, rows: Rows) -> Rows:
+        """One of the discrete choices that `scores` rates, for each row."""
+        best: Rows = scores.argmax(axis=1)
+        if self._deterministic:
+            return best
+        uniforms = self._uniforms(rows, scores.shape[1])
+        if "exploration" in self._weights:
+            explores = self._uniforms(rows, 1)[:, 0] < self._weights["exploration"]
+            return np.where(explores, uniforms.argmax(axis=1), best)
+        # The largest logit after Gumbel noise is a sample from their softmax.
+        return (scores - np.log(-np.log(uniforms))).argmax(axis=1)  # type: ignore[no-any-return]
+
+    def perturb(self, means: Floats, rows: Rows) -> NDArray[Any]:
+        """A continuous action around `means`, for each row."""
+        if self._deterministic:
+            return means
+        radius, angle = np.hsplit(self._uniforms(rows, 2 * means.shape[1]), 2)
+        normal = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
+        return means + np.exp(self._weights["log_std"]) * normal  # type: ignore[no-any-return]

@@ -1,0 +1,83 @@
+"""P(a neighbour's last move | the food's offset from the cell that it moved into) (5.6)."""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.infotaxis import infotaxis_move
+from fishworld.baselines.memory import Minds, is_unseen, mind_of, track
+from fishworld.baselines.tables import OffsetMap, offsets
+from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, Torus, wrap
+from fishworld.kernels.compiler import kernel
+from fishworld.kernels.streams import below, draw
+
+N_SEARCHES = 50_000
+MAX_MOVES = 20_000_000
+"""Large worlds stop here, short of `N_SEARCHES`."""
+EXACT_DISTANCE = 16
+"""Offsets this far beyond the sensed square share their counts, in bands that widen outwards."""
+_BAND_GROWTH = 1.15
+_PSEUDO_COUNT = 0.5
+
+
+@kernel
+def count_infotaxis_moves(minds: Minds, counts: NDArray[np.int64]) -> None:
+    """Count (move, offset after the move) over solo searches, the finding move included."""
+    torus, mind = minds.torus, mind_of(minds, 0)
+    n_moves = 0
+    for _ in range(N_SEARCHES):
+        track(mind, NO_MOVE)
+        down = below(draw(mind.record), torus.rows)
+        right = below(draw(mind.record), torus.columns)
+        while is_unseen(mind, down, right) and n_moves < MAX_MOVES:
+            move = infotaxis_move(mind)
+            track(mind, move)
+            down = wrap(down - ROW_STEP[move], torus.rows)
+            right = wrap(right - COLUMN_STEP[move], torus.columns)
+            row = wrap(down + torus.rows // 2, torus.rows)
+            counts[move, row, wrap(right + torus.columns // 2, torus.columns)] += 1
+            n_moves += 1
+        if n_moves == MAX_MOVES:
+            return
+
+
+def pool_symmetries(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Add to [move, row, column] counts their mirror images and, on a square, their transposes."""
+    _, rows, columns = counts.shape
+    mirrored_rows = (2 * (rows // 2) - np.arange(rows)) % rows
+    mirrored_columns = (2 * (columns // 2) - np.arange(columns)) % columns
+    north, east, south, west = range(N_MOVES)
+    counts = counts + counts[[south, east, north, west]][:, mirrored_rows]
+    counts = counts + counts[[north, west, south, east]][:, :, mirrored_columns]
+    if rows == columns:
+        counts = counts + counts[[west, south, east, north]].transpose(0, 2, 1)
+    return counts
+
+
+def sensed_before_moving(torus: Torus) -> NDArray[np.bool_]:
+    """[move, row, column]: the square around the cell that each move came from."""
+    down, right = offsets(torus)
+    square = np.maximum(abs(down), abs(right)) <= torus.reach
+    steps = zip(ROW_STEP[:N_MOVES], COLUMN_STEP[:N_MOVES], strict=True)
+    return np.array([np.roll(square, (-down, -right), (0, 1)) for down, right in steps])
+
+
+def likelihood_from_counts(torus: Torus, counts: NDArray[np.int64]) -> OffsetMap:
+    """Normalise over the moves. Impossible offsets get 0, and merely unsampled ones do not."""
+    smoothed: OffsetMap = counts.astype(np.float64) + _PSEUDO_COUNT
+    for axis in (1, 2):
+        smoothed = _share_within_bands(smoothed, axis, torus.reach + EXACT_DISTANCE)
+    smoothed[sensed_before_moving(torus)] = 0
+    total = smoothed.sum(axis=0)
+    return np.divide(smoothed, total, out=np.zeros_like(smoothed), where=total > 0)  # type: ignore[no-any-return]
+
+
+def _share_within_bands(counts: OffsetMap, axis: int, exact: int) -> OffsetMap:
+    offset = np.arange(counts.shape[axis]) - counts.shape[axis] // 2
+    log_distance = functools.partial(np.emath.logn, _BAND_GROWTH)
+    beyond = np.ceil(log_distance(np.maximum(abs(offset), exact) / exact))
+    band = np.clip(offset, -exact, exact) + np.sign(offset) * beyond
+    _, starts, widths = np.unique(band, return_index=True, return_counts=True)
+    means = np.add.reduceat(counts, starts, axis) / np.expand_dims(widths, 2 - axis)
+    return np.repeat(means, widths, axis)

@@ -1,0 +1,66 @@
+"""Maps that an observer builds from a fish's observations."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.belief import (
+    Beliefs,
+    Cells,
+    collapse_on_food,
+    follow_own_move,
+    padded_width,
+)
+from fishworld.baselines.decide import wake
+from fishworld.baselines.memory import Minds, mind_of, track
+from fishworld.baselines.social import update_social_belief
+from fishworld.grid.observation import BLANK, Observation
+from fishworld.kernels.compiler import helper, kernel
+
+Rows = NDArray[np.int64]
+
+
+@kernel
+def update_maps(
+    minds: Minds, beliefs: Beliefs, social: bool, observations: Observation, rows: Rows, moves: Rows
+) -> None:
+    """Each map becomes the social belief or, if not `social`, 1 on the unseen cells."""
+    for index in range(len(rows)):
+        mind, observation = mind_of(minds, rows[index]), observations[index]
+        last_move = moves[index] = wake(mind, observation)
+        if last_move == BLANK:
+            continue
+        track(mind, last_move)
+        if social:
+            update_social_belief(mind, beliefs, last_move, observation)
+            collapse_on_food(mind.torus, beliefs.cells[rows[index]], observation)
+        else:
+            follow_own_move(mind, beliefs.cells[rows[index]], beliefs.scratch, last_move)
+
+
+@kernel
+def append_maps(
+    minds: Minds, cells: Cells, observations: Observation, rows: Rows, out: Cells
+) -> None:
+    """Each row of `out` gets an observation, then its map relative to the map's peak."""
+    torus, n_entries = minds.torus, observations.shape[1]
+    for index in range(len(rows)):
+        for entry in range(n_entries):
+            out[index, entry] = observations[index, entry]
+        source = cells[rows[index]]
+        peak = _peak(source)
+        for row in range(torus.rows):
+            line, target = (
+                source[row * padded_width(torus) :],
+                out[index, n_entries + row * torus.columns :],
+            )
+            for column in range(torus.columns):
+                target[column] = line[column] / peak
+
+
+@helper
+def _peak(cells: Cells) -> np.float32:
+    # Floats that are not negative order as their bits do, and integers' maximum vectorises.
+    bits = np.int32(1)
+    for cell in range(len(cells)):
+        bits = max(bits, np.float32(cells[cell]).view(np.int32))
+    return np.int32(bits).view(np.float32)

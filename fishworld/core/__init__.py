@@ -1,1 +1,0 @@
-"""The compiled rules. NumPy and Numba only; callers validate, kernels fill arrays."""

@@ -1,0 +1,1 @@
+"""The search world: fish look for one cell of food, and vanish when they find it."""

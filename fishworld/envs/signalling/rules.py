@@ -1,0 +1,161 @@
+"""The order of play. Each kernel moves the listed games in which it is that player's turn."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.envs.signalling.dealing import between, deal, draw_belief
+from fishworld.envs.signalling.listener import listen, loss_of, open_conversation
+from fishworld.envs.signalling.messages import compose, decode, hush, say, topic_width
+from fishworld.envs.signalling.state import (
+    ALICE,
+    BETWEEN,
+    BOB,
+    LOG_PRIOR,
+    LOG_UPDATE,
+    LOG_VIEW,
+    OVER,
+    PRIOR,
+    SECOND_SPARE,
+    SILENCE,
+    SPARE,
+    VIEW,
+    Game,
+    Games,
+    game_at,
+)
+from fishworld.envs.signalling.tables import MUTED, REGRET, SCRAMBLED, Tables
+from fishworld.information.workspace import OK, Workspace
+from fishworld.kernels.compiler import as_int, inline, kernel
+from fishworld.kernels.streams import Record, below, branch, draw
+from fishworld.kernels.vectors import Floats, Integers, add_multiple, copy, softmax
+
+# An episode's key has three branches, so that no player's choices change what is dealt.
+DEALS = 2  # ALICE and BOB number the other two.
+
+
+@inline
+def _begin_episode(rules: Record, state: Record) -> None:
+    state.episode_key = branch(state.seed, state.episodes)
+    state.episodes += 1
+    state.conversation, state.status, state.trust = 0, OK, rules.initial_trust
+    state.unpaid[ALICE] = state.unpaid[BOB] = 0.0
+    state.stream = branch(state.episode_key, DEALS)
+    sign = 2 * below(draw(state), 2) - 1
+    state.bias = sign * between(state, rules.min_bias, rules.max_bias)
+
+
+@kernel
+def deal_next(games: Games, rows: Integers, new_episode: bool) -> None:
+    """Deal the first conversation of a new episode, or the next where one has just ended."""
+    for row in rows:
+        game = game_at(games, row)
+        state = game.state
+        if new_episode:
+            _begin_episode(game.rules, state)
+        elif state.turn == BETWEEN:
+            state.conversation += 1
+        else:
+            continue
+        state.stream = branch(branch(state.episode_key, DEALS), state.conversation)
+        deal(games.tables, state, game.planes)
+        open_conversation(game)
+
+
+@inline
+def _scramble(tables: Tables, game: Game, slot: int) -> None:
+    """Put a random topic, told honestly by a stranger, in the place of Alice's message."""
+    state, planes = game.state, game.planes
+    case = below(draw(state), game.rules.n_cases)
+    draw_belief(tables, state, case, planes[PRIOR], planes[SPARE], planes[SECOND_SPARE])
+    if game.rules.continuous:
+        choice = game.mixtures[slot]
+        for part in range(len(choice)):
+            choice[part] = between(state, -1.0, 1.0)
+    else:
+        choice = planes[SPARE, :1]
+        choice[0] = below(draw(state), len(game.topics))
+    compose(game, slot, choice, 0.0, planes[SECOND_SPARE])
+
+
+@kernel
+def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> None:
+    """Alice's round. She earns the fall in her loss, were the game's listener to act now."""
+    for place in range(len(rows)):
+        game = game_at(games, rows[place])
+        rules, state, width = game.rules, game.state, topic_width(game)
+        if state.turn != ALICE:
+            continue
+        first, spoke = state.round * rules.bandwidth, False
+        for part in range(rules.bandwidth):
+            if rules.channel == MUTED:
+                hush(game, first + part)
+            elif rules.channel == SCRAMBLED:
+                _scramble(games.tables, game, first + part)
+            else:
+                say(game, first + part, actions[place, part * (width + rules.lying) :])
+            spoke |= game.messages[first + part].topic != SILENCE
+        state.status = OK
+        if spoke:
+            state.status = decode(game, first, first + rules.bandwidth, work)
+            listen(game, rules.listener)
+            _pay_alice(game)
+        state.round += 1
+        if state.round == rules.rounds:
+            state.turn = BOB
+
+
+@inline
+def _pay_alice(game: Game) -> None:
+    loss = loss_of(game, as_int(ALICE))
+    game.state.unpaid[ALICE] += game.state.loss - loss
+    game.state.loss = loss
+
+
+@inline
+def _apply_bobs_action(game: Game, action: Floats) -> None:
+    rules, planes = game.rules, game.planes
+    if rules.loss != REGRET:
+        copy(planes[LOG_PRIOR], planes[LOG_VIEW])
+        add_multiple(planes[LOG_VIEW], rules.max_tilt, action)
+        softmax(planes[LOG_VIEW], planes[VIEW])
+    elif rules.has_table:
+        game.state.choice = action[0]
+    else:
+        lowest, highest = game.situations[0], game.situations[-1]
+        game.state.choice = lowest + (highest - lowest) * (action[0] + 1) / 2
+
+
+@kernel
+def respond(games: Games, rows: Integers, actions: Floats) -> None:
+    """Bob acts, and the situation is revealed. With no `actions`, the listener's choice stands."""
+    for place in range(len(rows)):
+        game = game_at(games, rows[place])
+        rules, state, planes = game.rules, game.state, game.planes
+        if state.turn != BOB:
+            continue
+        if len(actions):
+            _apply_bobs_action(game, actions[place])
+            _pay_alice(game)
+        state.unpaid[BOB] += state.first_loss[BOB] - loss_of(game, as_int(BOB))
+        evidence = planes[LOG_UPDATE, state.situation] - planes[LOG_PRIOR, state.situation]
+        state.trust += min(max(evidence, -rules.max_evidence), rules.max_evidence)
+        state.turn = OVER if state.conversation + 1 == rules.conversations else BETWEEN
+
+
+@kernel
+def collect(states: NDArray[Any], player: int, rewards: Floats) -> None:
+    for row in range(len(states)):
+        rewards[row], states[row].unpaid[player] = states[row].unpaid[player], 0.0
+
+
+@kernel
+def fill_policy_streams(
+    states: NDArray[Any], rows: Integers, player: int, streams: NDArray[np.uint64]
+) -> None:
+    """A random stream for each game's next decision by `player`."""
+    for place in range(len(rows)):
+        state = states[rows[place]]
+        conversation = branch(branch(state.episode_key, player), state.conversation)
+        streams[place] = branch(conversation, state.round)

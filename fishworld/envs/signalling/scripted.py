@@ -1,0 +1,181 @@
+"""The scripted Alices and Bobs, as policies from observations to actions."""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld import checks
+from fishworld.envs.signalling.foresight import choose_plans, reply
+from fishworld.envs.signalling.layout import (
+    spans_of,
+)
+from fishworld.envs.signalling.observing import Observation
+from fishworld.envs.signalling.player import Player, Streams
+from fishworld.envs.signalling.settings import ALICES, BOBS, SignallingSettings
+from fishworld.envs.signalling.state import MIN_WEIGHT, allocate
+from fishworld.envs.signalling.tables import REACH, TRUSTING
+from fishworld.information.workspace import workspace
+from fishworld.kernels.compiler import kernel
+from fishworld.kernels.streams import branch, uniform
+from fishworld.kernels.vectors import Floats, Integers
+
+MAX_PLANNED_MESSAGES = 500_000
+_FARTHEST_AIM = 2.9  # An aim at or beyond the last situation would be infeasible.
+_REFINING_STEPS = (1.0, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125, 0.0625, 0.03125)
+
+
+@kernel
+def _fill_uniform(streams: Streams, out: Floats) -> None:
+    for row in range(len(streams)):
+        for column in range(out.shape[1]):
+            out[row, column] = uniform(branch(streams[row], column))
+
+
+@functools.lru_cache(maxsize=16)
+def _topic_sequences(n_topics: int, group: int, n_groups: int) -> NDArray[np.int64]:
+    """Every sequence of sets of up to `group` topics, padded with silence, small sets first."""
+    sizes = range(min(group, n_topics) + 1)
+    n_plans = sum(math.comb(n_topics, size) for size in sizes) ** n_groups
+    if n_plans * group * n_groups > MAX_PLANNED_MESSAGES:
+        raise ValueError(
+            f"the oracle would have to try plans of over {MAX_PLANNED_MESSAGES:,} messages in all; "
+            "use 'greedy', or fewer topics, rounds or messages a round"
+        )
+    sets = [
+        chosen + (n_topics,) * (group - size)
+        for size in sizes
+        for chosen in itertools.combinations(range(n_topics), size)
+    ]
+    # Reversed, so that of two equal plans the one that speaks earlier comes first.
+    return np.array([sum(plan[::-1], ()) for plan in itertools.product(sets, repeat=n_groups)])
+
+
+class ScriptedPlayer(Player):
+    """Decides from each observation alone, and remembers nothing."""
+
+    def __init__(self, name: str, settings: SignallingSettings, seed: int | None = None) -> None:
+        self.name = checks.one_of("policy", name, ALICES + BOBS)
+        role = "alice" if name in ALICES else "bob"
+        if role != settings.role:
+            raise ValueError(f"{name!r} plays {role}, so it cannot have role={settings.role!r}")
+        if name in ("trusting", "wary") and not settings.show_decoding:
+            raise ValueError(f"{name!r} reads the decoded message, so it needs show_decoding=True")
+        if name == "manipulator" and not settings.lying:
+            raise ValueError("'manipulator' needs lying=True; for exact lies add continuous=True")
+        super().__init__(settings, seed)
+        self._spans = spans_of(self._layout)
+        self._games = allocate(settings, 1)
+        self._work = workspace(settings.n_messages, len(self._games.tables.situations))
+        self._listener = BOBS.index(settings.usual_bob)
+        self._menu = self._messages(np.roll(np.arange(settings.n_topics + 1), 1))  # Silence first.
+        if name == "oracle" and not settings.continuous:
+            self._honest_plans(settings.rounds)  # Refuses a game with too many.
+
+    def act(self, seen: Observation, streams: Streams, games: Integers, n_games: int) -> Floats:
+        if self.settings.role == "alice":
+            return self._speak(seen, streams).reshape(len(seen), self._form.width)
+        actions = np.empty((len(seen), self._form.width))
+        reply(self._games, self._spans, seen, BOBS.index(self.name), actions)
+        return actions
+
+    def _speak(self, seen: Observation, streams: Streams) -> Floats:
+        settings = self.settings
+        if self.name == "random":
+            return self._random(streams)
+        if self.name == "oracle" and not settings.continuous:
+            return self._exhaustive(seen)
+
+        silence, first_topic = self._menu[:2]
+        messages = np.full((len(seen), settings.bandwidth, len(silence)), silence)
+        if self.name == "truthful":
+            messages[:, 0] = first_topic
+        elif self.name == "manipulator" and self._can_aim_exactly():
+            messages[:, 0] = first_topic
+            messages[:, 0, -1] = self._exact_offsets(seen)
+        elif self.name != "silent":
+            for slot in range(settings.bandwidth):
+                self._fill_slot(seen, messages[:, : slot + 1])
+        return messages
+
+    def _messages(self, topics: NDArray[np.int64]) -> Floats:
+        """Action entries that speak honestly on these topics; `n_topics` stands for silence."""
+        settings = self.settings
+        if settings.continuous:
+            table = np.eye(settings.n_topics + 1, settings.n_topics + settings.lying)
+            table[-1] = 0.0
+        else:
+            table = np.full((settings.n_topics + 1, 1 + settings.lying), settings.n_offsets // 2)
+            table[:, 0] = np.arange(settings.n_topics + 1)
+        return table[topics].astype(np.float64)
+
+    def _random(self, streams: Streams) -> Floats:
+        shares = np.empty((len(streams), self._form.width))
+        _fill_uniform(streams, shares)
+        return np.floor(shares * self._form.counts) if self._form.counts else 2 * shares - 1
+
+    def _choose(self, seen: Observation, plans: Floats) -> NDArray[np.int64]:
+        chosen = np.empty(len(seen), np.int64)
+        listener = TRUSTING if self.name == "manipulator" else self._listener
+        choose_plans(self._games, self._spans, seen, plans, listener, self._work, chosen)
+        return chosen
+
+    def _honest_plans(self, rounds_left: int) -> Floats:
+        settings = self.settings
+        group, n_groups = settings.bandwidth, rounds_left
+        if not settings.chain_updates:
+            group, n_groups = group * n_groups, 1
+        return self._messages(_topic_sequences(settings.n_topics, group, n_groups))
+
+    def _exhaustive(self, seen: Observation) -> Floats:
+        rounds, bandwidth = self.settings.rounds, self.settings.bandwidth
+        rounds_gone = np.rint(seen[:, self._layout["rounds_gone"].start] * rounds)
+        rounds_left = (rounds - rounds_gone).clip(1, rounds).astype(int)
+        messages = np.empty((len(seen), bandwidth, self._form.width // bandwidth))
+        for left in np.unique(rounds_left):
+            rows, plans = rounds_left == left, self._honest_plans(int(left))
+            messages[rows] = plans[self._choose(seen[rows], plans[None]), :bandwidth]
+        return messages
+
+    def _fill_slot(self, seen: Observation, messages: Floats) -> None:
+        """Set the last of `messages` to what is best, given those before it."""
+        settings, menu = self.settings, self._menu
+        if self.name == "manipulator":
+            half = settings.n_offsets // 2
+            steps = np.array(sorted(range(-half, half + 1), key=abs))  # Small lies win ties.
+            lies = np.tile(menu[1:], (len(steps), 1))
+            lies[:, -1] += steps.repeat(settings.n_topics) / (half if settings.continuous else 1)
+            menu = np.vstack([menu[:1], lies])
+        self._keep_best(seen, messages, menu[None])
+        if self.name == "oracle":  # No list of continuous topics is complete, so it climbs.
+            moves = np.vstack([menu, -menu[1:]])
+            for step in _REFINING_STEPS:
+                nearby = messages[:, -1:] + step * moves
+                peaks = np.abs(nearby).max(axis=-1, keepdims=True)
+                self._keep_best(seen, messages, nearby / np.where(peaks > 0, peaks, 1.0))
+
+    def _keep_best(self, seen: Observation, messages: Floats, options: Floats) -> None:
+        shape = (len(seen), options.shape[1], *messages.shape[1:])
+        checks.fits_in_memory(f"the plans for {len(seen):,} observations", 8 * math.prod(shape))
+        plans = np.empty(shape)
+        plans[:, :, :-1], plans[:, :, -1] = messages[:, None, :-1], options
+        messages[:] = plans[np.arange(len(seen)), self._choose(seen, plans)]
+
+    def _can_aim_exactly(self) -> bool:
+        """Whether Eq. 45 is a message of this game: Bob's utility gradient is then P1, framed."""
+        settings = self.settings
+        quadratic = settings.loss == "regret" and settings.bob_utility is None
+        has_p1 = settings.continuous and settings.topics is None
+        return quadratic and has_p1 and settings.framing == "attention"
+
+    def _exact_offsets(self, seen: Observation) -> Floats:
+        settings, layout, tables = self.settings, self._layout, self._games.tables
+        attention = np.float64(seen[:, layout["belief"]]) ** 2
+        attention *= np.float64(seen[:, layout["weights"]]) + MIN_WEIGHT
+        truth = np.vecdot(attention, tables.positions) / attention.sum(axis=1)
+        bias = seen[:, layout["bias"].start] * settings.max_bias if "bias" in layout else 0.0
+        aim = truth + bias * 2 * REACH / np.ptp(tables.situations)
+        offsets = (aim.clip(-_FARTHEST_AIM, _FARTHEST_AIM) - truth) / REACH
+        return np.asarray((offsets / settings.max_offset).clip(-1, 1))

@@ -1,0 +1,1 @@
+"""What fish worlds share. Food, rewards and endings belong to each world."""

@@ -1,0 +1,61 @@
+"""The layout of an observation: six planes of the sensed square, then five flags."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
+from fishworld.kernels.compiler import as_int, inline
+
+Observation = NDArray[np.uint8]
+
+FOOD_PLANE = 0
+FIRST_MOVE_PLANE = 1
+"""Neighbours are counted in plane `FIRST_MOVE_PLANE + move`, with `NO_MOVE` the last."""
+N_PLANES = 6
+N_FLAGS = 5
+MAX_COUNT = 255
+BLANK = -1
+"""The last move of an all-zero observation, which stands for a fish that has finished."""
+
+
+def observation_length(sensor_range: int) -> int:
+    return N_PLANES * (2 * sensor_range + 1) ** 2 + N_FLAGS
+
+
+@inline
+def plane_start(torus: Torus, plane: int) -> int:
+    return plane * sensed_side(torus) ** 2
+
+
+@inline
+def own_last_move(torus: Torus, observation: Observation) -> int:
+    flags = plane_start(torus, N_PLANES)
+    last_move = BLANK
+    for move in range(NO_MOVE + 1):
+        last_move = move if observation[flags + move] else last_move
+    return last_move
+
+
+@inline
+def next_nonzero(observation: Observation, index: int, stop: int) -> int:
+    """The first entry from `index` on that is not zero, or `stop`."""
+    while index + 8 <= stop:
+        # Most entries are zero, and the compiler turns this loop into one 8-byte load.
+        block = np.uint64(0)
+        for offset in range(8):
+            block |= np.uint64(observation[np.uint64(index + offset)]) << np.uint64(8 * offset)
+        if block:
+            break
+        index += 8
+    while index < stop and not observation[index]:
+        index += 1
+    return index
+
+
+@inline
+def locate(torus: Torus, index: int) -> tuple[int, int, int]:
+    """The plane of an entry, and its cell's offset (down, right) from the fish."""
+    side = np.uint32(sensed_side(torus))
+    line, column = divmod(np.uint32(index), side)
+    plane, row = divmod(np.uint32(line), side)
+    return as_int(plane), as_int(row) - torus.reach, as_int(column) - torus.reach

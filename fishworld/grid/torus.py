@@ -1,0 +1,71 @@
+"""Directions and distances on the torus."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fishworld.kernels.compiler import as_int, inline
+
+NORTH, EAST, SOUTH, WEST, NO_MOVE = range(5)
+N_MOVES = 4
+ROW_STEP = np.array([-1, 0, 1, 0, 0])
+COLUMN_STEP = np.array([0, 1, 0, -1, 0])
+
+
+class Torus(NamedTuple):
+    rows: int
+    columns: int
+    reach: int
+    """The sensor range."""
+
+
+@inline
+def sensed_side(torus: Torus) -> int:
+    return 2 * torus.reach + 1
+
+
+@inline
+def opposite(move: int) -> int:
+    return (move + 2) % N_MOVES
+
+
+@inline
+def wrap(position: int, size: int) -> int:
+    """`position % size` for a position less than one lap outside, without a slow division."""
+    # As unsigned numbers the wrong candidates are larger, and the compiler learns that the
+    # result is not negative, which spares a check wherever it is an index.
+    candidates = np.uint32(position), np.uint32(position + size), np.uint32(position - size)
+    return as_int(min(candidates))
+
+
+@inline
+def is_sensed(torus: Torus, down: int, right: int) -> bool:
+    """Whether a fish senses the cell at this offset, which is at most a lap away."""
+    # The unsensed distances form one range, and an unsigned comparison tests both its ends.
+    side, beyond = sensed_side(torus), torus.reach + 1
+    in_rows = np.uint64(abs(down) - beyond) >= np.uint64(torus.rows - side)
+    return in_rows & (np.uint64(abs(right) - beyond) >= np.uint64(torus.columns - side))  # type: ignore[return-value]
+
+
+@inline
+def sensed_index(torus: Torus, down: int, right: int) -> int:
+    """Where a sensed cell at this offset from a fish stands in its square."""
+    row = wrap(down + torus.reach, torus.rows)
+    return row * sensed_side(torus) + wrap(right + torus.reach, torus.columns)
+
+
+@inline
+def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
+    """Cell `along` (-reach to reach) of the strip that `move` uncovers, seen before the move."""
+    down, right = ROW_STEP[move], COLUMN_STEP[move]
+    ahead = torus.reach + 1
+    return down * ahead + right * along, right * ahead + down * along
+
+
+@inline
+def steps_to_sense(torus: Torus, down: Any, right: Any) -> Any:
+    """The fewest moves after which a cell at this offset is sensed. Python may pass arrays."""
+    down, right = down % torus.rows, right % torus.columns
+    vertical = np.minimum(down, torus.rows - down)
+    horizontal = np.minimum(right, torus.columns - right)
+    return np.maximum(vertical - torus.reach, 0) + np.maximum(horizontal - torus.reach, 0)

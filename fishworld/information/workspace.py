@@ -1,0 +1,107 @@
+"""The maximum-entropy solver's outcomes, results and scratch space."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from fishworld.kernels.vectors import Floats, Integers
+
+
+class Status(IntEnum):
+    """What became of a message. Bob accepts the first two kinds and ignores the rest."""
+
+    OK = 0
+    BOUNDARY = 1
+    """The data can be met only by ruling some situations out."""
+    INFEASIBLE = 2
+    """No distribution on the prior's support has these expectations."""
+    CONTRADICTORY = 3
+    """A topic is constant or follows from the others, and its value disagrees."""
+    NOT_CONVERGED = 4
+
+
+OK, BOUNDARY, INFEASIBLE, CONTRADICTORY, NOT_CONVERGED = map(int, Status)
+
+
+class Update(NamedTuple):
+    """Bob's belief after a message: `prior * exp(multiplier @ topics - log_partition)`.
+
+    On the boundary the posterior is a limit, and `multiplier` and `log_partition` are NaN.
+    A topic that follows from the others has multiplier 0.
+    """
+
+    posterior: Floats
+    log_posterior: Floats
+    multiplier: Floats
+    log_partition: Floats
+    status: Integers
+
+
+class Basis(NamedTuple):
+    """The topics, recombined to be orthonormal over the situations that are still possible."""
+
+    support: Integers
+    """Those situations. Every other array lists them in this order, without gaps."""
+    rows: Floats
+    targets: Floats
+    """The expectation that each row must have."""
+    recipes: Floats
+    """`rows[k] - targets[k]` is `recipes[k] @ (scales * (topics - data))`."""
+    doubts: Floats
+    """How far rounding in the inputs may have moved each row."""
+    scales: Floats
+    noises: Floats
+    """The rounding in each scaled topic."""
+    waiting: Integers
+
+
+class Newton(NamedTuple):
+    """The iterate and its next step."""
+
+    belief: Floats
+    log_belief: Floats
+    log_trial: Floats
+    slopes: Floats
+    """What the full step would add to each situation's log-weight."""
+    deviations: Floats
+    factor: Floats
+    residual: Floats
+    step: Floats
+    multiplier: Floats
+
+
+class Workspace(NamedTuple):
+    """`posterior` and `log_posterior` hold the result of the last solve that was accepted."""
+
+    posterior: Floats
+    log_posterior: Floats
+    basis: Basis
+    newton: Newton
+
+
+def workspace(n_topics: int, n_situations: int) -> Workspace:
+    # One spare row, in which a topic is tried before it proves dependent.
+    rank = min(n_topics, n_situations) + 1
+    basis = Basis(
+        support=np.zeros(n_situations, np.int64),
+        rows=np.zeros((rank, n_situations)),
+        targets=np.zeros(rank),
+        recipes=np.zeros((rank, n_topics)),
+        doubts=np.zeros(rank),
+        scales=np.zeros(n_topics),
+        noises=np.zeros(n_topics),
+        waiting=np.zeros(n_topics, np.int64),
+    )
+    newton = Newton(
+        belief=np.zeros(n_situations),
+        log_belief=np.zeros(n_situations),
+        log_trial=np.zeros(n_situations),
+        slopes=np.zeros(n_situations),
+        deviations=np.zeros((rank, n_situations)),
+        factor=np.zeros((rank, rank)),
+        residual=np.zeros(rank),
+        step=np.zeros(rank),
+        multiplier=np.zeros(rank),
+    )
+    return Workspace(np.zeros(n_situations), np.zeros(n_situations), basis, newton)

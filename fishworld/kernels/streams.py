@@ -1,0 +1,72 @@
+"""Random streams (SplitMix64) whose whole state is one `uint64` in an array."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.kernels.compiler import inline, kernel
+
+Record = Any
+"""One element of a structured array, whose fields kernels read as attributes."""
+
+Key = np.uint64
+
+# Typed, because uint64 mixed with a plain integer is no longer uint64.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
+
+
+@inline
+def scramble(key: Key) -> Key:
+    key = (key ^ (key >> np.uint64(30))) * _FIRST_FACTOR
+    key = (key ^ (key >> np.uint64(27))) * _SECOND_FACTOR
+    return key ^ (key >> np.uint64(31))
+
+
+@inline
+def branch(key: Key, index: int) -> Key:
+    """The `index`-th key below `key`: random bits, or the start of an independent stream."""
+    return scramble(scramble(key) + np.uint64(index + 1) * _GOLDEN)
+
+
+@inline
+def draw(owner: Record) -> Key:
+    """Advance `owner.stream` and return 64 random bits."""
+    owner.stream += _GOLDEN
+    return scramble(owner.stream)
+
+
+@inline
+def below(bits: Key, count: int) -> int:
+    """A uniform integer in [0, count)."""
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))  # type: ignore[return-value]
+
+
+@inline
+def uniform(bits: Key) -> float:
+    """A uniform number in [0, 1)."""
+    return np.float64(bits >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def _fill_branches(key: Key, purpose: int, first: int, streams: NDArray[np.uint64]) -> None:
+    for offset in range(len(streams)):
+        streams[offset] = branch(branch(key, purpose), first + offset)
+
+
+# Each purpose has its own streams, so that no evaluation meets a world that training has seen.
+ENVIRONMENT, EVALUATION, POLICY, FITTING = range(4)
+
+
+def streams_for(purpose: int, seed: int, first: int, count: int) -> NDArray[np.uint64]:
+    """Streams `first` to `first + count` of a seed. Each depends on its number alone."""
+    streams = np.empty(count, np.uint64)
+    _fill_branches(np.uint64(seed), purpose, first, streams)
+    return streams
+
+
+def environment_streams(seed: int, count: int) -> NDArray[np.uint64]:
+    """The streams of environments seeded with `seed`, `seed + 1` and so on."""
+    return streams_for(ENVIRONMENT, 0, seed, count)

@@ -1,0 +1,119 @@
+"""Loops over one vector, each written so that it compiles to vector instructions."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.kernels.compiler import inline, kernel, vectorised
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Reals = NDArray[np.float32] | Floats
+"""Summed in double precision, so that no processor's order of adding changes a fish's move."""
+
+_SMALLEST_EXPONENT = -708.0  # Below this the result is denormal, and slow.
+_LOG2_E = 1 / math.log(2)
+_LN2_HEAD, _LN2_TAIL = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+_ROUNDER = 1.5 * 2.0**52  # Adding this leaves the nearest integer in the lowest bits.
+_TAYLOR = tuple(1 / math.factorial(order) for order in range(14))
+
+
+@inline
+def _exp(exponent: float) -> float:
+    """exp to within two units in the last place. The C library's cannot be vectorised."""
+    shifted = exponent * _LOG2_E + _ROUNDER
+    doublings = shifted - _ROUNDER
+    rest = exponent - doublings * _LN2_HEAD - doublings * _LN2_TAIL
+    square = rest * rest
+    even, odd = _TAYLOR[12], _TAYLOR[13]
+    for order in range(10, 0, -2):
+        even = even * square + _TAYLOR[order]
+        odd = odd * square + _TAYLOR[order + 1]
+    power_of_two = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
+    result = (1.0 + (rest + square * (even + odd * rest))) * power_of_two
+    return 0.0 if exponent < _SMALLEST_EXPONENT else result
+
+
+@kernel
+def exponentiate(exponents: Floats, out: Floats) -> None:
+    """`out = exp(exponents)`, for exponents up to 700."""
+    for index in range(len(exponents)):
+        out[index] = _exp(exponents[index])
+
+
+@vectorised
+def total(values: Reals) -> float:
+    result = 0.0
+    for index in range(len(values)):
+        result += values[index]
+    return result
+
+
+@vectorised
+def dot(first: Reals, second: Reals) -> float:
+    result = 0.0
+    for index in range(len(first)):
+        result += first[index] * second[index]
+    return result
+
+
+@vectorised
+def weighted_dot(weights: Floats, first: Floats, second: Floats) -> float:
+    result = 0.0
+    for index in range(len(weights)):
+        result += weights[index] * first[index] * second[index]
+    return result
+
+
+@inline
+def extremes(values: Floats) -> tuple[float, float]:
+    lowest = highest = values[0]
+    for index in range(len(values)):
+        lowest, highest = min(lowest, values[index]), max(highest, values[index])
+    return lowest, highest
+
+
+@inline
+def fill(out: Floats, value: float) -> None:
+    for index in range(len(out)):
+        out[index] = value
+
+
+@inline
+def rescale(values: Floats, factor: float, shift: float) -> None:
+    for index in range(len(values)):
+        values[index] = values[index] * factor + shift
+
+
+@inline
+def add_multiple(out: Floats, factor: float, values: Floats) -> None:
+    for index in range(len(out)):
+        out[index] += factor * values[index]
+
+
+@inline
+def copy(values: Floats, out: Floats) -> None:
+    for index in range(len(values)):
+        out[index] = values[index]
+
+
+@kernel
+def normalise(values: Floats) -> None:
+    rescale(values, 1.0 / total(values), 0.0)
+
+
+@kernel
+def softmax(logs: Floats, probabilities: Floats) -> None:
+    """Shift `logs` to be log-probabilities, and write those probabilities."""
+    rescale(logs, 1.0, -extremes(logs)[1])
+    exponentiate(logs, probabilities)
+    mass = total(probabilities)
+    rescale(probabilities, 1.0 / mass, 0.0)
+    rescale(logs, 1.0, -np.log(mass))
+
+
+@kernel
+def logarithm(values: Floats, out: Floats) -> None:
+    for index in range(len(values)):
+        out[index] = np.log(values[index])

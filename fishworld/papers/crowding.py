@@ -1,0 +1,171 @@
+"""Why do crowds above 100 do worse? The paper has two guesses (5.11-5.13), and we test both.
+
+Its first is that fish are left with no gain in any direction, and move at random. Its second is
+that social fish mislead one another. Each variant below takes one of these causes away.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.allocation import infotaxis_likelihood, torus_of
+from fishworld.baselines.belief import Cells
+from fishworld.baselines.fish import ScriptedFish
+from fishworld.evaluation.analysis import distances_to_sense, progress_of_moves
+from fishworld.evaluation.following import Follower, Integers, offset_cells
+from fishworld.evaluation.jackknife import jackknife
+from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.subject import Subject
+from fishworld.grid.observation import Observation
+from fishworld.grid.settings import MAX_STEPS, WorldSettings
+from fishworld.grid.torus import N_MOVES
+from fishworld.papers import style
+from fishworld.papers.comparison import Comparison, difference, positive, worlds
+from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+
+SOCIAL = "all social"
+AMONG_INFOTAXIS = "one social among infotaxis"
+NEVER_WRONG = "all social, only ruling cells out"
+NEVER_AIMLESS = "all social, no random moves"
+
+CONFIDENCE = 0.99
+"""A belief is confidently wrong if the cells that it ranks above the food's hold this much."""
+
+_POPULATIONS = (10, 50, 95, 150, 200)
+_SEARCHES = 8_000
+_LONE_SEARCHES = 2_000
+
+
+class Point(NamedTuple):
+    search_time: Estimate
+    random_share: Estimate
+    """Of all moves, those chosen at random because none offered any gain."""
+    wrong_share: Estimate
+    """Of all moves, those chosen on a confidently wrong belief."""
+
+
+Outcomes = dict[tuple[str, int], Point]
+
+
+class Inspected(ScriptedFish):
+    """A social fish whose mind can be read."""
+
+    def __init__(self, settings: WorldSettings) -> None:
+        super().__init__("social", settings, seed=0)
+
+    def beliefs_of(self, rows: Integers) -> Cells:
+        """[row, cell], centred on the fish."""
+        assert self.beliefs is not None
+        height, width = self.settings.shape
+        padded = self.beliefs.cells.reshape(len(self.beliefs.cells), height, -1)
+        return padded[rows, :, :width].reshape(len(rows), height * width)
+
+    def moved_at_random(self) -> NDArray[np.bool_]:
+        return self.minds.records["aimless"] > 0
+
+
+class NeverAimless(Inspected):
+    """With no gain in reach, it heads for the nearest cell that could still hold the food."""
+
+    def __init__(self, settings: WorldSettings) -> None:
+        super().__init__(settings)
+        torus = torus_of(settings)
+        self._nearest_first = distances_to_sense(torus).argsort(axis=None, kind="stable")
+        self._move_towards = progress_of_moves(torus).argmax(axis=0).ravel()
+
+    def _choose(self, observations: Observation) -> Integers:
+        moves = super()._choose(observations)
+        rows = np.flatnonzero(self.moved_at_random())
+        possible = (self.beliefs_of(rows) > 0)[:, self._nearest_first]
+        moves[rows] = self._move_towards[self._nearest_first[possible.argmax(axis=1)]]
+        self.minds.records["aimless"] = False
+        return moves
+
+
+def confidently_wrong(beliefs: Cells, food: Integers) -> NDArray[np.bool_]:
+    """Whether the food is outside the likeliest cells that hold `CONFIDENCE` of each belief."""
+    at_food = beliefs[np.arange(len(food)), food]
+    return np.einsum("ij,ij->i", beliefs, beliefs > at_food[:, None]) > CONFIDENCE  # type: ignore[no-any-return]
+
+
+def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Point:
+    n_focal, likelihood = 1 if variant == AMONG_INFOTAXIS else n_fish, None
+    if variant == NEVER_WRONG:
+        likelihood = (infotaxis_likelihood(torus_of(WorldSettings())) > 0) / N_MOVES
+    world = WorldSettings(
+        n_fish=n_fish, n_focal=n_focal, max_steps=MAX_STEPS, likelihood=likelihood
+    )
+    kind = NeverAimless if variant == NEVER_AIMLESS else Inspected
+    follower = Follower(Subject.of(kind(world), episodes, **world.as_keywords()))
+    fish = follower.policy
+    assert isinstance(fish, Inspected)
+    n_moves, n_random, n_wrong = np.zeros((3, episodes))
+    for chosen in follower.choices(seed, range(episodes)):
+        food = offset_cells(chosen.positions, chosen.food, world.shape)
+        tally = partial(np.bincount, chosen.worlds, minlength=episodes)
+        n_moves += tally()
+        n_random += tally(fish.moved_at_random()[chosen.rows])
+        n_wrong += tally(confidently_wrong(fish.beliefs_of(chosen.rows), food))
+
+    def share(counts: NDArray[np.float64]) -> Estimate:
+        return jackknife(lambda sums: sums[0] / sums[1], np.column_stack([counts, n_moves]))
+
+    return Point(Estimate.of(n_moves / n_focal), share(n_random), share(n_wrong))
+
+
+def tasks(sampling: Sampling) -> Tasks:
+    def episodes(variant: str, n_fish: int) -> int:
+        lone = variant == AMONG_INFOTAXIS
+        return sampling.episodes(_LONE_SEARCHES if lone else _SEARCHES // n_fish)
+
+    return {
+        (variant, n): partial(measure, variant, n, episodes(variant, n), sampling.seed)
+        for variant in (SOCIAL, AMONG_INFOTAXIS, NEVER_WRONG, NEVER_AIMLESS)
+        for n in _POPULATIONS
+    }
+
+
+def table(points: Outcomes) -> list[Row]:
+    return [
+        {
+            "variant": variant,
+            "n_fish": n_fish,
+            **columns("search_time", point.search_time),
+            **columns("random_share", point.random_share),
+            **columns("wrong_share", point.wrong_share),
+            "worlds": point.search_time.count,
+        }
+        for (variant, n_fish), point in points.items()
+    ]
+
+
+def compare(points: Outcomes) -> list[Comparison]:
+    fewer, more = points[SOCIAL, 95], points[SOCIAL, 200]
+    sample = worlds(fewer.search_time.count, more.search_time.count)
+    rises = {
+        "random moves (5.11)": difference(more.random_share, fewer.random_share),
+        "confidently wrong moves (5.13)": difference(more.wrong_share, fewer.wrong_share),
+    }
+    return [
+        positive(f"rise in the share of {what}, 95 to 200 fish", rise, sample)
+        for what, rise in rises.items()
+    ]
+
+
+def draw(points: Outcomes, figure: Any) -> None:
+    figure.set_size_inches(10, 4)
+    panels = figure.subplots(1, 3)
+    for number, variant in enumerate(dict.fromkeys(variant for variant, _ in points)):
+        line = [points[variant, n_fish] for n_fish in _POPULATIONS]
+        for axes, estimates in zip(panels, zip(*line, strict=True), strict=True):
+            style.series(axes, _POPULATIONS, estimates, number, label=variant)
+    panels[0].set(title="Search time", ylabel="mean search time (moves)")
+    panels[1].set(title="Moves at random, for lack of gain", ylabel="share of moves")
+    wrong = f"Food outside the belief's {CONFIDENCE:.0%} region"
+    panels[2].set(title=wrong, ylabel="share of moves")
+    for axes in panels:
+        axes.set(xlabel="number of fish", xlim=(0, None))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    style.footnote(figure, f"{style.ERROR_NOTE}, over worlds")

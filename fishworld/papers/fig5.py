@@ -1,0 +1,101 @@
+"""Fig. 5: information against performance over sensor ranges, and readings of 0.1 bit (4.14)."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fishworld.baselines.tables import offsets
+from fishworld.evaluation.analyse import analyse
+from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
+from fishworld.evaluation.jackknife import jackknife
+from fishworld.evaluation.results import Estimate
+from fishworld.information import relative_entropy
+from fishworld.papers import style
+from fishworld.papers.comparison import Comparison, against, difference, positive, worlds
+from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+
+Outcomes = dict[int, Analysis]
+
+_RANGES = range(1, 8)
+_TRIALS = 10_000
+
+
+def tasks(sampling: Sampling) -> Tasks:
+    keywords = sampling.keywords(_TRIALS)
+    return {
+        reach: partial(analyse, "infotaxis", n_fish=1, sensor_range=reach, **keywords)
+        for reach in _RANGES
+    }
+
+
+def table(analyses: Outcomes) -> list[Row]:
+    return [
+        {
+            "sensor_range": reach,
+            **columns("search_time", analysis.search_time),
+            **columns("bits_after_move", analysis.information),
+            **columns("bits_before_move", analysis.information_before),
+            **columns("bits_null", analysis.null),
+            "bits_one_cell": analysis.cell_information,
+            "worlds": analysis.episodes,
+        }
+        for reach, analysis in analyses.items()
+    ]
+
+
+def _bits_from_uniform(counts: Counts) -> float:
+    """log2(cells) - H(offset | move): I(move; offset) only if all offsets are equally common."""
+    met = counts.sum(axis=0).ravel()
+    return bits_in_moves(counts) + float(relative_entropy(met, np.ones(len(met)))) / math.log(2)
+
+
+def readings(analysis: Analysis) -> dict[str, Estimate]:
+    """The ways in which the paper may have counted."""
+    after, corrected = after_moving(analysis.counts), analysis.information
+    down, right = offsets(analysis.torus)
+    unsensed = (abs(down) > analysis.torus.reach) | (abs(right) > analysis.torus.reach)
+    return {
+        "after the move": corrected,
+        "after, bias left in": corrected._replace(mean=bits_in_moves(after.sum(axis=0))),
+        "after, finding move left out": jackknife(bits_in_moves, after * unsensed),
+        "before the move": analysis.information_before,
+        "with H(offset) taken as log 625": jackknife(_bits_from_uniform, after),
+    }
+
+
+def compare(analyses: Outcomes) -> list[Comparison]:
+    usual, least, most = analyses[2], min(analyses), max(analyses)
+    sample = worlds(usual.episodes)
+    rise = difference(analyses[most].information, analyses[least].information)
+    return [
+        *(
+            against(f"I(move; offset) {reading} (bit)", 0.1, bits, sample, about=True)
+            for reading, bits in readings(usual).items()
+        ),
+        against("I(one cell; food) (bit)", 0.01, usual.cell_information, about=True),
+        positive(f"rise in I(move; offset), range {least} to {most} (bit)", rise, sample),
+    ]
+
+
+def draw(analyses: Outcomes, figure: Any) -> None:
+    axes, points = figure.subplots(), list(analyses.values())
+    times, errors, _ = zip(*(point.search_time for point in points), strict=True)
+    lines = {
+        "offset after the move": [point.information for point in points],
+        "offset before the move": [point.information_before for point in points],
+        "null: food shuffled": [point.null for point in points],
+    }
+    for number, (label, estimates) in enumerate(lines.items()):
+        style.series(axes, times, estimates, number, xerr=errors, label=label)
+    axes.axhline(points[0].cell_information, label="one cell", **style.REFERENCE)
+    for reach, point in analyses.items():
+        place = point.search_time.mean, point.information.mean
+        axes.annotate(f"range {reach}", place, (4, 4), textcoords="offset points", fontsize=8)
+    axes.set(xscale="log", xlabel="mean search time (moves)", ylabel="I(move; food offset) (bit)")
+    ticks = [5, 10, 20, 50, 100, 200]
+    axes.set_xticks(ticks, ticks)
+    axes.margins(x=0.09, y=0.07)
+    axes.legend()
+    style.footnote(figure, f"Infotaxis, {worlds(points[0].episodes)} a point. {style.ERROR_NOTE}")

@@ -1,0 +1,96 @@
+"""Running the figures, and writing their plots, their data and the comparison with the papers."""
+
+import contextlib
+import csv
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from fishworld import __version__
+from fishworld.checks import MAX_SEED, import_extra, one_of, real_number, whole_number
+from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.files import new_file
+from fishworld.papers import crowding, entropic1, entropic2, fig2, fig4, fig5, fig6, fig7
+from fishworld.papers.comparison import Comparison
+from fishworld.papers.experiment import Experiment, Row, Sampling
+from fishworld.papers.style import new_figure
+
+FIGURES: dict[str, Experiment] = {
+    "fig2": fig2,
+    "fig4": fig4,
+    "fig5": fig5,
+    "fig6": fig6,
+    "fig7": fig7,
+    "crowding": crowding,
+    "entropic1": entropic1,
+    "entropic2": entropic2,
+}
+
+_FORMAT = 1
+_PLOT_SUFFIXES = (".png", ".pdf")
+_COMPARISON, _MANIFEST = "comparison.csv", "manifest.json"
+
+
+def reproduce(
+    out: str | os.PathLike[str],
+    figures: Iterable[str] = (),
+    *,
+    seed: int = 0,
+    scale: float = 1.0,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: bool = False,
+) -> dict[str, list[Comparison]]:
+    """Write the named `figures`, or all, into the folder `out`, and return their comparisons.
+
+    `scale` multiplies every sample. No file is overwritten, and a failed run leaves none.
+    """
+    asked = [figures] if isinstance(figures, str) else figures
+    names = list(dict.fromkeys(one_of("a figure", name, FIGURES) for name in asked) or FIGURES)
+    seed, scale = whole_number("seed", seed, 0, MAX_SEED), real_number("scale", scale, 0.01, 100)
+    pool, folder = Workers(workers, ray), Path(out).expanduser()
+    import_extra("matplotlib", "plot")
+    files = [name + suffix for name in names for suffix in (".csv", *_PLOT_SUFFIXES)]
+    with contextlib.ExitStack() as claims:
+        for file in (*files, _COMPARISON, _MANIFEST):
+            claims.enter_context(new_file(folder / file))
+        outcomes = _run(names, Sampling(seed, scale), pool, progress)
+        for name in names:
+            _write_figure(FIGURES[name], outcomes[name], folder / name)
+        comparisons = {name: FIGURES[name].compare(outcomes[name]) for name in names}
+        rows = [{"figure": name, **row._asdict()} for name in names for row in comparisons[name]]
+        _write_csv(folder / _COMPARISON, rows)
+        made_by = {"format": _FORMAT, "fishworld": __version__, "seed": seed, "scale": scale}
+        (folder / _MANIFEST).write_text(json.dumps(made_by | {"figures": names}, indent=2) + "\n")
+    return comparisons
+
+
+def _run(
+    names: list[str], sampling: Sampling, pool: Workers, progress: bool
+) -> dict[str, dict[Any, Any]]:
+    tasks = {
+        (name, key): task for name in names for key, task in FIGURES[name].tasks(sampling).items()
+    }
+    outcomes: dict[str, dict[Any, Any]] = {name: {} for name in names}
+    with progress_bar("reproducing", len(tasks), progress) as show:
+        for (name, key), outcome in zip(tasks, pool.map(list(tasks.values())), strict=True):
+            outcomes[name][key] = outcome
+            show(sum(map(len, outcomes.values())))
+    return outcomes
+
+
+def _write_figure(experiment: Experiment, outcomes: dict[Any, Any], stem: Path) -> None:
+    _write_csv(stem.with_suffix(".csv"), experiment.table(outcomes))
+    with new_figure() as figure:
+        experiment.draw(outcomes, figure)
+        for suffix in _PLOT_SUFFIXES:
+            figure.savefig(stem.with_suffix(suffix))
+
+
+def _write_csv(path: Path, rows: list[Row]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)

@@ -1,1 +1,0 @@
-"""Frozen, validated settings. Each default stands here once."""

@@ -1,0 +1,95 @@
+"""Training from one checkpoint to the next.
+
+A leg depends on nothing but its checkpoint. So a run that was resumed, or that lost a Ray worker,
+ends with the same weights as one that was left alone.
+"""
+
+import contextlib
+import gc
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+
+from fishworld.training.checkpoint import Checkpoint, Point
+from fishworld.training.job import Job
+from fishworld.training.learner import Learner
+from fishworld.training.settings import TrainingSettings
+
+Scalars = list[tuple[str, float, int]]
+"""(name, value, step), for TensorBoard."""
+
+
+class Leg(NamedTuple):
+    checkpoint: Checkpoint
+    scalars: Scalars
+
+
+def spent(training: TrainingSettings, steps: int, seconds: float) -> list[float]:
+    """The share that is used of each budget: the steps if there is a number, then the time."""
+    budgets = (steps, training.steps), (seconds / 60, training.minutes)
+    return [used / budget for used, budget in budgets if budget is not None]
+
+
+def first_checkpoint(job: Job) -> Checkpoint:
+    """Untrained learners. Making them also finds what cannot work, and compiles the kernels."""
+    with _torch_set_up(job.training):
+        learners = job.learners(0)
+        for learner in learners.values():
+            env = learner.model.get_env()
+            env.step(learner.act(env.reset()))
+        return _checkpoint_of(learners, [])
+
+
+def train_leg(job: Job, start: Checkpoint) -> Leg:
+    training, steps = job.training, start.steps
+    assert training.checkpoint_steps is not None
+    origin = time.monotonic() - start.seconds
+    scalars: Scalars = []
+    gc.collect()  # The last leg's learners refer to one another, and may hold gigabytes.
+    with _torch_set_up(training):
+        learners = job.learners(steps)
+        for role, learner in learners.items():
+            learner.restore(start.snapshots[role])
+        while steps < start.steps + training.checkpoint_steps:
+            shares = spent(training, steps, time.monotonic() - origin)
+            if max(shares) >= 1:
+                break
+            for role, learner in learners.items():
+                n_steps, losses = learner.learn_batch(progress=shares[0])
+                steps += n_steps
+                scalars += [(f"{role}/{name}", value, steps) for name, value in losses.items()]
+    end = _checkpoint_of(learners, start.curve.copy())
+    result = job.validate(end.actors)
+    seconds = time.monotonic() - origin
+    end.curve.append(
+        Point(steps, seconds, result.mean, result.stderr, result.episodes, result.truncated)
+    )
+    return Leg(end, [*scalars, ("validation/mean", result.mean, steps)])
+
+
+def _checkpoint_of(learners: dict[str, Learner], curve: list[Point]) -> Checkpoint:
+    return Checkpoint(
+        snapshots={role: learner.snapshot() for role, learner in learners.items()},
+        actors={role: learner.actor_weights() for role, learner in learners.items()},
+        curve=curve,
+    )
+
+
+@contextlib.contextmanager
+def _torch_set_up(training: TrainingSettings) -> Iterator[None]:
+    try:
+        torch.zeros(1, device=training.device).cpu()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise ValueError(f"torch cannot use device {training.device!r}: {cause}") from error
+    distribution = torch.distributions.Distribution
+    threads, validating = torch.get_num_threads(), distribution._validate_args
+    torch.set_num_threads(training.threads)
+    distribution.set_default_validate_args(False)  # A tenth of the time.
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        distribution.set_default_validate_args(validating)
