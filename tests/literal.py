@@ -6,8 +6,8 @@ STEPS = [(-1, 0), (0, 1), (1, 0), (0, -1)]
 NONE = 4
 
 
-def square(cell, shape, reach):
-    span = range(-reach, reach + 1)
+def square(cell, shape, sensor_range):
+    span = range(-sensor_range, sensor_range + 1)
     return [((cell[0] + dr) % shape[0], (cell[1] + dc) % shape[1]) for dr in span for dc in span]
 
 
@@ -16,13 +16,13 @@ def moved(cell, move, shape):
 
 
 class World:
-    def __init__(self, shape, reach, food, positions):
-        self.shape, self.reach, self.food = shape, reach, tuple(food)
+    def __init__(self, shape, sensor_range, food, positions):
+        self.shape, self.sensor_range, self.food = shape, sensor_range, tuple(food)
         self.positions = [tuple(cell) for cell in positions]
         self.moves = [NONE] * len(positions)
 
     def found(self, fish):
-        return self.food in square(self.positions[fish], self.shape, self.reach)
+        return self.food in square(self.positions[fish], self.shape, self.sensor_range)
 
     def step(self, actions):
         for fish, move in actions.items():
@@ -31,7 +31,7 @@ class World:
                 self.moves[fish] = move
 
     def observation(self, viewer):
-        cells = square(self.positions[viewer], self.shape, self.reach)
+        cells = square(self.positions[viewer], self.shape, self.sensor_range)
         planes = np.zeros((6, len(cells)), int)
         planes[0] = [cell == self.food for cell in cells]
         for fish, cell in enumerate(self.positions):
@@ -45,19 +45,19 @@ def entropy(belief):
     return -(mass * np.log(mass)).sum()
 
 
-def expected_fall_in_entropy(belief, cell, reach):
+def expected_fall_in_entropy(belief, cell, sensor_range):
     """Eq. 9: over every outcome of sensing at `cell`, the entropy before minus that after."""
     missed = belief.copy()
-    for sensed in square(cell, belief.shape, reach):
+    for sensed in square(cell, belief.shape, sensor_range):
         missed[sensed] = 0
     # Each outcome that finds the food leaves no entropy.
     after = missed.sum() * entropy(missed / missed.sum()) if missed.any() else 0
     return entropy(belief) - after
 
 
-def best_moves(belief, cell, reach, tolerance=1e-9):
+def best_moves(belief, cell, sensor_range, tolerance=1e-9):
     gains = [
-        expected_fall_in_entropy(belief, moved(cell, move, belief.shape), reach)
+        expected_fall_in_entropy(belief, moved(cell, move, belief.shape), sensor_range)
         for move in range(4)
     ]
     return [move for move in range(4) if gains[move] >= max(gains) * (1 - tolerance) - 1e-12]

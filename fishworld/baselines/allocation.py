@@ -14,12 +14,12 @@ from fishworld.baselines.likelihood import (
 )
 from fishworld.baselines.memory import (
     INFOTAXIS,
-    MIND,
     NO_BELIEF,
     PLANNER,
+    POLICY_RECORD,
     RANDOM,
     SOCIAL,
-    Minds,
+    PolicyStates,
     sensed_windows,
     words_in_row,
 )
@@ -46,34 +46,34 @@ def _mapped_rows(torus: Torus, policies: Codes) -> int:
     return torus.rows if (policies != RANDOM).any() else 0
 
 
-def bytes_for_minds(settings: WorldSettings, policies: Codes) -> int:
+def bytes_for_memories(settings: WorldSettings, policies: Codes) -> int:
     torus = torus_of(settings)
-    for_mind = MIND.itemsize + 4 * _mapped_rows(torus, policies) * words_in_row(torus)
-    for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.reach)
-    return len(policies) * for_mind + int(holds_belief(policies).sum()) * for_belief
+    for_memory = POLICY_RECORD.itemsize + 4 * _mapped_rows(torus, policies) * words_in_row(torus)
+    for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.sensor_range)
+    return len(policies) * for_memory + int(holds_belief(policies).sum()) * for_belief
 
 
-def new_minds(
+def new_memories(
     settings: WorldSettings, policies: Codes, copies: int, *, with_tables: bool = True
-) -> tuple[Minds, Beliefs | None]:
+) -> tuple[PolicyStates, Beliefs | None]:
     """`copies` groups of minds, each with these policy codes, and their beliefs if any has one."""
-    n_minds, torus = copies * len(policies), torus_of(settings)
+    n_memories, torus = copies * len(policies), torus_of(settings)
     fits_in_memory(
-        f"the memories of {n_minds:,} fish", copies * bytes_for_minds(settings, policies)
+        f"the memories of {n_memories:,} fish", copies * bytes_for_memories(settings, policies)
     )
-    records = np.zeros(n_minds, MIND)
+    records = np.zeros(n_memories, POLICY_RECORD)
     records["policy"] = np.tile(policies, copies)
     believers = holds_belief(records["policy"])
     records["belief"] = np.where(believers, believers.cumsum() - 1, NO_BELIEF)
-    seen = np.zeros((n_minds, _mapped_rows(torus, policies), words_in_row(torus)), np.uint32)
-    minds = Minds(torus, records, seen, sensed_windows(torus))
+    seen = np.zeros((n_memories, _mapped_rows(torus, policies), words_in_row(torus)), np.uint32)
+    memories = PolicyStates(torus, records, seen, sensed_windows(torus))
     n_believers, n_cells = int(believers.sum()), torus.rows * padded_width(torus)
     if not n_believers:
-        return minds, None
-    return minds, Beliefs(
+        return memories, None
+    return memories, Beliefs(
         cells=np.zeros((n_believers, n_cells), np.float32),
         scratch=np.zeros(n_cells, np.float32),
-        last_seen=np.zeros((n_believers, observation_length(torus.reach)), np.uint8),
+        last_seen=np.zeros((n_believers, observation_length(torus.sensor_range)), np.uint8),
         tables=_tables(settings, policies if with_tables else policies[:0]),
         habits=habits(settings),
     )
@@ -82,11 +82,11 @@ def new_minds(
 @functools.lru_cache(maxsize=16)
 def infotaxis_likelihood(torus: Torus) -> OffsetMap:
     """The table that social fish use by default, fitted on demand with a fixed seed."""
-    alone = WorldSettings((torus.rows, torus.columns), torus.reach, n_fish=1)
-    minds, _ = new_minds(alone, np.array([INFOTAXIS], np.uint8), 1)
-    minds.records["stream"] = streams_for(FITTING, 0, 0, 1)
+    alone = WorldSettings((torus.rows, torus.columns), torus.sensor_range, n_fish=1)
+    memories, _ = new_memories(alone, np.array([INFOTAXIS], np.uint8), 1)
+    memories.records["stream"] = streams_for(FITTING, 0, 0, 1)
     counts = np.zeros((N_MOVES, torus.rows, torus.columns), np.int64)
-    count_infotaxis_moves(minds, counts)
+    count_infotaxis_moves(memories, counts)
     likelihood = likelihood_from_counts(torus, pool_symmetries(counts))
     likelihood.flags.writeable = False
     return likelihood

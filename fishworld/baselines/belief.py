@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.memory import Mind, is_unseen
+from fishworld.baselines.memory import PolicyState, is_unseen
 from fishworld.grid.observation import (
     FIRST_MOVE_PLANE,
     Observation,
@@ -55,7 +55,7 @@ class Beliefs(NamedTuple):
 
 @inline
 def padded_width(torus: Torus) -> int:
-    return torus.columns + 2 * torus.reach
+    return torus.columns + 2 * torus.sensor_range
 
 
 @inline
@@ -72,11 +72,11 @@ def _copy(source: Cells, target: Cells, count: int) -> None:
 
 
 @helper
-def _spread_over_unseen(mind: Mind, belief: Cells) -> None:
-    torus = mind.torus
+def _spread_over_unseen(memory: PolicyState, belief: Cells) -> None:
+    torus = memory.torus
     for row in range(torus.rows):
         for column in range(torus.columns):
-            unseen = is_unseen(mind, row - torus.rows // 2, column - torus.columns // 2)
+            unseen = is_unseen(memory, row - torus.rows // 2, column - torus.columns // 2)
             belief[row * padded_width(torus) + column] = unseen
 
 
@@ -98,24 +98,24 @@ def _shift(torus: Torus, belief: Cells, scratch: Cells, move: int) -> None:
 
 
 @helper
-def follow_own_move(mind: Mind, belief: Cells, scratch: Cells, last_move: int) -> None:
+def follow_own_move(memory: PolicyState, belief: Cells, scratch: Cells, last_move: int) -> None:
     """Move the belief with the fish, and rule out the square that it senses."""
-    torus = mind.torus
+    torus = memory.torus
     if last_move == NO_MOVE:
-        _spread_over_unseen(mind, belief)
+        _spread_over_unseen(memory, belief)
         return
     _shift(torus, belief, scratch, last_move)
-    for down in range(-torus.reach, torus.reach + 1):
-        start = belief_index(torus, down, -torus.reach)
-        belief[start : start + 2 * torus.reach + 1] = 0
+    for down in range(-torus.sensor_range, torus.sensor_range + 1):
+        start = belief_index(torus, down, -torus.sensor_range)
+        belief[start : start + 2 * torus.sensor_range + 1] = 0
 
 
 @helper
-def normalise(mind: Mind, belief: Cells) -> None:
+def normalise(memory: PolicyState, belief: Cells) -> None:
     """Scale the belief to sum to 1. One that has died out restarts from the unseen cells."""
     mass_left = np.float32(total(belief))
     if mass_left < _FLOOR * np.float32(1e-15):
-        _spread_over_unseen(mind, belief)
+        _spread_over_unseen(memory, belief)
         mass_left = max(np.float32(total(belief)), np.float32(1))
     scale = np.float32(1) / mass_left
     for cell in range(len(belief)):
@@ -124,15 +124,17 @@ def normalise(mind: Mind, belief: Cells) -> None:
 
 
 @inline
-def weigh(mind: Mind, belief: Cells, table: Cells, down: int, right: int, n_weighed: int) -> int:
+def weigh(
+    memory: PolicyState, belief: Cells, table: Cells, down: int, right: int, n_weighed: int
+) -> int:
     """Multiply by a table centred on a neighbour (Eq. 10). Returns the count of products."""
-    torus = mind.torus
-    start = (torus.reach - down) * padded_width(torus) + torus.reach - right
+    torus = memory.torus
+    start = (torus.sensor_range - down) * padded_width(torus) + torus.sensor_range - right
     likelihood = table[start:]
     for cell in range(len(belief)):
         belief[cell] *= likelihood[cell]
     if (n_weighed + 1) % _PRODUCTS_BEFORE_UNDERFLOW == 0:
-        normalise(mind, belief)
+        normalise(memory, belief)
     return n_weighed + 1
 
 

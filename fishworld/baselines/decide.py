@@ -12,9 +12,9 @@ from fishworld.baselines.memory import (
     RANDOM,
     SOCIAL,
     SWEEP,
-    Mind,
-    Minds,
-    mind_of,
+    PolicyState,
+    PolicyStates,
+    memory_of,
     track,
 )
 from fishworld.baselines.planner import planner_move, update_planner_belief
@@ -27,41 +27,46 @@ from fishworld.kernels.streams import below, draw
 
 
 @inline
-def decide(mind: Mind, beliefs: Beliefs | None, last_move: int, observation: Observation) -> int:
+def decide(
+    memory: PolicyState, beliefs: Beliefs | None, last_move: int, observation: Observation
+) -> int:
     """The next move. Only the policies that hold a belief read `observation`."""
-    policy = mind.record.policy
+    policy = memory.record.policy
     if policy == RANDOM:
-        return below(draw(mind.record), N_MOVES)
-    track(mind, last_move)
+        return below(draw(memory.record), N_MOVES)
+    track(memory, last_move)
     if policy == INFOTAXIS:
-        return infotaxis_move(mind)
+        return infotaxis_move(memory)
     if policy == SWEEP:
-        return sweep_move(mind.torus, as_int(mind.record.moves_made))
+        return sweep_move(memory.torus, as_int(memory.record.moves_made))
     if beliefs is not None:  # Settled at compile time: other worlds never compile this part.
         if policy == SOCIAL:
-            update_social_belief(mind, beliefs, last_move, observation)
-            return social_move(mind, beliefs)
+            update_social_belief(memory, beliefs, last_move, observation)
+            return social_move(memory, beliefs)
         if policy == PLANNER:
-            update_planner_belief(mind, beliefs, last_move, observation)
-            return planner_move(mind, beliefs, last_move)
-    return lookahead_move(mind)
+            update_planner_belief(memory, beliefs, last_move, observation)
+            return planner_move(memory, beliefs, last_move)
+    return lookahead_move(memory)
 
 
 @inline
-def wake(mind: Mind, observation: Observation) -> int:
+def wake(memory: PolicyState, observation: Observation) -> int:
     """The last move in an observation from outside. A mind's first one begins its memory."""
-    last_move = own_last_move(mind.torus, observation)
-    if last_move == BLANK or mind.record.awake:
+    last_move = own_last_move(memory.torus, observation)
+    if last_move == BLANK or memory.record.awake:
         return last_move
-    mind.record.awake = True
+    memory.record.awake = True
     return NO_MOVE
 
 
 @kernel
 def decide_for_rows(
-    minds: Minds, beliefs: Beliefs | None, observations: Observation, moves: NDArray[np.int64]
+    memories: PolicyStates,
+    beliefs: Beliefs | None,
+    observations: Observation,
+    moves: NDArray[np.int64],
 ) -> None:
     for row in range(len(observations)):
-        mind, observation = mind_of(minds, row), observations[row]
-        last_move = wake(mind, observation)
-        moves[row] = 0 if last_move == BLANK else decide(mind, beliefs, last_move, observation)
+        memory, observation = memory_of(memories, row), observations[row]
+        last_move = wake(memory, observation)
+        moves[row] = 0 if last_move == BLANK else decide(memory, beliefs, last_move, observation)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines import learned
-from fishworld.baselines.allocation import new_minds
+from fishworld.baselines.allocation import new_memories
 from fishworld.baselines.decide import decide_for_rows
 from fishworld.baselines.learned.run_folder import shipped_names
 from fishworld.baselines.observer import FishPolicy
@@ -44,10 +44,10 @@ class ScriptedFish(FishPolicy):
 
     def _allocate(self, n_rows: int) -> NDArray[Any]:
         codes = np.array([SCRIPTED.index(self.name)], np.uint8)
-        self.minds, self.beliefs = new_minds(self.settings, codes, n_rows)
-        return self.minds.records
+        self.memories, self.beliefs = new_memories(self.settings, codes, n_rows)
+        return self.memories.records
 
     def _choose(self, observations: Observation) -> NDArray[np.int64]:
         moves = np.empty(len(observations), np.int64)
-        self._decide.call(self.minds, self.beliefs, observations, moves)
+        self._decide.call(self.memories, self.beliefs, observations, moves)
         return moves

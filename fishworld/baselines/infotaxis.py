@@ -1,12 +1,12 @@
 """Infotaxis (paragraphs 4.4-4.9): take the move with the highest expected fall in entropy."""
 
 from fishworld.baselines.choice import best_move
-from fishworld.baselines.memory import Mind, unseen_in_strips
+from fishworld.baselines.memory import PolicyState, unseen_in_strips
 from fishworld.kernels.compiler import as_int, inline
 
 
 @inline
-def infotaxis_move(mind: Mind) -> int:
+def infotaxis_move(memory: PolicyState) -> int:
     # For a uniform belief, Eq. 9 ranks moves by the unseen cells that they uncover.
-    row, column = as_int(mind.record.row), as_int(mind.record.column)
-    return best_move(mind.record, unseen_in_strips(mind, row, column))
+    row, column = as_int(memory.record.row), as_int(memory.record.column)
+    return best_move(memory.record, unseen_in_strips(memory, row, column))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.infotaxis import infotaxis_move
-from fishworld.baselines.memory import Minds, is_unseen, mind_of, track
+from fishworld.baselines.memory import PolicyStates, is_unseen, memory_of, track
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, Torus, wrap
 from fishworld.kernels.compiler import kernel
@@ -22,17 +22,17 @@ _PSEUDO_COUNT = 0.5
 
 
 @kernel
-def count_infotaxis_moves(minds: Minds, counts: NDArray[np.int64]) -> None:
+def count_infotaxis_moves(memories: PolicyStates, counts: NDArray[np.int64]) -> None:
     """Count (move, offset after the move) over solo searches, the finding move included."""
-    torus, mind = minds.torus, mind_of(minds, 0)
+    torus, memory = memories.torus, memory_of(memories, 0)
     n_moves = 0
     for _ in range(N_SEARCHES):
-        track(mind, NO_MOVE)
-        down = below(draw(mind.record), torus.rows)
-        right = below(draw(mind.record), torus.columns)
-        while is_unseen(mind, down, right) and n_moves < MAX_MOVES:
-            move = infotaxis_move(mind)
-            track(mind, move)
+        track(memory, NO_MOVE)
+        down = below(draw(memory.record), torus.rows)
+        right = below(draw(memory.record), torus.columns)
+        while is_unseen(memory, down, right) and n_moves < MAX_MOVES:
+            move = infotaxis_move(memory)
+            track(memory, move)
             down = wrap(down - ROW_STEP[move], torus.rows)
             right = wrap(right - COLUMN_STEP[move], torus.columns)
             row = wrap(down + torus.rows // 2, torus.rows)
@@ -58,7 +58,7 @@ def pool_symmetries(counts: NDArray[np.int64]) -> NDArray[np.int64]:
 def sensed_before_moving(torus: Torus) -> NDArray[np.bool_]:
     """[move, row, column]: the square around the cell that each move came from."""
     down, right = offsets(torus)
-    square = np.maximum(abs(down), abs(right)) <= torus.reach
+    square = np.maximum(abs(down), abs(right)) <= torus.sensor_range
     steps = zip(ROW_STEP[:N_MOVES], COLUMN_STEP[:N_MOVES], strict=True)
     return np.array([np.roll(square, (-down, -right), (0, 1)) for down, right in steps])
 
@@ -67,7 +67,7 @@ def likelihood_from_counts(torus: Torus, counts: NDArray[np.int64]) -> OffsetMap
     """Normalise over the moves. Impossible offsets get 0, and merely unsampled ones do not."""
     smoothed: OffsetMap = counts.astype(np.float64) + _PSEUDO_COUNT
     for axis in (1, 2):
-        smoothed = _share_within_bands(smoothed, axis, torus.reach + EXACT_DISTANCE)
+        smoothed = _share_within_bands(smoothed, axis, torus.sensor_range + EXACT_DISTANCE)
     smoothed[sensed_before_moving(torus)] = 0
     total = smoothed.sum(axis=0)
     return np.divide(smoothed, total, out=np.zeros_like(smoothed), where=total > 0)  # type: ignore[no-any-return]

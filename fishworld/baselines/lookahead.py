@@ -1,7 +1,7 @@
 """Infotaxis over three steps (4.12), heading for the nearest unseen cell when none is in reach."""
 
 from fishworld.baselines.choice import best_move
-from fishworld.baselines.memory import Mind, is_unseen, unseen_in_strips
+from fishworld.baselines.memory import PolicyState, is_unseen, unseen_in_strips
 from fishworld.grid.torus import (
     COLUMN_STEP,
     EAST,
@@ -27,15 +27,17 @@ def _moved(torus: Torus, row: int, column: int, move: int) -> tuple[int, int]:
 
 
 @helper
-def _best_sequel(mind: Mind, first: int) -> float:
+def _best_sequel(memory: PolicyState, first: int) -> float:
     """The most that two more moves uncover. Without reversals, their strips do not overlap."""
-    row, column = _moved(mind.torus, as_int(mind.record.row), as_int(mind.record.column), first)
-    second_gains = unseen_in_strips(mind, row, column)
+    row, column = _moved(
+        memory.torus, as_int(memory.record.row), as_int(memory.record.column), first
+    )
+    second_gains = unseen_in_strips(memory, row, column)
     best = 0.0
     for second in range(N_MOVES):
         if second != opposite(first):
-            next_row, next_column = _moved(mind.torus, row, column, second)
-            gains = unseen_in_strips(mind, next_row, next_column)
+            next_row, next_column = _moved(memory.torus, row, column, second)
+            gains = unseen_in_strips(memory, next_row, next_column)
             for third in range(N_MOVES):
                 if third != opposite(second):
                     best = max(best, second_gains[second] + DISCOUNT * gains[third])
@@ -43,16 +45,16 @@ def _best_sequel(mind: Mind, first: int) -> float:
 
 
 @helper
-def _aim_at_nearest_unseen(mind: Mind) -> None:
+def _aim_at_nearest_unseen(memory: PolicyState) -> None:
     """Search outwards in square rings, so that the cost follows the distance and not the grid."""
-    torus, record = mind.torus, mind.record
+    torus, record = memory.torus, memory.record
     fewest = torus.rows + torus.columns
-    for ring in range(torus.reach + 1, max(torus.rows, torus.columns) // 2 + 1):
-        if ring - torus.reach >= fewest:
+    for ring in range(torus.sensor_range + 1, max(torus.rows, torus.columns) // 2 + 1):
+        if ring - torus.sensor_range >= fewest:
             return
         for down in range(-min(ring, torus.rows // 2), min(ring, torus.rows // 2) + 1):
             for right in range(-ring, ring + 1, 1 if abs(down) == ring else 2 * ring):
-                if abs(right) <= torus.columns // 2 and is_unseen(mind, down, right):
+                if abs(right) <= torus.columns // 2 and is_unseen(memory, down, right):
                     steps = steps_to_sense(torus, down, right)
                     if steps < fewest:
                         fewest = steps
@@ -61,8 +63,8 @@ def _aim_at_nearest_unseen(mind: Mind) -> None:
 
 
 @inline
-def _offset_of_target(mind: Mind) -> tuple[int, int]:
-    record = mind.record
+def _offset_of_target(memory: PolicyState) -> tuple[int, int]:
+    record = memory.record
     return as_int(record.target_row) - record.row, as_int(record.target_column) - record.column
 
 
@@ -73,24 +75,24 @@ def _approaches(torus: Torus, down: int, right: int, move: int) -> float:
 
 
 @helper
-def lookahead_move(mind: Mind) -> int:
-    record = mind.record
-    gains = unseen_in_strips(mind, as_int(record.row), as_int(record.column))
+def lookahead_move(memory: PolicyState) -> int:
+    record = memory.record
+    gains = unseen_in_strips(memory, as_int(record.row), as_int(record.column))
     scores = (
-        gains[NORTH] + DISCOUNT * _best_sequel(mind, NORTH),
-        gains[EAST] + DISCOUNT * _best_sequel(mind, EAST),
-        gains[SOUTH] + DISCOUNT * _best_sequel(mind, SOUTH),
-        gains[WEST] + DISCOUNT * _best_sequel(mind, WEST),
+        gains[NORTH] + DISCOUNT * _best_sequel(memory, NORTH),
+        gains[EAST] + DISCOUNT * _best_sequel(memory, EAST),
+        gains[SOUTH] + DISCOUNT * _best_sequel(memory, SOUTH),
+        gains[WEST] + DISCOUNT * _best_sequel(memory, WEST),
     )
     if max(scores) == 0:
-        down, right = _offset_of_target(mind)
-        if not is_unseen(mind, down, right):
-            _aim_at_nearest_unseen(mind)
-            down, right = _offset_of_target(mind)
+        down, right = _offset_of_target(memory)
+        if not is_unseen(memory, down, right):
+            _aim_at_nearest_unseen(memory)
+            down, right = _offset_of_target(memory)
         scores = (
-            _approaches(mind.torus, down, right, NORTH),
-            _approaches(mind.torus, down, right, EAST),
-            _approaches(mind.torus, down, right, SOUTH),
-            _approaches(mind.torus, down, right, WEST),
+            _approaches(memory.torus, down, right, NORTH),
+            _approaches(memory.torus, down, right, EAST),
+            _approaches(memory.torus, down, right, SOUTH),
+            _approaches(memory.torus, down, right, WEST),
         )
     return best_move(record, scores)

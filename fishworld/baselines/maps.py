@@ -11,7 +11,7 @@ from fishworld.baselines.belief import (
     padded_width,
 )
 from fishworld.baselines.decide import wake
-from fishworld.baselines.memory import Minds, mind_of, track
+from fishworld.baselines.memory import PolicyStates, memory_of, track
 from fishworld.baselines.social import update_social_belief
 from fishworld.grid.observation import BLANK, Observation
 from fishworld.kernels.compiler import helper, kernel
@@ -21,28 +21,33 @@ Rows = NDArray[np.int64]
 
 @kernel
 def update_maps(
-    minds: Minds, beliefs: Beliefs, social: bool, observations: Observation, rows: Rows, moves: Rows
+    memories: PolicyStates,
+    beliefs: Beliefs,
+    social: bool,
+    observations: Observation,
+    rows: Rows,
+    moves: Rows,
 ) -> None:
     """Each map becomes the social belief or, if not `social`, 1 on the unseen cells."""
     for index in range(len(rows)):
-        mind, observation = mind_of(minds, rows[index]), observations[index]
-        last_move = moves[index] = wake(mind, observation)
+        memory, observation = memory_of(memories, rows[index]), observations[index]
+        last_move = moves[index] = wake(memory, observation)
         if last_move == BLANK:
             continue
-        track(mind, last_move)
+        track(memory, last_move)
         if social:
-            update_social_belief(mind, beliefs, last_move, observation)
-            collapse_on_food(mind.torus, beliefs.cells[rows[index]], observation)
+            update_social_belief(memory, beliefs, last_move, observation)
+            collapse_on_food(memory.torus, beliefs.cells[rows[index]], observation)
         else:
-            follow_own_move(mind, beliefs.cells[rows[index]], beliefs.scratch, last_move)
+            follow_own_move(memory, beliefs.cells[rows[index]], beliefs.scratch, last_move)
 
 
 @kernel
 def append_maps(
-    minds: Minds, cells: Cells, observations: Observation, rows: Rows, out: Cells
+    memories: PolicyStates, cells: Cells, observations: Observation, rows: Rows, out: Cells
 ) -> None:
     """Each row of `out` gets an observation, then its map relative to the map's peak."""
-    torus, n_entries = minds.torus, observations.shape[1]
+    torus, n_entries = memories.torus, observations.shape[1]
     for index in range(len(rows)):
         for entry in range(n_entries):
             out[index, entry] = observations[index, entry]

@@ -19,7 +19,7 @@ RANDOM, INFOTAXIS, SOCIAL, LOOKAHEAD, SWEEP, PLANNER = range(6)
 NO_BELIEF = -1
 WORD_BITS = 32
 
-MIND = np.dtype(
+POLICY_RECORD = np.dtype(
     [
         ("stream", np.uint64),
         ("moves_made", np.int32),
@@ -37,7 +37,7 @@ MIND = np.dtype(
 WINDOW = np.dtype([("word", np.uint32), ("bits", np.uint32)])
 
 
-class Minds(NamedTuple):
+class PolicyStates(NamedTuple):
     """The memories of many fish."""
 
     torus: Torus
@@ -48,7 +48,7 @@ class Minds(NamedTuple):
     """[column, piece]: the bits of a row that a fish in that column senses."""
 
 
-class Mind(NamedTuple):
+class PolicyState(NamedTuple):
     """One fish's part of `Minds`."""
 
     torus: Torus
@@ -64,7 +64,7 @@ def words_in_row(torus: Torus) -> int:
 def sensed_windows(torus: Torus) -> NDArray[Any]:
     columns = np.arange(torus.columns)
     sensed = np.zeros((torus.columns, words_in_row(torus) * WORD_BITS), np.bool_)
-    for right in range(-torus.reach, torus.reach + 1):
+    for right in range(-torus.sensor_range, torus.sensor_range + 1):
         sensed[columns, (columns + right) % torus.columns] = True
     bits = np.packbits(sensed, axis=1, bitorder="little").view("<u4")
     n_pieces = np.count_nonzero(bits, axis=1).max()
@@ -75,8 +75,8 @@ def sensed_windows(torus: Torus) -> NDArray[Any]:
 
 
 @functools.partial(helper, inline="always")  # A compiled call cannot return a record.
-def mind_of(minds: Minds, who: int) -> Mind:
-    return Mind(minds.torus, minds.records[who], minds.seen[who], minds.windows)
+def memory_of(memories: PolicyStates, who: int) -> PolicyState:
+    return PolicyState(memories.torus, memories.records[who], memories.seen[who], memories.windows)
 
 
 @inline
@@ -89,49 +89,49 @@ def _count_bits(bits: np.uint32) -> int:
 
 
 @inline
-def _seen_bit(mind: Mind, row: int, column: int) -> int:
-    return as_int(mind.seen[row, column // WORD_BITS]) >> column % WORD_BITS & 1
+def _seen_bit(memory: PolicyState, row: int, column: int) -> int:
+    return as_int(memory.seen[row, column // WORD_BITS]) >> column % WORD_BITS & 1
 
 
 @inline
-def is_unseen(mind: Mind, down: int, right: int) -> bool:
+def is_unseen(memory: PolicyState, down: int, right: int) -> bool:
     """Whether the fish has never sensed the cell at this offset, at most a lap away."""
-    row = wrap(mind.record.row + down, mind.torus.rows)
-    return not _seen_bit(mind, row, wrap(mind.record.column + right, mind.torus.columns))
+    row = wrap(memory.record.row + down, memory.torus.rows)
+    return not _seen_bit(memory, row, wrap(memory.record.column + right, memory.torus.columns))
 
 
 @inline
-def unseen_in_strips(mind: Mind, row: int, column: int) -> tuple[int, int, int, int]:
+def unseen_in_strips(memory: PolicyState, row: int, column: int) -> tuple[int, int, int, int]:
     """How many unseen cells each move would uncover from a cell."""
-    rows, columns, reach = mind.torus
-    north = east = south = west = sensed_side(mind.torus)
-    above, below = wrap(row - reach - 1, rows), wrap(row + reach + 1, rows)
-    for piece in range(mind.windows.shape[1]):
-        window = mind.windows[column, piece]
-        north -= _count_bits(np.uint32(mind.seen[above, window.word] & window.bits))
-        south -= _count_bits(np.uint32(mind.seen[below, window.word] & window.bits))
-    left, right = wrap(column - reach - 1, columns), wrap(column + reach + 1, columns)
-    for down in range(-reach, reach + 1):
-        east -= _seen_bit(mind, wrap(row + down, rows), right)
-        west -= _seen_bit(mind, wrap(row + down, rows), left)
+    rows, columns, sensor_range = memory.torus
+    north = east = south = west = sensed_side(memory.torus)
+    above, below = wrap(row - sensor_range - 1, rows), wrap(row + sensor_range + 1, rows)
+    for piece in range(memory.windows.shape[1]):
+        window = memory.windows[column, piece]
+        north -= _count_bits(np.uint32(memory.seen[above, window.word] & window.bits))
+        south -= _count_bits(np.uint32(memory.seen[below, window.word] & window.bits))
+    left, right = wrap(column - sensor_range - 1, columns), wrap(column + sensor_range + 1, columns)
+    for down in range(-sensor_range, sensor_range + 1):
+        east -= _seen_bit(memory, wrap(row + down, rows), right)
+        west -= _seen_bit(memory, wrap(row + down, rows), left)
     return north, east, south, west
 
 
 @inline
-def track(mind: Mind, last_move: int) -> None:
+def track(memory: PolicyState, last_move: int) -> None:
     """Follow the fish's own last move, and mark its square. `NO_MOVE` begins a new episode."""
-    (rows, columns, reach), record = mind.torus, mind.record
+    (rows, columns, sensor_range), record = memory.torus, memory.record
     if last_move == NO_MOVE:
         record.row = record.target_row = rows // 2
         record.column = record.target_column = columns // 2
         # Only rows near the start can be marked, so a short episode is cheap on any grid.
-        farthest = record.moves_made + reach
-        mind.seen[max(rows // 2 - farthest, 0) : rows // 2 + farthest + 1] = 0
+        farthest = record.moves_made + sensor_range
+        memory.seen[max(rows // 2 - farthest, 0) : rows // 2 + farthest + 1] = 0
         record.moves_made = -1
     row = record.row = wrap(record.row + ROW_STEP[last_move], rows)
     column = record.column = wrap(record.column + COLUMN_STEP[last_move], columns)
     record.moves_made += 1
-    for piece in range(mind.windows.shape[1]):
-        word, bits = mind.windows[column, piece].word, mind.windows[column, piece].bits
-        for down in range(-reach, reach + 1):
-            mind.seen[wrap(row + down, rows), word] |= bits
+    for piece in range(memory.windows.shape[1]):
+        word, bits = memory.windows[column, piece].word, memory.windows[column, piece].bits
+        for down in range(-sensor_range, sensor_range + 1):
+            memory.seen[wrap(row + down, rows), word] |= bits

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.baselines.allocation import new_minds, torus_of
+from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.maps import Rows, append_maps, update_maps
 from fishworld.baselines.memory import SOCIAL
@@ -76,8 +76,8 @@ class FishPolicy(ABC):
         made_for, given = torus_of(self.settings), torus_of(world)
         if made_for != given:
             raise ValueError(
-                f"this policy was made for size {made_for[:2]} and sensor_range {made_for.reach}, "
-                f"but the world has {given[:2]} and {given.reach}; give baselines.make the same"
+                f"this policy was made for size {made_for[:2]} and sensor_range {made_for[2]}, "
+                f"but the world has {given[:2]} and {given[2]}; give baselines.make the same"
             )
 
     def fresh_copy(self) -> Self:
@@ -103,7 +103,7 @@ class Maps:
     def __init__(self, settings: WorldSettings, n_rows: int, *, social: bool) -> None:
         self.social = social
         codes = np.array([SOCIAL], np.uint8)
-        self.minds, beliefs = new_minds(settings, codes, n_rows, with_tables=social)
+        self.memories, beliefs = new_memories(settings, codes, n_rows, with_tables=social)
         assert beliefs is not None
         self.beliefs = beliefs
         self._update, self._append = Bound(update_maps), Bound(append_maps)
@@ -111,12 +111,12 @@ class Maps:
     def update(self, observations: Observation, rows: Rows) -> Rows:
         """Show each row's fish its next observation. Returns their last moves."""
         moves = np.empty(len(rows), np.int64)
-        self._update.call(self.minds, self.beliefs, self.social, observations, rows, moves)
+        self._update.call(self.memories, self.beliefs, self.social, observations, rows, moves)
         return moves
 
     def appended_to(self, observations: Observation, rows: Rows) -> Cells:
         """Each observation followed by its row's map: centred on the fish, with a peak of 1."""
-        n_cells = self.minds.torus.rows * self.minds.torus.columns
+        n_cells = self.memories.torus.rows * self.memories.torus.columns
         out = np.empty((len(rows), observations.shape[1] + n_cells), np.float32)
-        self._append.call(self.minds, self.beliefs.cells, observations, rows, out)
+        self._append.call(self.memories, self.beliefs.cells, observations, rows, out)
         return out

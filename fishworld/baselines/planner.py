@@ -15,7 +15,7 @@ from fishworld.baselines.belief import (
     weigh,
 )
 from fishworld.baselines.choice import best_move
-from fishworld.baselines.memory import Mind
+from fishworld.baselines.memory import PolicyState
 from fishworld.baselines.tables import KEPT_COURSE, LURE, NEWCOMER, TURNED
 from fishworld.grid.observation import (
     FIRST_MOVE_PLANE,
@@ -88,7 +88,7 @@ def _read_disappearance(
     for move in range(N_MOVES):
         if _stays_in_view(torus, down, right, move):
             found = _move_chance(heading, move) * (1 - habits.missed) * habits.trust
-            for along in range(-torus.reach, torus.reach + 1):
+            for along in range(-torus.sensor_range, torus.sensor_range + 1):
                 strip_down, strip_right = strip_offset(torus, move, along)
                 cell = belief_index(
                     torus, (down + strip_down) % torus.rows, (right + strip_right) % torus.columns
@@ -98,13 +98,13 @@ def _read_disappearance(
 
 @helper
 def update_planner_belief(
-    mind: Mind, beliefs: Beliefs, last_move: int, observation: Observation
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
 ) -> None:
-    torus, habits = mind.torus, beliefs.habits
-    belief, unmatched = beliefs.cells[mind.record.belief], beliefs.last_seen[mind.record.belief]
+    torus, habits = memory.torus, beliefs.habits
+    belief, unmatched = beliefs.cells[memory.record.belief], beliefs.last_seen[memory.record.belief]
     own_down, own_right = ROW_STEP[last_move], COLUMN_STEP[last_move]
     first, stop = plane_start(torus, FIRST_MOVE_PLANE), plane_start(torus, N_PLANES)
-    follow_own_move(mind, belief, beliefs.scratch, last_move)
+    follow_own_move(memory, belief, beliefs.scratch, last_move)
     if last_move == NO_MOVE or not habits.reads_moves:
         unmatched[:] = 0
 
@@ -117,9 +117,9 @@ def update_planner_belief(
         was_right = right - COLUMN_STEP[move] + own_right
         for _ in range(observation[index]):
             table = _recognise(torus, unmatched, was_down, was_right, move) + move
-            n_weighed = weigh(mind, belief, beliefs.tables[table], down, right, n_weighed)
+            n_weighed = weigh(memory, belief, beliefs.tables[table], down, right, n_weighed)
         index = next_nonzero(observation, index + 1, stop)
-    normalise(mind, belief)
+    normalise(memory, belief)
 
     index = next_nonzero(unmatched, first, stop)
     while index < stop:
@@ -127,7 +127,7 @@ def update_planner_belief(
         _read_disappearance(
             torus, habits, belief, down - own_down, right - own_right, plane - FIRST_MOVE_PLANE
         )
-        normalise(mind, belief)
+        normalise(memory, belief)
         index = next_nonzero(unmatched, index + 1, stop)
     for index in range(first, stop):
         unmatched[index] = observation[index]
@@ -136,7 +136,7 @@ def update_planner_belief(
 @helper
 def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: int) -> float:
     uncovered = 0.0
-    for along in range(-torus.reach, torus.reach + 1):
+    for along in range(-torus.sensor_range, torus.sensor_range + 1):
         down, right = strip_offset(torus, move, along)
         uncovered += belief[belief_index(torus, down, right)]
     # Holding a course leaves no slivers of unseen ground: alone, it traces a perfect spiral.
@@ -146,12 +146,12 @@ def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: 
 
 
 @helper
-def planner_move(mind: Mind, beliefs: Beliefs, last_move: int) -> int:
-    torus, belief = mind.torus, beliefs.cells[mind.record.belief]
+def planner_move(memory: PolicyState, beliefs: Beliefs, last_move: int) -> int:
+    torus, belief = memory.torus, beliefs.cells[memory.record.belief]
     scores = (
         _worth(torus, beliefs, belief, NORTH, last_move),
         _worth(torus, beliefs, belief, EAST, last_move),
         _worth(torus, beliefs, belief, SOUTH, last_move),
         _worth(torus, beliefs, belief, WEST, last_move),
     )
-    return best_move(mind.record, scores)
+    return best_move(memory.record, scores)

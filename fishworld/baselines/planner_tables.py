@@ -65,8 +65,8 @@ def fill_planner_tables(torus: Torus, settings: WorldSettings, out: NDArray[np.f
     ahead, aside = down * row_step + right * column_step, abs(down * column_step + right * row_step)
     regions = (
         (before - now) * np.exp(-now / _CUE_LENGTH),
-        ((aside <= torus.reach) & (ahead < 0)) * np.exp(-now / _WAKE_LENGTH),
-        (abs(ahead) <= torus.reach) * np.exp(-now / _CUE_LENGTH),
+        ((aside <= torus.sensor_range) & (ahead < 0)) * np.exp(-now / _WAKE_LENGTH),
+        (abs(ahead) <= torus.sensor_range) * np.exp(-now / _CUE_LENGTH),
     )
     trust = habits(settings).trust
     # A neighbour that senses the food vanishes, so one that is visible rules out its square.

@@ -11,7 +11,7 @@ from fishworld.baselines.belief import (
     weigh,
 )
 from fishworld.baselines.choice import best_move
-from fishworld.baselines.memory import Mind
+from fishworld.baselines.memory import PolicyState
 from fishworld.baselines.tables import SOCIAL_MOVE
 from fishworld.grid.observation import (
     FIRST_MOVE_PLANE,
@@ -26,10 +26,10 @@ from fishworld.kernels.compiler import helper
 
 @helper
 def update_social_belief(
-    mind: Mind, beliefs: Beliefs, last_move: int, observation: Observation
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
 ) -> None:
-    torus, belief = mind.torus, beliefs.cells[mind.record.belief]
-    follow_own_move(mind, belief, beliefs.scratch, last_move)
+    torus, belief = memory.torus, beliefs.cells[memory.record.belief]
+    follow_own_move(memory, belief, beliefs.scratch, last_move)
     n_weighed = 0
     stop = plane_start(torus, FIRST_MOVE_PLANE + NO_MOVE)
     index = next_nonzero(observation, plane_start(torus, FIRST_MOVE_PLANE), stop)
@@ -37,16 +37,16 @@ def update_social_belief(
         plane, down, right = locate(torus, index)
         for _ in range(observation[index]):
             table = beliefs.tables[SOCIAL_MOVE + plane - FIRST_MOVE_PLANE]
-            n_weighed = weigh(mind, belief, table, down, right, n_weighed)
+            n_weighed = weigh(memory, belief, table, down, right, n_weighed)
         index = next_nonzero(observation, index + 1, stop)
-    normalise(mind, belief)
+    normalise(memory, belief)
 
 
 @helper
 def expected_gain(torus: Torus, belief: Cells, move: int) -> float:
     """Eq. 9. Sensing is noiseless, so it equals the entropy of the next observation."""
     gain = found = 0.0
-    for along in range(-torus.reach, torus.reach + 1):
+    for along in range(-torus.sensor_range, torus.sensor_range + 1):
         down, right = strip_offset(torus, move, along)
         mass = belief[belief_index(torus, down, right)]
         if mass > 0:
@@ -58,12 +58,12 @@ def expected_gain(torus: Torus, belief: Cells, move: int) -> float:
 
 
 @helper
-def social_move(mind: Mind, beliefs: Beliefs) -> int:
-    torus, belief = mind.torus, beliefs.cells[mind.record.belief]
+def social_move(memory: PolicyState, beliefs: Beliefs) -> int:
+    torus, belief = memory.torus, beliefs.cells[memory.record.belief]
     scores = (
         expected_gain(torus, belief, NORTH),
         expected_gain(torus, belief, EAST),
         expected_gain(torus, belief, SOUTH),
         expected_gain(torus, belief, WEST),
     )
-    return best_move(mind.record, scores)
+    return best_move(memory.record, scores)

@@ -25,16 +25,18 @@ def offsets(torus: Torus) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
 
 def table_length(torus: Torus) -> int:
     # One spare row, for the slice that a neighbour in the top left corner needs.
-    return (torus.rows + 2 * torus.reach + 1) * (torus.columns + 2 * torus.reach)
+    return (torus.rows + 2 * torus.sensor_range + 1) * (torus.columns + 2 * torus.sensor_range)
 
 
 def around_neighbour(torus: Torus, maps: OffsetMap) -> OffsetMap:
     """Wrap a margin around each map, so that `belief.weigh` can centre it on any sensed cell."""
-    reach = torus.reach
-    return np.pad(maps, ((0, 0), (reach, reach + 1), (reach, reach)), "wrap").reshape(len(maps), -1)
+    sensor_range = torus.sensor_range
+    return np.pad(
+        maps, ((0, 0), (sensor_range, sensor_range + 1), (sensor_range, sensor_range)), "wrap"
+    ).reshape(len(maps), -1)
 
 
 def around_self(torus: Torus, maps: OffsetMap) -> OffsetMap:
     """Lay each map out like a belief."""
-    margin = 2 * torus.reach
+    margin = 2 * torus.sensor_range
     return np.pad(maps, ((0, 0), (0, margin + 1), (0, margin))).reshape(len(maps), -1)

@@ -13,7 +13,7 @@ from fishworld.baselines.observer import FishPolicy
 from fishworld.envs.search.batch import REFUSE, Actions, Mask
 from fishworld.envs.search.checks import checked_moves
 from fishworld.envs.search.env import Engine
-from fishworld.envs.search.state import Report, new_report
+from fishworld.envs.search.state import Timestep, new_timestep
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import SCRIPTED, WorldSettings
 
@@ -27,15 +27,15 @@ def new_engine(settings: WorldSettings, n_worlds: int) -> Engine:
 
 
 def ask(
-    policy: Callable[..., Any], observations: Observation, due: Mask, streams: NDArray[np.uint64]
+    policy: Callable[..., Any], observations: Observation, active: Mask, streams: NDArray[np.uint64]
 ) -> Actions:
     """A batched policy's actions. Those of rows that are not `due` mean nothing."""
-    rows = observations * due[:, None]
+    rows = observations * active[:, None]
     if getattr(policy, "takes_streams", False):
-        return checked_moves(policy(rows, streams=streams), due.shape)
+        return checked_moves(policy(rows, streams=streams), active.shape)
     # Users' functions need not know about blank rows: they see a lone fish that is beginning.
-    rows[:, -1] |= ~due
-    return checked_moves(policy(rows), due.shape)
+    rows[:, -1] |= ~active
+    return checked_moves(policy(rows), active.shape)
 
 
 class GuestEngine(Engine):
@@ -54,10 +54,10 @@ class GuestEngine(Engine):
                 self._guests += [(slice(first, first + count), policy)] * (count > 0)
                 first += count
         super().__init__(settings, n_worlds)
-        self._everything = new_report(self.n_worlds * first, len(self.state.sensed))
+        self._everything = new_timestep(self.n_worlds * first, len(self.state.sensed))
         self._actions = np.zeros((self.n_worlds, first), np.int64)
 
-    def write_report(self, mask: Mask, report: Report) -> None:
+    def write_report(self, mask: Mask, report: Timestep) -> None:
         super().write_report(mask, self._everything)
         self._copy_focal_rows(mask, report)
 
@@ -65,26 +65,26 @@ class GuestEngine(Engine):
         super().begin(mask, *arguments, **keywords)
         super().write_report(mask, self._everything)
 
-    def step(self, actions: Actions, report: Report, when_over: int, reused: bool) -> int:
+    def step(self, actions: Actions, report: Timestep, when_over: int, reused: bool) -> int:
         # Checked first, so that a refused step leaves the guests' memories unchanged.
         self.check_step(actions, when_over)
         self._actions[:, : self.settings.n_focal] = self._by_world(actions)
         observations = self._by_world(self._everything.observations)
-        due, streams = self.due(self._actions.shape[1]), self.mind_streams()
+        active, streams = self.active(self._actions.shape[1]), self.policy_streams()
         for fish, policy in self._guests:
             rows = observations[:, fish].reshape(-1, observations.shape[2])
-            moves = ask(policy, rows, due[:, fish].ravel(), streams[:, fish].ravel())
+            moves = ask(policy, rows, active[:, fish].ravel(), streams[:, fish].ravel())
             self._actions[:, fish] = self._by_world(moves)
         n_finished = super().step(self._actions.ravel(), self._everything, when_over, True)
         self._copy_focal_rows(self.everyone, report)
         return n_finished
 
-    def stepper(self, actions: Actions, report: Report) -> Callable[[], int]:
+    def stepper(self, actions: Actions, report: Timestep) -> Callable[[], int]:
         return partial(self.step, actions, report, REFUSE, True)
 
     def _by_world(self, rows: Any) -> NDArray[Any]:
         return np.reshape(rows, (self.n_worlds, -1, *rows.shape[1:]))
 
-    def _copy_focal_rows(self, mask: Mask, report: Report) -> None:
+    def _copy_focal_rows(self, mask: Mask, report: Timestep) -> None:
         for everything, focal in zip(self._everything, report, strict=True):
             self._by_world(focal)[mask] = self._by_world(everything)[mask, : self.settings.n_focal]

@@ -20,7 +20,7 @@ class OneWorld:
         self.render_mode = render_mode
         self._viewer = None if render_mode is None else Viewer(settings, render_mode)
         self._engine = new_engine(settings, 1)
-        self._report = self._engine.new_report()
+        self._report = self._engine.new_timestep()
         self._actions = np.zeros(settings.n_focal, np.int64)
         self._make_views()
 

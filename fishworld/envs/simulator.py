@@ -10,7 +10,7 @@ from fishworld.checks import one_of, seed_or_entropy
 from fishworld.envs.background import new_engine
 from fishworld.envs.search.batch import RESTART, SKIP, Mask
 from fishworld.envs.search.checks import checked_moves
-from fishworld.envs.search.state import Report
+from fishworld.envs.search.state import Timestep
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import all_focal_settings
 from fishworld.kernels.streams import environment_streams
@@ -33,14 +33,14 @@ class Simulator:
         self._when_over = RESTART if one_of("autoreset", autoreset, (False, True)) else SKIP
         self._copy = one_of("copy", copy, (False, True))
         self._engine = new_engine(self.settings, n_worlds)
-        self._report = self._engine.new_report()
-        self._views: Report | None = None
+        self._report = self._engine.new_timestep()
+        self._views: Timestep | None = None
         self.shape = (self._engine.n_worlds, self.settings.n_focal)
 
     @property
     def searching(self) -> Mask:
         """Which fish need an action at the next step."""
-        return self._engine.due(self.settings.n_focal)
+        return self._engine.active(self.settings.n_focal)
 
     def reset(
         self,
@@ -64,21 +64,21 @@ class Simulator:
         engine.write_report(chosen, self._report)
         return self._results().observations
 
-    def step(self, actions: ArrayLike) -> Report:
+    def step(self, actions: ArrayLike) -> Timestep:
         """Returns `observations, rewards, terminated, truncated, search_times`."""
         if not self._engine.started:
             raise ResetNeeded("call reset() before step()")
         self._engine.step(checked_moves(actions, self.shape), self._report, self._when_over, True)
         return self._results()
 
-    def _results(self) -> Report:
+    def _results(self) -> Timestep:
         if self._views is None:
             views: list[Any] = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._report]
             for view in views:
                 view.flags.writeable = False  # The next step erases only what the last one wrote.
-            self._views = Report(*views)
+            self._views = Timestep(*views)
         arrays: Any = self._views
-        return Report._make(map(np.copy, arrays)) if self._copy else self._views
+        return Timestep._make(map(np.copy, arrays)) if self._copy else self._views
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_views": None}  # A copy of a view would not follow its array.

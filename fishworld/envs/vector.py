@@ -33,7 +33,7 @@ class FishworldVectorEnv(NativeVectorEnv):
         n_worlds = self._engine.n_worlds
         self.render_mode = render_mode
         self._viewer = None if render_mode is None else Viewer(self.settings, render_mode, n_worlds)
-        self._spare = self._engine.new_report()
+        self._spare = self._engine.new_timestep()
         super().__init__(n_worlds, observation_space(self.settings), action_space(), autoreset_mode)
 
     def _begin(
@@ -49,7 +49,7 @@ class FishworldVectorEnv(NativeVectorEnv):
         return {"search_time": self._engine.state.fish["search_time"][:, 0].astype(np.int64)}
 
     def _advance(self, actions: Any, restart: bool) -> Step:
-        report = self._engine.new_report()
+        report = self._engine.new_timestep()
         moves = checked_moves(actions, (self.num_envs,))
         self._engine.step(moves, report, RESTART if restart else REFUSE, False)
         observations, rewards, terminated, truncated, search_times = report

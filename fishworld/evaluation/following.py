@@ -31,11 +31,11 @@ class Follower(Searcher):
     def choices(self, seed: int, worlds: range) -> Iterator[Choices]:
         return (self._choices(*turn) for turn in self.turns(seed, worlds))
 
-    def _choices(self, due: NDArray[np.bool_], occupant: Integers, actions: Integers) -> Choices:
-        worlds, fish = self.engine.state.worlds, self.engine.state.fish[:, : due.shape[1]]
+    def _choices(self, active: NDArray[np.bool_], occupant: Integers, actions: Integers) -> Choices:
+        worlds, fish = self.engine.state.worlds, self.engine.state.fish[:, : active.shape[1]]
         # A fish that sees the food at reset is due to act, but does not move.
-        rows = np.flatnonzero(due & (fish["found"] == 0))
-        slots = rows // due.shape[1]
+        rows = np.flatnonzero(active & (fish["found"] == 0))
+        slots = rows // active.shape[1]
         return Choices(
             rows,
             occupant[slots],

@@ -43,7 +43,7 @@ def play_scripted(name: str, settings: WorldSettings, seed: int, worlds: range) 
 class Turn(NamedTuple):
     """A step that has been chosen and not yet made."""
 
-    due: Mask
+    active: Mask
     """[slot, focal fish]"""
     occupants: NDArray[np.int64]
     """[slot]: its world's place in the list being played."""
@@ -57,7 +57,7 @@ class Searcher:
         policy = subject.policy
         self.policy = policy.fresh_copy() if isinstance(policy, FishPolicy) else policy
         self.engine = new_engine(subject.world, subject.n_slots)
-        self.report = self.engine.new_report()
+        self.report = self.engine.new_timestep()
 
     def turns(self, seed: int, worlds: range) -> Iterator[Turn]:
         """Play `worlds` to their end, pausing before each step, and fill `searches`."""
@@ -73,12 +73,12 @@ class Searcher:
                 beginning = np.bincount(free, minlength=engine.n_worlds) > 0
                 engine.begin(beginning, streams=world_streams[occupants])
                 engine.write_report(beginning, self.report)
-                streams = engine.mind_streams()[:, :n_focal].ravel()
-            due, n_finished = engine.due(n_focal), 0
+                streams = engine.policy_streams()[:, :n_focal].ravel()
+            active, n_finished = engine.active(n_focal), 0
             while not n_finished:
                 try:
-                    actions = self._ask(due, streams)
-                    yield Turn(due, occupants, actions)
+                    actions = self._ask(active, streams)
+                    yield Turn(active, occupants, actions)
                     n_finished = engine.step(actions, self.report, SKIP, True)
                 except BadActionError as error:
                     error.world = worlds[occupants[error.world]]
@@ -88,9 +88,9 @@ class Searcher:
             search_times[places], found[places] = fish["search_time"], fish["found"]
             occupants[ended] = _VACANT
 
-    def _ask(self, due: Mask, streams: Streams) -> Actions:
+    def _ask(self, active: Mask, streams: Streams) -> Actions:
         try:
-            actions = ask(self.policy, self.report.observations, due.ravel(), streams)
+            actions = ask(self.policy, self.report.observations, active.ravel(), streams)
         except MemoryError:
             raise
         except Exception as error:

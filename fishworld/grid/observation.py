@@ -58,4 +58,4 @@ def locate(torus: Torus, index: int) -> tuple[int, int, int]:
     side = np.uint32(sensed_side(torus))
     line, column = divmod(np.uint32(index), side)
     plane, row = divmod(np.uint32(line), side)
-    return as_int(plane), as_int(row) - torus.reach, as_int(column) - torus.reach
+    return as_int(plane), as_int(row) - torus.sensor_range, as_int(column) - torus.sensor_range

@@ -15,13 +15,13 @@ COLUMN_STEP = np.array([0, 1, 0, -1, 0])
 class Torus(NamedTuple):
     rows: int
     columns: int
-    reach: int
+    sensor_range: int
     """The sensor range."""
 
 
 @inline
 def sensed_side(torus: Torus) -> int:
-    return 2 * torus.reach + 1
+    return 2 * torus.sensor_range + 1
 
 
 @inline
@@ -42,7 +42,7 @@ def wrap(position: int, size: int) -> int:
 def is_sensed(torus: Torus, down: int, right: int) -> bool:
     """Whether a fish senses the cell at this offset, which is at most a lap away."""
     # The unsensed distances form one range, and an unsigned comparison tests both its ends.
-    side, beyond = sensed_side(torus), torus.reach + 1
+    side, beyond = sensed_side(torus), torus.sensor_range + 1
     in_rows = np.uint64(abs(down) - beyond) >= np.uint64(torus.rows - side)
     return in_rows & (np.uint64(abs(right) - beyond) >= np.uint64(torus.columns - side))  # type: ignore[return-value]
 
@@ -50,15 +50,15 @@ def is_sensed(torus: Torus, down: int, right: int) -> bool:
 @inline
 def sensed_index(torus: Torus, down: int, right: int) -> int:
     """Where a sensed cell at this offset from a fish stands in its square."""
-    row = wrap(down + torus.reach, torus.rows)
-    return row * sensed_side(torus) + wrap(right + torus.reach, torus.columns)
+    row = wrap(down + torus.sensor_range, torus.rows)
+    return row * sensed_side(torus) + wrap(right + torus.sensor_range, torus.columns)
 
 
 @inline
 def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
     """Cell `along` (-reach to reach) of the strip that `move` uncovers, seen before the move."""
     down, right = ROW_STEP[move], COLUMN_STEP[move]
-    ahead = torus.reach + 1
+    ahead = torus.sensor_range + 1
     return down * ahead + right * along, right * ahead + down * along
 
 
@@ -68,4 +68,6 @@ def steps_to_sense(torus: Torus, down: Any, right: Any) -> Any:
     down, right = down % torus.rows, right % torus.columns
     vertical = np.minimum(down, torus.rows - down)
     horizontal = np.minimum(right, torus.columns - right)
-    return np.maximum(vertical - torus.reach, 0) + np.maximum(horizontal - torus.reach, 0)
+    return np.maximum(vertical - torus.sensor_range, 0) + np.maximum(
+        horizontal - torus.sensor_range, 0
+    )

@@ -63,7 +63,7 @@ class Inspected(ScriptedFish):
         return padded[rows, :, :width].reshape(len(rows), height * width)
 
     def moved_at_random(self) -> NDArray[np.bool_]:
-        return self.minds.records["aimless"] > 0
+        return self.memories.records["aimless"] > 0
 
 
 class NeverAimless(Inspected):
@@ -80,7 +80,7 @@ class NeverAimless(Inspected):
         rows = np.flatnonzero(self.moved_at_random())
         possible = (self.beliefs_of(rows) > 0)[:, self._nearest_first]
         moves[rows] = self._move_towards[self._nearest_first[possible.argmax(axis=1)]]
-        self.minds.records["aimless"] = False
+        self.memories.records["aimless"] = False
         return moves
 
 

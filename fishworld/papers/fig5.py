@@ -25,15 +25,15 @@ _TRIALS = 10_000
 def tasks(sampling: Sampling) -> Tasks:
     keywords = sampling.keywords(_TRIALS)
     return {
-        reach: partial(analyse, "infotaxis", n_fish=1, sensor_range=reach, **keywords)
-        for reach in _RANGES
+        sensor_range: partial(analyse, "infotaxis", n_fish=1, sensor_range=sensor_range, **keywords)
+        for sensor_range in _RANGES
     }
 
 
 def table(analyses: Outcomes) -> list[Row]:
     return [
         {
-            "sensor_range": reach,
+            "sensor_range": sensor_range,
             **columns("search_time", analysis.search_time),
             **columns("bits_after_move", analysis.information),
             **columns("bits_before_move", analysis.information_before),
@@ -41,7 +41,7 @@ def table(analyses: Outcomes) -> list[Row]:
             "bits_one_cell": analysis.cell_information,
             "worlds": analysis.episodes,
         }
-        for reach, analysis in analyses.items()
+        for sensor_range, analysis in analyses.items()
     ]
 
 
@@ -55,7 +55,9 @@ def readings(analysis: Analysis) -> dict[str, Estimate]:
     """The ways in which the paper may have counted."""
     after, corrected = after_moving(analysis.counts), analysis.information
     down, right = offsets(analysis.torus)
-    unsensed = (abs(down) > analysis.torus.reach) | (abs(right) > analysis.torus.reach)
+    unsensed = (abs(down) > analysis.torus.sensor_range) | (
+        abs(right) > analysis.torus.sensor_range
+    )
     return {
         "after the move": corrected,
         "after, bias left in": corrected._replace(mean=bits_in_moves(after.sum(axis=0))),
@@ -90,9 +92,9 @@ def draw(analyses: Outcomes, figure: Any) -> None:
     for number, (label, estimates) in enumerate(lines.items()):
         style.series(axes, times, estimates, number, xerr=errors, label=label)
     axes.axhline(points[0].cell_information, label="one cell", **style.REFERENCE)
-    for reach, point in analyses.items():
+    for sensor_range, point in analyses.items():
         place = point.search_time.mean, point.information.mean
-        axes.annotate(f"range {reach}", place, (4, 4), textcoords="offset points", fontsize=8)
+        axes.annotate(f"range {sensor_range}", place, (4, 4), textcoords="offset points", fontsize=8)
     axes.set(xscale="log", xlabel="mean search time (moves)", ylabel="I(move; food offset) (bit)")
     ticks = [5, 10, 20, 50, 100, 200]
     axes.set_xticks(ticks, ticks)

@@ -49,13 +49,13 @@ def table(outcomes: Outcomes) -> list[Row]:
 def compare(outcomes: Outcomes) -> list[Comparison]:
     analysis = outcomes["infotaxis"]
     shares, sample = _shares(analysis), worlds(analysis.episodes)
-    (down, right), reach = offsets(analysis.torus), analysis.torus.reach
+    (down, right), sensor_range = offsets(analysis.torus), analysis.torus.sensor_range
 
     def mass(cells: Any) -> Any:
         return shares[:, cells].sum(axis=1)
 
     lead = Estimate.of(mass(down < 0) - mass(down > 0))
-    behind = Estimate.of(mass((down > 0) & (down <= reach) & (abs(right) <= reach)))
+    behind = Estimate.of(mass((down > 0) & (down <= sensor_range) & (abs(right) <= sensor_range)))
     return [
         positive("P(food north) - P(food south), given north", lead, sample),
         against("P(food in the southern sensor range | north)", 0, behind, sample, about=True),
@@ -70,7 +70,7 @@ def draw(outcomes: Outcomes, figure: Any) -> None:
     north = -down[:, 0]
     mesh = heat.pcolormesh(north[::-1], north, percent.mean(axis=0), cmap="viridis", vmin=0)
     figure.colorbar(mesh, label="P(food here | moved north) (%)")
-    corners = (analysis.torus.reach + 0.5) * np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
+    corners = (analysis.torus.sensor_range + 0.5) * np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])
     heat.fill(*corners, fill=False, color=palette.WHITE)
     heat.plot(0, 0, "^", color=palette.WHITE, markersize=7)
     heat.set(title="Around the fish and its sensed square", xlabel="cells east of the fish")

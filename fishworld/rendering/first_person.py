@@ -16,8 +16,10 @@ class FirstPerson:
     """Shows the sensed square or, with `memory`, the unseen cells around it too."""
 
     def __init__(self, settings: WorldSettings, memory: bool) -> None:
-        self._reach = settings.sensor_range
-        self._size = settings.shape if memory else (2 * self._reach + 1, 2 * self._reach + 1)
+        self._sensor_range = settings.sensor_range
+        self._size = (
+            settings.shape if memory else (2 * self._sensor_range + 1, 2 * self._sensor_range + 1)
+        )
         self._maps = Maps(settings, 1, social=False) if memory else None
         self._key = legend.key("you", "unseen" if memory else None)
 
@@ -27,6 +29,6 @@ class FirstPerson:
         if self._maps is not None:
             self._maps.update(observation[None], _ONLY_ROW)
             unseen = self._maps.appended_to(np.empty((1, 0), np.uint8), _ONLY_ROW)
-        scene = Scene.seen_in(observation, self._reach, self._size)
+        scene = Scene.seen_in(observation, self._sensor_range, self._size)
         picture = draw_picture(scene, unseen.reshape(self._size))
         return legend.with_legend(picture, caption, self._key)

@@ -67,8 +67,8 @@ def _tiles(colours: Frame, cell: int) -> Frame:
 
 
 def _outline_sensed_square(frame: Frame, scene: Scene, cell: int) -> None:
-    reach = scene.settings.sensor_range
-    pixels = np.arange(-reach * cell, (reach + 1) * cell)
+    sensor_range = scene.settings.sensor_range
+    pixels = np.arange(-sensor_range * cell, (sensor_range + 1) * cell)
     rows, columns = (
         (start * cell + pixels) % side
         for start, side in zip(scene.positions[0], frame.shape, strict=False)

@@ -55,10 +55,10 @@ class Scene:
 
     def sensed(self) -> NDArray[np.bool_]:
         """[row, column]: the first fish's sensed square."""
-        reach = self.settings.sensor_range
+        sensor_range = self.settings.sensor_range
         square = np.zeros(self.settings.shape, np.bool_)
-        square[: 2 * reach + 1, : 2 * reach + 1] = True
-        return np.roll(square, self.positions[0] - reach, (0, 1))
+        square[: 2 * sensor_range + 1, : 2 * sensor_range + 1] = True
+        return np.roll(square, self.positions[0] - sensor_range, (0, 1))
 
     def caption(self) -> str:
         return f"step {self.steps}, {int((~self.found).sum())} of {len(self.found)} searching"

@@ -16,7 +16,7 @@ from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job, checked_settings
-from fishworld.training.segment import Leg, spent, train_leg
+from fishworld.training.segment import Segment, spent, train_segment
 from fishworld.training.settings import TrainingSettings
 
 LOCK = ".lock"
@@ -44,8 +44,8 @@ class Run:
     def progress(self) -> float:
         return min(max(spent(self.job.training, self.checkpoint.steps, self.checkpoint.seconds)), 1)
 
-    def keep(self, leg: Leg) -> None:
-        self.checkpoint = leg.checkpoint
+    def keep(self, segment: Segment) -> None:
+        self.checkpoint = segment.checkpoint
         self.checkpoint.write(self.folder)
         write_curve(self.folder.path, self.checkpoint.curve)
 
@@ -73,18 +73,18 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
             log = SummaryWriter(str(run.folder.path / "tensorboard"))
             logs[run.folder.path] = stack.enter_context(log)
 
-        running: dict[Future[Leg], Run] = {}
+        running: dict[Future[Segment], Run] = {}
         waiting = [run for run in runs if run.progress < 1]
         while waiting or running:
             show(sum(run.progress for run in runs))
             if waiting:
                 run = waiting.pop(0)
-                running[submit(partial(train_leg, run.job, run.checkpoint))] = run
+                running[submit(partial(train_segment, run.job, run.checkpoint))] = run
             done, _ = wait(running, 0 if waiting else None, FIRST_COMPLETED)
             for future in done:
-                run, leg = running.pop(future), future.result()
-                run.keep(leg)
-                for scalar in leg.scalars:
+                run, segment = running.pop(future), future.result()
+                run.keep(segment)
+                for scalar in segment.scalars:
                     logs[run.folder.path].add_scalar(*scalar)
                 logs[run.folder.path].flush()
                 if run.progress < 1:
@@ -94,6 +94,6 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
 
 def _finish(run: Run) -> None:
     """Also after Ctrl-C, or a kill that came between a checkpoint and its copies."""
-    run.keep(Leg(run.checkpoint, []))
+    run.keep(Segment(run.checkpoint, []))
     if run.checkpoint.curve:
         draw_curve(run.folder.path, run.job, run.checkpoint.curve)

@@ -35,7 +35,7 @@ _BY_ALGORITHM: dict[str, dict[str, Any]] = {
 }
 
 _N_CHECKPOINTS = 20
-_LONGEST_LEG = 5_000_000
+_LONGEST_SEGMENT = 5_000_000
 
 
 def completed(training: TrainingSettings, settings: object) -> TrainingSettings:
@@ -47,10 +47,12 @@ def completed(training: TrainingSettings, settings: object) -> TrainingSettings:
         recipe |= {"steps": None, "minutes": None}
     values = recipe | given
     usual_pace = (_FISH | _BY_ALGORITHM[training.algorithm])["steps"]  # About a minute's steps.
-    leg = (values["steps"] or values["minutes"] * usual_pace) // _N_CHECKPOINTS
+    segment = (values["steps"] or values["minutes"] * usual_pace) // _N_CHECKPOINTS
     if isinstance(settings, WorldSettings):
         # Episodes begin afresh at a checkpoint, so leave time for several whole searches.
         rows, columns = settings.shape
-        leg = max(leg, 4 * values["n_envs"] * rows * columns // (2 * settings.sensor_range + 1))
-    values.setdefault("checkpoint_steps", max(min(int(leg), _LONGEST_LEG), 1))
+        segment = max(
+            segment, 4 * values["n_envs"] * rows * columns // (2 * settings.sensor_range + 1)
+        )
+    values.setdefault("checkpoint_steps", max(min(int(segment), _LONGEST_SEGMENT), 1))
     return dataclasses.replace(training, **values)

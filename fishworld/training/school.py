@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from fishworld.baselines.belief import Cells
-from fishworld.baselines.learned.features import STRAIGHT_ON, Inputs, compass_moves
+from fishworld.baselines.learned.features import STRAIGHT_ON, Features, compass_moves
 from fishworld.baselines.maps import Rows
 from fishworld.checks import seed_or_entropy
 from fishworld.envs.background import new_engine
@@ -37,9 +37,9 @@ class SchoolVecEnv(OneObjectVecEnv):
         self.target, self.render_mode, self.settings = self, None, settings
         # At worst, every world is down to its last fish.
         self._engine = new_engine(settings, n_rows)
-        self._report, self._turn_cost = self._engine.new_report(), turn_cost
+        self._report, self._turn_cost = self._engine.new_timestep(), turn_cost
         self._moves = np.zeros(n_rows * settings.n_focal, np.int64)
-        self._look = Inputs(settings, inputs, len(self._moves))
+        self._look = Features(settings, inputs, len(self._moves))
         self.stand_in: Callable[[Cells], NDArray[Any]]
         space = spaces.Box(0, MAX_COUNT, (self._look.length,), np.float32)
         super().__init__(n_rows, space, action_space())
@@ -47,7 +47,7 @@ class SchoolVecEnv(OneObjectVecEnv):
     def reset(self) -> Cells:
         worlds = self._engine.state.worlds
         worlds["stream"] = environment_streams(seed_or_entropy(self._seeds[0]), len(worlds))
-        worlds["n_focal_due"] = 0
+        worlds["n_focal_active"] = 0
         self._reset_seeds()
         # The rows' fish come first in each of these, then those that are waiting.
         self._fish, self._inputs, self._headings = self._begin_worlds(self.num_envs)

@@ -21,7 +21,7 @@ Scalars = list[tuple[str, float, int]]
 """(name, value, step), for TensorBoard."""
 
 
-class Leg(NamedTuple):
+class Segment(NamedTuple):
     checkpoint: Checkpoint
     scalars: Scalars
 
@@ -42,7 +42,7 @@ def first_checkpoint(job: Job) -> Checkpoint:
         return _checkpoint_of(learners, [])
 
 
-def train_leg(job: Job, start: Checkpoint) -> Leg:
+def train_segment(job: Job, start: Checkpoint) -> Segment:
     training, steps = job.training, start.steps
     assert training.checkpoint_steps is not None
     origin = time.monotonic() - start.seconds
@@ -66,7 +66,7 @@ def train_leg(job: Job, start: Checkpoint) -> Leg:
     end.curve.append(
         Point(steps, seconds, result.mean, result.stderr, result.episodes, result.truncated)
     )
-    return Leg(end, [*scalars, ("validation/mean", result.mean, steps)])
+    return Segment(end, [*scalars, ("validation/mean", result.mean, steps)])
 
 
 def _checkpoint_of(learners: dict[str, Learner], curve: list[Point]) -> Checkpoint:

@@ -14,8 +14,8 @@ from tests import literal
 
 @pytest.mark.parametrize(("name", "wrapper"), [("infotaxis", UnseenMap), ("social", BeliefMap)])
 @pytest.mark.parametrize(("shape", "reach"), [((13, 13), 2), ((8, 37), 1), ((7, 12), 2)])
-def test_each_move_is_a_best_one_by_the_literal_equation_9(name, wrapper, shape, reach):
-    settings = {"size": shape, "sensor_range": reach}
+def test_each_move_is_a_best_one_by_the_literal_equation_9(name, wrapper, shape, sensor_range):
+    settings = {"size": shape, "sensor_range": sensor_range}
     env = wrapper(gym.make("Fishworld-v0", max_steps=60, **settings))
     policy, n_forced = baselines.make(name, seed=0, **settings), 0
     for seed in range(30):
@@ -25,7 +25,9 @@ def test_each_move_is_a_best_one_by_the_literal_equation_9(name, wrapper, shape,
             move = policy(observation)
             if not fishworld.wrappers.as_grid(observation)[0].any():
                 belief = belief.astype(float).reshape(shape) / belief.sum(dtype=float)
-                best = literal.best_moves(belief, (shape[0] // 2, shape[1] // 2), reach, 1e-4)
+                best = literal.best_moves(
+                    belief, (shape[0] // 2, shape[1] // 2), sensor_range, 1e-4
+                )
                 assert move in best
                 n_forced += len(best) < 4
             view, _, terminated, truncated, _ = env.step(move)
@@ -64,8 +66,8 @@ def test_moving_the_unseen_food_changes_no_choice(name):
     assert paths[0] == paths[1] == paths[2]
 
 
-def sweep_times(shape, reach):
-    settings = {"size": shape, "sensor_range": reach, "n_fish": 1}
+def sweep_times(shape, sensor_range):
+    settings = {"size": shape, "sensor_range": sensor_range, "n_fish": 1}
     env, policy = gym.make("Fishworld-v0", **settings), baselines.make("sweep", **settings)
     for food in np.ndindex(shape):
         observation, terminated = env.reset(options={"food": food, "positions": [(1, 2)]})[0], False
@@ -80,9 +82,9 @@ def test_sweep_meets_the_bound_exactly():
 
 
 @pytest.mark.parametrize(("shape", "reach"), [((17, 23), 2), ((14, 9), 1), ((4, 6), 0)])
-def test_sweep_is_near_the_bound_where_sides_do_not_divide(shape, reach):
-    bound = non_social_bound(WorldSettings(shape, reach))
-    assert bound <= np.mean(list(sweep_times(shape, reach))) <= 1.06 * bound
+def test_sweep_is_near_the_bound_where_sides_do_not_divide(shape, sensor_range):
+    bound = non_social_bound(WorldSettings(shape, sensor_range))
+    assert bound <= np.mean(list(sweep_times(shape, sensor_range))) <= 1.06 * bound
 
 
 def test_the_likelihood_is_zero_exactly_where_the_neighbour_had_already_looked():
@@ -121,6 +123,12 @@ def test_a_wrong_observation_is_refused(observation, message):
 @pytest.mark.parametrize(
     ("size", "reach"), [((1, 9), 0), ((2, 2), 0), ((7, 1), 0), ((3, 70), 1), ((5, 6), 2)]
 )
-def test_scripted_fish_find_the_food_in_the_narrowest_worlds(name, size, reach):
-    world = {"size": size, "sensor_range": reach, "n_fish": 12, "n_focal": 12, "max_steps": 10**5}
+def test_scripted_fish_find_the_food_in_the_narrowest_worlds(name, size, sensor_range):
+    world = {
+        "size": size,
+        "sensor_range": sensor_range,
+        "n_fish": 12,
+        "n_focal": 12,
+        "max_steps": 10**5,
+    }
     assert fishworld.evaluate(name, episodes=20, **world).truncated == 0

@@ -8,7 +8,7 @@ import pytest
 
 import fishworld
 from fishworld.baselines.allocation import infotaxis_likelihood
-from fishworld.baselines.learned.features import Inputs
+from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
 from fishworld.evaluation.analyse import UndersampledWarning, _tally
@@ -110,7 +110,7 @@ def test_the_worlds_are_those_of_evaluate(policy):
 def test_a_run_folder_is_analysed_in_its_own_world(tmp_path):
     run = RunFolder(tmp_path, "Fishworld-v0", SMALL, {"inputs": INPUTS[0]}, {}, "")
     run.describe()
-    weights = np.zeros((Inputs(WorldSettings(**SMALL), INPUTS[0], 1).length, 4), np.float32)
+    weights = np.zeros((Features(WorldSettings(**SMALL), INPUTS[0], 1).length, 4), np.float32)
     run.write_tensors("fish", {"head.weight": weights, "head.bias": weights[0]})
     analysis = fishworld.analyse(tmp_path, episodes=500)
     assert analysis.torus == (7, 9, 1)

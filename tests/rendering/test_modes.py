@@ -72,11 +72,11 @@ def test_a_neighbours_move_shapes_the_heat_map():
 
 
 @pytest.mark.parametrize(("size", "reach"), [(1, 0), (5, 2), ((3, 700), 1)])
-def test_extreme_worlds_are_drawn(size, reach):
+def test_extreme_worlds_are_drawn(size, sensor_range):
     env = gym.make(
         "Fishworld-v0",
         size=size,
-        sensor_range=reach,
+        sensor_range=sensor_range,
         likelihood=np.full((4, *np.broadcast_to(size, 2)), 0.25),
         render_mode="rgb_array",
     )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.baselines.learned.features import Inputs
+from fishworld.baselines.learned.features import Features
 from fishworld.grid.settings import WorldSettings
 from fishworld.training.school import REWARD_SCALE, SchoolVecEnv
 
@@ -56,7 +56,7 @@ def test_turning_the_whole_scene_changes_no_input(kind):
     cells[0] = 17, 17
     lasts = []
     for turns in range(4):
-        env, look = fishworld.parallel_env(n_fish=40), Inputs(settings, kind, 1)
+        env, look = fishworld.parallel_env(n_fish=40), Features(settings, kind, 1)
         observations, _ = env.reset(options={"food": cells[0], "positions": cells[1:]})
         look(observations["fish_0"][None], np.array([0]))
         for row in (moves + turns) % 4:

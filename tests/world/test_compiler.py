@@ -42,7 +42,7 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(copy):
 
 def test_kernels_work_with_no_writable_cache(copy):
     # Files where the cache folders would go, since permissions do not stop root.
-    blocker = copy / "fishworld/kernels/__pycache__"
+    blocker = copy / "fishworld/baselines/learned/__pycache__"
     blocker.touch()
     value, _ = run(copy, HOME=str(blocker), XDG_CACHE_HOME=str(blocker))
     assert 0 < value < 1

@@ -19,12 +19,14 @@ def scene(food, positions, **settings):
     ("shape", "reach", "n_fish"),
     [((7, 11), 2, 6), ((25, 25), 2, 60), ((9, 40), 1, 30), ((6, 3), 0, 5), ((11, 13), 5, 4)],
 )
-def test_random_episodes_follow_the_literal_rules(shape, reach, n_fish):
+def test_random_episodes_follow_the_literal_rules(shape, sensor_range, n_fish):
     rng = np.random.default_rng(1)
     for _ in range(3):
         food, *positions = rng.integers(0, shape, (n_fish + 1, 2)).tolist()
-        env, observations = scene(food, positions, size=shape, sensor_range=reach, max_steps=12)
-        world = literal.World(shape, reach, food, positions)
+        env, observations = scene(
+            food, positions, size=shape, sensor_range=sensor_range, max_steps=12
+        )
+        world = literal.World(shape, sensor_range, food, positions)
         for step in range(1, 14):
             for agent, observation in observations.items():
                 np.testing.assert_array_equal(observation, world.observation(int(agent[5:])))

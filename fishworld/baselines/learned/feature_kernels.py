@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs, Cells
 from fishworld.baselines.maps import Rows
-from fishworld.baselines.memory import Minds
+from fishworld.baselines.memory import PolicyStates
 from fishworld.grid.observation import (
     BLANK,
     FIRST_MOVE_PLANE,
@@ -21,7 +21,7 @@ from fishworld.grid.torus import NO_MOVE, NORTH, wrap
 from fishworld.kernels.compiler import helper, kernel
 
 
-class Lens(NamedTuple):
+class FeatureLayout(NamedTuple):
     """Which entries and cells make each of a learner's inputs, for each heading."""
 
     entries: NDArray[np.uint32]
@@ -37,8 +37,13 @@ class Lens(NamedTuple):
 
 
 @kernel
-def write_inputs(
-    lens: Lens, beliefs: Beliefs, observations: Observation, rows: Rows, moves: Rows, out: Cells
+def write_features(
+    layout: FeatureLayout,
+    beliefs: Beliefs,
+    observations: Observation,
+    rows: Rows,
+    moves: Rows,
+    out: Cells,
 ) -> None:
     """Turn each fish's observation and map so that it faces up. `moves` become the headings."""
     for index in range(len(rows)):
@@ -47,36 +52,38 @@ def write_inputs(
         if last_move == BLANK:
             continue
         observation, previous = observations[index], beliefs.last_seen[rows[index]]
-        entries, inputs = lens.entries[heading], out[index]
+        entries, inputs = layout.entries[heading], out[index]
         for entry in range(len(entries)):
             inputs[entry] = observation[entries[entry]]
         inputs = inputs[len(entries) :]
         if last_move != NO_MOVE:
-            for entry in range(lens.n_remembered):
+            for entry in range(layout.n_remembered):
                 inputs[entry] = previous[entries[entry]]
         for entry in range(len(observation)):
             previous[entry] = observation[entry]
-        _pool(lens, beliefs.cells[rows[index]], lens.cells[heading], inputs[lens.n_remembered :])
+        _pool(
+            layout, beliefs.cells[rows[index]], layout.cells[heading], inputs[layout.n_remembered :]
+        )
 
 
 @helper
-def _pool(lens: Lens, source: Cells, cells: NDArray[np.uint32], inputs: Cells) -> None:
+def _pool(layout: FeatureLayout, source: Cells, cells: NDArray[np.uint32], inputs: Cells) -> None:
     start = np.uint32(0)
-    for pool in range(len(lens.ends)):
+    for pool in range(len(layout.ends)):
         total = np.float32(0)
-        for term in range(start, lens.ends[pool]):
+        for term in range(start, layout.ends[pool]):
             total += source[cells[term]]
-        inputs[pool] = total / np.float32(lens.ends[pool] - start)
-        start = lens.ends[pool]
-    if lens.belief_scale:
-        for pool in range(len(lens.ends)):
-            relative = inputs[pool] * np.float32(lens.belief_scale)
+        inputs[pool] = total / np.float32(layout.ends[pool] - start)
+        start = layout.ends[pool]
+    if layout.belief_scale:
+        for pool in range(len(layout.ends)):
+            relative = inputs[pool] * np.float32(layout.belief_scale)
             inputs[pool] = np.float32(3) * relative / (relative + np.float32(2))
 
 
 @kernel
 def write_sightings(
-    minds: Minds,
+    memories: PolicyStates,
     sighted: NDArray[np.bool_],
     offsets: NDArray[np.int64],
     observations: Observation,
@@ -88,10 +95,10 @@ def write_sightings(
 
     `sighted` is [fish, row, column], and `offsets` is [heading, input, (down, right)].
     """
-    torus, first_input = minds.torus, out.shape[1] - offsets.shape[1]
+    torus, first_input = memories.torus, out.shape[1] - offsets.shape[1]
     stop = plane_start(torus, N_PLANES)
     for index in range(len(rows)):
-        record, marks = minds.records[rows[index]], sighted[rows[index]]
+        record, marks = memories.records[rows[index]], sighted[rows[index]]
         if record.moves_made == 0:
             marks[:] = False
         entry = next_nonzero(observations[index], plane_start(torus, FIRST_MOVE_PLANE), stop)

@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
 from fishworld.baselines.belief import Cells, padded_width
-from fishworld.baselines.learned.feature_kernels import Lens, write_inputs, write_sightings
+from fishworld.baselines.learned.feature_kernels import (
+    FeatureLayout,
+    write_features,
+    write_sightings,
+)
 from fishworld.baselines.maps import Rows
 from fishworld.baselines.observer import Maps
 from fishworld.grid.observation import FIRST_MOVE_PLANE, N_PLANES, Observation
@@ -29,7 +33,7 @@ _N_BLOCKS = 5
 Offsets = list[tuple[int, int]]
 
 
-class Inputs:
+class Features:
     """Inputs for `n_rows` fish.
 
     "raw" is the observation alone. "belief" adds the previous one and the social belief. "unseen"
@@ -40,23 +44,25 @@ class Inputs:
     def __init__(self, settings: WorldSettings, kind: str, n_rows: int) -> None:
         torus = torus_of(settings)
         self._maps = Maps(settings, n_rows, social=kind == "belief")
-        self._lens = _lens(torus, kind)
-        self._write, self._write_sightings = Bound(write_inputs), Bound(write_sightings)
-        self.length = self._lens.entries.shape[1] + self._lens.n_remembered + len(self._lens.ends)
+        self._layout = _layout(torus, kind)
+        self._write, self._write_sightings = Bound(write_features), Bound(write_sightings)
+        self.length = (
+            self._layout.entries.shape[1] + self._layout.n_remembered + len(self._layout.ends)
+        )
         self._sighted = None
         if kind == "unseen":
             self._sighted = np.zeros((n_rows, *settings.shape), np.bool_)
-            self._nearby = _by_heading(_nearby(torus.reach)) % settings.shape
+            self._nearby = _by_heading(_nearby(torus.sensor_range)) % settings.shape
             self.length += self._nearby.shape[1]
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
         """Show the fish of `rows` their next observations. Returns their inputs and headings."""
         maps, headings = self._maps, self._maps.update(observations, rows)
         inputs = np.zeros((len(rows), self.length), np.float32)
-        self._write.call(self._lens, maps.beliefs, observations, rows, headings, inputs)
+        self._write.call(self._layout, maps.beliefs, observations, rows, headings, inputs)
         if self._sighted is not None:
             self._write_sightings.call(
-                maps.minds, self._sighted, self._nearby, observations, rows, headings, inputs
+                maps.memories, self._sighted, self._nearby, observations, rows, headings, inputs
             )
         return inputs, headings
 
@@ -65,14 +71,16 @@ def compass_moves(relative: NDArray[np.int64], headings: Rows) -> Rows:
     return (relative + headings) % N_MOVES
 
 
-def _lens(torus: Torus, kind: str) -> Lens:
-    pools = [] if kind == "raw" else _pools(torus.reach)
+def _layout(torus: Torus, kind: str) -> FeatureLayout:
+    pools = [] if kind == "raw" else _pools(torus.sensor_range)
     offsets = _by_heading([offset for pool in pools for offset in pool])
     centre = torus.rows // 2, torus.columns // 2
     cells = (offsets + centre) % (torus.rows, torus.columns) @ (padded_width(torus), 1)
-    return Lens(
-        entries=np.array([_entries(torus.reach, heading) for heading in range(N_MOVES)], np.uint32),
-        n_remembered=0 if kind == "raw" else N_MOVES * (2 * torus.reach + 1) ** 2,
+    return FeatureLayout(
+        entries=np.array(
+            [_entries(torus.sensor_range, heading) for heading in range(N_MOVES)], np.uint32
+        ),
+        n_remembered=0 if kind == "raw" else N_MOVES * (2 * torus.sensor_range + 1) ** 2,
         cells=np.array(cells, np.uint32),
         ends=np.cumsum([len(pool) for pool in pools]).astype(np.uint32),
         belief_scale=float(torus.rows * torus.columns) if kind == "belief" else 0.0,
@@ -87,27 +95,33 @@ def _by_heading(offsets: Offsets) -> NDArray[np.int64]:
     return np.array(turned)
 
 
-def _nearby(reach: int) -> Offsets:
-    span = range(-reach - _NEAR, reach + _NEAR + 1)
+def _nearby(sensor_range: int) -> Offsets:
+    span = range(-sensor_range - _NEAR, sensor_range + _NEAR + 1)
     return [(down, right) for down in span for right in span]
 
 
-def _entries(reach: int, heading: int) -> NDArray[np.int64]:
+def _entries(sensor_range: int, heading: int) -> NDArray[np.int64]:
     """The neighbours' planes as a fish with this heading sees them, then the "none" flag."""
-    side = 2 * reach + 1
+    side = 2 * sensor_range + 1
     planes = np.arange(N_PLANES * side**2).reshape(N_PLANES, side, side)
     moves = [*np.roll(range(N_MOVES), -heading), NO_MOVE]
     turned = np.rot90(planes[FIRST_MOVE_PLANE + np.array(moves)], heading, (1, 2))
     return np.append(turned, planes.size + NO_MOVE)
 
 
-def _pools(reach: int) -> list[Offsets]:
+def _pools(sensor_range: int) -> list[Offsets]:
     """The groups of cells, as (down, right) from a fish that faces north, to take means over."""
-    across, side = range(-reach, reach + 1), 2 * reach + 1
+    across, side = range(-sensor_range, sensor_range + 1), 2 * sensor_range + 1
     blocks = range(-(_N_BLOCKS // 2) * side, (_N_BLOCKS // 2) * side + 1, side)
-    distances = [sign * (reach + step) for sign in (-1, 1) for step in range(1, _N_STRIPS + 1)]
+    distances = [
+        sign * (sensor_range + step) for sign in (-1, 1) for step in range(1, _N_STRIPS + 1)
+    ]
     return [
-        *([(down, right)] for down, right in _nearby(reach) if max(abs(down), abs(right)) > reach),
+        *(
+            [(down, right)]
+            for down, right in _nearby(sensor_range)
+            if max(abs(down), abs(right)) > sensor_range
+        ),
         *([(down, right) for right in across] for down in distances),
         *([(down, right) for down in across] for right in distances),
         *(

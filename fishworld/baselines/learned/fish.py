@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.learned.features import Inputs, compass_moves
+from fishworld.baselines.learned.features import Features, compass_moves
 from fishworld.baselines.learned.layers import Floats
 from fishworld.baselines.learned.network import Actor, check_weights
 from fishworld.baselines.observer import FishPolicy
@@ -25,11 +25,11 @@ class LearnedFish(FishPolicy):
         deterministic: bool = False,
     ) -> None:
         super().__init__(settings, seed)
-        check_weights(weights, Inputs(settings, kind, 1).length, N_MOVES)
+        check_weights(weights, Features(settings, kind, 1).length, N_MOVES)
         self._weights, self._kind, self._deterministic = weights, kind, deterministic
 
     def _allocate(self, n_rows: int) -> NDArray[Any]:
-        self._inputs = Inputs(self.settings, self._kind, n_rows)
+        self._inputs = Features(self.settings, self._kind, n_rows)
         self._actor = Actor(self._weights, n_rows, self._deterministic)
         return self._actor.samplers
 

@@ -34,22 +34,22 @@ class LearnedPlayer(Player):
         rounds_gone = seen[:, self._layout["rounds_gone"].start]
         is_alice = self.settings.role == "alice"
         # Out of turn, as on some ticks of a parallel game, the action is unused and no LSTM steps.
-        due = (rounds_gone < 1) == is_alice
-        beginning = rounds_gone == 0 if is_alice else np.ones_like(due)
+        active = (rounds_gone < 1) == is_alice
+        beginning = rounds_gone == 0 if is_alice else np.ones_like(active)
         if "conversations_gone" in self._layout:
             beginning &= seen[:, self._layout["conversations_gone"].start] == 0
         if n_games != len(self._actor.samplers):
             self._resize(n_games, bool(beginning.all()))
 
-        games = games[due]
-        self._actor.samplers["stream"][games] = streams[due]
-        outputs = self._actor.outputs(seen[due], games, beginning[due])
+        games = games[active]
+        self._actor.samplers["stream"][games] = streams[active]
+        outputs = self._actor.outputs(seen[active], games, beginning[active])
         entries = np.zeros((len(seen), self._form.width))
         if self._form.counts:
             for entry, logits in enumerate(np.hsplit(outputs, np.cumsum(self._form.counts)[:-1])):
-                entries[due, entry] = self._actor.choose(logits, games)
+                entries[active, entry] = self._actor.choose(logits, games)
         else:
-            entries[due] = self._actor.perturb(outputs, games).clip(-1, 1)
+            entries[active] = self._actor.perturb(outputs, games).clip(-1, 1)
         return entries
 
     def _resize(self, n_games: int, all_beginning: bool) -> None:

@@ -14,7 +14,7 @@ from fishworld.checks import whole_number
 from fishworld.envs.search import batch
 from fishworld.envs.search.batch import Actions, Mask
 from fishworld.envs.search.checks import ALLOWED_MOVES, checked_layout
-from fishworld.envs.search.state import Report, new_report, new_state
+from fishworld.envs.search.state import Timestep, new_state, new_timestep
 from fishworld.grid.observation import MAX_COUNT, observation_length
 from fishworld.grid.settings import SCRIPTED, WorldSettings
 from fishworld.grid.torus import N_MOVES
@@ -52,8 +52,8 @@ class Engine:
         self._begin = Bound(batch.begin_worlds)
         self._report = Bound(batch.report_worlds)
 
-    def new_report(self) -> Report:
-        return new_report(self.n_worlds * self.settings.n_focal, len(self.state.sensed))
+    def new_timestep(self) -> Timestep:
+        return new_timestep(self.n_worlds * self.settings.n_focal, len(self.state.sensed))
 
     def begin(
         self,
@@ -71,19 +71,19 @@ class Engine:
         self._begin.call(self.state, mask, layout)
         self.started = True
 
-    def write_report(self, mask: Mask, report: Report) -> None:
-        self._report.call(self.state, mask, report)
+    def write_report(self, mask: Mask, out: Timestep) -> None:
+        self._report.call(self.state, mask, out)
 
-    def step(self, actions: Actions, report: Report, when_over: int, reused: bool) -> int:
+    def step(self, actions: Actions, out: Timestep, when_over: int, reused: bool) -> int:
         """See `batch.step_worlds`. Returns 0 only if no focal fish finished."""
-        outcome = self._step.call(self.state, self.beliefs, actions, report, when_over, reused)
+        outcome = self._step.call(self.state, self.beliefs, actions, out, when_over, reused)
         if outcome == batch.REFUSED:
             self.check_step(actions, when_over)
         return outcome
 
-    def stepper(self, actions: Actions, report: Report) -> Callable[[], int]:
+    def stepper(self, actions: Actions, out: Timestep) -> Callable[[], int]:
         """`step` for fixed arrays, with no Python in between. It may return `batch.REFUSED`."""
-        arguments = self.state, self.beliefs, actions, report, batch.REFUSE, True
+        arguments = self.state, self.beliefs, actions, out, batch.REFUSE, True
         return partial(bind(batch.step_worlds, *arguments), *arguments)
 
     def check_step(self, actions: Actions, when_over: int) -> None:
@@ -92,22 +92,22 @@ class Engine:
             ended = "the episode is over: " if self.started else ""
             raise ResetNeeded(f"{ended}call reset() before step()")
         moves = actions.reshape(self.n_worlds, -1)
-        bad = ((moves < 0) | (moves >= N_MOVES)) & self.due(moves.shape[1])
+        bad = ((moves < 0) | (moves >= N_MOVES)) & self.active(moves.shape[1])
         if bad.any():
             world, fish = np.argwhere(bad)[0]
             raise BadActionError(int(world), int(fish), int(moves[world, fish]))
 
     def running(self) -> Mask:
-        return self.state.worlds["n_focal_due"] > 0
+        return self.state.worlds["n_focal_active"] > 0
 
-    def due(self, n_fish: int) -> Mask:
+    def active(self, n_fish: int) -> Mask:
         """[world, fish]: whether each of the first `n_fish` acts at the next step."""
-        return (self.state.fish["due"][:, :n_fish] > 0) & self.running()[:, None]
+        return (self.state.fish["active"][:, :n_fish] > 0) & self.running()[:, None]
 
-    def mind_streams(self) -> NDArray[np.uint64]:
+    def policy_streams(self) -> NDArray[np.uint64]:
         """[world, steered fish]: the random stream that each would have as a scripted fish."""
-        streams = np.empty((self.n_worlds, self.state.rules.n_steered), np.uint64)
-        batch.fill_mind_streams(self.state, streams)
+        streams = np.empty((self.n_worlds, self.state.rules.n_controlled), np.uint64)
+        batch.fill_policy_streams(self.state, streams)
         return streams
 
     def limit_steps(self, max_steps: int) -> None:

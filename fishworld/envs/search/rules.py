@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import decide
-from fishworld.baselines.memory import NO_BELIEF, mind_of
+from fishworld.baselines.memory import NO_BELIEF, memory_of
 from fishworld.envs.search.sensing import (
     DECOY_KEY,
     FOOD_KEY,
-    MIND_KEY,
+    POLICY_KEY,
     POSITION_KEY,
     clear_cell_lists,
     is_crowded,
@@ -29,14 +29,14 @@ Layout = NDArray[np.int64]
 
 
 @inline
-def mind_stream(key: Key, number: int) -> Key:
-    return branch(branch(key, MIND_KEY), number)
+def policy_stream(key: Key, number: int) -> Key:
+    return branch(branch(key, POLICY_KEY), number)
 
 
 @inline
-def _mind_number(state: State, world: int, number: int) -> int:
+def _memory_number(state: State, world: int, number: int) -> int:
     rules = state.rules
-    return world * (rules.n_fish - rules.n_steered) + number - rules.n_steered
+    return world * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled
 
 
 @inline
@@ -56,7 +56,7 @@ def _retire(state: State, world: int, place: int) -> None:
 @helper
 def begin(state: State, world: int, layout: Layout) -> None:
     """Scatter the food and the fish, except where `layout` places them."""
-    rules, torus, scene = state.rules, state.minds.torus, state.worlds[world]
+    rules, torus, scene = state.rules, state.memories.torus, state.worlds[world]
     n_cells = torus.rows * torus.columns
     key = scene.key = draw(scene)
     food = _given_or(layout, FOOD_SLOT, below(branch(key, FOOD_KEY), n_cells))
@@ -64,16 +64,16 @@ def begin(state: State, world: int, layout: Layout) -> None:
     scene.food_row, scene.food_column = divmod(food, torus.columns)
     decoy = _given_or(layout, DECOY_SLOT, elsewhere)
     scene.decoy_row, scene.decoy_column = divmod(decoy, torus.columns)
-    scene.steps, scene.n_focal_due = 0, rules.n_focal
-    scene.n_searching = scene.n_due = scene.n_reported = rules.n_fish
+    scene.steps, scene.n_focal_active = 0, rules.n_focal
+    scene.n_searching = scene.n_active = scene.n_reported = rules.n_fish
     for number in range(rules.n_fish - 1, -1, -1):
         fish = state.fish[world, number]
         drawn = below(branch(branch(key, POSITION_KEY), number), n_cells)
         cell = _given_or(layout, FIRST_FISH_SLOT + number, drawn)
         fish.row, fish.column = divmod(cell, torus.columns)
-        fish.last_move, fish.search_time, fish.found, fish.due = NO_MOVE, 0, False, True
-        if number >= rules.n_steered:
-            state.minds.records[_mind_number(state, world, number)].stream = mind_stream(
+        fish.last_move, fish.search_time, fish.found, fish.active = NO_MOVE, 0, False, True
+        if number >= rules.n_controlled:
+            state.memories.records[_memory_number(state, world, number)].stream = policy_stream(
                 key, number
             )
         state.roster[world, number] = number
@@ -89,13 +89,13 @@ def _let_scripted_fish_decide(state: State, beliefs: Beliefs | None, world: int)
         list_by_cell(state, world)
     for place in range(state.worlds[world].n_searching):
         number = as_int(state.roster[world, place])
-        if number >= rules.n_steered:
+        if number >= rules.n_controlled:
             fish = state.fish[world, number]
-            mind = mind_of(state.minds, _mind_number(state, world, number))
-            if beliefs is not None and mind.record.belief != NO_BELIEF:
+            memory = memory_of(state.memories, _memory_number(state, world, number))
+            if beliefs is not None and memory.record.belief != NO_BELIEF:
                 state.sensed[:] = 0
                 observe(state, world, number, listed, state.sensed)
-            fish.next_move = decide(mind, beliefs, as_int(fish.last_move), state.sensed)
+            fish.next_move = decide(memory, beliefs, as_int(fish.last_move), state.sensed)
     if listed:
         clear_cell_lists(state, world)
 
@@ -103,8 +103,8 @@ def _let_scripted_fish_decide(state: State, beliefs: Beliefs | None, world: int)
 @inline
 def advance(state: State, beliefs: Beliefs | None, world: int, actions: NDArray[np.int64]) -> None:
     """One step: every fish decides from the same instant, then all move."""
-    rules, torus, scene = state.rules, state.minds.torus, state.worlds[world]
-    if rules.n_steered < rules.n_fish:
+    rules, torus, scene = state.rules, state.memories.torus, state.worlds[world]
+    if rules.n_controlled < rules.n_fish:
         _let_scripted_fish_decide(state, beliefs, world)
     scene.steps += 1
     # Backwards, because a finder swaps places with a fish behind it.
@@ -112,17 +112,17 @@ def advance(state: State, beliefs: Beliefs | None, world: int, actions: NDArray[
         number = as_int(state.roster[world, place])
         fish = state.fish[world, number]
         move = as_int(fish.next_move)
-        if number < rules.n_steered:
-            move = actions[np.uint64(world * rules.n_steered + number)]
+        if number < rules.n_controlled:
+            move = actions[np.uint64(world * rules.n_controlled + number)]
         fish.row = wrap(fish.row + ROW_STEP[np.uint64(move)], torus.rows)
         fish.column = wrap(fish.column + COLUMN_STEP[np.uint64(move)], torus.columns)
         fish.last_move, fish.search_time = move, scene.steps
         if senses_food(state, world, number):
             _retire(state, world, place)
 
-    scene.n_reported = scene.n_due
-    scene.n_due = 0 if scene.steps >= rules.max_steps else scene.n_searching
-    for place in range(scene.n_due, scene.n_reported):
+    scene.n_reported = scene.n_active
+    scene.n_active = 0 if scene.steps >= rules.max_steps else scene.n_searching
+    for place in range(scene.n_active, scene.n_reported):
         number = as_int(state.roster[world, place])
-        state.fish[world, number].due = False
-        scene.n_focal_due -= number < rules.n_focal
+        state.fish[world, number].active = False
+        scene.n_focal_active -= number < rules.n_focal

@@ -15,7 +15,7 @@ from fishworld.grid.torus import N_MOVES, NO_MOVE, is_sensed, sensed_index, sens
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Key, Record, below, branch, uniform
 
-FOOD_KEY, DECOY_KEY, POSITION_KEY, MIND_KEY, NOISE_KEY = range(5)
+FOOD_KEY, DECOY_KEY, POSITION_KEY, POLICY_KEY, NOISE_KEY = range(5)
 """The branches of an episode's key."""
 
 
@@ -32,14 +32,16 @@ def food_offset(state: State, world: int, number: int) -> tuple[int, int]:
 @inline
 def senses_food(state: State, world: int, number: int) -> bool:
     down, right = food_offset(state, world, number)
-    return is_sensed(state.minds.torus, down, right)
+    return is_sensed(state.memories.torus, down, right)
 
 
 @inline
 def is_crowded(state: State, world: int) -> bool:
     """Whether looking in each sensed cell is cheaper than looking at each fish."""
     n_lookers = min(state.worlds[world].n_searching, state.rules.n_viewers)
-    return n_lookers > 4 and state.worlds[world].n_searching > sensed_side(state.minds.torus) ** 2
+    return (
+        n_lookers > 4 and state.worlds[world].n_searching > sensed_side(state.memories.torus) ** 2
+    )
 
 
 @inline
@@ -81,17 +83,17 @@ def _show(state: State, world: int, viewer: int, other: int, cell: int, view: Ob
             scene.key, scene.steps, viewer, other, move, rules.neighbours, rules.observe_prob
         )
     if other != viewer and move != NOBODY:
-        index = plane_start(state.minds.torus, FIRST_MOVE_PLANE + move) + cell
+        index = plane_start(state.memories.torus, FIRST_MOVE_PLANE + move) + cell
         view[index] += view[index] < MAX_COUNT
 
 
 @inline
 def _show_listed_neighbours(state: State, world: int, viewer: int, view: Observation) -> None:
-    torus, fish = state.minds.torus, state.fish[world, viewer]
+    torus, fish = state.memories.torus, state.fish[world, viewer]
     cell = 0
-    for down in range(-torus.reach, torus.reach + 1):
+    for down in range(-torus.sensor_range, torus.sensor_range + 1):
         firsts = state.first_in_cell[wrap(fish.row + down, torus.rows)]
-        for right in range(-torus.reach, torus.reach + 1):
+        for right in range(-torus.sensor_range, torus.sensor_range + 1):
             other = as_int(firsts[wrap(fish.column + right, torus.columns)])
             while other != NOBODY:
                 _show(state, world, viewer, other, cell, view)
@@ -103,7 +105,7 @@ def _show_listed_neighbours(state: State, world: int, viewer: int, view: Observa
 def _is_near(state: State, fish: Record, other: Record) -> int:
     row = np.uint64(MAX_SIDE - fish.row) + other.row
     column = np.uint64(MAX_SIDE - fish.column) + other.column
-    return as_int(state.within_reach[0, row] & state.within_reach[1, column])
+    return as_int(state.within_range[0, row] & state.within_range[1, column])
 
 
 @inline
@@ -120,14 +122,16 @@ def _show_roster_neighbours(state: State, world: int, viewer: int, view: Observa
         other = state.fish[world, number]
         if _is_near(state, fish, other):
             down, right = as_int(other.row) - fish.row, as_int(other.column) - fish.column
-            _show(state, world, viewer, number, sensed_index(state.minds.torus, down, right), view)
+            _show(
+                state, world, viewer, number, sensed_index(state.memories.torus, down, right), view
+            )
     return True
 
 
 @inline
 def observe(state: State, world: int, viewer: int, listed: bool, view: Observation) -> bool:
     """Write a fish's observation over zeros. Returns False only if its planes are all empty."""
-    torus, fish = state.minds.torus, state.fish[world, viewer]
+    torus, fish = state.memories.torus, state.fish[world, viewer]
     view[np.uint64(plane_start(torus, N_PLANES) + fish.last_move)] = 1
     if fish.found:
         down, right = food_offset(state, world, viewer)
