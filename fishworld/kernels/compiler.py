@@ -1,43 +1,112 @@
-"""How every kernel is compiled, cached and called."""
+"""How every kernel is compiled, cached and called. All use of Numba's private API is here."""
 
 import contextlib
+import functools
 import hashlib
 import importlib
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, Generic, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.extending import register_jitable
+from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _source_digest() -> str:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    text = b"".join(source.read_bytes() for source in sources)
-    return f"{hashlib.sha256(text).hexdigest()} boundscheck={numba.config.BOUNDSCHECK}"
-
-
-_SOURCE_DIGEST = _source_digest()
-
-
-class _CoreCache(FunctionCache):  # type: ignore[misc]
-    """Expires when any file of `core` changes. Numba's own cache misses edits to callees."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # One file for each source and signature. In a shared one, an entry for a renamed class
-        # cannot be read, and two processes that compile at once can swap their entries.
-        variant = f"{_SOURCE_DIGEST} {signature} {codegen.magic_tuple()}"
-        name = f"{self._impl.filename_base}.{hashlib.sha256(variant.encode()).hexdigest()[:16]}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, _SOURCE_DIGEST)
-        return super()._index_key(signature, codegen)
-
-
 # Without Numba's runtime there is no reference counting, which costs more than a step.
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_LIBRARIES = ("builtins", "cmath", "math", "numba", "numpy", "operator", "_operator")
+_CONSTANTS = (bool, int, float, complex, str, bytes, type(None), type(...), slice, np.generic)
+
+
+class _UntraceableError(Exception):
+    """A kernel uses something whose changes would go unnoticed, so it is not cached."""
+
+
+def _ingredients(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[object]:
+    """Everything that Numba compiles in when a kernel uses `value`, or its attributes `names`."""
+    if isinstance(value, _CONSTANTS):
+        yield value
+    elif isinstance(value, np.ndarray):
+        yield from (value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
+    elif isinstance(value, tuple | frozenset):
+        yield len(value), getattr(value, "_fields", None)
+        for item in value if isinstance(value, tuple) else sorted(value, key=repr):
+            yield from _ingredients(item, seen, names)
+    elif isinstance(value, np.dtype | np.ufunc | numba.types.Type):
+        yield str(value), getattr(value, "instance_class", None), getattr(value, "fields", None)
+        yield from _ingredients(tuple(getattr(value, "types", ())), seen)
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames, value.co_argcount
+        yield from _ingredients(value.co_consts, seen)
+    elif is_jitted(value):
+        yield sorted(value.targetoptions.items(), key=str), value.locals
+        yield from _function_ingredients(value.py_func, seen)
+    elif isinstance(value, FunctionType) and hasattr(value, "jit_options"):
+        yield value.jit_options
+        yield from _function_ingredients(value, seen)
+    elif _home(value) in _LIBRARIES:
+        yield _home(value), getattr(value, "__name__", None)
+    elif isinstance(value, ModuleType):
+        for name in names:
+            if name in vars(value):
+                yield from _ingredients(vars(value)[name], seen, tuple(sorted(set(names) - {name})))
+    elif isinstance(value, type) and issubclass(value, tuple | Exception):
+        yield value, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+    else:
+        raise _UntraceableError
+
+
+def _home(value: Any) -> str:
+    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
+    return (name or "").partition(".")[0]
+
+
+def _function_ingredients(function: Any, seen: set[int]) -> Iterator[object]:
+    yield function.__module__, function.__qualname__
+    if id(function) in seen:
+        return
+    seen.add(id(function))
+    names = _names_in(function.__code__)
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    used += [cell.cell_contents for cell in function.__closure__ or ()]
+    yield from _ingredients((function.__code__, function.__defaults__, *used), seen, names)
+
+
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return tuple(sorted(set(code.co_names).union(*inner)))
+
+
+def _digest(*values: Any) -> str:
+    parts = _ingredients(values, set())
+    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:24]
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Expires when anything that a kernel uses changes. Numba's own sees one file's edits only."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._dispatcher, self._first_digest = dispatcher, ""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        code = _digest(self._dispatcher)
+        self._first_digest = self._first_digest or code
+        if code != self._first_digest:  # A constant was changed after callees had compiled it in.
+            raise _UntraceableError
+        built_with = numba.__version__, np.__version__, str(numba.config.BOUNDSCHECK)
+        key = _digest(code, tuple(signature), str(codegen.magic_tuple()), built_with)
+        # One file for each key. In a shared one, an entry for a renamed class cannot be read,
+        # and two processes that compile at once can swap their entries.
+        folder = numba.config.CACHE_DIR or self.cache_path
+        self._cache_file = IndexDataCacheFile(folder, f"{self._py_func.__name__}.{key}", key)
+        return key
+
+    def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
+        return contextlib.suppress(OSError, _UntraceableError)  # Compiling always works.
 
 
 def kernel(function: Function) -> Function:
@@ -45,15 +114,35 @@ def kernel(function: Function) -> Function:
 
     Kernels are serial and release the GIL: Numba's own thread pool kills forked children.
     """
+    if numba.config.DISABLE_JIT:
+        return _interpreted(function)
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
-    if not numba.config.DISABLE_JIT:
-        with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
-            dispatcher._cache = _CoreCache(function)
+    with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
+        dispatcher._cache = _Cache(dispatcher)
     return cast(Function, dispatcher)
+
+
+def _interpreted(function: Function) -> Function:
+    """Under `NUMBA_DISABLE_JIT=1`, records still need their fields as attributes."""
+
+    def as_records(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.names:
+            return value.view(np.recarray)
+        return value._make(map(as_records, value)) if hasattr(value, "_make") else value
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*map(as_records, arguments))
+
+    return cast(Function, call)
 
 
 def helper(function: Function, **options: Any) -> Function:
     """Let compiled code call a function. Called from Python, it runs as plain Python."""
+    cast(Any, function).jit_options = repr(
+        (_OPTIONS, {k: sorted(v) if isinstance(v, set) else v for k, v in options.items()})
+    )
     return cast(Function, register_jitable(**_OPTIONS, **options)(function))
 
 
