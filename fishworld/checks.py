@@ -11,13 +11,11 @@ from typing import Any, TypeVar
 
 import psutil
 
+from fishworld.errors import BadTypeError, BadValueError, MissingExtraError, TooLargeError
+
 MAX_SEED = 2**62
 
 Settings = TypeVar("Settings")
-
-
-class MissingExtraError(ImportError):
-    """An optional dependency is not installed."""
 
 
 def setting(default: Any, meaning: str) -> Any:
@@ -30,31 +28,31 @@ def build(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
     known = [field.name for field in dataclasses.fields(kind) if field.init]  # type: ignore[arg-type]
     for name in values:
         if name not in known:
-            raise TypeError(f"unknown setting {name!r}; the settings are {', '.join(known)}")
+            raise BadTypeError(f"unknown setting {name!r}; the settings are {', '.join(known)}")
     return kind(**values)
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     message = f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(message)
+        raise BadTypeError(message)
     if not low <= int(value) <= high:
-        raise ValueError(message)
+        raise BadValueError(message)
     return int(value)
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
     message = f"{name} must be a number from {low:g} to {high:g}, not {value!r}"
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(message)
+        raise BadTypeError(message)
     if not (math.isfinite(value) and low <= float(value) <= high):
-        raise ValueError(message)
+        raise BadValueError(message)
     return float(value)
 
 
 def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
     if not any(type(value) is type(option) and value == option for option in allowed):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+        raise BadValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
     return value
 
 
@@ -72,7 +70,7 @@ def fits_in_memory(what: str, n_bytes: int) -> None:
         return
     available = free_memory()
     if n_bytes > available:
-        raise MemoryError(
+        raise TooLargeError(
             f"{what} would need {n_bytes / 2**30:,.1f} GiB, but only "
             f"{available / 2**30:,.1f} GiB of memory is free; ask for fewer or smaller ones"
         )

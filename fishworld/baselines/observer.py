@@ -12,6 +12,7 @@ from fishworld.baselines.belief import Cells
 from fishworld.baselines.maps import Rows, append_maps, update_maps
 from fishworld.baselines.memory import SOCIAL
 from fishworld.checks import seed_or_entropy
+from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, Observation, observation_length
 from fishworld.grid.settings import WorldSettings
 from fishworld.kernels.compiler import Bound
@@ -24,14 +25,14 @@ def checked_observations(observation: ArrayLike, sensor_range: int) -> Observati
     """Observations as a contiguous `uint8` array of the same shape."""
     array, length = np.asarray(observation), observation_length(sensor_range)
     if array.shape[-1:] != (length,):
-        raise ValueError(
+        raise BadValueError(
             f"an observation at sensor_range {sensor_range} has {length} entries, "
             f"but the last axis of shape {array.shape} does not"
         )
     if array.dtype != np.uint8 and not (
         array.dtype.kind in "iuf" and ((array >= 0) & (array <= MAX_COUNT) & (array % 1 == 0)).all()
     ):
-        raise ValueError(
+        raise BadValueError(
             f"an observation holds whole numbers from 0 to {MAX_COUNT}, but these {array.dtype} "
             "values do not; was it normalised or wrapped?"
         )
@@ -75,7 +76,7 @@ class FishPolicy(ABC):
         """A policy that was made for another torus would act, and give a wrong number."""
         made_for, given = torus_of(self.settings), torus_of(world)
         if made_for != given:
-            raise ValueError(
+            raise BadValueError(
                 f"this policy was made for size {made_for[:2]} and sensor_range {made_for[2]}, "
                 f"but the world has {given[:2]} and {given[2]}; give baselines.make the same"
             )
@@ -88,7 +89,7 @@ class FishPolicy(ABC):
 
     def _resize(self, rows: Observation) -> None:
         if self._n_rows >= 0 and rows[:, -5:-1].any():
-            raise ValueError(
+            raise BadValueError(
                 f"this policy remembers {self._n_rows} fish, one in each row, but got {len(rows)} "
                 "rows in mid-episode; keep each fish in its row, with zeros once it has finished"
             )

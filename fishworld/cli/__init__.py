@@ -5,6 +5,13 @@ import sys
 from collections.abc import Sequence
 
 from fishworld import __version__
+from fishworld.errors import (
+    BadTypeError,
+    BadValueError,
+    MissingExtraError,
+    TooLargeError,
+    UsageError,
+)
 
 COMMANDS = {
     "evaluate": "a policy's mean search time or return, with its error",
@@ -33,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     try:
         if command not in COMMANDS:
-            raise ValueError(f"unknown command {command!r}; choose from {', '.join(COMMANDS)}")
+            raise BadValueError(f"unknown command {command!r}; choose from {', '.join(COMMANDS)}")
         importlib.import_module(f"fishworld.cli.{command}").main(rest)
     except _USERS_MISTAKES as error:
         print(f"fishworld: {error}", file=sys.stderr)

@@ -13,6 +13,7 @@ from typing import Annotated, Any, TypeVar
 import tyro
 from tyro.constructors import PrimitiveConstructorSpec
 
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.settings import PolicyLike
 
 Options = TypeVar("Options")
@@ -60,7 +61,9 @@ def resolve_policy(text: str) -> PolicyLike:
     except Exception as error:
         raise ImportError(f"cannot load {text}: {type(error).__name__}: {error}") from error
     if not callable(policy):
-        raise TypeError(f"{text} must be a function from observations to actions, not {policy!r}")
+        raise BadTypeError(
+            f"{text} must be a function from observations to actions, not {policy!r}"
+        )
     return policy  # type: ignore[no-any-return]
 
 
@@ -89,7 +92,7 @@ def _policy_or_mix(words: list[str]) -> Any:
     groups = [group.rpartition("=") for group in words[0].split(",")]
     mix = {name.strip(): _number([count]) for name, _, count in groups}
     if len(mix) < len(groups):
-        raise ValueError(f"{words[0]!r} names a policy twice")
+        raise BadValueError(f"{words[0]!r} names a policy twice")
     return mix
 
 

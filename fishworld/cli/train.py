@@ -11,6 +11,7 @@ from fishworld.checks import import_extra, whole_number
 from fishworld.cli.options import RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_table
 from fishworld.envs.signalling.settings import SignallingSettings
+from fishworld.errors import BadValueError
 from fishworld.evaluation.evaluate import MAX_EPISODES
 from fishworld.evaluation.results import with_error
 from fishworld.grid.settings import WorldSettings
@@ -50,7 +51,7 @@ def main(arguments: list[str]) -> None:
         signalling=SignallingSettings,
     )
     if options.resume and options.out:
-        raise ValueError("a resumed run stays in its folder: give --out or --resume, not both")
+        raise BadValueError("a resumed run stays in its folder: give --out or --resume, not both")
     if options.episodes is not None:
         whole_number("episodes", options.episodes, 2, MAX_EPISODES)
     for name in ("env", "scenario", "seeds"):

@@ -15,6 +15,7 @@ from fishworld.envs.one_world import OneWorld
 from fishworld.envs.search.batch import MOVE_REWARD, REFUSED
 from fishworld.envs.search.checks import checked_move
 from fishworld.envs.search.env import BadActionError, action_space, observation_space
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import MAX_STEPS, all_focal_settings
 from fishworld.grid.torus import NO_MOVE
@@ -115,14 +116,18 @@ class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
         if not self._live:
             raise ResetNeeded("no fish is searching: call reset() before step()") from None
         if not isinstance(actions, Mapping):
-            raise TypeError(f"actions must map agents' names to moves, not {actions!r}") from None
+            raise BadTypeError(
+                f"actions must map agents' names to moves, not {actions!r}"
+            ) from None
         for _, agent in self._live:
             if agent not in actions:
-                raise ValueError(f"{agent} is searching and needs an action") from None
+                raise BadValueError(f"{agent} is searching and needs an action") from None
             checked_move(actions[agent], agent)
         unknown = [agent for agent in actions if agent not in self.action_spaces]
         last = self.possible_agents[-1]
-        raise ValueError(f"actions names {unknown}, but the agents are fish_0 to {last}") from None
+        raise BadValueError(
+            f"actions names {unknown}, but the agents are fish_0 to {last}"
+        ) from None
 
     def state(self) -> NDArray[np.int16]:
         """The food's and the decoy's (row, column), then each fish's row, column, last move (4
@@ -155,7 +160,7 @@ class FishworldAECEnv(parallel_to_aec_wrapper):  # type: ignore[misc]
             # Checked now: at the end of the cycle it would be too late to choose again.
             action = checked_move(action, agent)
         elif action is not None:
-            raise ValueError(f"{agent} has finished, so its action must be None, not {action!r}")
+            raise BadValueError(f"{agent} has finished, so its action must be None, not {action!r}")
         super().step(action)
 
 

@@ -11,6 +11,7 @@ from fishworld.envs.background import new_engine
 from fishworld.envs.search.batch import RESTART, SKIP, Mask
 from fishworld.envs.search.checks import checked_moves
 from fishworld.envs.search.state import Timestep
+from fishworld.errors import BadValueError
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import all_focal_settings
 from fishworld.kernels.streams import environment_streams
@@ -53,7 +54,7 @@ class Simulator:
         engine = self._engine
         chosen = engine.everyone if mask is None else np.array(mask)
         if chosen.dtype != np.bool_ or chosen.shape != engine.everyone.shape:
-            raise ValueError(
+            raise BadValueError(
                 f"mask must hold {engine.n_worlds} booleans, "
                 f"not {chosen.dtype} values of shape {chosen.shape}"
             )

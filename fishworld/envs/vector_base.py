@@ -12,6 +12,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from fishworld.checks import seed_or_entropy
+from fishworld.errors import BadValueError
 from fishworld.kernels.streams import environment_streams
 
 Mask = NDArray[np.bool_]
@@ -38,7 +39,7 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
     ) -> None:
         modes = [mode.value for mode in AutoresetMode]
         if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in modes:
-            raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
+            raise BadValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}")
         self.num_envs = num_envs
         self.single_observation_space = observation_space
         self.single_action_space = action_space
@@ -109,7 +110,7 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
     def _checked_mask(self, mask: Any) -> Mask:
         mask = np.array(mask, order="C")
         if mask.dtype != np.bool_ or mask.shape != (self.num_envs,):
-            raise ValueError(
+            raise BadValueError(
                 f"reset_mask must hold {self.num_envs} booleans, "
                 f"not {mask.dtype} values of shape {mask.shape}"
             )
@@ -123,7 +124,7 @@ class NativeVectorEnv(VectorEnv[NDArray[Any], NDArray[Any], NDArray[Any]], ABC):
             given = seed is not None or not self._started
             return self._everyone & given, environment_streams(seed_or_entropy(seed), self.num_envs)
         if len(seed) != self.num_envs:
-            raise ValueError(f"a list of seeds must hold {self.num_envs}, not {len(seed)}")
+            raise BadValueError(f"a list of seeds must hold {self.num_envs}, not {len(seed)}")
         seeded = np.array([one is not None or not self._started for one in seed])
         return seeded, np.concatenate(
             [environment_streams(seed_or_entropy(one), 1) for one in seed]

@@ -8,6 +8,7 @@ import numpy as np
 
 from fishworld.baselines.allocation import torus_of
 from fishworld.checks import MAX_SEED, fits_in_memory, whole_number
+from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.evaluate import (
     DEFAULT_SEARCHES,
@@ -81,7 +82,7 @@ def analyse(
             show(len(n_moves))
     true, shuffled = counts
     if true.any(axis=(1, 2, 3)).sum() < 2:
-        raise ValueError(
+        raise BadValueError(
             f"there are no moves to analyse: at size {world.size} and sensor_range "
             f"{world.sensor_range}, nearly every fish senses the food from the start"
         )

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fishworld.checks import import_extra
+from fishworld.errors import BadValueError
 
 _RETRIES = 10
 _CONNECT_SECONDS = 10
@@ -86,5 +87,5 @@ def _reachable(ray: Any, address: str) -> str:
 def _knock(address: str) -> None:
     parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
     if not (parts.hostname and parts.port):
-        raise ValueError("give 'auto' or HOST:PORT")
+        raise BadValueError("give 'auto' or HOST:PORT")
     socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()

@@ -16,6 +16,7 @@ from rich.markup import escape
 from rich.progress import Progress
 
 from fishworld.checks import whole_number
+from fishworld.errors import BadValueError
 from fishworld.evaluation.cluster import on_ray
 
 Outcome = TypeVar("Outcome")
@@ -53,7 +54,7 @@ class Workers:
         if self.count is not None:
             whole_number("workers", self.count, 1, MAX_WORKERS)
         if self.ray is not None and not (isinstance(self.ray, str) and self.ray):
-            raise ValueError(f"ray must be 'auto' or a cluster's address, not {self.ray!r}")
+            raise BadValueError(f"ray must be 'auto' or a cluster's address, not {self.ray!r}")
 
     def map(self, tasks: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
         """Each task's outcome, in order."""

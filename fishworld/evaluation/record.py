@@ -17,6 +17,7 @@ from fishworld.baselines.signalling import game_for, plays_signalling
 from fishworld.checks import MAX_SEED, import_extra, one_of, whole_number
 from fishworld.envs.search import env as engine
 from fishworld.envs.signalling.settings import GAMES
+from fishworld.errors import BadValueError
 from fishworld.evaluation import signalling
 from fishworld.evaluation.episodes import Episode, fish_episodes, game_episodes
 from fishworld.evaluation.execution import progress_bar
@@ -139,7 +140,7 @@ def _new_dataset(minari: Any, dataset: str) -> Iterator[Path]:
     try:
         namespace, _, _ = minari.dataset.minari_dataset.parse_dataset_id(dataset)
     except (TypeError, ValueError):
-        raise ValueError(
+        raise BadValueError(
             f"dataset must be an id such as 'social-v0' or 'fishworld/social-v0', not {dataset!r}"
         ) from None
     root = minari.storage.get_dataset_path()

@@ -16,6 +16,7 @@ from fishworld.baselines.signalling import plays_signalling
 from fishworld.envs.background import new_engine
 from fishworld.envs.search.checks import checked_move
 from fishworld.envs.search.state import bytes_for_world
+from fishworld.errors import BadValueError
 from fishworld.grid.observation import Observation, observation_length
 from fishworld.grid.settings import PolicyLike, WorldSettings
 
@@ -45,7 +46,7 @@ class Subject:
     ) -> "Subject":
         """From what `evaluate` takes: a name, a run folder or a function, and world settings."""
         if env is None and plays_signalling(policy, None):
-            raise ValueError(f"{describe(policy)} plays a signalling game, and is no fish")
+            raise BadValueError(f"{describe(policy)} plays a signalling game, and is no fish")
         env, world = world_for(policy, env, settings)
         new_engine(world, 1)  # A fault in the other fish is not the policy's.
         if not callable(policy):

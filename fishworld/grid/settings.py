@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fishworld.checks import build, one_of, real_number, setting, whole_number
+from fishworld.errors import BadTypeError, BadValueError
 
 MAX_SIDE = 1024
 MAX_FISH = 10_000
@@ -61,7 +62,7 @@ class WorldSettings:
         name = "n_decoys (at most n_fish - n_focal)"
         keep("n_decoys", whole_number(name, self.n_decoys, 0, self.n_others))
         if self.n_decoys and self.shape == (1, 1):
-            raise ValueError("n_decoys needs a second cell for the decoy, but size is 1")
+            raise BadValueError("n_decoys needs a second cell for the decoy, but size is 1")
         if self.likelihood is not None:
             keep("likelihood", self._checked_likelihood())
 
@@ -98,7 +99,7 @@ class WorldSettings:
         if isinstance(size, str) or not isinstance(size, Sequence):
             return whole_number(name, size, least, MAX_SIDE)
         if len(size) != 2:
-            raise ValueError(f"size must be one side or (rows, columns), not {size!r}")
+            raise BadValueError(f"size must be one side or (rows, columns), not {size!r}")
         rows, columns = (whole_number(name, side, least, MAX_SIDE) for side in size)
         return rows, columns
 
@@ -111,7 +112,7 @@ class WorldSettings:
         if not isinstance(others, Mapping) or not all(
             isinstance(name, str | os.PathLike) for name in others
         ):
-            raise TypeError(
+            raise BadTypeError(
                 "others must be a policy's name, a run folder, a function, or a mix such as "
                 f"{{'infotaxis': 5, 'random': 4}}, not {others!r}"
             )
@@ -120,7 +121,7 @@ class WorldSettings:
             for name, count in others.items()
         }
         if sum(counts.values()) != self.n_others:
-            raise ValueError(
+            raise BadValueError(
                 f"others={counts} lists {sum(counts.values())} fish, but n_fish - n_focal is "
                 f"{self.n_others}"
             )
@@ -134,12 +135,12 @@ class WorldSettings:
             if isinstance(given, str | os.PathLike):
                 given = np.lib.format.open_memmap(given, mode="r")
             if np.shape(given) != shape:
-                raise ValueError(f"its shape is {np.shape(given)}")
+                raise BadValueError(f"its shape is {np.shape(given)}")
             table = np.array(given, np.float64)
         except (OSError, TypeError, ValueError) as error:
-            raise ValueError(f"{wanted}, but: {error}") from error
+            raise BadValueError(f"{wanted}, but: {error}") from error
         if not ((table >= 0) & (table <= 1)).all():
-            raise ValueError(f"{wanted}, but its values run from {table.min()} to {table.max()}")
+            raise BadValueError(f"{wanted}, but its values run from {table.min()} to {table.max()}")
         table.flags.writeable = False
         return table
 
@@ -154,7 +155,7 @@ def world_settings(env_id: str = "Fishworld-v0", /, **values: Any) -> WorldSetti
     for name, limit in limits.items():
         values["max_steps"] = whole_number(name, limit, 1, MAX_STEPS)
     if len(set(limits.values())) > 1:
-        raise ValueError(f"{limits} disagree, but they are names for one setting")
+        raise BadValueError(f"{limits} disagree, but they are names for one setting")
     return build(WorldSettings, WORLDS[one_of("env", env_id, WORLDS)] | values)
 
 
@@ -167,7 +168,7 @@ def all_focal_settings(**values: Any) -> WorldSettings:
             counts = (whole_number("a count in others", n, 0, n_fish - 1) for n in others.values())
             values["n_focal"] = max(n_fish - sum(counts), 1)
         elif others is not None or values.get("n_decoys"):
-            raise ValueError(
+            raise BadValueError(
                 "every fish is focal here by default, which leaves none for others or n_decoys; "
                 f"also set n_focal, to at most n_fish ({n_fish})"
             )
@@ -180,7 +181,7 @@ def one_focal_settings(**values: Any) -> WorldSettings:
     """Settings for the Gymnasium interfaces."""
     settings = world_settings(**values)
     if settings.n_focal != 1:
-        raise ValueError(
+        raise BadValueError(
             f"a Gymnasium environment moves one fish, so n_focal must be 1, not {settings.n_focal};"
             " for more, use fishworld.parallel_env or fishworld.Simulator"
         )

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fishworld.errors import BadTypeError, BadValueError
+
 Floats = NDArray[np.float64]
 Table = tuple[Any, ...] | None
 """Any array on the way in; kept as nested tuples, so that settings stay frozen and fit JSON."""
@@ -21,7 +23,7 @@ UTILITIES = ("alice_utility", "bob_utility")
 def _refuse(name: str, array: Floats, wrong: NDArray[np.bool_], allowed: str) -> None:
     if wrong.any():
         index = tuple(np.argwhere(wrong)[0].tolist())
-        raise ValueError(f"{name} must be {allowed}, but {name}{list(index)} is {array[index]}")
+        raise BadValueError(f"{name} must be {allowed}, but {name}{list(index)} is {array[index]}")
 
 
 def finite_array(name: str, values: ArrayLike, min_axes: int = 1) -> Floats:
@@ -29,13 +31,13 @@ def finite_array(name: str, values: ArrayLike, min_axes: int = 1) -> Floats:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ValueError(f"{name} must be rectangular, but its rows differ in length") from None
+        raise BadValueError(f"{name} must be rectangular, but its rows differ in length") from None
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be an array of real numbers, not {values!r:.80}")
+        raise BadTypeError(f"{name} must be an array of real numbers, not {values!r:.80}")
     if array.ndim < min_axes:
-        raise ValueError(f"{name} needs {min_axes} or more axes, not shape {array.shape}")
+        raise BadValueError(f"{name} needs {min_axes} or more axes, not shape {array.shape}")
     if array.ndim and not array.shape[-1]:
-        raise ValueError(f"{name} must not be empty, but has shape {array.shape}")
+        raise BadValueError(f"{name} must not be empty, but has shape {array.shape}")
     array = array.astype(np.float64, copy=False)
     # The bound leaves room for sums and differences.
     _refuse(name, array, ~(np.abs(array) <= 1e300), "finite and within ±1e300")
@@ -47,7 +49,7 @@ def weights(name: str, values: ArrayLike) -> Floats:
     array = finite_array(name, values)
     _refuse(name, array, array < 0, "non-negative")
     if not array.any(axis=-1).all():
-        raise ValueError(f"{name} must have a positive entry, but a vector of it is all zero")
+        raise BadValueError(f"{name} must have a positive entry, but a vector of it is all zero")
     return array
 
 
@@ -61,23 +63,23 @@ def _checked_table(name: str, values: ArrayLike) -> Floats:
     array = weights(name, values) if name in CASES else finite_array(name, values)
     axes = (1,) if name == "situations" else (1, 2) if name in CASES else (2,)
     if array.ndim not in axes or not 0 < array.size <= MAX_TABLE_ENTRIES:
-        raise ValueError(
+        raise BadValueError(
             f"{name} must have {' or '.join(map(str, axes))} axes and from 1 to "
             f"{MAX_TABLE_ENTRIES:,} entries, not shape {array.shape}"
         )
     if name not in CASES:
         _refuse(name, array, np.abs(array) > MAX_MAGNITUDE, f"within ±{MAX_MAGNITUDE:g}")
     if name == "topics" and len(array) > MAX_TOPICS:
-        raise ValueError(f"topics must have at most {MAX_TOPICS:,} rows, not {len(array):,}")
+        raise BadValueError(f"topics must have at most {MAX_TOPICS:,} rows, not {len(array):,}")
     if name == "situations" and (np.diff(array) <= 0).any():
-        raise ValueError("situations must be strictly increasing")
+        raise BadValueError("situations must be strictly increasing")
     return array
 
 
 def _common_size(what: str, sizes: Mapping[str, int]) -> int | None:
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{name} has {size}" for name, size in sizes.items())
-        raise ValueError(f"the number of {what} must agree, but {listed}")
+        raise BadValueError(f"the number of {what} must agree, but {listed}")
     return next(iter(sizes.values()), None)
 
 
@@ -98,15 +100,19 @@ def checked_tables(
     _common_size("cases (rows)", {name: len(rows) for name, rows in cases.items() if len(rows) > 1})
     _common_size("actions", {name: arrays[name].shape[1] for name in UTILITIES if name in arrays})
     if "alice_utility" in arrays and "bob_utility" not in arrays:
-        raise ValueError("alice_utility needs bob_utility, by which Bob chooses his action")
+        raise BadValueError("alice_utility needs bob_utility, by which Bob chooses his action")
     if "beliefs" in cases:
         if "priors" in cases and ((cases["beliefs"] > 0) & (cases["priors"] == 0)).any():
-            raise ValueError("beliefs must be zero wherever priors are: no message revives a zero")
+            raise BadValueError(
+                "beliefs must be zero wherever priors are: no message revives a zero"
+            )
         if (
             "weights" in cases
             and not ((cases["beliefs"] > 0) & (cases["weights"] > 0)).any(1).all()
         ):
-            raise ValueError("weights must be positive somewhere that beliefs are, in every case")
+            raise BadValueError(
+                "weights must be positive somewhere that beliefs are, in every case"
+            )
     return n_situations, {
         name: tuple(array.tolist() if array.ndim == 1 else map(tuple, array.tolist()))
         for name, array in arrays.items()

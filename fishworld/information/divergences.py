@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fishworld.errors import BadValueError
 from fishworld.information.arrays import probabilities, weights
 from fishworld.information.inputs import Floats, matching_vectors
 
@@ -11,7 +12,7 @@ def _reweigh(name: str, belief: Floats, factors: Floats) -> Floats:
     weighted = belief * (factors / factors.max(axis=-1, keepdims=True))
     mass = weighted.sum(axis=-1, keepdims=True)
     if not mass.all():
-        raise ValueError(f"w is zero wherever {name} is positive, so there is no attention")
+        raise BadValueError(f"w is zero wherever {name} is positive, so there is no attention")
     return np.asarray(weighted / mass)
 
 
@@ -33,7 +34,7 @@ def inverse_attention(a: ArrayLike, w: ArrayLike) -> Floats:
     a, w = probabilities("a", a), weights("w", w)
     matching_vectors(a=a, w=w)
     if not w.all():
-        raise ValueError("w must be positive everywhere: attention forgets where it is zero")
+        raise BadValueError("w must be positive everywhere: attention forgets where it is zero")
     return _reweigh("a", a, w.min(axis=-1, keepdims=True) / w)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld import checks
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.information.arrays import finite_array, probabilities
 from fishworld.information.inputs import Floats, same_situations
 from fishworld.information.update import max_entropy_update
@@ -32,13 +33,13 @@ class Outcome(NamedTuple):
 def _one_belief(name: str, values: ArrayLike) -> Floats:
     belief = probabilities(name, values)
     if belief.ndim != 1:
-        raise ValueError(f"{name} must be one vector, not shape {belief.shape}")
+        raise BadValueError(f"{name} must be one vector, not shape {belief.shape}")
     return belief
 
 
 def _smooth(name: str, utility: object) -> SmoothUtility:
     if not isinstance(utility, SmoothUtility):
-        raise TypeError(f"{name} needs derivatives: pass a QuadraticUtility or a SmoothUtility")
+        raise BadTypeError(f"{name} needs derivatives: pass a QuadraticUtility or a SmoothUtility")
     return utility
 
 
@@ -73,11 +74,11 @@ def honest_outcome(
     belief = _one_belief("belief", belief)
     message = honest_message(belief, topics)
     if message.topics.ndim != 2:
-        raise ValueError(f"topics must have shape (n, states), not {message.topics.shape}")
+        raise BadValueError(f"topics must have shape (n, states), not {message.topics.shape}")
     update = max_entropy_update(_one_belief("prior", prior), *message)
     alice, bob = as_utility(alice_utility), as_utility(bob_utility)
     if alice.actions != bob.actions:
-        raise ValueError(f"alice_utility rates {alice.actions}, but bob_utility {bob.actions}")
+        raise BadValueError(f"alice_utility rates {alice.actions}, but bob_utility {bob.actions}")
     action = bob.best_action(update.posterior)
     values = alice.values(action)
     same_situations(belief=belief, alice_utility=values)
@@ -100,7 +101,7 @@ def best_honest_topic(
         for topics in finite_array("candidates", candidates, min_axes=2)
     ]
     if not outcomes:
-        raise ValueError("candidates must hold at least one topic")
+        raise BadValueError("candidates must hold at least one topic")
     return max(enumerate(outcomes), key=lambda entry: entry[1].utility)
 
 
@@ -131,7 +132,7 @@ def topic_gradient(
     alice, bob = _smooth("alice_utility", alice_utility), _smooth("bob_utility", bob_utility)
     outcome = honest_outcome(prior, belief, topics, alice, bob)
     if outcome.update.status == Status.BOUNDARY:
-        raise ValueError("there is no gradient: these topics put Alice's data on the boundary")
+        raise BadValueError("there is no gradient: these topics put Alice's data on the boundary")
     return _gradient(outcome, _one_belief("belief", belief), alice, bob).reshape(np.shape(topics))
 
 

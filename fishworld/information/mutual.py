@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld.checks import real_number
+from fishworld.errors import BadValueError
 from fishworld.information.arrays import finite_array, probabilities
 
 
@@ -17,7 +18,7 @@ def mutual_information(joint: ArrayLike, *, base: float = math.e) -> float:
     base = real_number("base", base, 2, 1e9)
     table = finite_array("joint", joint)
     if table.ndim != 2:
-        raise ValueError(f"joint must be a table with two axes, not shape {table.shape}")
+        raise BadValueError(f"joint must be a table with two axes, not shape {table.shape}")
     table = probabilities("joint", table.ravel()).reshape(table.shape)
     rows, columns = table.nonzero()
     mass = table[rows, columns]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld.checks import real_number, whole_number
+from fishworld.errors import BadValueError
 from fishworld.information.arrays import finite_array, probabilities
 from fishworld.information.inputs import Floats
 from fishworld.information.mutual import mutual_information
@@ -62,10 +63,10 @@ class _Decision:
     def __init__(self, utility: ArrayLike, prior: ArrayLike | None) -> None:
         table = finite_array("utility", utility)
         if table.ndim != 2 or not table.size:
-            raise ValueError(f"utility must be a [state, action] table, not shape {table.shape}")
+            raise BadValueError(f"utility must be a [state, action] table, not shape {table.shape}")
         chances = probabilities("prior", np.ones(len(table)) if prior is None else prior)
         if chances.shape != table.shape[:1]:
-            raise ValueError(f"prior must list {len(table)} states, not shape {chances.shape}")
+            raise BadValueError(f"prior must list {len(table)} states, not shape {chances.shape}")
         # States with equal utilities get equal policies, so they are solved as one.
         self._utility, self._kind = np.unique(table, axis=0, return_inverse=True)
         self._prior = np.bincount(self._kind.ravel(), chances).astype(np.float64)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fishworld import checks
+from fishworld.errors import BadValueError
 from fishworld.information.arrays import finite_array, probabilities
 from fishworld.information.inputs import Floats, batch_shape, same_situations
 from fishworld.information.solver import solve_batch
@@ -65,7 +66,7 @@ def max_entropy_update(
     same_situations(prior=prior, topics=topics)
     n_topics, n_states = topics.shape[-2:]
     if data.shape[-1] != n_topics:
-        raise ValueError(
+        raise BadValueError(
             f"data must hold one value for each topic, but shapes are topics {topics.shape}, "
             f"data {data.shape}"
         )

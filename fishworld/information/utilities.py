@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fishworld.errors import BadValueError
 from fishworld.information import arrays
 from fishworld.information.divergences import attention
 from fishworld.information.inputs import Floats, same_situations
@@ -33,12 +34,14 @@ class TableUtility(Utility):
     def __init__(self, table: ArrayLike) -> None:
         self.table = arrays.finite_array("utility", table, min_axes=2)
         if self.table.ndim != 2:
-            raise ValueError(f"utility must have shape (states, actions), not {self.table.shape}")
+            raise BadValueError(
+                f"utility must have shape (states, actions), not {self.table.shape}"
+            )
         self.actions = f"{self.table.shape[1]} actions"
 
     def values(self, action: Floats) -> Floats:
         if np.asarray(action).dtype.kind not in "iu" or not 0 <= action < self.table.shape[1]:
-            raise ValueError(f"a table of shape {self.table.shape} has no action {action}")
+            raise BadValueError(f"a table of shape {self.table.shape} has no action {action}")
         return self.table[:, int(action)]
 
     def best_action(self, belief: Floats) -> Floats:
@@ -104,14 +107,16 @@ class QuadraticUtility(SmoothUtility):
         n_states, n_axes = self.targets.shape
         self.w = np.ones(n_states) if w is None else arrays.weights("w", w)
         if self.w.shape != (n_states,):
-            raise ValueError(f"w must have shape ({n_states},) like targets, not {self.w.shape}")
+            raise BadValueError(f"w must have shape ({n_states},) like targets, not {self.w.shape}")
         self.metric = np.eye(n_axes) if metric is None else arrays.finite_array("metric", metric)
         if (
             self.metric.shape != (n_axes, n_axes)
             or not np.allclose(self.metric, self.metric.T)
             or np.linalg.eigvalsh(self.metric).min() <= 0
         ):
-            raise ValueError(f"metric must be {n_axes} x {n_axes}, symmetric and positive definite")
+            raise BadValueError(
+                f"metric must be {n_axes} x {n_axes}, symmetric and positive definite"
+            )
         super().__init__(self._quadratic, self._slopes, self._curvatures, np.zeros(n_axes))
 
     def _quadratic(self, action: Floats) -> Floats:

@@ -94,7 +94,9 @@ def draw(analyses: Outcomes, figure: Any) -> None:
     axes.axhline(points[0].cell_information, label="one cell", **style.REFERENCE)
     for sensor_range, point in analyses.items():
         place = point.search_time.mean, point.information.mean
-        axes.annotate(f"range {sensor_range}", place, (4, 4), textcoords="offset points", fontsize=8)
+        axes.annotate(
+            f"range {sensor_range}", place, (4, 4), textcoords="offset points", fontsize=8
+        )
     axes.set(xscale="log", xlabel="mean search time (moves)", ylabel="I(move; food offset) (bit)")
     ticks = [5, 10, 20, 50, 100, 200]
     axes.set_xticks(ticks, ticks)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fishworld.checks import import_extra
+from fishworld.errors import BadValueError, TooLargeError
 from fishworld.files import new_file
 from fishworld.rendering import palette
 from fishworld.rendering.picture import Frame, belief_colours, grid_colours
@@ -19,7 +20,7 @@ def save_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
     """Write a new file. Everything is checked before the first frame is asked for."""
     writers = {".gif": _write_gif, ".mp4": _write_mp4}
     if path.suffix.lower() not in writers:
-        raise ValueError(f"a video's name must end in .gif or .mp4, not {str(path)!r}")
+        raise BadValueError(f"a video's name must end in .gif or .mp4, not {str(path)!r}")
     with new_file(path):
         writers[path.suffix.lower()](path, frames, fps)
 
@@ -41,7 +42,7 @@ def _write_gif(path: Path, frames: Iterable[Frame], fps: float) -> None:
     pages: list[Any] = []
     for frame in frames:
         if len(pages) * frame[..., 0].size > MAX_GIF_BYTES:
-            raise MemoryError(
+            raise TooLargeError(
                 f"a GIF of over {len(pages):,} frames needs too much memory; "
                 "save an .mp4, or fewer episodes or steps"
             )

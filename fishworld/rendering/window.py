@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.checks import import_extra
+from fishworld.errors import UsageError
 
 _KEY_REPEAT_MS = (300, 90)
 
 
-class NoDisplayError(RuntimeError):
+class NoDisplayError(UsageError, RuntimeError):
     """A window was asked for on a machine with no screen."""
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fishworld.baselines.learned.fish import LearnedFish
 from fishworld.baselines.learned.player import LearnedPlayer
 from fishworld.envs.signalling.settings import GAMES, ROLES, SignallingSettings, game_settings
+from fishworld.errors import BadValueError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.grid.settings import WorldSettings, world_settings
@@ -40,11 +41,11 @@ class Job:
         if not self.training.joint:
             return
         if not isinstance(self.settings, SignallingSettings):
-            raise ValueError("joint is for Alice and Bob; for self-play, set n_focal to n_fish")
+            raise BadValueError("joint is for Alice and Bob; for self-play, set n_focal to n_fish")
         if self.settings.partner is not None or self.settings.role != "alice":
-            raise ValueError("joint trains both players, so it takes no partner or role")
+            raise BadValueError("joint trains both players, so it takes no partner or role")
         if self.training.algorithm not in ("ppo", "a2c"):
-            raise ValueError(f"joint needs algorithm ppo or a2c, not {self.training.algorithm}")
+            raise BadValueError(f"joint needs algorithm ppo or a2c, not {self.training.algorithm}")
 
     @property
     def roles(self) -> tuple[str, ...]:

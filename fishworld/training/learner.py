@@ -13,6 +13,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 from fishworld.checks import fits_in_memory
+from fishworld.errors import BadValueError
 from fishworld.training.settings import TrainingSettings
 
 Tensors = dict[str, NDArray[Any]]
@@ -117,7 +118,7 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int, seed: int)
     }
     if training.algorithm == "dqn":
         if not isinstance(env.action_space, spaces.Discrete):
-            raise ValueError(f"dqn needs one discrete action, not {env.action_space}; use ppo")
+            raise BadValueError(f"dqn needs one discrete action, not {env.action_space}; use ppo")
         return DQN(
             "MlpPolicy",
             buffer_size=_REPLAY_STEPS * env.num_envs,

@@ -14,6 +14,7 @@ from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder
 from fishworld.baselines.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
 from fishworld.checks import one_of, whole_number
 from fishworld.envs.signalling.settings import GAMES
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import scenario_named
 from fishworld.grid.settings import WORLDS
@@ -51,7 +52,7 @@ def train(
     given = dict(settings)
     if scenario is not None:
         if env != "Fishworld-v0":
-            raise ValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
+            raise BadValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
         settings = scenario_named(scenario).settings | settings
         given["scenario"] = scenario
     job = _new_job(env, settings)
@@ -86,7 +87,7 @@ def resume(
     """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it."""
     out, pool = Path(folder).expanduser(), Workers(workers, ray)
     if fixed := [name for name in changes if name not in CHANGEABLE]:
-        raise ValueError(
+        raise BadValueError(
             f"a resumed run keeps its {', '.join(fixed)}; only {', '.join(CHANGEABLE)} may change"
         )
     if "steps" in changes or "minutes" in changes:
@@ -120,16 +121,18 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
     rest = {name: value for name, value in values.items() if name not in learning}
     for name in OTHER_AGENTS:
         if callable(rest.get(name)):
-            raise TypeError(f"a run folder cannot keep a function as {name}; give a name or folder")
+            raise BadTypeError(
+                f"a run folder cannot keep a function as {name}; give a name or folder"
+            )
     if env in GAMES and learning.keys() & {"inputs", "turn_cost"}:
-        raise ValueError(f"inputs and turn_cost are settings for fish, not for {env}")
+        raise BadValueError(f"inputs and turn_cost are settings for fish, not for {env}")
     settings = checked_settings(env, with_absolute_folders(rest))
     return Job(env, settings, completed(TrainingSettings(**learning), settings))
 
 
 def _check_device(training: TrainingSettings, pool: Workers) -> None:
     if pool.ray is not None and training.device != "cpu":
-        raise ValueError(f"training on Ray uses the cpu, not device {training.device!r}")
+        raise BadValueError(f"training on Ray uses the cpu, not device {training.device!r}")
 
 
 def _folders(
@@ -138,11 +141,11 @@ def _folders(
     if seeds is None:
         return {out: seed}
     if "seed" in given:
-        raise ValueError("give seed or seeds, not both")
+        raise BadValueError("give seed or seeds, not both")
     whole_number("the number of seeds", len(seeds), 1, MAX_SEEDS)
     folders = {out / f"seed-{each}": TrainingSettings(seed=each).seed for each in seeds}
     if len(folders) < len(seeds):
-        raise ValueError(f"seeds must differ, but they are {list(seeds)}")
+        raise BadValueError(f"seeds must differ, but they are {list(seeds)}")
     return folders
 
 

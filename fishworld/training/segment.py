@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import torch
 
+from fishworld.errors import BadValueError
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.job import Job
 from fishworld.training.learner import Learner
@@ -83,7 +84,7 @@ def _torch_set_up(training: TrainingSettings) -> Iterator[None]:
         torch.zeros(1, device=training.device).cpu()
     except (AssertionError, ImportError, RuntimeError) as error:
         cause = str(error).splitlines()[0][:200]
-        raise ValueError(f"torch cannot use device {training.device!r}: {cause}") from error
+        raise BadValueError(f"torch cannot use device {training.device!r}: {cause}") from error
     distribution = torch.distributions.Distribution
     threads, validating = torch.get_num_threads(), distribution._validate_args
     torch.set_num_threads(training.threads)

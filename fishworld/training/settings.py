@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from fishworld.checks import one_of, real_number, setting, whole_number
+from fishworld.errors import BadTypeError
 
 ALGORITHMS = ("ppo", "a2c", "dqn", "recurrent-ppo")
 INPUTS = ("raw", "unseen", "belief")
@@ -39,7 +40,9 @@ class TrainingSettings:
         one_of("inputs", self.inputs, INPUTS)
         one_of("joint", self.joint, (False, True))
         if not isinstance(self.device, str):
-            raise TypeError(f"device must be a name such as 'cpu' or 'cuda', not {self.device!r}")
+            raise BadTypeError(
+                f"device must be a name such as 'cpu' or 'cuda', not {self.device!r}"
+            )
         limits: dict[str, Any] = {
             "seed": (whole_number, 0, 2**32 - 1),
             "steps": (whole_number, 1, 10**12),

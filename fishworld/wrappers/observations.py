@@ -6,6 +6,7 @@ import gymnasium
 from gymnasium.vector import VectorEnv
 from pettingzoo import AECEnv, ParallelEnv
 
+from fishworld.errors import BadTypeError
 from fishworld.wrappers.adapters import AECAdapter, ParallelAdapter, SingleAdapter, VectorAdapter
 
 
@@ -40,4 +41,4 @@ def _wrap(env: Any, name: str) -> Any:
     for interface, adapter in adapters.items():
         if isinstance(env, interface):
             return adapter(env, name)
-    raise TypeError(f"expected a Gymnasium, vector or PettingZoo environment, not {env!r}")
+    raise BadTypeError(f"expected a Gymnasium, vector or PettingZoo environment, not {env!r}")

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from fishworld.errors import BadValueError
+
 
 class OneObjectVecEnv(VecEnv):
     """A `VecEnv` whose environments are all one object, `target`."""
@@ -45,7 +47,7 @@ class SB3VecEnv(OneObjectVecEnv):
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         if env.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
-            raise ValueError(
+            raise BadValueError(
                 'Stable-Baselines3 needs autoreset_mode="SameStep", '
                 f"not {env.metadata.get('autoreset_mode')}"
             )
@@ -54,7 +56,7 @@ class SB3VecEnv(OneObjectVecEnv):
 
     def reset(self) -> NDArray[Any]:
         if len({repr(options) for options in self._options}) > 1:
-            raise ValueError("set_options needs the same options for every world")
+            raise BadValueError("set_options needs the same options for every world")
         observations, info = self.env.reset(seed=self._seeds, options=self._options[0])  # type: ignore[arg-type]
         self.reset_infos = _by_row(info)
         self._reset_seeds()

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from fishworld.baselines.maps import Rows
 from fishworld.baselines.observer import Maps
 from fishworld.envs.search.env import observation_space
+from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
 from fishworld.grid.settings import WorldSettings
 
@@ -20,7 +21,7 @@ def as_grid(observation: ArrayLike) -> NDArray[Any]:
     array = np.atleast_1d(observation)
     side = math.isqrt(max(array.shape[-1] - N_FLAGS, 0) // N_PLANES)
     if array.shape[-1] != observation_length(side // 2):
-        raise ValueError(
+        raise BadValueError(
             "an observation has 6 x (2 x sensor_range + 1)^2 + 5 entries, "
             f"but the last axis of shape {array.shape} does not"
         )
@@ -68,7 +69,9 @@ class MapView(View):
 def new_view(name: str, settings: object, space: spaces.Space[Any], n_rows: int) -> View:
     """The "grid", "unseen" or "belief" view of an environment with these settings and space."""
     if not isinstance(settings, WorldSettings) or space != observation_space(settings):
-        raise ValueError(f"this wrapper needs Fishworld's own observations, not those of {space}")
+        raise BadValueError(
+            f"this wrapper needs Fishworld's own observations, not those of {space}"
+        )
     if name == "grid":
         return GridView(settings)
     return MapView(settings, n_rows, social=name == "belief")

@@ -17,6 +17,13 @@ from fishworld.envs.signalling.settings import (
     SignallingSettings,
     game_settings,
 )
+from fishworld.errors import (
+    BadTypeError,
+    BadValueError,
+    MissingExtraError,
+    TooLargeError,
+    UsageError,
+)
 from fishworld.grid.settings import SCRIPTED, WORLDS, WorldSettings
 from fishworld.training.settings import INPUTS
 
@@ -27,10 +34,10 @@ class DoesNotFitError(RunFolderError):
 
 def open_run(source: str | os.PathLike[str], scripted: tuple[str, ...] = SCRIPTED) -> RunFolder:
     if not isinstance(source, str | os.PathLike):
-        raise TypeError(f"a policy is a name, a run folder or a function, not {source!r}")
+        raise BadTypeError(f"a policy is a name, a run folder or a function, not {source!r}")
     if source not in shipped_names() and not (source and Path(source).expanduser().exists()):
         names = ", ".join([*scripted, *shipped_names()])
-        raise ValueError(
+        raise BadValueError(
             f"unknown policy {os.fspath(source)!r}; give a run folder or one of {names}"
         )
     return RunFolder.open(source)

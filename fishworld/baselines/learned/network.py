@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.learned.layers import SAMPLER, Floats, dense, draw_uniforms
+from fishworld.errors import BadValueError
 
 Rows = NDArray[np.int64]
 
@@ -27,17 +28,17 @@ def check_weights(weights: Mapping[str, Floats], n_inputs: int, n_outputs: int) 
     """The kernels trust shapes, so a damaged file must stop here."""
     for name, tensor in weights.items():
         if tensor.dtype != np.float32 or not np.isfinite(tensor).all():
-            raise ValueError(f"{name} must hold finite float32 values")
+            raise BadValueError(f"{name} must hold finite float32 values")
     width = n_inputs
     for name in _layer_names(weights):
         if f"{name}.weight" not in weights or f"{name}.bias" not in weights:
-            raise ValueError(f"layer {name} is missing")
+            raise BadValueError(f"layer {name} is missing")
         n_units = n_outputs if name == "head" else weights[f"{name}.bias"].size
         recurrent = n_units // 4 if name == "lstm" else 0
         shapes = weights[f"{name}.weight"].shape, weights[f"{name}.bias"].shape
         needed = (width + recurrent, n_units), (n_units,)
         if shapes != needed:
-            raise ValueError(f"layer {name} has shapes {shapes}, where {needed} are needed")
+            raise BadValueError(f"layer {name} has shapes {shapes}, where {needed} are needed")
         width = recurrent or n_units
 
 

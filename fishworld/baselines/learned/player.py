@@ -9,6 +9,7 @@ from fishworld.baselines.learned.network import Actor, check_weights
 from fishworld.envs.signalling.observing import Observation
 from fishworld.envs.signalling.player import Player, Streams
 from fishworld.envs.signalling.settings import SignallingSettings
+from fishworld.errors import BadValueError
 from fishworld.kernels.vectors import Floats, Integers
 
 
@@ -26,7 +27,7 @@ class LearnedPlayer(Player):
         form = self._form
         check_weights(weights, self._size, sum(form.counts) or form.width)
         if not form.counts and np.shape(weights.get("log_std")) != (form.width,):  # type: ignore[arg-type]
-            raise ValueError(f"a continuous action needs a log_std of shape ({form.width},)")
+            raise BadValueError(f"a continuous action needs a log_std of shape ({form.width},)")
         self._weights, self._deterministic = weights, deterministic
         self._actor = Actor(weights, 0, deterministic)
 
@@ -54,7 +55,7 @@ class LearnedPlayer(Player):
 
     def _resize(self, n_games: int, all_beginning: bool) -> None:
         if "lstm.bias" in self._weights and not all_beginning:
-            raise ValueError(
+            raise BadValueError(
                 f"this policy remembers {len(self._actor.samplers)} games, one in each row, but "
                 f"got {n_games} rows in mid-episode; keep each game in its row from its start"
             )

@@ -13,6 +13,8 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from fishworld.errors import BadValueError
+
 FORMAT = "fishworld-run"
 VERSION = 1
 DESCRIPTION = "run.json"
@@ -22,7 +24,7 @@ _CHECKSUM = "sha256"
 SHIPPED = Path(__file__).parent.parent / "baselines" / "trained"
 
 
-class RunFolderError(ValueError):
+class RunFolderError(BadValueError):
     """A run folder is damaged, foreign, too new, or does not fit the world."""
 
 

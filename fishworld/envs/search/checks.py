@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.envs.search.rules import DECOY_SLOT, FIRST_FISH_SLOT, FOOD_SLOT, RANDOM_CELL, Layout
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES
 
@@ -37,9 +38,11 @@ def checked_moves(actions: Any, shape: tuple[int, ...]) -> NDArray[np.int64]:
     """A batch of actions as a flat array. The kernel checks their range, for live fish only."""
     array = np.asarray(actions)
     if array.dtype.kind not in "iu":
-        raise TypeError(f"actions must be the integers {ALLOWED_MOVES}, not {array.dtype} values")
+        raise BadTypeError(
+            f"actions must be the integers {ALLOWED_MOVES}, not {array.dtype} values"
+        )
     if array.shape != shape:
-        raise ValueError(f"actions must have shape {shape}, not {array.shape}")
+        raise BadValueError(f"actions must have shape {shape}, not {array.shape}")
     return array.astype(np.int64, copy=False).ravel()
 
 
@@ -47,7 +50,7 @@ def checked_layout(options: Mapping[str, Any] | None, settings: WorldSettings) -
     if not options:
         return _RANDOM_LAYOUT
     if not isinstance(options, Mapping):
-        raise TypeError(f"options must be a dictionary with {_SCENE_OPTIONS}, not {options!r}")
+        raise BadTypeError(f"options must be a dictionary with {_SCENE_OPTIONS}, not {options!r}")
     # Not an error, because libraries pass options of their own.
     if unknown := [name for name in options if name not in _SCENE_OPTIONS]:
         warnings.warn(
@@ -58,7 +61,7 @@ def checked_layout(options: Mapping[str, Any] | None, settings: WorldSettings) -
         if options.get(name) is not None:
             layout[slots] = _flat_cells(name, options[name], layout[slots].shape, settings)
     if layout[DECOY_SLOT] != RANDOM_CELL and layout[FOOD_SLOT] in (RANDOM_CELL, layout[DECOY_SLOT]):
-        raise ValueError("options['decoy'] needs options['food'], on a different cell")
+        raise BadValueError("options['decoy'] needs options['food'], on a different cell")
     return layout
 
 
@@ -74,5 +77,5 @@ def _flat_cells(name: str, value: Any, count: tuple[int, ...], settings: WorldSe
         if cells.shape == (*count, 2) and cells.dtype.kind in "iu":
             return np.ravel_multi_index(tuple(cells.T), settings.shape)
     except ValueError as error:
-        raise ValueError(message) from error
-    raise ValueError(message)
+        raise BadValueError(message) from error
+    raise BadValueError(message)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.envs.signalling.settings import SignallingSettings
+from fishworld.errors import BadValueError
 from fishworld.kernels.compiler import kernel
 from fishworld.kernels.vectors import Floats
 
@@ -108,7 +109,7 @@ class ActionForm:
         allowed = "numbers from -1 to 1"
         if self.counts:
             allowed = f"whole numbers from 0 to {', '.join(str(n - 1) for n in self.counts)}"
-        raise ValueError(
+        raise BadValueError(
             f"{self.role}'s action must be {allowed}, in shape {batch + self.shape}, not {found}"
         )
 

@@ -15,6 +15,7 @@ from fishworld.envs.signalling.display import Display, render_metadata
 from fishworld.envs.signalling.settings import game_settings
 from fishworld.envs.signalling.single import seed_one_game
 from fishworld.envs.signalling.state import ALICE, BOB, OVER
+from fishworld.errors import BadTypeError, BadValueError
 
 PLAYERS = {"alice_0": ALICE, "bob_0": BOB}
 
@@ -30,7 +31,9 @@ class _TwoPlayers:
     ) -> None:
         for name in ("role", "partner"):
             if name in settings:
-                raise TypeError(f"{name} is for single-agent views; here both players are agents")
+                raise BadTypeError(
+                    f"{name} is for single-agent views; here both players are agents"
+                )
         self.settings = game_settings(game, **settings)
         self.render_mode = render_mode
         self._display = Display(render_mode)
@@ -149,7 +152,7 @@ class SignallingParallelEnv(_TwoPlayers, ParallelEnv):  # type: ignore[misc]
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         self._check_running()
         if actions.keys() != PLAYERS.keys():
-            raise ValueError(f"actions must be given for {list(PLAYERS)}, not {list(actions)}")
+            raise BadValueError(f"actions must be given for {list(PLAYERS)}, not {list(actions)}")
         mover = self._mover
         for agent, player in PLAYERS.items():
             if agent != mover:

@@ -16,6 +16,7 @@ from fishworld.envs.signalling.layout import (
 )
 from fishworld.envs.signalling.observing import Observation
 from fishworld.envs.signalling.settings import SignallingSettings
+from fishworld.errors import BadValueError
 from fishworld.kernels.streams import POLICY, streams_for
 from fishworld.kernels.vectors import Floats, Integers
 
@@ -40,13 +41,13 @@ class Player(ABC):
     def __call__(self, observations: ArrayLike) -> Any:
         seen = np.array(observations, np.float32, order="C")
         if seen.ndim not in (1, 2) or seen.shape[-1] != self._size:
-            raise ValueError(
+            raise BadValueError(
                 f"this {self.settings.role}'s observations have {self._size} entries, not shape "
                 f"{seen.shape}; give baselines.make the env and settings of the game"
             )
         rows = seen.reshape(-1, self._size)
         if not (np.abs(rows) <= 1).all() or not rows[:, self._layout["weights"]].any(axis=1).all():
-            raise ValueError(
+            raise BadValueError(
                 "an observation has entries from -1 to 1, and weights that are not all 0"
             )
         # Entropy is taken at the first call, so that copies of a new player differ.
@@ -59,4 +60,4 @@ class Player(ABC):
     def check_fits(self, game: SignallingSettings) -> None:
         """A player that was made for another game might act, and give a wrong number."""
         if cause := difference(self.settings, game):
-            raise ValueError(f"this policy was made for another game: {cause}")
+            raise BadValueError(f"this policy was made for another game: {cause}")

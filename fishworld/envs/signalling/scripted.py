@@ -17,6 +17,7 @@ from fishworld.envs.signalling.player import Player, Streams
 from fishworld.envs.signalling.settings import ALICES, BOBS, SignallingSettings
 from fishworld.envs.signalling.state import MIN_WEIGHT, allocate
 from fishworld.envs.signalling.tables import REACH, TRUSTING
+from fishworld.errors import BadValueError
 from fishworld.information.workspace import workspace
 from fishworld.kernels.compiler import kernel
 from fishworld.kernels.streams import branch, uniform
@@ -40,7 +41,7 @@ def _topic_sequences(n_topics: int, group: int, n_groups: int) -> NDArray[np.int
     sizes = range(min(group, n_topics) + 1)
     n_plans = sum(math.comb(n_topics, size) for size in sizes) ** n_groups
     if n_plans * group * n_groups > MAX_PLANNED_MESSAGES:
-        raise ValueError(
+        raise BadValueError(
             f"the oracle would have to try plans of over {MAX_PLANNED_MESSAGES:,} messages in all; "
             "use 'greedy', or fewer topics, rounds or messages a round"
         )
@@ -60,11 +61,15 @@ class ScriptedPlayer(Player):
         self.name = checks.one_of("policy", name, ALICES + BOBS)
         role = "alice" if name in ALICES else "bob"
         if role != settings.role:
-            raise ValueError(f"{name!r} plays {role}, so it cannot have role={settings.role!r}")
+            raise BadValueError(f"{name!r} plays {role}, so it cannot have role={settings.role!r}")
         if name in ("trusting", "wary") and not settings.show_decoding:
-            raise ValueError(f"{name!r} reads the decoded message, so it needs show_decoding=True")
+            raise BadValueError(
+                f"{name!r} reads the decoded message, so it needs show_decoding=True"
+            )
         if name == "manipulator" and not settings.lying:
-            raise ValueError("'manipulator' needs lying=True; for exact lies add continuous=True")
+            raise BadValueError(
+                "'manipulator' needs lying=True; for exact lies add continuous=True"
+            )
         super().__init__(settings, seed)
         self._spans = spans_of(self._layout)
         self._games = allocate(settings, 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 from fishworld import checks
 from fishworld.checks import setting
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.information.arrays import Table, checked_tables
 
 ALICES = ("silent", "random", "greedy", "oracle", "truthful", "manipulator")
@@ -128,13 +129,13 @@ class SignallingSettings:
     def _check_combinations(self) -> None:
         checks.whole_number("rounds x bandwidth", self.n_messages, 1, MAX_MESSAGES)
         if self.n_offsets % 2 == 0:
-            raise ValueError(f"n_offsets must be odd, so that one is 0, not {self.n_offsets}")
+            raise BadValueError(f"n_offsets must be odd, so that one is 0, not {self.n_offsets}")
         for name in ("bias", "prior_width"):
             least, most = getattr(self, f"min_{name}"), getattr(self, f"max_{name}")
             if least > most:
-                raise ValueError(f"min_{name} ({least}) must not exceed max_{name} ({most})")
+                raise BadValueError(f"min_{name} ({least}) must not exceed max_{name} ({most})")
         if self.loss != "regret" and (self.max_bias or self.bob_utility):
-            raise ValueError(
+            raise BadValueError(
                 f"a bias or a utility table needs loss='regret', not {self.loss!r}; "
                 "for a divergence, set min_bias=0 and max_bias=0 and give no table"
             )
@@ -143,9 +144,9 @@ class SignallingSettings:
         own, others = (ALICES, BOBS) if self.role == "alice" else (BOBS, ALICES)
         allowed = f"one of {', '.join(others)}, a run folder or a callable"
         if not (self.partner is None or isinstance(self.partner, str) or callable(self.partner)):
-            raise TypeError(f"partner must be {allowed}, not {self.partner!r}")
+            raise BadTypeError(f"partner must be {allowed}, not {self.partner!r}")
         if isinstance(self.partner, str) and self.partner in own:
-            raise ValueError(
+            raise BadValueError(
                 f"with role={self.role!r}, partner must be {allowed}, not {self.partner!r}"
             )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fishworld.baselines.learned.run_folder import write_atomically
 from fishworld.checks import import_extra
+from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
 
@@ -52,7 +53,7 @@ def check_replaceable(page: Path) -> None:
         if path.exists() and not is_ours:
             raise FileExistsError(f"{path} exists and is no leaderboard; choose another name")
     if page.suffix != ".md":
-        raise ValueError(f"a leaderboard is a Markdown page, so {page} must end in .md")
+        raise BadValueError(f"a leaderboard is a Markdown page, so {page} must end in .md")
 
 
 def write_leaderboard(

@@ -8,6 +8,7 @@ from typing import Any
 
 from fishworld.baselines import learned
 from fishworld.checks import MAX_SEED, whole_number
+from fishworld.errors import BadValueError
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
 from fishworld.evaluation.evaluate import MAX_EPISODES, evaluate
@@ -80,10 +81,10 @@ def _named(given: Sequence[PolicyLike | Mapping[str, PolicyLike]]) -> dict[str, 
                 _check_loads(policy)
             name = str(name or describe(policy))
             if name in named:
-                raise ValueError(f"two policies are called {name!r}; name them in a dictionary")
+                raise BadValueError(f"two policies are called {name!r}; name them in a dictionary")
             named[name] = policy
     if not named:
-        raise ValueError("give at least one policy to benchmark")
+        raise BadValueError("give at least one policy to benchmark")
     return named
 
 
@@ -92,5 +93,5 @@ def _check_loads(policy: str | os.PathLike[str]) -> None:
     if policy not in SCRIPTED:
         run = learned.open_run(policy)
         if run.env not in WORLDS:
-            raise ValueError(f"{policy} was trained on {run.env}, but the benchmark is for fish")
+            raise BadValueError(f"{policy} was trained on {run.env}, but the benchmark is for fish")
         run.read_tensors("fish")

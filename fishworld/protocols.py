@@ -1,0 +1,237 @@
+"""What a game and a policy must offer. Everything else is written once, against these."""
+
+import dataclasses
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space
+from numpy.typing import NDArray
+
+from fishworld.errors import BadValueError
+from fishworld.settings import Settings
+
+Mask = NDArray[np.bool_]
+Streams = NDArray[np.uint64]
+"""Seeds: 64 random bits each."""
+Frame = NDArray[np.uint8]
+PolicyLike = Any
+"""Whatever `fishworld.policy` takes."""
+
+REFUSE, RESTART, SKIP = range(3)
+"""What a step does with an environment whose episode is over."""
+REFUSED = -1
+
+
+class Timestep(NamedTuple):
+    """What a step gives, with a row for each agent, environment after environment.
+
+    An agent gets its last observation and its flag on the step that finishes it. After that its
+    observation, reward and flags are zeros, and its info stays.
+    """
+
+    observations: NDArray[Any]
+    rewards: NDArray[np.float64]
+    terminated: Mask
+    truncated: Mask
+    infos: NDArray[Any]
+    """One number, which `BatchedEnv.info_name` names."""
+
+
+class Scores(NamedTuple):
+    """[env, agent]: each episode's `Metric`. Agents that the game moves itself come last."""
+
+    values: NDArray[Any]
+    cut_short: Mask
+    """Where the step limit makes a value only a bound."""
+
+
+class Tracks(NamedTuple):
+    """Where everything on a grid is, for `trajectories` and `analyse`."""
+
+    positions: NDArray[Any]
+    """[env, fish, (row, column)]"""
+    last_moves: NDArray[Any]
+    """[env, fish]: 0 to 3, or 4 for none."""
+    present: Mask
+    """[env, fish]: it is still searching, and so others can see it."""
+    food: NDArray[Any]
+    """[env, (row, column)]"""
+
+
+class BatchedEnv(ABC):
+    """Many environments of one game, with one call for the whole batch.
+
+    All randomness comes from the streams given to `seed`, and an environment's episodes depend on
+    its own stream alone. `fishworld.NumpyEnv` does the bookkeeping for a game written in NumPy.
+    """
+
+    settings: Any
+    n_envs: int
+    n_agents: int
+    """In each environment, those moved from outside: the focal ones, then `background`."""
+    background: Sequence[tuple[PolicyLike, int]] = ()
+    """The policies, with a count for each, that move the last agents. Fishworld runs them."""
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    state_space: Space[Any]
+    info_name: str
+    info_dtype: type = np.int64
+    action_help: str | None = None
+    """The allowed actions in words, for errors."""
+    step_limit: int | None
+    """Episodes are truncated after this many steps. It may be set."""
+
+    @abstractmethod
+    def seed(self, mask: Mask, streams: Streams) -> None:
+        """Give the `mask` environments their entries of `streams`."""
+
+    @abstractmethod
+    def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
+        """Begin new episodes in the `mask` environments. Bad `options` change nothing."""
+
+    @abstractmethod
+    def observe(self, mask: Mask, out: Timestep) -> None:
+        """Write the `mask` environments' rows, as their last step or reset left them."""
+
+    @abstractmethod
+    def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
+        """Step every environment. `out` holds zeros or, if `reused`, what was last written.
+
+        `actions` has a row for each agent, and the right type and shape. Returns 0 only if no agent
+        finished. Returns REFUSED, with nothing changed, if an active agent's action is out of
+        range, or if `on_done` is REFUSE and an episode is over.
+        """
+
+    @abstractmethod
+    def running(self) -> Mask:
+        """[env]: whether its episode has begun and is not over."""
+
+    @abstractmethod
+    def active(self) -> Mask:
+        """[env, agent]: whose actions count at the next step."""
+
+    @abstractmethod
+    def scores(self) -> Scores: ...
+
+    @abstractmethod
+    def state(self) -> NDArray[Any]:
+        """[env, ...]: the whole truth, for a central critic."""
+
+    @abstractmethod
+    def policy_streams(self) -> Streams:
+        """[env, agent]: a seed for each agent's policy, which depends on the episode alone."""
+
+    def wait_for_everyone(self) -> None:  # noqa: B027
+        """From now on, let an episode last until the agents that are not focal have finished too."""
+
+    def tracks(self) -> Tracks:
+        raise BadValueError(f"{self.settings.env} has no positions: its env has no tracks()")
+
+    def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
+        """`step` for arrays that are reused. A compiled game can leave out all Python here."""
+        return functools.partial(self.step, actions, out, on_done, True)
+
+    def new_timestep(self) -> Timestep:
+        n_rows, space = self.n_envs * self.n_agents, self.observation_space
+        return Timestep(
+            np.zeros((n_rows, *(space.shape or ())), space.dtype),
+            np.zeros(n_rows),
+            np.zeros(n_rows, np.bool_),
+            np.zeros(n_rows, np.bool_),
+            np.zeros(n_rows, self.info_dtype),
+        )
+
+
+class Batch(NamedTuple):
+    """What a policy is shown at one step. An agent keeps its row for a whole episode."""
+
+    observations: NDArray[Any]
+    """Valid during the call only, and not to be changed: copy what you keep."""
+    first: Mask
+    """The rows that begin an episode, whose memory must be cleared."""
+    active: Mask
+    """The rows whose actions count. The others' observations mean nothing."""
+    streams: Streams | None = None
+    """Inside a world, each row's `BatchedEnv.policy_streams`."""
+
+
+Actor = Callable[[Batch], Any]
+"""Returns an action for each row, and holds the rows' memory."""
+
+
+class Policy(ABC):
+    """A way to act. It is never copied or changed: all memory belongs to what `start` returns."""
+
+    thread_safe = False
+    """Whether its actors may run in several threads at once."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+    @abstractmethod
+    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
+        """An actor for `n_rows` agents in worlds with these settings, with chance from `seed`.
+
+        Raise `fishworld.errors.DoesNotFitError` if it cannot act in them.
+        """
+
+
+class Renderer(ABC):
+    """Draws the environments of one `BatchedEnv`, from which it is made."""
+
+    def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:  # noqa: B027
+        """Each environment's first agent has a new observation where `moved`."""
+
+    @abstractmethod
+    def text(self, env: int) -> str: ...
+
+    @abstractmethod
+    def picture(self, env: int) -> Frame: ...
+
+    def poster(self, env: int, title: str) -> Frame:
+        """The picture with whatever explains it, for `watch`."""
+        return self.picture(env)
+
+
+class Metric(NamedTuple):
+    """What `evaluate` reports."""
+
+    name: str
+    lower_is_better: bool
+
+
+RETURN = Metric("return", lower_is_better=False)
+SEARCH_TIME = Metric("search time", lower_is_better=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Game:
+    """All that Fishworld needs to know of a game. Only the first two fields are required."""
+
+    settings: type[Settings]
+    make_env: Callable[[Any, int], BatchedEnv]
+    """From the settings and the number of environments."""
+    scripted: Mapping[str, PolicyLike] = dataclasses.field(default_factory=dict)
+    metric: Metric = RETURN
+    agent_name: str = "fish"
+    renderer: Callable[..., Renderer] | None = None
+    fps: float = 8
+    begins: Callable[[Any, NDArray[Any]], Mask] | None = None
+    """From the settings and observations, which are an episode's first. `baselines.make` needs it."""
+    play_out: Callable[[str, Any, Streams], Scores | None] | None = None
+    """A quicker way to the scores of a scripted name, with an episode for each stream, or None."""
+    implied: Callable[[PolicyLike, Mapping[str, Any]], dict[str, Any]] | None = None
+    """The settings that a name or run folder implies, given those that the user chose."""
+    trained: str | None = None
+    """`module:function` that makes the `Policy` of a run folder, if it is no plain network."""
+    training: str | None = None
+    """`module:attribute` of the game's own way to train. Without one, it learns from observations."""
+    analysis: str | None = None
+    """`module:function` behind `fishworld.analyse`. Without one, `tracks` are analysed."""
+    aec: str | None = None
+    parallel: str | None = None
+    """`module:class` of PettingZoo forms of its own, for a game that is played in turns."""

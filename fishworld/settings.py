@@ -1,0 +1,129 @@
+"""How a setting is declared: once, with its default, its meaning, and its range or choices."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from fishworld.checks import one_of, real_number, whole_number
+from fishworld.errors import BadTypeError
+
+if TYPE_CHECKING:
+    from fishworld.protocols import Game
+    from fishworld.registry import Registration
+
+
+def setting(
+    default: Any,
+    meaning: str,
+    within: tuple[float, float] | None = None,
+    *,
+    choices: Collection[Any] | None = None,
+    holds_policies: bool = False,
+    parse: Callable[[str], Any] | None = None,
+) -> Any:
+    """A field of a `Settings` dataclass, which is then also a keyword and a command-line flag.
+
+    A range of two integers asks for a whole number. None is allowed if it is the default. `parse`
+    reads a flag's text, for a value that is no number, choice or policy.
+    """
+    if isinstance(default, bool):
+        choices = (False, True)
+    metadata = {"meaning": meaning, "within": within, "choices": choices, "parse": parse}
+    return dataclasses.field(default=default, metadata=metadata | {"policies": holds_policies})
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Frozen and checked. A subclass that has checks of its own extends `__post_init__`."""
+
+    registration: "Registration" = dataclasses.field(
+        default=None,  # type: ignore[assignment]
+        kw_only=True,
+        repr=False,
+        compare=False,
+    )
+    """The id that these settings were made for. The registry fills it in."""
+
+    def __post_init__(self) -> None:
+        for field in self.declared():
+            name, value, rule = field.name, getattr(self, field.name), field.metadata
+            if value is None and field.default is None:
+                continue
+            if rule.get("choices") is not None:
+                one_of(name, value, rule["choices"])
+            elif rule.get("within"):
+                whole = all(isinstance(end, int) for end in rule["within"])
+                self.keep(
+                    name, (whole_number if whole else real_number)(name, value, *rule["within"])
+                )
+
+    def keep(self, name: str, value: Any) -> None:
+        """Store a value in its checked form. For `__post_init__` only."""
+        object.__setattr__(self, name, value)
+
+    @classmethod
+    @functools.cache
+    def declared(cls) -> tuple[dataclasses.Field[Any], ...]:
+        return tuple(f for f in dataclasses.fields(cls) if f.init and f.name != "registration")
+
+    @classmethod
+    def from_keywords(cls, values: Mapping[str, Any], **known: Any) -> Self:
+        names = [field.name for field in cls.declared()]
+        for name in values:
+            if name not in names:
+                raise BadTypeError(f"unknown setting {name!r}; the settings are {', '.join(names)}")
+        return cls(**values, **known)
+
+    @classmethod
+    def for_many_agents(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """What PettingZoo and `Simulator` add to the keywords that they are given."""
+        return values
+
+    @property
+    def env(self) -> str:
+        return self.registration.id
+
+    @property
+    def game(self) -> "Game":
+        return self.registration.game
+
+    def replace(self, **changes: Any) -> Self:
+        return self.from_keywords(self.as_keywords() | changes, registration=self.registration)
+
+    def as_keywords(self) -> dict[str, Any]:
+        """The settings as plain values. They fit JSON, unless a policy among them is an object."""
+        return {field.name: _plain(getattr(self, field.name)) for field in self.declared()}
+
+    def with_policies(self, change: Callable[[Any], Any]) -> Self:
+        """These settings with `change` applied to each policy in them, alone or in a mix."""
+        changes = {}
+        for field in self.declared():
+            if field.metadata.get("policies") and (held := getattr(self, field.name)) is not None:
+                changes[field.name] = _each(held, change)
+        return dataclasses.replace(self, **changes)
+
+
+def _each(held: Any, change: Callable[[Any], Any]) -> Any:
+    if not isinstance(held, Mapping):
+        return change(held)
+    mix: dict[Any, int] = {}
+    for policy, count in held.items():
+        changed = change(policy)
+        mix[changed] = mix.get(changed, 0) + count
+    return mix
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def policy_or_folder(value: Any) -> Any:
+    """A policy as settings keep it. A `Path` becomes text that can only mean a folder."""
+    if not isinstance(value, os.PathLike):
+        return value
+    text = os.fspath(value)
+    return text if os.sep in text else os.curdir + os.sep + text
