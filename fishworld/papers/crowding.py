@@ -21,9 +21,9 @@ from fishworld.evaluation.subject import Subject
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import MAX_STEPS, WorldSettings
 from fishworld.grid.torus import N_MOVES
-from fishworld.papers import style
 from fishworld.papers.comparison import Comparison, difference, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+from fishworld.rendering import style
 
 SOCIAL = "all social"
 AMONG_INFOTAXIS = "one social among infotaxis"

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from fishworld.information import Strategy, trade_off
-from fishworld.papers import style
 from fishworld.papers.comparison import Comparison, against
 from fishworld.papers.experiment import Row, Sampling, Tasks
-from fishworld.rendering import palette
+from fishworld.rendering import palette, style
 
 Outcomes = dict[int, list[Strategy]]
 

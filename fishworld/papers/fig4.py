@@ -12,9 +12,9 @@ from fishworld.evaluation.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.grid.settings import WorldSettings
-from fishworld.papers import style
 from fishworld.papers.comparison import Comparison, against, search_time, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks
+from fishworld.rendering import style
 
 Outcomes = dict[str, Result]
 

@@ -12,9 +12,9 @@ from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_i
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
 from fishworld.information import relative_entropy
-from fishworld.papers import style
 from fishworld.papers.comparison import Comparison, against, difference, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+from fishworld.rendering import style
 
 Outcomes = dict[int, Analysis]
 

@@ -11,10 +11,9 @@ from fishworld.evaluation.analyse import analyse
 from fishworld.evaluation.analysis import Analysis, after_moving
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.torus import NORTH
-from fishworld.papers import style
 from fishworld.papers.comparison import Comparison, against, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks
-from fishworld.rendering import palette
+from fishworld.rendering import palette, style
 
 Outcomes = dict[str, Analysis]
 

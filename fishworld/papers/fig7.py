@@ -7,7 +7,6 @@ from fishworld.evaluation.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.grid.settings import WorldSettings
-from fishworld.papers import style
 from fishworld.papers.comparison import (
     N_ERRORS,
     Comparison,
@@ -17,6 +16,7 @@ from fishworld.papers.comparison import (
     worlds,
 )
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+from fishworld.rendering import style
 
 Outcomes = dict[int, Result]
 

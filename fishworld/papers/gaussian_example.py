@@ -8,9 +8,8 @@ import numpy as np
 
 from fishworld.information import GaussianExample
 from fishworld.information.inputs import Floats
-from fishworld.papers import style
 from fishworld.papers.experiment import Row, Tasks
-from fishworld.rendering import palette
+from fishworld.rendering import palette, style
 
 DEVIATION = 0.25
 SHOWN = np.linspace(-3, 3.5, 326)

@@ -15,7 +15,7 @@ from fishworld.files import new_file
 from fishworld.papers import crowding, entropic1, entropic2, fig2, fig4, fig5, fig6, fig7
 from fishworld.papers.comparison import Comparison
 from fishworld.papers.experiment import Experiment, Row, Sampling
-from fishworld.papers.style import new_figure
+from fishworld.rendering.style import new_figure
 
 FIGURES: dict[str, Experiment] = {
     "fig2": fig2,
