@@ -1,8 +1,6 @@
 """Running the figures, and writing their plots, their data and the comparison with the papers."""
 
 import contextlib
-import csv
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,11 +9,11 @@ from typing import Any
 from fishworld import __version__
 from fishworld.checks import MAX_SEED, import_extra, one_of, real_number, whole_number
 from fishworld.evaluation.execution import Workers, progress_bar
-from fishworld.files import new_file
+from fishworld.files import new_file, write_csv, write_json
 from fishworld.papers import crowding, entropic1, entropic2, fig2, fig4, fig5, fig6, fig7
 from fishworld.papers.comparison import Comparison
-from fishworld.papers.experiment import Experiment, Row, Sampling
-from fishworld.rendering.style import new_figure
+from fishworld.papers.experiment import Experiment, Sampling
+from fishworld.rendering.style import new_figure, save
 
 FIGURES: dict[str, Experiment] = {
     "fig2": fig2,
@@ -61,9 +59,9 @@ def reproduce(
             _write_figure(FIGURES[name], outcomes[name], folder / name)
         comparisons = {name: FIGURES[name].compare(outcomes[name]) for name in names}
         rows = [{"figure": name, **row._asdict()} for name in names for row in comparisons[name]]
-        _write_csv(folder / _COMPARISON, rows)
+        write_csv(folder / _COMPARISON, rows)
         made_by = {"format": _FORMAT, "fishworld": __version__, "seed": seed, "scale": scale}
-        (folder / _MANIFEST).write_text(json.dumps(made_by | {"figures": names}, indent=2) + "\n")
+        write_json(folder / _MANIFEST, made_by | {"figures": names})
     return comparisons
 
 
@@ -82,15 +80,8 @@ def _run(
 
 
 def _write_figure(experiment: Experiment, outcomes: dict[Any, Any], stem: Path) -> None:
-    _write_csv(stem.with_suffix(".csv"), experiment.table(outcomes))
+    write_csv(stem.with_suffix(".csv"), experiment.table(outcomes))
     with new_figure() as figure:
         experiment.draw(outcomes, figure)
         for suffix in _PLOT_SUFFIXES:
-            figure.savefig(stem.with_suffix(suffix))
-
-
-def _write_csv(path: Path, rows: list[Row]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(rows)
+            save(figure, stem.with_suffix(suffix))

@@ -1,19 +1,21 @@
 """The look that all figures share."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld.checks import import_extra
-from fishworld.evaluation.results import Estimate
-from fishworld.rendering import palette
+from fishworld.files import write_atomically
+from fishworld.rendering.palette import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION
 
-COLOURS = (palette.BLUE, palette.VERMILION, palette.GREEN, palette.PURPLE, palette.ORANGE)
-MARKERS = "os^Dv"
-REFERENCE = {"color": palette.GREY, "linestyle": "--", "linewidth": 1}
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
+MARKERS = "os^DvP<X>*h"
+REFERENCE = {"color": GREY, "linestyle": "--", "linewidth": 1}
 ERROR_NOTE = "Error bars: ± 1 standard error"
 
 _SETTINGS = {
@@ -31,6 +33,7 @@ _SETTINGS = {
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # Journals refuse the default Type 3 fonts.
     "savefig.dpi": 150,
+    "text.parse_math": False,  # Users' names stay text.
 }
 
 
@@ -41,14 +44,25 @@ def new_figure() -> Iterator[Any]:
         yield import_extra("matplotlib.figure", "plot").Figure()
 
 
+def save(figure: Any, path: Path) -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:])
+    write_atomically(path, picture.getvalue())
+
+
+def look(number: int) -> dict[str, Any]:
+    """Each series has its own marker as well as its own colour."""
+    colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+    return {"color": colour, "marker": marker, "elinewidth": 1}
+
+
 def series(
-    axes: Any, xs: ArrayLike, estimates: Iterable[Estimate], number: int, **options: Any
+    axes: Any, xs: ArrayLike, estimates: Iterable[Sequence[float]], number: int, **options: Any
 ) -> None:
-    """Means with error bars. Each `number` has its own marker as well as its own colour."""
+    """Means with error bars."""
     means, errors, _ = np.array(list(estimates)).T
-    look = {"color": COLOURS[number], "marker": MARKERS[number], "elinewidth": 1}
-    axes.errorbar(xs, means, errors, **look | options)
+    axes.errorbar(xs, means, errors, **look(number) | options)
 
 
 def footnote(figure: Any, text: str) -> None:
-    figure.supxlabel(text, x=0.99, ha="right", fontsize=8, color=palette.GREY)
+    figure.supxlabel(text, x=0.99, ha="right", fontsize=8, color=GREY)

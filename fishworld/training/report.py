@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fishworld.baselines.learned.run_folder import RunFolder, write_json
+from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.envs.signalling.settings import BOBS, SignallingSettings
 from fishworld.evaluation.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result, json_number
+from fishworld.files import write_json
 from fishworld.grid.settings import WorldSettings
 from fishworld.training.job import checked_settings
 

@@ -14,6 +14,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from fishworld.errors import BadValueError
+from fishworld.files import write_atomically, write_json
 
 FORMAT = "fishworld-run"
 VERSION = 1
@@ -30,20 +31,6 @@ class RunFolderError(BadValueError):
 
 def shipped_names() -> list[str]:
     return sorted(description.parent.name for description in SHIPPED.glob(f"*/{DESCRIPTION}"))
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A kill at any moment leaves the old file or the new one, whole."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
-def write_json(path: Path, content: Any) -> None:
-    write_atomically(path, (json.dumps(content, indent=2, allow_nan=False) + "\n").encode())
 
 
 def _read_bytes(path: Path) -> bytes:

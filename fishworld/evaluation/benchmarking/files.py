@@ -1,14 +1,12 @@
 """A benchmark as JSON and CSV."""
 
-import csv
-import io
 from pathlib import Path
 from typing import Any
 
 import fishworld
-from fishworld.baselines.learned.run_folder import write_atomically, write_json
 from fishworld.checks import import_extra
 from fishworld.evaluation.benchmarking.scores import Benchmark, Figure
+from fishworld.files import write_csv, write_json
 
 FORMAT = {"format": "fishworld-benchmark", "version": 1}
 _PLOT = "fishworld.evaluation.benchmarking.plot"
@@ -28,7 +26,7 @@ def write_results(benchmark: Benchmark, folder: Path) -> None:
     write_json(folder / "benchmark.json", content)
     for name in ("scores", "differences"):
         if content[name]:
-            _write_csv(folder / f"{name}.csv", content[name])
+            write_csv(folder / f"{name}.csv", content[name])
     if benchmark.scores:
         import_extra(_PLOT, "plot").draw(benchmark, folder / "benchmark.png")
 
@@ -73,17 +71,3 @@ def _columns(name: str, figure: Figure) -> dict[str, Any]:
         f"{name}_margin_95": estimate.margin,
         f"{name}_is": kinds[figure.relation],
     }
-
-
-def _write_csv(path: Path, rows: list[dict[str, Any]]) -> None:
-    table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(rows[0])
-    writer.writerows([_as_text(value) for value in row.values()] for row in rows)
-    write_atomically(path, table.getvalue().encode())
-
-
-def _as_text(value: Any) -> Any:
-    """A spreadsheet would run a policy's name that looks like a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky else value

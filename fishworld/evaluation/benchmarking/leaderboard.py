@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from fishworld.baselines.learned.run_folder import write_atomically
 from fishworld.checks import import_extra
 from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
+from fishworld.files import write_atomically
 
 _MARK = "<!-- Written by `fishworld benchmark --leaderboard`. Do not edit. -->"
 

@@ -3,27 +3,22 @@
 import itertools
 from pathlib import Path
 
-import matplotlib.style
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from fishworld.evaluation.benchmarking.scores import Benchmark
-
-_MARKERS = "osD^vP<X>*h"
+from fishworld.rendering import style
 
 
 def draw(benchmark: Benchmark, path: Path) -> None:
     scenarios, n_policies = benchmark.scenarios, len(benchmark.policies)
-    with matplotlib.style.context(["tableau-colorblind10", {"text.parse_math": False}]):
+    with style.new_figure() as figure:
         height = 1.8 + len(scenarios) * max(0.25, 0.06 * n_policies)
-        figure = Figure((9, height), layout="constrained")
+        figure.set_size_inches(9, height)
         times, gains = figure.subplots(1, 2, sharey=True)
         shifts = np.linspace(-0.5, 0.5, n_policies + 2)[1:-1]
         handles = []
-        for policy, shift, marker in zip(
-            benchmark.policies, shifts, itertools.cycle(_MARKERS), strict=False
-        ):
+        for number, (policy, shift) in enumerate(zip(benchmark.policies, shifts, strict=True)):
             rows = [row for row, name in enumerate(scenarios) if (policy, name) in benchmark.scores]
             scores = [benchmark.scores[policy, scenarios[row]] for row in rows]
             for axes, measure in ((times, "search_time"), (gains, "social_gain")):
@@ -32,8 +27,9 @@ def draw(benchmark: Benchmark, path: Path) -> None:
                     [estimate.mean for estimate in estimates],
                     np.add(rows, shift),
                     xerr=[estimate.margin for estimate in estimates],
-                    fmt=marker,
-                    markersize=4,
+                    linestyle="none",
+                    capsize=0,
+                    **style.look(number),
                 )
             handles.append(handle)
             cut = [
@@ -56,7 +52,5 @@ def draw(benchmark: Benchmark, path: Path) -> None:
         )
         times.set_yticks(range(len(scenarios)), scenarios)
         times.set_ylim(len(scenarios) - 0.5, -0.5)
-        figure.legend(
-            handles, benchmark.policies, loc="outside upper center", ncols=5, frameon=False
-        )
-        figure.savefig(path, dpi=110)
+        figure.legend(handles, benchmark.policies, loc="outside upper center", ncols=5)
+        style.save(figure, path)
