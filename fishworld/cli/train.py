@@ -64,7 +64,7 @@ def main(arguments: list[str]) -> None:
     try:
         folders = (runs.resume if options.resume else runs.train)(out, **where, **settings)
     except KeyboardInterrupt:
-        if out.exists():
+        if any(out.glob("**/run.json")):
             command = f"fishworld train --resume {shlex.quote(str(out))}"
             print(f"The last checkpoint is kept. To continue: {command}", file=sys.stderr)
         raise

@@ -1,7 +1,8 @@
-"""Driving run folders to their end, leg by leg, and keeping each leg as it arrives."""
+"""Driving run folders to their end, and keeping each segment as it arrives."""
 
 import contextlib
 import dataclasses
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
@@ -11,11 +12,13 @@ import filelock
 from torch.utils.tensorboard.writer import SummaryWriter
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.baselines.learned.stored_settings import with_policies
 from fishworld.checks import build
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job, checked_settings
+from fishworld.training.report import discard_report
 from fishworld.training.segment import Segment, spent, train_segment
 from fishworld.training.settings import TrainingSettings
 
@@ -44,10 +47,29 @@ class Run:
     def progress(self) -> float:
         return min(max(spent(self.job.training, self.checkpoint.steps, self.checkpoint.seconds)), 1)
 
-    def keep(self, segment: Segment) -> None:
-        self.checkpoint = segment.checkpoint
-        self.checkpoint.write(self.folder)
-        write_curve(self.folder.path, self.checkpoint.curve)
+    def describe(self) -> None:
+        """Write `run.json`. From now on the run plays among its own copies of other runs."""
+        values = with_policies(self.job.settings.as_keywords(), self.folder.copy_of)
+        self.job = dataclasses.replace(self.job, settings=checked_settings(self.job.env, values))
+        self.folder = dataclasses.replace(
+            self.folder, settings=values, training=vars(self.job.training)
+        )
+        self.folder.describe()
+
+    def keep(self, checkpoint: Checkpoint) -> None:
+        path = self.folder.path
+        if checkpoint is not self.checkpoint:
+            discard_report(path)
+        self.checkpoint = checkpoint
+        checkpoint.write(self.folder)
+        try:
+            write_curve(path, checkpoint.curve)
+            (path / "curve.png").unlink(missing_ok=True)
+            if self.progress >= 1:
+                draw_curve(path, self.job, checkpoint.curve)
+        except PermissionError as error:  # On Windows, while a spreadsheet has it open.
+            message = f"the curve in {path} is out of date: {error.strerror}"
+            warnings.warn(message, stacklevel=1)
 
 
 @contextlib.contextmanager
@@ -69,7 +91,8 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
         show = stack.enter_context(progress_bar("training", len(runs), progress))
         logs = {}
         for run in runs:
-            stack.callback(_finish, run)
+            if run.checkpoint.curve:  # A kill may have come between a checkpoint and its copies.
+                run.keep(run.checkpoint)
             log = SummaryWriter(str(run.folder.path / "tensorboard"))
             logs[run.folder.path] = stack.enter_context(log)
 
@@ -83,17 +106,10 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
             done, _ = wait(running, 0 if waiting else None, FIRST_COMPLETED)
             for future in done:
                 run, segment = running.pop(future), future.result()
-                run.keep(segment)
+                run.keep(segment.checkpoint)
                 for scalar in segment.scalars:
                     logs[run.folder.path].add_scalar(*scalar)
                 logs[run.folder.path].flush()
                 if run.progress < 1:
                     waiting.append(run)
         show(len(runs))
-
-
-def _finish(run: Run) -> None:
-    """Also after Ctrl-C, or a kill that came between a checkpoint and its copies."""
-    run.keep(Segment(run.checkpoint, []))
-    if run.checkpoint.curve:
-        draw_curve(run.folder.path, run.job, run.checkpoint.curve)

@@ -34,8 +34,15 @@ class Learner:
         kept_steps = _REPLAY_STEPS if training.algorithm == "dqn" else horizon
         n_values = kept_steps * env.num_envs * int(np.prod(env.observation_space.shape or ()))
         fits_in_memory(f"the experience of n_envs={env.num_envs:,} agents", 8 * n_values)
-        self.model = _new_model(env, training, horizon, seed)
+        # Stable-Baselines3's own seeding would also reach the generators of unused devices.
+        np.random.seed(seed)  # noqa: NPY002
+        torch.default_generator.manual_seed(seed)
+        if torch.device(training.device).type != "cpu":
+            torch.get_device_module(training.device).manual_seed_all(seed)
+        self.model = _new_model(env, training, horizon)
         self.model.set_logger(Logger(None, []))
+        self.model.action_space.seed(seed)
+        env.seed(seed)
 
     def act(self, observations: NDArray[Any]) -> NDArray[Any]:
         return self.model.predict(observations)[0]  # type: ignore[no-any-return]
@@ -48,12 +55,17 @@ class Learner:
         rate = training.learning_rate * (1 - progress)
         model.lr_schedule = lambda _: rate
         model.ent_coef = training.entropy * (1 - progress)
+        before = model.num_timesteps
         if isinstance(model, DQN):
             model.exploration_rate = max(1 - progress / _EXPLORING_SHARE, _FINAL_EXPLORATION)
             model.exploration_schedule = lambda _: model.exploration_rate
-            model.gradient_steps = int(model.num_timesteps > 0)  # The first batch fills the replay.
-        before = model.num_timesteps
+            if not before:  # One more batch, to fill the replay buffer.
+                model.gradient_steps = 0
+                model.learn(self._batch, log_interval=None)
+                model.gradient_steps = 1
         model.learn(self._batch, log_interval=None, reset_num_timesteps=False)
+        if not all(weights.isfinite().all() for weights in model.policy.parameters()):
+            raise BadValueError(f"training diverged at learning_rate {rate:g}; use a lower one")
         losses = {name: float(value) for name, value in model.logger.name_to_value.items()}
         return model.num_timesteps - before, losses
 
@@ -103,7 +115,7 @@ def _as_arrays(tensors: Mapping[str, torch.Tensor]) -> Tensors:
     return {name: value.detach().cpu().numpy().copy() for name, value in tensors.items()}
 
 
-def _new_model(env: VecEnv, training: TrainingSettings, horizon: int, seed: int) -> Any:
+def _new_model(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
     network: dict[str, Any] = {
         "net_arch": [training.hidden] * 2,
         "activation_fn": torch.nn.ReLU,
@@ -113,7 +125,6 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int, seed: int)
         "env": env,
         "gamma": training.gamma,
         "policy_kwargs": network,
-        "seed": seed,
         "device": training.device,
     }
     if training.algorithm == "dqn":
@@ -135,6 +146,8 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int, seed: int)
             "MlpPolicy", n_steps=_A2C_STEPS, use_rms_prop=False, normalize_advantage=True, **common
         )
     minibatch = min(training.minibatch or 0, horizon * env.num_envs)
+    while horizon * env.num_envs % minibatch == 1:  # A lone sample's advantage has no spread.
+        minibatch += 1
     common |= {"n_steps": horizon, "batch_size": minibatch, "n_epochs": training.epochs}
     if training.algorithm == "ppo":
         return PPO("MlpPolicy", **common)

@@ -1,5 +1,6 @@
 """Finished runs beside their baselines and controls, on episodes that training never saw."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,6 +45,14 @@ class Report:
         }
         content = {"results": results, "across_seeds": summaries, "non_social_bound": self.bound}
         write_json(folder / "report.json", FORMAT | content)
+
+
+def discard_report(run: Path) -> None:
+    """Before a run's weights change. The report of several seeds stands beside their folders."""
+    for folder in (run, run.resolve().parent)[: 1 + run.resolve().name.startswith("seed-")]:
+        with contextlib.suppress(FileNotFoundError):
+            if str(FORMAT["format"]).encode() in (folder / "report.json").read_bytes():
+                (folder / "report.json").unlink()
 
 
 def report(folders: Sequence[Path], **evaluation: Any) -> Report:

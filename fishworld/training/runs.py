@@ -5,12 +5,13 @@ import importlib.metadata
 import os
 import platform
 import shlex
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import fishworld
-from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder
+from fishworld.baselines.learned.run_folder import COPIES, DESCRIPTION, RunFolder
 from fishworld.baselines.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
 from fishworld.checks import one_of, whole_number
 from fishworld.envs.signalling.settings import GAMES
@@ -70,8 +71,16 @@ def train(
     with locked(run.folder.path for run in runs):
         for run in runs:
             _check_unused(run.folder.path)  # Another run may have begun there meanwhile.
-            run.checkpoint.write(run.folder)
-            run.folder.describe()
+        try:
+            for run in runs:
+                run.checkpoint.write(run.folder)
+                run.describe()
+        except BaseException:  # Half a start could neither be resumed nor be trained in again.
+            for run in runs:
+                shutil.rmtree(run.folder.path / COPIES, ignore_errors=True)
+                for file in (*run.folder.path.glob("*.safetensors"), run.folder.path / DESCRIPTION):
+                    file.unlink(missing_ok=True)
+            raise
         drive(runs, pool, progress)
     return [run.folder.path for run in runs]
 
@@ -84,8 +93,13 @@ def resume(
     progress: bool = False,
     **changes: Any,
 ) -> list[Path]:
-    """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it."""
+    """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it.
+
+    If a run of format 1 has lost the runs that it was trained among, name their new place as
+    `others` or `partner`.
+    """
     out, pool = Path(folder).expanduser(), Workers(workers, ray)
+    places = {name: changes.pop(name) for name in OTHER_AGENTS if name in changes}
     if fixed := [name for name in changes if name not in CHANGEABLE]:
         raise BadValueError(
             f"a resumed run keeps its {', '.join(fixed)}; only {', '.join(CHANGEABLE)} may change"
@@ -93,7 +107,7 @@ def resume(
     if "steps" in changes or "minutes" in changes:
         changes = {"steps": None, "minutes": None} | changes
     paths = sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
-    folders = [RunFolder.open(path) for path in paths]
+    folders = [_relocated(RunFolder.open(path), places) for path in paths]
     with locked(paths):
         runs = [Run.read(folder) for folder in folders]
         for run in runs:
@@ -102,14 +116,28 @@ def resume(
             run.job = dataclasses.replace(run.job, training=training)
             first_checkpoint(run.job)  # Fail now, before any file changes.
         for run in runs:
-            run.folder = dataclasses.replace(run.folder, training=vars(run.job.training))
-            run.folder.describe()
+            run.describe()
         drive(runs, pool, progress)
     return paths
 
 
+def _relocated(folder: RunFolder, places: Mapping[str, Any]) -> RunFolder:
+    for name in OTHER_AGENTS:
+        held = folder.settings.get(name)
+        paths = [Path(each) for each in (held if isinstance(held, dict) else [held]) if each]
+        lost = [path for path in paths if path.is_absolute() and not path.exists()]
+        if lost and name not in places:
+            raise BadValueError(
+                f"{folder.path} was trained among {lost[0]}, which is gone: "
+                f"give its new place as {name}"
+            )
+        if name in places and not lost:
+            raise BadValueError(f"a resumed run keeps its {name}")
+    return dataclasses.replace(folder, settings=folder.settings | with_absolute_folders(places))
+
+
 def _check_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(p.name != LOCK for p in folder.iterdir())):
+    if folder.is_file() or any(p.name != LOCK and not p.is_dir() for p in folder.rglob("*")):
         raise FileExistsError(
             f"{folder} is not empty, and training never overwrites: choose another, or resume it"
         )

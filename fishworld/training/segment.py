@@ -1,7 +1,7 @@
 """Training from one checkpoint to the next.
 
-A leg depends on nothing but its checkpoint. So a run that was resumed, or that lost a Ray worker,
-ends with the same weights as one that was left alone.
+A segment depends on nothing but its checkpoint. So a run that was resumed, or that lost a Ray
+worker, ends with the same weights as one that was left alone.
 """
 
 import contextlib
@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 
 from fishworld.errors import BadValueError
@@ -48,19 +49,18 @@ def train_segment(job: Job, start: Checkpoint) -> Segment:
     assert training.checkpoint_steps is not None
     origin = time.monotonic() - start.seconds
     scalars: Scalars = []
-    gc.collect()  # The last leg's learners refer to one another, and may hold gigabytes.
+    gc.collect()  # The last segment's learners refer to one another, and may hold gigabytes.
     with _torch_set_up(training):
         learners = job.learners(steps)
         for role, learner in learners.items():
             learner.restore(start.snapshots[role])
-        while steps < start.steps + training.checkpoint_steps:
-            shares = spent(training, steps, time.monotonic() - origin)
-            if max(shares) >= 1:
-                break
+        shares = spent(training, steps, start.seconds)  # So even a slow start makes one update.
+        while steps < start.steps + training.checkpoint_steps and max(shares) < 1:
             for role, learner in learners.items():
                 n_steps, losses = learner.learn_batch(progress=shares[0])
                 steps += n_steps
                 scalars += [(f"{role}/{name}", value, steps) for name, value in losses.items()]
+            shares = spent(training, steps, time.monotonic() - origin)
     end = _checkpoint_of(learners, start.curve.copy())
     result = job.validate(end.actors)
     seconds = time.monotonic() - origin
@@ -89,8 +89,13 @@ def _torch_set_up(training: TrainingSettings) -> Iterator[None]:
     threads, validating = torch.get_num_threads(), distribution._validate_args
     torch.set_num_threads(training.threads)
     distribution.set_default_validate_args(False)  # A tenth of the time.
+    # Stable-Baselines3 draws from the global generators, which are the caller's.
+    numpy_state, device = np.random.get_state(), torch.device(training.device).type  # noqa: NPY002
+    devices = range(0 if device == "cpu" else torch.get_device_module(device).device_count())
     try:
-        yield
+        with torch.random.fork_rng(devices, device_type=device):
+            yield
     finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
         torch.set_num_threads(threads)
         distribution.set_default_validate_args(validating)

@@ -21,7 +21,7 @@ def test_the_checker_passes(env_id):
 @pytest.mark.parametrize(
     "make", [lambda: gym.make("Fishworld-v0"), lambda: VecMonitor(make_vec_env(n_envs=2))]
 )
-def test_plain_ppo_learns(make):
+def test_plain_ppo_collects_a_batch_and_updates(make):
     model = PPO("MlpPolicy", make(), n_steps=64, n_epochs=1, device="cpu")
     before = model.policy.parameters_to_vector()
     assert (model.learn(64).policy.parameters_to_vector() != before).any()

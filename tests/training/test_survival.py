@@ -1,5 +1,6 @@
 """Runs that are killed, interrupted, damaged, or from an earlier release."""
 
+import errno
 import json
 import os
 import shutil
@@ -9,10 +10,12 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 import fishworld
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.cli import main
 from fishworld.training.checkpoint import Checkpoint
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -37,24 +40,40 @@ def undisturbed(tmp_path_factory):
     return learned_part(*fishworld.train(tmp_path_factory.mktemp("run"), **SETTINGS))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_run_is_usable_and_resumes_to_the_same_weights(tmp_path, undisturbed, stop):
-    flags = [f"--{name}={value}".replace("_", "-") for name, value in SETTINGS.items()]
+def started(out, awaited, *more, **settings):
+    flags = [f"--{name}={value}".replace("_", "-") for name, value in settings.items()]
     process = subprocess.Popen(
-        [sys.executable, "-m", "fishworld", "train", "--out", tmp_path, *flags],
+        [sys.executable, "-m", "fishworld", "train", "--out", out, *flags, *more],
+        start_new_session=True,
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not (tmp_path / "curve.csv").exists():
+    while not (out / awaited).exists():
         assert process.poll() is None, process.stderr.read()
         time.sleep(0.005)
+    return process
+
+
+def test_ctrl_c_ends_several_seeds_and_their_workers_within_three_seconds(tmp_path):
+    settings = SETTINGS | {"steps": 10**9, "workers": 2}
+    process = started(tmp_path, "seed-0/curve.csv", "--seeds", *"0123", **settings)
+    workers = psutil.Process(process.pid).children()
+    os.killpg(process.pid, signal.SIGINT)
+    errors = process.communicate(timeout=3)[1]
+    assert (process.returncode, "Traceback" in errors, "--resume" in errors) == (130, False, True)
+    assert len(workers) >= 2
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_is_usable_and_resumes_to_the_same_weights(tmp_path, undisturbed, stop):
+    process = started(tmp_path, "curve.csv", **SETTINGS)
     process.send_signal(signal.SIGSTOP)
     with pytest.raises(RunFolderError, match="another process"):
         fishworld.resume(tmp_path)
     process.send_signal(stop)
     process.send_signal(signal.SIGCONT)
-    errors = process.communicate()[1]
+    errors = process.communicate(timeout=3)[1]
     assert "Traceback" not in errors
     assert ("--resume" in errors) == (stop == signal.SIGINT)
 
@@ -96,6 +115,67 @@ def test_a_kill_in_mid_write_leaves_the_previous_checkpoint_whole(run, monkeypat
     assert learned_part(run) == before
 
 
+TINY = SETTINGS | {"steps": 512}
+
+
+@pytest.mark.parametrize("n_writes", [0, 2, 5, 6, 8])
+def test_a_full_disk_leaves_a_folder_to_train_in_or_to_resume(tmp_path, monkeypatch, n_writes):
+    def fill_up(descriptor):
+        if not next(room, 0):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    room, settings = iter([1] * n_writes), TINY | {"seeds": [0, 1], "workers": 1}
+    monkeypatch.setattr(os, "fsync", fill_up)
+    with pytest.raises(OSError, match="No space"):
+        fishworld.train(tmp_path, **settings)
+    monkeypatch.undo()
+    folders = fishworld.train(tmp_path, **settings) if n_writes < 6 else fishworld.resume(tmp_path)
+    assert [Checkpoint.read(RunFolder.open(each)).steps for each in folders] == [512, 512]
+
+
+def test_a_curve_that_another_program_holds_does_not_end_the_run(run, monkeypatch):
+    def replace(source, target):
+        if target.name == "curve.csv":
+            raise PermissionError(errno.EACCES, "Access is denied")
+        source.rename(target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.warns(UserWarning, match="out of date"):
+        fishworld.resume(run, steps=21_000)
+    monkeypatch.undo()
+    fishworld.resume(run)
+    assert len((run / "curve.csv").read_text().splitlines()) == 1 + 3
+
+
+def test_no_report_outlives_its_weights(tmp_path, run):
+    seed = run.rename(tmp_path / "seed-0")
+    reports = seed / "report.json", Path(shutil.copy(seed / "report.json", tmp_path))
+    fishworld.resume(seed)
+    assert all(report.exists() for report in reports)
+    fishworld.resume(seed, steps=21_000)
+    assert not any(report.exists() for report in reports)
+
+
+def test_a_run_keeps_the_runs_that_it_was_trained_among(tmp_path, run):
+    [folder] = fishworld.train(tmp_path / "here", others={run: 4, "random": 5}, **TINY)
+    before = fishworld.evaluate(folder, episodes=50).mean
+    shutil.rmtree(run)
+    moved = folder.rename(tmp_path / "there")
+    assert str(tmp_path) not in json.dumps(json.loads((moved / "run.json").read_text())["settings"])
+    assert fishworld.evaluate(moved, episodes=50).mean == before
+    fishworld.resume(moved, steps=1024)
+    with pytest.raises(ValueError, match="keeps its others"):
+        fishworld.resume(moved, others="random")
+
+
+def test_a_run_of_format_1_is_told_where_its_company_went(tmp_path, run):
+    redescribe(b'"infotaxis"', json.dumps(str(tmp_path / "gone")).encode())(run)
+    with pytest.raises(ValueError, match="give its new place as others"):
+        fishworld.resume(run)
+    assert main(["train", "--resume", str(run), "--others", str(FORMAT_1), "--episodes", "2"]) == 0
+    assert Path(RunFolder.open(run).settings["others"]).is_relative_to(run)
+
+
 def rewrite(name, change):
     return lambda run: (run / name).write_bytes(change((run / name).read_bytes()))
 
@@ -112,7 +192,7 @@ def redescribe(old, new):
         (rewrite("run.json", lambda text: text[:50]), "damaged"),
         (rewrite("run.json", lambda text: b"[" * 10**6), "damaged"),
         (rewrite("run.json", lambda text: b'{"name": "other"}'), "not written by Fishworld"),
-        (redescribe(b'"version": 1', b'"version": 2'), "newer Fishworld"),
+        (redescribe(b'"version": 1', b'"version": 3'), "newer Fishworld"),
         (redescribe(b'"belief"', b'"raw"'), "shapes"),
         (rewrite("fish.safetensors", lambda data: data[:-9]), "damaged"),
         (rewrite("fish.safetensors", lambda data: data[:-99] + b"?" + data[-98:]), "checksum"),

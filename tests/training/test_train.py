@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 import shlex
 
 import numpy as np
@@ -8,12 +9,16 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fishworld
+from fishworld import baselines
 from fishworld.baselines.learned.network import Actor
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
 from fishworld.grid.settings import WorldSettings
+from fishworld.training.checkpoint import Checkpoint
+from fishworld.training.driver import Run
 from fishworld.training.job import Job
 from fishworld.training.recipes import completed
+from fishworld.training.segment import first_checkpoint
 from fishworld.training.settings import ALGORITHMS, INPUTS, TrainingSettings
 
 TINY = {"size": 9, "max_steps": 30, "n_envs": 8, "hidden": 8, "steps": 1024}
@@ -121,6 +126,65 @@ def test_seeds_differ_and_neither_workers_nor_the_recorded_command_change_one(tm
     _, *command = shlex.split(RunFolder.open(second).command)
     assert main([*command, "--out", str(tmp_path / "again"), "--episodes", "2"]) == 0
     assert weights(tmp_path / "again") == weights(second)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(
+    "awkward",
+    [
+        {"steps": 1},
+        {"steps": None, "minutes": 0.001},
+        {"n_envs": 2, "minibatch": 127, "steps": 99},
+    ],
+)
+def test_every_algorithm_updates_under_any_budget(tmp_path, algorithm, awkward):
+    [folder] = fishworld.train(tmp_path, algorithm=algorithm, **TINY | awkward)
+    run = Run.read(RunFolder.open(folder))
+    first, last = (each.actors["fish"] for each in (first_checkpoint(run.job), run.checkpoint))
+    assert np.isfinite(last["head.weight"]).all()
+    assert (first["head.weight"] != last["head.weight"]).any()
+
+
+def test_minutes_end_a_run_before_its_steps(tmp_path):
+    [folder] = fishworld.train(tmp_path, **TINY | {"steps": 10**9, "minutes": 0.01})
+    curve = Checkpoint.read(RunFolder.open(folder)).curve
+    assert curve[-1].seconds >= 0.6
+    assert all(point.seconds < 0.6 for point in curve[:-1])
+
+
+def test_a_turn_cost_teaches_a_fish_to_swim_straight(tmp_path):
+    settings = TINY | {"inputs": "raw", "steps": 8192, "minibatch": 64, "learning_rate": 0.02}
+    north = np.zeros((1000, 155), np.uint8)
+    north[:, 150] = 1
+    straight = {}
+    for cost in (0, 10):
+        [folder] = fishworld.train(
+            tmp_path / str(cost), turn_cost=cost, checkpoint_steps=8192, **settings
+        )
+        straight[cost] = (baselines.make(folder, seed=0)(north) == 0).mean()
+    assert straight[10] > 0.97
+    assert straight[10] > straight[0]
+
+
+def test_the_callers_generators_are_left_as_they_were(tmp_path):
+    def states():
+        legacy = np.random.get_state()  # noqa: NPY002
+        return random.getstate(), legacy[1].tolist(), legacy[2], torch.get_rng_state().tolist()
+
+    before = states()
+    fishworld.train(tmp_path, algorithm="dqn", **TINY)
+    assert states() == before
+
+
+@pytest.mark.parametrize("name", ["learned-belief", "learned-school", "learned-selfplay"])
+@pytest.mark.parametrize("size", [5, (6, 13), 25])
+def test_a_network_moves_on_any_observation_in_the_space(name, size):
+    rng, fish = np.random.default_rng(0), baselines.make(name, size=size, seed=0)
+    with np.errstate(all="raise"):
+        for density in np.tile([0, 0.01, 0.1, 1], 10):
+            observations = rng.integers(0, 256, (20, 155), np.uint8)
+            observations *= rng.random((20, 155)) < density
+            assert set(fish(observations)) <= {0, 1, 2, 3}
 
 
 def test_training_never_overwrites(tmp_path):

@@ -17,13 +17,7 @@ from fishworld.envs.signalling.settings import (
     SignallingSettings,
     game_settings,
 )
-from fishworld.errors import (
-    BadTypeError,
-    BadValueError,
-    MissingExtraError,
-    TooLargeError,
-    UsageError,
-)
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.settings import SCRIPTED, WORLDS, WorldSettings
 from fishworld.training.settings import INPUTS
 

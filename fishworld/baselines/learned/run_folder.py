@@ -17,12 +17,14 @@ from fishworld.errors import BadValueError
 from fishworld.files import write_atomically, write_json
 
 FORMAT = "fishworld-run"
-VERSION = 1
+VERSION = 2
 DESCRIPTION = "run.json"
 MAX_FILE_BYTES = 2**31
+COPIES = "policies"
+"""The subfolder with copies of the runs that this one was trained among."""
 _CHECKSUM = "sha256"
 
-SHIPPED = Path(__file__).parent.parent / "baselines" / "trained"
+SHIPPED = Path(__file__).parent.parent / "trained"
 
 
 class RunFolderError(BadValueError):
@@ -62,10 +64,10 @@ class RunFolder:
             raise RunFolderError(f"{path / DESCRIPTION} is damaged: {error}") from error
         if not isinstance(description, dict) or description.get("format") != FORMAT:
             raise RunFolderError(f"{path / DESCRIPTION} was not written by Fishworld")
-        if description.get("version") != VERSION:
+        if description.get("version") not in range(1, VERSION + 1):
             raise RunFolderError(
                 f"{path} has run format {description.get('version')!r}, but this Fishworld reads "
-                f"format {VERSION}; a newer format needs a newer Fishworld"
+                f"formats up to {VERSION}; a newer format needs a newer Fishworld"
             )
         kinds = {"env": str, "settings": dict, "training": dict, "packages": dict, "command": str}
         for name, kind in kinds.items():
@@ -73,11 +75,30 @@ class RunFolder:
                 raise RunFolderError(
                     f"{path / DESCRIPTION} is damaged: {name!r} is missing or wrong"
                 )
-        return cls(path, **{name: description[name] for name in kinds})
+        fields = {name: description[name] for name in kinds}
+        fields["settings"] = _moved(fields["settings"], f"./{COPIES}/", _copies_in(path))
+        return cls(path, **fields)
 
     def describe(self) -> None:
         fields = {name: value for name, value in vars(self).items() if name != "path"}
+        fields["settings"] = _moved(self.settings, _copies_in(self.path), f"./{COPIES}/")
         write_json(self.path / DESCRIPTION, {"format": FORMAT, "version": VERSION, **fields})
+
+    def copy_of(self, policy: Any) -> Any:
+        """If `policy` is another run folder, the path of a copy of its policies inside this one."""
+        if not isinstance(policy, str) or not Path(policy).is_absolute():
+            return policy
+        if policy.startswith(_copies_in(self.path)):
+            return policy
+        source = RunFolder.open(policy).path
+        tensors = [file for file in source.glob("*.safetensors") if file.stem != "checkpoint"]
+        files = {file.name: _read_bytes(file) for file in sorted([source / DESCRIPTION, *tensors])}
+        digest = hashlib.sha256(b"".join(files.values())).hexdigest()[:8]
+        copy = Path(_copies_in(self.path), f"{source.name}-{digest}")
+        copy.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            write_atomically(copy / name, content)
+        return str(copy)
 
     def read_tensors(self, name: str) -> dict[str, NDArray[Any]]:
         path = self.path / f"{name}.safetensors"
@@ -93,6 +114,17 @@ class RunFolder:
         tensors = {key: np.asarray(tensor, order="C") for key, tensor in tensors.items()}
         tensors[_CHECKSUM] = np.frombuffer(_digest(tensors), np.uint8)
         write_atomically(self.path / f"{name}.safetensors", safetensors.numpy.save(tensors))
+
+
+def _copies_in(path: Path) -> str:
+    return f"{path.resolve() / COPIES}{os.sep}"
+
+
+def _moved(value: Any, old: str, new: str) -> Any:
+    """Settings in which each path that begins with `old` begins with `new` instead."""
+    if isinstance(value, dict):
+        return {_moved(key, old, new): _moved(item, old, new) for key, item in value.items()}
+    return new + value[len(old) :] if isinstance(value, str) and value.startswith(old) else value
 
 
 def _digest(tensors: Mapping[str, NDArray[Any]]) -> bytes:

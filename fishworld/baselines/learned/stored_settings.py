@@ -1,7 +1,7 @@
 """Settings in a form that still means the same when it is read from another folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,19 @@ OTHER_AGENTS = ("others", "partner")
 
 
 def with_absolute_folders(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: _absolute(value) if name in OTHER_AGENTS else value
-        for name, value in settings.items()
-    }
+    return with_policies(settings, _absolute)
+
+
+def with_policies(settings: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
+    def each(held: Any) -> Any:
+        if isinstance(held, Mapping):
+            return {change(policy): count for policy, count in held.items()}
+        return change(held)
+
+    return {key: each(value) if key in OTHER_AGENTS else value for key, value in settings.items()}
 
 
 def _absolute(policy: Any) -> Any:
-    if isinstance(policy, Mapping):
-        return {_absolute(each): count for each, count in policy.items()}
     names = (*SCRIPTED, *ALICES, *BOBS, *shipped_names())
     if isinstance(policy, str | os.PathLike) and policy not in names:
         folder = Path(policy).expanduser()
