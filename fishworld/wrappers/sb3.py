@@ -1,5 +1,7 @@
 """Stable-Baselines3's `VecEnv` over a native vector environment."""
 
+import itertools
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +9,7 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
@@ -24,11 +27,12 @@ class OneObjectVecEnv(VecEnv):
     def close(self) -> None:
         pass
 
-    def _for_each(self, value: Any, indices: VecEnvIndices) -> list[Any]:
+    def _for_each(self, value: Any = None, indices: VecEnvIndices = None) -> list[Any]:
         return [value for _ in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return self._for_each(getattr(self.target, attr_name), indices)
+        holder = self if attr_name in ("observation_space", "action_space") else self.target
+        return self._for_each(getattr(holder, attr_name), indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise NotImplementedError(f"cannot set {attr_name}: settings are fixed at construction")
@@ -36,6 +40,8 @@ class OneObjectVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "get_wrapper_attr":
+            return self.get_attr(*args, indices=indices)  # type: ignore[misc]
         raise NotImplementedError(f"cannot call {method_name}: the worlds are not separate objects")
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
@@ -43,7 +49,10 @@ class OneObjectVecEnv(VecEnv):
 
 
 class SB3VecEnv(OneObjectVecEnv):
-    """Wraps a Gymnasium vector environment that was made with `autoreset_mode="SameStep"`."""
+    """Wraps a Gymnasium vector environment that was made with `autoreset_mode="SameStep"`.
+
+    It reports each episode's return and length as Stable-Baselines3's `Monitor` does.
+    """
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         if env.metadata.get("autoreset_mode") is not AutoresetMode.SAME_STEP:
@@ -52,42 +61,77 @@ class SB3VecEnv(OneObjectVecEnv):
                 f"not {env.metadata.get('autoreset_mode')}"
             )
         self.env, self.target = env, env.unwrapped
+        self._returns, self._began = np.zeros(env.num_envs), np.zeros(env.num_envs, np.int64)
+        self._n_steps, self._made_at = 0, time.time()
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self) -> NDArray[Any]:
         if len({repr(options) for options in self._options}) > 1:
             raise BadValueError("set_options needs the same options for every world")
         observations, info = self.env.reset(seed=self._seeds, options=self._options[0])  # type: ignore[arg-type]
-        self.reset_infos = _by_row(info)
+        self.reset_infos = _by_row(info, np.arange(self.num_envs))
+        self._returns[:], self._began[:] = 0, self._n_steps
         self._reset_seeds()
         self._reset_options()
         return observations  # type: ignore[no-any-return]
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
+        self._returns += rewards
+        self._n_steps += 1
         endings, last = info.pop("final_info", {}), info.pop("final_obs", None)
         ended = terminated | truncated
-        for key, values in endings.items():
-            info[key] = np.where(ended, values.T, info[key].T).T
-        infos = _by_row({**info, "TimeLimit.truncated": truncated & ~terminated})
-        for row in np.flatnonzero(ended):
-            infos[row]["terminal_observation"] = last[row]
+        infos, rows = _by_row(info, np.arange(self.num_envs)), np.flatnonzero(ended)
+        for each in infos:
+            each["TimeLimit.truncated"] = False
+        seconds = round(time.time() - self._made_at, 6)
+        for row, ending, beginning in zip(
+            rows.tolist(), _by_row(endings, rows), _by_row(info, rows), strict=True
+        ):
+            total, length = self._returns.item(row), self._n_steps - self._began.item(row)
+            self.reset_infos[row] = beginning
+            infos[row] |= ending | {
+                "episode": {"r": round(total, 6), "l": length, "t": seconds},
+                "TimeLimit.truncated": not terminated[row],
+                "terminal_observation": last[row],
+            }
+        self._returns[rows], self._began[rows] = 0, self._n_steps
         return observations, rewards.astype(np.float32), ended, infos
 
     def get_images(self) -> Sequence[NDArray[Any] | None]:
-        return self.env.render() or ()  # type: ignore[return-value]
+        return self.env_method("render") if self.render_mode == "rgb_array" else self._for_each()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if method_name == "render":
+            frames = self.env.render() or self._for_each()
+            return [frames[row] for row in self._get_indices(indices)]
+        return super().env_method(method_name, *args, indices=indices, **kwargs)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return self._for_each(wrapper_class is Monitor, indices)
 
     def close(self) -> None:
         self.env.close()
 
 
-def _by_row(info: dict[str, Any]) -> list[dict[str, Any]]:
-    (first, values), *rest = [item for item in info.items() if not item[0].startswith("_")]
-    rows = [{first: value} for value in values.tolist()]
-    for key, values in rest:
-        for row, value in zip(rows, values.tolist(), strict=True):
-            row[key] = value
-    return rows
+def _by_row(info: dict[str, Any], rows: NDArray[np.int64]) -> list[dict[str, Any]]:
+    """A dictionary for each of `rows`, from Gymnasium's columns and their `_key` masks."""
+    result: list[dict[str, Any]] = [{} for _ in range(len(rows))]
+    for key, column in info.items():
+        if key.startswith("_"):
+            continue
+        if isinstance(column, dict):
+            values: Any = _by_row(column, rows)
+        else:
+            values = column[rows].tolist() if column.ndim == 1 else column[rows]
+        pairs: Any = zip(result, values, strict=True)
+        if f"_{key}" in info:
+            pairs = itertools.compress(pairs, info[f"_{key}"][rows].tolist())
+        for each, value in pairs:
+            each[key] = value
+    return result
 
 
 def make_vec_env(
