@@ -13,7 +13,7 @@ from fishworld.baselines.belief import (
 from fishworld.baselines.decide import wake
 from fishworld.baselines.memory import PolicyStates, memory_of, track
 from fishworld.baselines.social import update_social_belief
-from fishworld.grid.observation import BLANK, Observation
+from fishworld.grid.observation import BLANK, Observation, next_nonzero
 from fishworld.kernels.compiler import helper, kernel
 
 Rows = NDArray[np.int64]
@@ -46,11 +46,17 @@ def update_maps(
 def append_maps(
     memories: PolicyStates, cells: Cells, observations: Observation, rows: Rows, out: Cells
 ) -> None:
-    """Each row of `out` gets an observation, then its map relative to the map's peak."""
+    """Each row of `out` gets an observation, then its map relative to the map's peak.
+
+    A fish that has finished has zeros for both.
+    """
     torus, n_entries = memories.torus, observations.shape[1]
     for index in range(len(rows)):
         for entry in range(n_entries):
             out[index, entry] = observations[index, entry]
+        if next_nonzero(observations[index], 0, n_entries) == n_entries:
+            out[index] = 0
+            continue
         source = cells[rows[index]]
         peak = _peak(source)
         for row in range(torus.rows):
