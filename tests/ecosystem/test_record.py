@@ -1,7 +1,10 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
+import minari
 import numpy as np
 import pytest
 
@@ -12,8 +15,6 @@ from fishworld.evaluation.searches import PolicyError
 from tests.ecosystem import samples
 from tests.ecosystem.samples import SMALL
 
-pytestmark = pytest.mark.heavy
-
 
 @pytest.fixture(autouse=True)
 def datasets(tmp_path, monkeypatch):
@@ -23,8 +24,6 @@ def datasets(tmp_path, monkeypatch):
 
 def recorded(policy, **keywords):
     """The dataset as Minari loads it, once it is checked against `evaluate` and its spaces."""
-    import minari
-
     fishworld.record(policy, "tests/sample-v0", seed=5, **keywords)
     dataset = minari.load_dataset("tests/sample-v0")
     result = fishworld.evaluate(policy, seed=5, **keywords)
@@ -40,8 +39,33 @@ def recorded(policy, **keywords):
     return dataset
 
 
+@pytest.mark.parametrize(
+    ("name", "returns", "settings", "first_sum"),
+    [
+        ("fish-v0", [-6, -11], {"size": (9, 11), "others": {"random": 1, "infotaxis": 2}}, 2),
+        ("signalling-v0", [1.658261, 0.131233], {"role": "alice", "loss": "regret"}, 15.839552),
+    ],
+)
+def test_datasets_of_format_1_recover_their_environments(
+    name, returns, settings, first_sum, datasets
+):
+    shutil.copytree(Path(__file__).with_name("format-1"), datasets)
+    dataset = minari.load_dataset(name)
+    assert [episode.rewards.sum() for episode in dataset] == pytest.approx(returns, abs=1e-6)
+    env = dataset.recover_environment()
+    assert {key: getattr(env.unwrapped.settings, key) for key in settings} == settings
+    assert env.observation_space == dataset.observation_space
+    assert env.action_space == dataset.action_space
+    assert env.reset(seed=1)[0].sum() == pytest.approx(first_sum)
+    vector = gym.make_vec(dataset.env_spec, 2)
+    assert vector.reset(seed=0)[0][1].sum() == pytest.approx(first_sum)
+
+
 @pytest.mark.parametrize("n_focal", [1, 3])
-@pytest.mark.parametrize("policy", ["social", samples.restless, samples.one_at_a_time])
+@pytest.mark.parametrize(
+    "policy",
+    [pytest.param("social", marks=pytest.mark.heavy), samples.restless, samples.one_at_a_time],
+)
 def test_fish_meet_the_worlds_of_evaluate(policy, n_focal):
     episodes = 600 // n_focal if policy == "social" else 30  # The first needs a second batch.
     dataset = recorded(policy, episodes=episodes, n_focal=n_focal, max_steps=8, **SMALL)
@@ -49,6 +73,7 @@ def test_fish_meet_the_worlds_of_evaluate(policy, n_focal):
 
 
 @pytest.mark.parametrize("deterministic", [False, True])
+@pytest.mark.heavy
 def test_run_folders_are_recorded(trained_fish, deterministic):
     dataset = recorded(trained_fish, episodes=20, deterministic=deterministic)
     assert dataset.recover_environment().unwrapped.settings.size == SMALL["size"]
@@ -87,6 +112,7 @@ def test_players_meet_the_games_of_evaluate(env, policy):
     assert recovered.action_space == dataset.action_space
 
 
+@pytest.mark.heavy
 def test_a_trained_alice_is_recorded(trained_alice):
     recorded(trained_alice, episodes=10)
 
@@ -101,6 +127,7 @@ def test_a_function_of_one_observation_plays_a_game():
         assert np.array_equal(episode.actions, greedy(episode.observations[:-1]))
 
 
+@pytest.mark.heavy
 def test_the_command_writes_what_minari_loads_without_importing_fishworld(tmp_path):
     command = Path(sys.executable).with_name("fishworld")
     arguments = "--policy tests.ecosystem.samples:restless --dataset a/b/c-v1 --episodes 4 --size 9"
