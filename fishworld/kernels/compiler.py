@@ -1,15 +1,27 @@
 """How every kernel is compiled, cached and called. All use of Numba's private API is here."""
 
+import builtins
+import cmath
 import contextlib
+import dis
+import enum
 import functools
 import hashlib
 import importlib
+import itertools
+import math
+import operator
+import pickle
+import secrets
+import sys
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Generic, TypeVar, cast
 
 import numba
 import numpy as np
+from numba import types
+from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import is_jitted, register_jitable
 
@@ -17,72 +29,90 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without Numba's runtime there is no reference counting, which costs more than a step.
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-_LIBRARIES = ("builtins", "cmath", "math", "numba", "numpy", "operator", "_operator")
-_CONSTANTS = (bool, int, float, complex, str, bytes, type(None), type(...), slice, np.generic)
+_LIBRARIES = (builtins, cmath, math, numba, np, operator)
+_CONSTANTS = (bool, int, float, complex, str, bytes, type(None), type(...), slice, np.dtype)
+_PLAIN_TYPES = (types.Array, types.Boolean, types.NoneType, types.Number, types.Record)
+_UNTRACEABLE = "<untraceable>"
+"""Stands for something whose changes would go unnoticed. A kernel that uses it is not cached."""
+
+_first_seen: dict[Any, tuple[str, list[Any]]] = {}
+
+# Numba numbers its symbols from 1 in each process. Two cached closures of one function could get
+# the same symbol, and a process that loads both would run one in place of the other.
+FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
 
 
-class _UntraceableError(Exception):
-    """A kernel uses something whose changes would go unnoticed, so it is not cached."""
-
-
-def _ingredients(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[object]:
-    """Everything that Numba compiles in when a kernel uses `value`, or its attributes `names`."""
-    if isinstance(value, _CONSTANTS):
+def _ingredients(value: Any, callees: list[Any]) -> Iterator[object]:
+    """What Numba compiles in when a function uses `value`. Functions are added to `callees`."""
+    if isinstance(value, np.ndarray | np.generic):
+        yield value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    elif isinstance(value, _CONSTANTS + _PLAIN_TYPES):
         yield value
-    elif isinstance(value, np.ndarray):
-        yield from (value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
-    elif isinstance(value, tuple | frozenset):
-        yield len(value), getattr(value, "_fields", None)
-        for item in value if isinstance(value, tuple) else sorted(value, key=repr):
-            yield from _ingredients(item, seen, names)
-    elif isinstance(value, np.dtype | np.ufunc | numba.types.Type):
-        yield str(value), getattr(value, "instance_class", None), getattr(value, "fields", None)
-        yield from _ingredients(tuple(getattr(value, "types", ())), seen)
+    elif isinstance(value, tuple | frozenset | types.BaseTuple):
+        yield from _ingredients(getattr(value, "instance_class", None), callees)
+        yield type(value), len(value), getattr(value, "_fields", None)
+        for item in sorted(value, key=repr) if isinstance(value, frozenset) else value:
+            yield from _ingredients(item, callees)
     elif isinstance(value, CodeType):
-        yield value.co_code, value.co_names, value.co_varnames, value.co_argcount
-        yield from _ingredients(value.co_consts, seen)
-    elif is_jitted(value):
-        yield sorted(value.targetoptions.items(), key=str), value.locals
-        yield from _function_ingredients(value.py_func, seen)
+        yield value.co_code, value.co_exceptiontable, value.co_names, value.co_varnames
+        yield value.co_freevars, value.co_argcount, value.co_flags
+        yield from _ingredients(value.co_consts, callees)
+    elif is_jitted(value) and type(value._cache) is not FunctionCache:  # That one can be stale.
+        yield sorted(value.targetoptions.items()), value.locals
+        callees.append(value.py_func)
     elif isinstance(value, FunctionType) and hasattr(value, "jit_options"):
         yield value.jit_options
-        yield from _function_ingredients(value, seen)
-    elif _home(value) in _LIBRARIES:
-        yield _home(value), getattr(value, "__name__", None)
-    elif isinstance(value, ModuleType):
-        for name in names:
-            if name in vars(value):
-                yield from _ingredients(vars(value)[name], seen, tuple(sorted(set(names) - {name})))
+        callees.append(value)
     elif isinstance(value, type) and issubclass(value, tuple | Exception):
-        yield value, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+        yield value, getattr(value, "_fields", None)
+        yield from _ingredients(tuple(getattr(value, "_field_defaults", {}).items()), callees)
     else:
-        raise _UntraceableError
+        name = getattr(value, "__name__", "")
+        homes = [home.__name__ for home in _LIBRARIES if vars(home).get(name) is value]
+        yield (homes, name) if homes else _UNTRACEABLE
 
 
-def _home(value: Any) -> str:
-    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-    return (name or "").partition(".")[0]
+@functools.cache
+def _paths(code: CodeType) -> list[list[str]]:
+    """Each outer name that the code reads, followed by the attributes that it takes of it."""
+    paths: list[list[str]] = []
+    path: list[str] = []
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            paths.append(path := [step.argval])
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            path.append(step.argval)
+        elif step.opname != "EXTENDED_ARG":
+            path = []
+    inner = (_paths(each) for each in code.co_consts if isinstance(each, CodeType))
+    return [*paths, *itertools.chain(*inner)]
 
 
-def _function_ingredients(function: Any, seen: set[int]) -> Iterator[object]:
-    yield function.__module__, function.__qualname__
-    if id(function) in seen:
-        return
-    seen.add(id(function))
-    names = _names_in(function.__code__)
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
-    used += [cell.cell_contents for cell in function.__closure__ or ()]
-    yield from _ingredients((function.__code__, function.__defaults__, *used), seen, names)
+def _used_by(function: FunctionType) -> Iterator[object]:
+    code, cells = function.__code__, (cell.cell_contents for cell in function.__closure__ or ())
+    yield function.__module__, function.__qualname__, code, function.__defaults__
+    scope = function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
+    for name, *attributes in _paths(code):
+        value = scope.get(name, name)
+        for attribute in attributes:
+            if isinstance(value, ModuleType | enum.EnumType):
+                value = getattr(value, attribute, None)
+        yield value
 
 
-def _names_in(code: CodeType) -> tuple[str, ...]:
-    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return tuple(sorted(set(code.co_names).union(*inner)))
-
-
-def _digest(*values: Any) -> str:
-    parts = _ingredients(values, set())
-    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:24]
+def _fingerprint(kernel: Any, signature: Any) -> str:
+    """A description of a kernel, its arguments' types, and all that it calls, however deep."""
+    functions: list[Any] = []
+    parts: list[object] = [*_ingredients((kernel, *signature), functions)]
+    for function in functions:
+        callees: list[Any] = []
+        own = repr([*_ingredients(tuple(_used_by(function)), callees)])
+        # If a constant has changed in this process, compiled callees may hold either value.
+        if _first_seen.setdefault(function, (own, callees)) != (own, callees):
+            parts.append(_UNTRACEABLE)
+        functions.extend(callee for callee in dict.fromkeys(callees) if callee not in functions)
+        parts.append((own, [functions.index(callee) for callee in callees]))
+    return repr(parts)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -90,23 +120,22 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, dispatcher: Any) -> None:
         super().__init__(dispatcher.py_func)
-        self._dispatcher, self._first_digest = dispatcher, ""
+        self._dispatcher = dispatcher
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        code = _digest(self._dispatcher)
-        self._first_digest = self._first_digest or code
-        if code != self._first_digest:  # A constant was changed after callees had compiled it in.
-            raise _UntraceableError
-        built_with = numba.__version__, np.__version__, str(numba.config.BOUNDSCHECK)
-        key = _digest(code, tuple(signature), str(codegen.magic_tuple()), built_with)
+        code = _fingerprint(self._dispatcher, signature)
+        if _UNTRACEABLE in code:
+            raise pickle.PicklingError
+        built_with = sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
+        key = hashlib.sha256(repr((code, codegen.magic_tuple(), built_with)).encode()).hexdigest()
         # One file for each key. In a shared one, an entry for a renamed class cannot be read,
         # and two processes that compile at once can swap their entries.
         folder = numba.config.CACHE_DIR or self.cache_path
-        self._cache_file = IndexDataCacheFile(folder, f"{self._py_func.__name__}.{key}", key)
+        self._cache_file = IndexDataCacheFile(folder, f"{self._py_func.__name__}.{key[:24]}", key)
         return key
 
     def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
-        return contextlib.suppress(OSError, _UntraceableError)  # Compiling always works.
+        return contextlib.suppress(OSError, EOFError, pickle.PickleError)  # Compiling always works.
 
 
 def kernel(function: Function) -> Function:
@@ -122,28 +151,19 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def _interpreted(function: Function) -> Function:
-    """Under `NUMBA_DISABLE_JIT=1`, records still need their fields as attributes."""
-
-    def as_records(value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.dtype.names:
-            return value.view(np.recarray)
-        return value._make(map(as_records, value)) if hasattr(value, "_make") else value
-
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return function(*map(as_records, arguments))
-
-    return cast(Function, call)
-
-
 def helper(function: Function, **options: Any) -> Function:
     """Let compiled code call a function. Called from Python, it runs as plain Python."""
+    if numba.config.DISABLE_JIT:
+        return _with_typed_numbers(function)
     cast(Any, function).jit_options = repr(
         (_OPTIONS, {k: sorted(v) if isinstance(v, set) else v for k, v in options.items()})
     )
     return cast(Function, register_jitable(**_OPTIONS, **options)(function))
+
+
+def merged(function: Function) -> Function:
+    """Paste a function into its callers, so it can return arrays and is not compiled alone."""
+    return cast(Function, numba.njit(function, inline="always"))
 
 
 def inline(function: Function) -> Function:
@@ -154,12 +174,6 @@ def inline(function: Function) -> Function:
 def vectorised(function: Function) -> Function:
     """A helper whose sums may be reordered, so that they use vector instructions."""
     return helper(function, fastmath={"reassoc", "nsz"})
-
-
-@inline
-def as_int(value: Any) -> int:
-    """Widen a small or unsigned integer: each other type would compile its callees again."""
-    return np.int64(value)  # type: ignore[return-value]
 
 
 def bind(function: Function, *example: Any) -> Function:
@@ -191,3 +205,70 @@ class Bound(Generic[Function]):
 
 def _bound_by_name(module: str, name: str) -> Bound[Any]:
     return Bound(getattr(importlib.import_module(module), name))
+
+
+# Under NUMBA_DISABLE_JIT=1 kernels run as Python, and what follows gives them Numba's arithmetic.
+
+
+def _interpreted(function: Function) -> Function:
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return typed(*map(_as_in_numba, arguments))
+
+    typed = _with_typed_numbers(function)
+    return cast(Function, call)
+
+
+def _with_typed_numbers(function: Function) -> Function:
+    """Python's own numbers would keep `0.0 + float32` single, and make `np.uint32(-1)` an error."""
+    code = function.__code__
+    constants = (np.float64(each) if type(each) is float else each for each in code.co_consts)
+    function.__code__ = code.replace(co_consts=tuple(constants))
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        typed = (np.int64(each) if type(each) is int else each for each in arguments)
+        return function(*typed, **keywords)
+
+    return cast(Function, call)
+
+
+def _as_in_numba(value: Any) -> Any:
+    """Small integers widen before they can overflow, and a record's fields are attributes."""
+    if isinstance(value, np.integer) and value.itemsize < 8:
+        return int(value)
+    if isinstance(value, np.void):
+        return _Record(value)
+    if type(value) is np.ndarray:
+        return value.view(_Array)
+    return value._make(map(_as_in_numba, value)) if hasattr(value, "_make") else value
+
+
+class _Array(np.ndarray[Any, Any]):
+    def __getitem__(self, index: Any) -> Any:
+        return _as_in_numba(super().__getitem__(index))
+
+
+class _Record:
+    def __init__(self, fields: np.void) -> None:
+        vars(self)["_record"] = fields
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._record.dtype.names:
+            raise AttributeError(name)
+        return _as_in_numba(self._record[name])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._record[name] = value
+
+    def __repr__(self) -> str:
+        return repr(self._record)
+
+    __getitem__, __setitem__ = __getattr__, __setattr__
+
+
+@inline
+def as_int(value: Any) -> int:
+    """Widen a small or unsigned integer: each other type would compile its callees again."""
+    return np.int64(value)  # type: ignore[return-value]

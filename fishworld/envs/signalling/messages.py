@@ -12,11 +12,10 @@ from fishworld.envs.signalling.state import (
     UPDATE,
     WEIGHTS,
     Game,
-    merged,
 )
 from fishworld.information.solver import solve
 from fishworld.information.workspace import BOUNDARY, OK, Workspace
-from fishworld.kernels.compiler import inline, kernel
+from fishworld.kernels.compiler import inline, kernel, merged
 from fishworld.kernels.vectors import Floats, add_multiple, copy, dot, extremes, fill
 
 

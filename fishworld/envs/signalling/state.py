@@ -1,15 +1,14 @@
 """The arrays that hold a batch of games, and one game's view of them."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld import checks
 from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.envs.signalling.tables import Tables, tables_for
-from fishworld.kernels.compiler import Function
+from fishworld.kernels.compiler import merged
 from fishworld.kernels.streams import Record
 from fishworld.kernels.vectors import Floats
 
@@ -58,11 +57,6 @@ STATE = np.dtype(
 MESSAGE = np.dtype(
     [("topic", np.int64), ("status", np.int64), ("value", np.float64), ("truth", np.float64)]
 )
-
-
-def merged(function: Function) -> Function:
-    """Paste a function into its callers, so it can return arrays and is not compiled alone."""
-    return cast(Function, numba.njit(function, inline="always"))
 
 
 class Games(NamedTuple):

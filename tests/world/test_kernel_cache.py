@@ -1,0 +1,150 @@
+"""A user's kernels are cached, and never run old code."""
+
+import importlib
+import os
+import subprocess
+import sys
+
+import numba
+import pytest
+
+import fishworld
+
+FILES = {
+    "constants": """
+from typing import NamedTuple
+import numpy as np
+GAIN = 2
+TABLE = np.array([10, 20])
+class Pair(NamedTuple):
+    first: int
+    second: int
+""",
+    "helpers": """
+import constants
+from fishworld.kernels.compiler import inline
+@inline
+def scaled(value, extra=0):
+    return constants.GAIN * value + extra + 0
+""",
+    "mine": """
+import numba
+import constants, helpers
+from constants import TABLE
+from fishworld.kernels.compiler import kernel
+@kernel
+def score(pair):
+    return helpers.scaled(pair.first) + TABLE[1]
+@kernel
+def other(pair):
+    return helpers.scaled(pair.first)
+""",
+}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    for name, text in FILES.items():
+        (tmp_path / f"{name}.py").write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    numba.config.reload_config()
+    yield tmp_path
+    forget()
+    monkeypatch.undo()
+    numba.config.reload_config()
+
+
+def forget():
+    for name in FILES:
+        sys.modules.pop(name, None)
+
+
+def load():
+    forget()
+    return importlib.import_module("mine")
+
+
+def run(name="score"):
+    """The kernel's result from freshly imported files, and whether it came from the cache."""
+    mine = load()
+    kernel = getattr(mine, name)
+    return kernel(mine.constants.Pair(1, 5)), bool(kernel.stats.cache_hits)
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "expected"),
+    [
+        ("constants", "GAIN = 2", "GAIN = 3", 23),
+        ("constants", "[10, 20]", "[10, 30]", 32),
+        ("constants", "first: int\n    second", "second: int\n    first", 30),
+        ("constants", "second", "renamed", 22),
+        ("constants", "GAIN = 2", "def __getattr__(name): return {'GAIN': 4}.get(name)", 24),
+        ("helpers", "extra + 0", "extra + 1", 23),
+        ("helpers", "extra=0", "extra=7", 29),
+        ("mine", "+ TABLE", "- TABLE", -18),
+    ],
+)
+def test_an_edit_to_anything_that_a_kernel_uses_compiles_it_again(
+    project, file, old, new, expected
+):
+    assert [run(), run()] == [(22, False), (22, True)]
+    edit(project / f"{file}.py", old, new)
+    assert [run(), run()] == [(expected, False), (expected, True)]
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("helpers", "@inline", "import numba.extending\n@numba.extending.register_jitable")],
+        [("helpers", "@inline", "import numba\n@numba.njit(cache=True)")],
+        [
+            ("helpers", "value, extra=0", "value, module"),
+            ("helpers", "constants.GAIN * value + extra", "module.GAIN * value"),
+            ("mine", "pair.first", "pair.first, constants"),
+        ],
+    ],
+)
+def test_a_kernel_whose_callees_cannot_be_traced_is_not_cached(project, edits):
+    for file, old, new in edits:
+        edit(project / f"{file}.py", old, new)
+    assert [run(), run()] == [(22, False), (22, False)]
+
+
+def test_a_constant_patched_after_a_helper_was_compiled_does_not_spoil_the_cache(project):
+    mine = load()
+    mine.score(mine.constants.Pair(1, 5))
+    mine.constants.GAIN = 3
+    mine.other(mine.constants.Pair(1, 5))
+    edit(project / "constants.py", "GAIN = 2", "GAIN = 3")
+    assert run("other") == (3, False)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_passed_over(project, suffix):
+    run()
+    next(project.rglob(f"*.{suffix}")).write_bytes(b"")
+    assert run() == (22, False)
+
+
+def test_closures_cached_by_different_processes_stay_apart(tmp_path):
+    (tmp_path / "closures.py").write_text("""
+import sys
+from fishworld.kernels.compiler import kernel
+def adding(amount):
+    return kernel(lambda value: value + amount)
+kernels = [adding(int(amount)) for amount in sys.argv[1:]]
+first, last = kernels[0], kernels[-1]
+print(kernel(lambda value: (first(value), last(value)))(10), len(last.stats.cache_hits))
+""")
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": f"{fishworld.__path__[0]}/.."}
+    for amounts in ("1", "2", "12"):
+        command = [sys.executable, tmp_path / "closures.py", *amounts]
+        output = subprocess.check_output(command, env=os.environ | variables, text=True)
+    assert output.strip() == "(11, 12) 1"
