@@ -29,6 +29,7 @@ from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, Torus
+from fishworld.kernels.compiler import never_interpreted
 from fishworld.kernels.streams import FITTING, streams_for
 
 Codes = NDArray[np.uint8]
@@ -80,6 +81,7 @@ def new_memories(
 
 
 @functools.lru_cache(maxsize=16)
+@never_interpreted
 def infotaxis_likelihood(torus: Torus) -> OffsetMap:
     """The table that social fish use by default, fitted on demand with a fixed seed."""
     alone = WorldSettings((torus.rows, torus.columns), torus.sensor_range, n_fish=1)

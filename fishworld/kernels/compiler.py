@@ -207,6 +207,23 @@ def _bound_by_name(module: str, name: str) -> Bound[Any]:
     return Bound(getattr(importlib.import_module(module), name))
 
 
+def never_interpreted(function: Function) -> Function:
+    """For a pure function that would take hours under NUMBA_DISABLE_JIT=1: run it elsewhere."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        import loky
+
+        with loky.ProcessPoolExecutor(1, env={"NUMBA_DISABLE_JIT": "0"}) as pool:
+            return pool.submit(_call, function.__module__, function.__name__, *arguments).result()
+
+    return cast(Function, call) if numba.config.DISABLE_JIT else function
+
+
+def _call(module: str, name: str, *arguments: Any) -> Any:
+    return getattr(importlib.import_module(module), name)(*arguments)
+
+
 # Under NUMBA_DISABLE_JIT=1 kernels run as Python, and what follows gives them Numba's arithmetic.
 
 
