@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.envs.search.rules import Layout, advance, begin, policy_stream
-from fishworld.envs.search.sensing import clear_cell_lists, is_crowded, list_by_cell, observe
+from fishworld.grid.neighbours import clear_cell_lists, is_crowded, list_by_cell, observe
 from fishworld.envs.search.state import State, Timestep
 from fishworld.grid.observation import N_FLAGS, Observation
 from fishworld.grid.torus import N_MOVES

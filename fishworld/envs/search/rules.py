@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import decide
 from fishworld.baselines.memory import NO_BELIEF, memory_of
-from fishworld.envs.search.sensing import (
+from fishworld.grid.neighbours import (
     DECOY_KEY,
     FOOD_KEY,
     POLICY_KEY,
