@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fishworld.baselines.memory import PolicyState
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import inline
 from fishworld.kernels.streams import Record, below, draw
@@ -20,6 +21,11 @@ _TIED_MOVES = np.array(
     ],
     np.int64,
 )
+
+
+@inline
+def random_move(memory: PolicyState) -> int:
+    return below(draw(memory.record), N_MOVES)
 
 
 @inline

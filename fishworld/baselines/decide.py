@@ -1,57 +1,82 @@
-"""One entry to every scripted policy, for fish inside a world and for callers outside."""
+"""One entry to every scripted fish, for those inside a world and for callers outside."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.infotaxis import infotaxis_move
-from fishworld.baselines.lookahead import lookahead_move
-from fishworld.baselines.memory import (
-    INFOTAXIS,
-    PLANNER,
-    RANDOM,
-    SOCIAL,
-    SWEEP,
-    PolicyState,
-    PolicyStates,
-    memory_of,
-    track,
-)
-from fishworld.baselines.planner import planner_move, update_planner_belief
-from fishworld.baselines.social import social_move, update_social_belief
-from fishworld.baselines.sweep import sweep_move
+from fishworld.baselines.memory import PolicyState, PolicyStates, memory_of, track
+from fishworld.baselines.scripted import SCRIPTS, Needs, Script
 from fishworld.grid.observation import BLANK, Observation, own_last_move
-from fishworld.grid.torus import N_MOVES, NO_MOVE
-from fishworld.kernels.compiler import as_int, inline, kernel
-from fishworld.kernels.streams import below, draw
+from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
+from fishworld.kernels.compiler import inline, kernel
+
+Choose = Callable[[PolicyState, Any, int, Observation], int]
+
+WORK_PER_CALL = 2**29
+"""Python sees Ctrl-C only between kernels, so a call stops after this many operations on cells."""
+
+
+def decisions_per_call(torus: Torus, beliefs: Beliefs | None, n_fish: int) -> int:
+    """How many decisions fit in `WORK_PER_CALL`, even if every fish is in view."""
+    work = 64 * sensed_side(torus) + torus.rows + torus.columns
+    if beliefs is not None:
+        work += len(beliefs.scratch) * (16 + n_fish)
+    return max(WORK_PER_CALL // work, 1)
+
+
+def chooser(scripts: Mapping[str, Script]) -> Choose:
+    """A compiled function that runs the script whose code a fish's record holds."""
+    choose: Choose = _refuse
+    for code, (name, script) in enumerate(scripts.items()):
+        choose = _either(code, name, script, choose)
+    return choose
+
+
+@inline
+def _refuse(memory: PolicyState, beliefs: Any, last_move: int, observation: Observation) -> int:
+    if memory.record.policy >= 0:  # Always, but Numba needs to see what type is returned.
+        raise ValueError("no scripted fish has this code")
+    return NO_MOVE
+
+
+def _either(code: int, name: str, script: Script, otherwise: Choose) -> Choose:
+    move = script.move
+
+    def blind(memory: PolicyState, beliefs: Any, last_move: int, observation: Observation) -> int:
+        if memory.record.policy == code:
+            return move(memory)
+        return otherwise(memory, beliefs, last_move, observation)
+
+    def sighted(memory: PolicyState, beliefs: Any, last_move: int, observation: Observation) -> int:
+        # The first test is settled at compile time, so other worlds never compile this fish.
+        if beliefs is not None and memory.record.policy == code:
+            return move(memory, beliefs, last_move, observation)
+        return otherwise(memory, beliefs, last_move, observation)
+
+    choose = sighted if script.needs >= Needs.OBSERVATION else blind
+    choose.__qualname__ = f"{name}_or_another"
+    return inline(choose)
+
+
+_choose = chooser(SCRIPTS)
 
 
 @inline
 def decide(
     memory: PolicyState, beliefs: Beliefs | None, last_move: int, observation: Observation
 ) -> int:
-    """The next move. Only the policies that hold a belief read `observation`."""
-    policy = memory.record.policy
-    if policy == RANDOM:
-        return below(draw(memory.record), N_MOVES)
-    track(memory, last_move)
-    if policy == INFOTAXIS:
-        return infotaxis_move(memory)
-    if policy == SWEEP:
-        return sweep_move(memory.torus, as_int(memory.record.moves_made))
-    if beliefs is not None:  # Settled at compile time: other worlds never compile this part.
-        if policy == SOCIAL:
-            update_social_belief(memory, beliefs, last_move, observation)
-            return social_move(memory, beliefs)
-        if policy == PLANNER:
-            update_planner_belief(memory, beliefs, last_move, observation)
-            return planner_move(memory, beliefs, last_move)
-    return lookahead_move(memory)
+    """The next move. `observation` is read only if the fish's record says that it `observes`."""
+    if memory.record.has_map:
+        track(memory, last_move)
+    return _choose(memory, beliefs, last_move, observation)
 
 
 @inline
 def wake(memory: PolicyState, observation: Observation) -> int:
-    """The last move in an observation from outside. A mind's first one begins its memory."""
+    """The last move in an observation from outside. A fish's first one begins its memory."""
     last_move = own_last_move(memory.torus, observation)
     if last_move == BLANK or memory.record.awake:
         return last_move

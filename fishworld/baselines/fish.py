@@ -12,6 +12,7 @@ from fishworld.baselines.allocation import new_memories
 from fishworld.baselines.decide import decide_for_rows
 from fishworld.baselines.learned.run_folder import shipped_names
 from fishworld.baselines.observer import FishPolicy
+from fishworld.baselines.scripted import codes_for
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import SCRIPTED, PolicyLike, WorldSettings, world_settings
 from fishworld.kernels.compiler import Bound
@@ -43,7 +44,7 @@ class ScriptedFish(FishPolicy):
         self._decide = Bound(decide_for_rows)
 
     def _allocate(self, n_rows: int) -> NDArray[Any]:
-        codes = np.array([SCRIPTED.index(self.name)], np.uint8)
+        codes = codes_for([self.name])
         self.memories, self.beliefs = new_memories(self.settings, codes, n_rows)
         return self.memories.records
 

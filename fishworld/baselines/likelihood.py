@@ -1,6 +1,7 @@
 """P(a neighbour's last move | the food's offset from the cell that it moved into) (5.6)."""
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from fishworld.baselines.infotaxis import infotaxis_move
 from fishworld.baselines.memory import PolicyStates, is_unseen, memory_of, track
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, Torus, wrap
-from fishworld.kernels.compiler import kernel
+from fishworld.kernels.compiler import as_int, kernel
 from fishworld.kernels.streams import below, draw
 
 N_SEARCHES = 50_000
@@ -19,27 +20,35 @@ EXACT_DISTANCE = 16
 """Offsets this far beyond the sensed square share their counts, in bands that widen outwards."""
 _BAND_GROWTH = 1.15
 _PSEUDO_COUNT = 0.5
+PROGRESS = np.dtype([(name, np.int64) for name in ("searches", "moves", "down", "right")])
 
 
 @kernel
-def count_infotaxis_moves(memories: PolicyStates, counts: NDArray[np.int64]) -> None:
-    """Count (move, offset after the move) over solo searches, the finding move included."""
-    torus, memory = memories.torus, memory_of(memories, 0)
-    n_moves = 0
-    for _ in range(N_SEARCHES):
-        track(memory, NO_MOVE)
-        down = below(draw(memory.record), torus.rows)
-        right = below(draw(memory.record), torus.columns)
-        while is_unseen(memory, down, right) and n_moves < MAX_MOVES:
+def count_infotaxis_moves(
+    memories: PolicyStates, counts: NDArray[np.int64], progress: NDArray[Any], budget: int
+) -> bool:
+    """Count (move, offset after the move) over solo searches, the finding move included.
+
+    Goes on from `progress` for `budget` moves, and returns whether the count is complete.
+    """
+    torus, memory, so_far = memories.torus, memory_of(memories, 0), progress[0]
+    for _ in range(budget):
+        if so_far.searches and is_unseen(memory, so_far.down, so_far.right):
             move = infotaxis_move(memory)
             track(memory, move)
-            down = wrap(down - ROW_STEP[move], torus.rows)
-            right = wrap(right - COLUMN_STEP[move], torus.columns)
-            row = wrap(down + torus.rows // 2, torus.rows)
-            counts[move, row, wrap(right + torus.columns // 2, torus.columns)] += 1
-            n_moves += 1
-        if n_moves == MAX_MOVES:
-            return
+            so_far.down = wrap(so_far.down - ROW_STEP[move], torus.rows)
+            so_far.right = wrap(so_far.right - COLUMN_STEP[move], torus.columns)
+            row = wrap(so_far.down + torus.rows // 2, torus.rows)
+            counts[move, row, wrap(so_far.right + torus.columns // 2, torus.columns)] += 1
+            so_far.moves += 1
+        else:
+            track(memory, as_int(NO_MOVE))
+            so_far.down = below(draw(memory.record), torus.rows)
+            so_far.right = below(draw(memory.record), torus.columns)
+            so_far.searches += 1
+        if so_far.searches > N_SEARCHES or so_far.moves == MAX_MOVES:
+            return True
+    return False
 
 
 def pool_symmetries(counts: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -1,4 +1,4 @@
-"""Infotaxis over three steps (4.12), heading for the nearest unseen cell when none is in reach."""
+"""Infotaxis over three steps (4.12), heading for the nearest unseen cell when none is that near."""
 
 from fishworld.baselines.choice import best_move
 from fishworld.baselines.memory import PolicyState, is_unseen, unseen_in_strips

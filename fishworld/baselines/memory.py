@@ -1,6 +1,6 @@
 """What a scripted fish remembers: its own path, and the cells that it has sensed.
 
-A mind knows no absolute position. The centre of its map is the cell where its episode began.
+A fish knows no absolute position. The centre of its map is the cell where its episode began.
 """
 
 import functools
@@ -12,9 +12,6 @@ from numpy.typing import NDArray
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, sensed_side, wrap
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Record
-
-RANDOM, INFOTAXIS, SOCIAL, LOOKAHEAD, SWEEP, PLANNER = range(6)
-"""Policy codes, in the order of `settings.world.SCRIPTED`."""
 
 NO_BELIEF = -1
 WORD_BITS = 32
@@ -28,7 +25,9 @@ POLICY_RECORD = np.dtype(
         ("column", np.uint16),
         ("target_row", np.uint16),  # Where `lookahead` is heading across explored ground.
         ("target_column", np.uint16),
-        ("policy", np.uint8),
+        ("policy", np.uint8),  # Its code in a table of scripts.
+        ("has_map", np.uint8),
+        ("observes", np.uint8),  # It reads more of its observation than its own last move.
         ("awake", np.uint8),  # It has seen an observation.
         ("aimless", np.uint8),  # No move offered any gain at its last choice.
     ],
@@ -43,13 +42,13 @@ class PolicyStates(NamedTuple):
     torus: Torus
     records: NDArray[Any]
     seen: NDArray[np.uint32]
-    """[mind, row, word]: one bit for each column."""
+    """[fish, row, word]: one bit for each column."""
     windows: NDArray[Any]
     """[column, piece]: the bits of a row that a fish in that column senses."""
 
 
 class PolicyState(NamedTuple):
-    """One fish's part of `Minds`."""
+    """One fish's part of `PolicyStates`."""
 
     torus: Torus
     record: Record

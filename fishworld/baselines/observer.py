@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.maps import Rows, append_maps, update_maps
-from fishworld.baselines.memory import SOCIAL
+from fishworld.baselines.scripted import codes_for
 from fishworld.checks import seed_or_entropy
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, Observation, observation_length
@@ -103,7 +103,7 @@ class Maps:
 
     def __init__(self, settings: WorldSettings, n_rows: int, *, social: bool) -> None:
         self.social = social
-        codes = np.array([SOCIAL], np.uint8)
+        codes = codes_for(["social"])
         self.memories, beliefs = new_memories(settings, codes, n_rows, with_tables=social)
         assert beliefs is not None
         self.beliefs = beliefs

@@ -62,6 +62,8 @@ def _recognise(torus: Torus, unmatched: Observation, down: int, right: int, move
         index = plane_start(torus, FIRST_MOVE_PLANE + earlier) + origin
         if unmatched[index]:
             unmatched[index] -= 1
+            if move == NO_MOVE:  # It shows no move, so only its presence can be read.
+                return NEWCOMER
             return KEPT_COURSE if turn == 0 or turn == NO_MOVE else TURNED
     return NEWCOMER
 
@@ -146,8 +148,9 @@ def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: 
 
 
 @helper
-def planner_move(memory: PolicyState, beliefs: Beliefs, last_move: int) -> int:
-    torus, belief = memory.torus, beliefs.cells[memory.record.belief]
+def planned_move(memory: PolicyState, beliefs: Beliefs, belief: Cells, last_move: int) -> int:
+    """The move that uncovers the most belief now, and is lured by the most beyond."""
+    torus = memory.torus
     scores = (
         _worth(torus, beliefs, belief, NORTH, last_move),
         _worth(torus, beliefs, belief, EAST, last_move),
@@ -155,3 +158,11 @@ def planner_move(memory: PolicyState, beliefs: Beliefs, last_move: int) -> int:
         _worth(torus, beliefs, belief, WEST, last_move),
     )
     return best_move(memory.record, scores)
+
+
+@inline
+def planner_move(
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
+) -> int:
+    update_planner_belief(memory, beliefs, last_move, observation)
+    return planned_move(memory, beliefs, beliefs.cells[memory.record.belief], last_move)

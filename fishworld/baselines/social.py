@@ -58,7 +58,10 @@ def expected_gain(torus: Torus, belief: Cells, move: int) -> float:
 
 
 @helper
-def social_move(memory: PolicyState, beliefs: Beliefs) -> int:
+def social_move(
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
+) -> int:
+    update_social_belief(memory, beliefs, last_move, observation)
     torus, belief = memory.torus, beliefs.cells[memory.record.belief]
     scores = (
         expected_gain(torus, belief, NORTH),

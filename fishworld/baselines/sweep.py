@@ -1,6 +1,7 @@
 """The best search without social information (4.11): band after band, like a mower."""
 
-from fishworld.grid.torus import EAST, SOUTH, Torus, sensed_side
+from fishworld.baselines.memory import PolicyState
+from fishworld.grid.torus import EAST, SOUTH, sensed_side
 from fishworld.kernels.compiler import inline
 
 
@@ -11,12 +12,12 @@ def _total_moves(length: int, breadth: int, side: int) -> int:
 
 
 @inline
-def sweep_move(torus: Torus, moves_made: int) -> int:
-    side = sensed_side(torus)
+def sweep_move(memory: PolicyState) -> int:
+    torus, side = memory.torus, sensed_side(memory.torus)
     length, breadth, along, across = torus.columns, torus.rows, EAST, SOUTH
     if _total_moves(breadth, length, side) < _total_moves(length, breadth, side):
         length, breadth, along, across = breadth, length, across, along
     # Each band after the first begins with the crossing into it, which the last may cut short.
-    band, moves_in_band = divmod(moves_made + side, length)
+    band, moves_in_band = divmod(memory.record.moves_made + side, length)
     crossing = min(side, breadth - band * side)
     return across if moves_in_band < crossing else along

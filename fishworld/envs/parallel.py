@@ -12,9 +12,10 @@ from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
 from fishworld.checks import whole_number
 from fishworld.envs.one_world import OneWorld
-from fishworld.envs.search.batch import MOVE_REWARD, REFUSED
+from fishworld.envs.search.batch import REFUSED
 from fishworld.envs.search.checks import checked_move
 from fishworld.envs.search.env import BadActionError, action_space, observation_space
+from fishworld.envs.search.rules import MOVE_REWARD
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import MAX_STEPS, all_focal_settings

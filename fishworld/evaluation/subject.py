@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from fishworld.baselines.fish import make_fish, world_for
-from fishworld.baselines.memory import SOCIAL
 from fishworld.baselines.observer import FishPolicy, Streams
+from fishworld.baselines.scripted import codes_for
 from fishworld.baselines.signalling import plays_signalling
 from fishworld.envs.background import new_engine
 from fishworld.envs.search.checks import checked_move
@@ -69,7 +69,7 @@ def describe(policy: PolicyLike) -> str:
 
 def most_bytes_for(world: WorldSettings) -> int:
     """What one world takes if every fish holds a belief."""
-    return bytes_for_world(world, np.full(world.n_fish, SOCIAL, np.uint8))
+    return bytes_for_world(world, codes_for(["social"]).repeat(world.n_fish))
 
 
 def _batch_size(world: WorldSettings, episodes: int) -> int:

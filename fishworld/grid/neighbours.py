@@ -1,63 +1,108 @@
-"""What a fish senses: the food, and its neighbours' last moves."""
+"""Which fish are in one another's squares, and what they see of each other.
+
+A world takes a `survey` of its fish, calls `show_neighbours` for each viewer, and calls
+`end_survey` before any fish moves or another world is surveyed.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fishworld.envs.search.state import HIDDEN, MOVES, NOBODY, PRESENCE, SHUFFLED, State
-from fishworld.grid.observation import (
-    FIRST_MOVE_PLANE,
-    MAX_COUNT,
-    N_PLANES,
-    Observation,
-    plane_start,
-)
-from fishworld.grid.settings import MAX_SIDE
-from fishworld.grid.torus import N_MOVES, NO_MOVE, is_sensed, sensed_index, sensed_side, wrap
+from fishworld.grid.fish import NOISE_KEY, School, offset_to
+from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
+from fishworld.grid.settings import MAX_SIDE, NEIGHBOURS, WorldSettings
+from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, sensed_index, sensed_side, wrap
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Key, Record, below, branch, uniform
 
-FOOD_KEY, DECOY_KEY, POSITION_KEY, POLICY_KEY, NOISE_KEY = range(5)
-"""The branches of an episode's key."""
+MOVES, PRESENCE, SHUFFLED, HIDDEN = range(len(NEIGHBOURS))
+NOBODY = -1
+
+Numbers = NDArray[np.uint16]
+"""Some of a school's fish."""
 
 
-@inline
-def food_offset(state: State, world: int, number: int) -> tuple[int, int]:
-    """How far down and right of a fish its own food lies."""
-    scene, fish = state.worlds[world], state.fish[world, number]
-    is_decoy = number >= state.rules.first_decoy
-    row = scene.decoy_row if is_decoy else scene.food_row
-    column = scene.decoy_column if is_decoy else scene.food_column
-    return as_int(row) - fish.row, as_int(column) - fish.column
+class Sight(NamedTuple):
+    """The controls on what fish see, and scratch space that a whole batch shares."""
+
+    neighbours: int
+    observe_prob: float
+    within_range: NDArray[np.uint8]
+    """[axis, MAX_SIDE + offset]: 1 if a fish senses the row or column at that offset."""
+    first_in_cell: NDArray[np.int16]
+    nearby: Numbers
+    """What `find_nearby` found."""
 
 
-@inline
-def senses_food(state: State, world: int, number: int) -> bool:
-    down, right = food_offset(state, world, number)
-    return is_sensed(state.memories.torus, down, right)
+class Survey(NamedTuple):
+    """One world's fish at one instant."""
+
+    torus: Torus
+    sight: Sight
+    school: School
+    present: Numbers
+    """The fish that can be seen, unless they are `hidden`. Every viewer is among them."""
+    key: Key
+    steps: int
+    by_cell: bool
+    """They are so crowded that it is cheaper to look in each sensed cell than at each fish."""
 
 
-@inline
-def is_crowded(state: State, world: int) -> bool:
-    """Whether looking in each sensed cell is cheaper than looking at each fish."""
-    n_lookers = min(state.worlds[world].n_searching, state.rules.n_viewers)
-    return (
-        n_lookers > 4 and state.worlds[world].n_searching > sensed_side(state.memories.torus) ** 2
+def new_sight(settings: WorldSettings) -> Sight:
+    shifted = np.arange(-MAX_SIDE, MAX_SIDE) + settings.sensor_range
+    within_range = shifted % np.array(settings.shape)[:, None] <= 2 * settings.sensor_range
+    return Sight(
+        NEIGHBOURS.index(settings.neighbours),
+        settings.observe_prob,
+        within_range.astype(np.uint8),
+        first_in_cell=np.full(settings.shape, NOBODY, np.int16),
+        nearby=np.zeros(settings.n_fish, np.uint16),
     )
 
 
 @inline
-def list_by_cell(state: State, world: int) -> None:
-    for place in range(state.worlds[world].n_searching):
-        number = as_int(state.roster[world, place])
-        fish = state.fish[world, number]
-        fish.next_in_cell = state.first_in_cell[fish.row, fish.column]
-        state.first_in_cell[fish.row, fish.column] = number
+def survey(
+    torus: Torus, sight: Sight, world: Record, school: School, present: Numbers, n_viewers: int
+) -> Survey:
+    """`n_viewers` is roughly how many fish will look. It changes only the speed."""
+    by_cell = n_viewers > 4 and len(present) > max(sensed_side(torus) ** 2, 4)
+    if by_cell:
+        for number in present:
+            fish = school[number]
+            fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
+            sight.first_in_cell[fish.row, fish.column] = number
+    return Survey(torus, sight, school, present, world.key, as_int(world.steps), by_cell)
 
 
 @inline
-def clear_cell_lists(state: State, world: int) -> None:
-    for place in range(state.worlds[world].n_searching):
-        fish = state.fish[world, state.roster[world, place]]
-        state.first_in_cell[fish.row, fish.column] = NOBODY
+def end_survey(around: Survey) -> None:
+    if around.by_cell:
+        for number in around.present:
+            fish = around.school[number]
+            around.sight.first_in_cell[fish.row, fish.column] = NOBODY
+
+
+@inline
+def find_nearby(around: Survey, viewer: Record) -> int:
+    """List in `sight.nearby` the fish in a viewer's square, itself included. Returns how many."""
+    torus, sight, n_nearby = around.torus, around.sight, 0
+    if around.by_cell:
+        for down in range(-torus.sensor_range, torus.sensor_range + 1):
+            firsts = sight.first_in_cell[wrap(viewer.row + down, torus.rows)]
+            for right in range(-torus.sensor_range, torus.sensor_range + 1):
+                other = as_int(firsts[wrap(viewer.column + right, torus.columns)])
+                while other != NOBODY:
+                    sight.nearby[n_nearby] = other
+                    n_nearby += 1
+                    other = as_int(around.school[other].next_in_cell)
+        return n_nearby
+    up, left = np.uint64(MAX_SIDE - viewer.row), np.uint64(MAX_SIDE - viewer.column)
+    for place in range(len(around.present)):  # With no branch, which would often be mispredicted.
+        number = sight.nearby[np.uint64(n_nearby)] = around.present[place]
+        fish = around.school[number]
+        n_nearby += sight.within_range[0, up + fish.row] & sight.within_range[1, left + fish.column]
+    return n_nearby
 
 
 @helper
@@ -75,70 +120,28 @@ def _degraded_move(
 
 
 @inline
-def _show(state: State, world: int, viewer: int, other: int, cell: int, view: Observation) -> None:
-    rules, scene = state.rules, state.worlds[world]
-    move = as_int(state.fish[world, other].last_move)
-    if rules.neighbours != MOVES or rules.observe_prob < 1:
-        move = _degraded_move(
-            scene.key, scene.steps, viewer, other, move, rules.neighbours, rules.observe_prob
-        )
-    if other != viewer and move != NOBODY:
-        index = plane_start(state.memories.torus, FIRST_MOVE_PLANE + move) + cell
-        view[index] += view[index] < MAX_COUNT
+def _shown_move(around: Survey, viewer: int, other: Record) -> int:
+    neighbours, observe_prob = around.sight.neighbours, around.sight.observe_prob
+    number, move = as_int(other.number), as_int(other.last_move)
+    if other.hidden or number == viewer:
+        return NOBODY
+    if neighbours == MOVES and observe_prob == 1:
+        return move
+    return _degraded_move(around.key, around.steps, viewer, number, move, neighbours, observe_prob)
 
 
 @inline
-def _show_listed_neighbours(state: State, world: int, viewer: int, view: Observation) -> None:
-    torus, fish = state.memories.torus, state.fish[world, viewer]
-    cell = 0
-    for down in range(-torus.sensor_range, torus.sensor_range + 1):
-        firsts = state.first_in_cell[wrap(fish.row + down, torus.rows)]
-        for right in range(-torus.sensor_range, torus.sensor_range + 1):
-            other = as_int(firsts[wrap(fish.column + right, torus.columns)])
-            while other != NOBODY:
-                _show(state, world, viewer, other, cell, view)
-                other = as_int(state.fish[world, other].next_in_cell)
-            cell += 1
-
-
-@inline
-def _is_near(state: State, fish: Record, other: Record) -> int:
-    row = np.uint64(MAX_SIDE - fish.row) + other.row
-    column = np.uint64(MAX_SIDE - fish.column) + other.column
-    return as_int(state.within_range[0, row] & state.within_range[1, column])
-
-
-@inline
-def _show_roster_neighbours(state: State, world: int, viewer: int, view: Observation) -> bool:
-    fish, n_searching = state.fish[world, viewer], state.worlds[world].n_searching
-    # Most views are empty, and a loop with no branches is the quickest way to know.
-    n_near = 0
-    for place in range(n_searching):
-        n_near += _is_near(state, fish, state.fish[world, state.roster[world, place]])
-    if n_near + fish.found == 1:
+def show_neighbours(around: Survey, viewer: Record, view: Observation) -> bool:
+    """Count a fish's neighbours in its view, over zeros. Returns False only if it has none."""
+    n_nearby = find_nearby(around, viewer) if len(around.present) > 1 else 1
+    if n_nearby == 1:
         return False
-    for place in range(n_searching):
-        number = as_int(state.roster[world, place])
-        other = state.fish[world, number]
-        if _is_near(state, fish, other):
-            down, right = as_int(other.row) - fish.row, as_int(other.column) - fish.column
-            _show(
-                state, world, viewer, number, sensed_index(state.memories.torus, down, right), view
-            )
+    for place in range(n_nearby):
+        other = around.school[around.sight.nearby[place]]
+        move = _shown_move(around, as_int(viewer.number), other)
+        if move != NOBODY:
+            down, right = offset_to(viewer, other.row, other.column)
+            cell = sensed_index(around.torus, down, right)
+            index = np.uint64(plane_start(around.torus, FIRST_MOVE_PLANE + move) + cell)
+            view[index] += view[index] < MAX_COUNT
     return True
-
-
-@inline
-def observe(state: State, world: int, viewer: int, listed: bool, view: Observation) -> bool:
-    """Write a fish's observation over zeros. Returns False only if its planes are all empty."""
-    torus, fish = state.memories.torus, state.fish[world, viewer]
-    view[np.uint64(plane_start(torus, N_PLANES) + fish.last_move)] = 1
-    if fish.found:
-        down, right = food_offset(state, world, viewer)
-        view[sensed_index(torus, down, right)] = 1
-    if listed:
-        _show_listed_neighbours(state, world, viewer, view)
-        return True
-    if state.worlds[world].n_searching + fish.found == 1:  # Nobody else is left.
-        return bool(fish.found)
-    return _show_roster_neighbours(state, world, viewer, view) or bool(fish.found)

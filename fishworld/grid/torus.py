@@ -16,7 +16,6 @@ class Torus(NamedTuple):
     rows: int
     columns: int
     sensor_range: int
-    """The sensor range."""
 
 
 @inline
@@ -56,7 +55,7 @@ def sensed_index(torus: Torus, down: int, right: int) -> int:
 
 @inline
 def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
-    """Cell `along` (-reach to reach) of the strip that `move` uncovers, seen before the move."""
+    """Cell `along` (0 in the middle) of the strip that `move` uncovers, seen before the move."""
     down, right = ROW_STEP[move], COLUMN_STEP[move]
     ahead = torus.sensor_range + 1
     return down * ahead + right * along, right * ahead + down * along

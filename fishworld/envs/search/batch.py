@@ -1,16 +1,20 @@
-"""The kernels that Python calls: they run `world`'s rules over a batch, and fill a report."""
+"""The kernels that Python calls: they apply the rules to a batch, and fill a `Timestep`."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
-from fishworld.envs.search.rules import Layout, advance, begin, policy_stream
-from fishworld.grid.neighbours import clear_cell_lists, is_crowded, list_by_cell, observe
+from fishworld.baselines.decide import decide, decisions_per_call
+from fishworld.baselines.memory import memory_of
+from fishworld.envs.search.rules import is_done, observe, reset, reward, step
 from fishworld.envs.search.state import State, Timestep
+from fishworld.grid.fish import policy_stream
+from fishworld.grid.neighbours import Survey, end_survey, survey
 from fishworld.grid.observation import N_FLAGS, Observation
+from fishworld.grid.scenes import Layout
 from fishworld.grid.torus import N_MOVES
-from fishworld.kernels.compiler import as_int, inline, kernel
-from fishworld.kernels.streams import Record
+from fishworld.kernels.compiler import as_int, helper, inline, kernel
+from fishworld.kernels.streams import Record, draw
 
 Mask = NDArray[np.bool_]
 Actions = NDArray[np.int64]
@@ -18,7 +22,76 @@ Actions = NDArray[np.int64]
 REFUSE, RESTART, SKIP = range(3)
 """What a step does with a world whose episode is over."""
 REFUSED = -1
-MOVE_REWARD = -1.0
+
+
+@inline
+def _memory_row(state: State, env: int, number: int) -> int:
+    rules = state.rules
+    return env * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled
+
+
+@inline
+def _survey(state: State, env: int, n_viewers: int) -> Survey:
+    world = state.worlds[env]
+    present = state.roster[env, : np.uint16(world.n_stepped)]
+    return survey(state.rules.torus, state.sight, world, state.fish[env], present, n_viewers)
+
+
+@helper
+def _reset(state: State, env: int, layout: Layout) -> None:
+    rules, world = state.rules, state.worlds[env]
+    world.key, world.steps, world.n_decided = draw(world), 0, 0
+    world.n_active = world.n_stepped = rules.n_fish
+    world.n_focal_active = rules.n_awaited
+    reset(rules, world, state.fish[env], layout)
+    for number in range(rules.n_fish):
+        state.roster[env, number], state.fish[env, number].active = number, True
+        if number >= rules.n_controlled:
+            record = state.memories.records[_memory_row(state, env, number)]
+            record.stream = policy_stream(world, number)
+
+
+@inline
+def _decide(state: State, beliefs: Beliefs | None, env: int, budget: int) -> int:
+    """Let scripted fish choose their moves, up to `budget` of them. Returns what is left of it."""
+    rules, world = state.rules, state.worlds[env]
+    start, stop = as_int(world.n_decided), min(as_int(world.n_active), world.n_decided + budget)
+    if start == stop:
+        return budget
+    around = _survey(state, env, 0 if beliefs is None else rules.n_fish - rules.n_controlled)
+    for place in range(start, stop):
+        number = as_int(state.roster[env, np.uint64(place)])
+        fish = state.fish[env, number]
+        if number >= rules.n_controlled and not fish.found:
+            memory = memory_of(state.memories, _memory_row(state, env, number))
+            if beliefs is not None and memory.record.observes:
+                state.sensed[:] = 0
+                observe(rules, world, fish, around, state.sensed)
+            fish.next_move = decide(memory, beliefs, as_int(fish.last_move), state.sensed)
+    end_survey(around)
+    world.n_decided = stop
+    return budget - (stop - start)
+
+
+@inline
+def _step(state: State, env: int, actions: Actions) -> None:
+    """All fish have chosen from the same instant, and now move."""
+    rules, world, roster = state.rules, state.worlds[env], state.roster[env]
+    world.steps, world.n_stepped, world.n_decided = world.steps + 1, world.n_active, 0
+    # Backwards, because a fish that finishes swaps places with the last active one.
+    for place in range(world.n_active - 1, -1, -1):
+        number = as_int(roster[np.uint64(place)])
+        fish = state.fish[env, number]
+        move = as_int(fish.next_move)
+        if number < rules.n_controlled:
+            move = actions[np.uint64(env * rules.n_controlled + number)]
+        step(rules, world, fish, move)
+        terminated, truncated = is_done(rules, world, fish)
+        if terminated or truncated:
+            fish.active = False
+            world.n_active -= 1
+            world.n_focal_active -= number < rules.n_awaited
+            roster[place], roster[world.n_active] = roster[world.n_active], number
 
 
 @inline
@@ -30,37 +103,33 @@ def _erase(view: Observation, fish: Record) -> None:
 
 
 @inline
-def _report(state: State, world: int, out: Timestep, n_stale: int) -> int:
-    """Write the rows of the steered fish that took part. Returns how many of them finished.
+def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
+    """Write the rows of the controlled fish that took the last step. Returns how many finished.
 
-    The rows of the roster's first `n_stale` fish hold the last step, and the rest hold zeros.
-    Memory is the bottleneck, so only what changes is written.
+    The rows of the roster's first `n_stale` fish hold the step before, and the rest hold zeros.
     """
-    rules, scene = state.rules, state.worlds[world]
-    listed = rules.n_controlled > 1 and is_crowded(state, world)
-    if listed:
-        list_by_cell(state, world)
-    n_reported, n_finished = as_int(scene.n_reported), 0
-    for place in range(max(n_reported, n_stale)):
-        number = as_int(state.roster[world, place])
+    rules, world = state.rules, state.worlds[env]
+    observations, rewards, terminated, truncated, search_times = out
+    around, n_finished = _survey(state, env, rules.n_controlled), 0
+    for place in range(max(as_int(world.n_stepped), n_stale)):
+        number = as_int(state.roster[env, place])
         if number >= rules.n_controlled:
             continue
-        fish, row = state.fish[world, number], np.uint64(world * rules.n_controlled + number)
-        view, took_part = out.observations[row], place < n_reported
+        fish, row = state.fish[env, number], np.uint64(env * rules.n_controlled + number)
         if n_stale:
-            _erase(view, fish)
+            _erase(observations[row], fish)
+        took_part = place < world.n_stepped
         if took_part:
-            fish.saw_something = observe(state, world, number, listed, view)
-            out.search_times[row] = fish.search_time
-        if not (n_stale and fish.active and fish.search_time > 1):
-            out.rewards[row] = MOVE_REWARD if took_part and fish.search_time else 0.0
-        if not (fish.active and fish.search_time):
-            finished = took_part and not fish.active
-            out.terminated[row] = finished and fish.found
-            out.truncated[row] = finished and not fish.found
-            n_finished += finished
-    if listed:
-        clear_cell_lists(state, world)
+            fish.saw_something = observe(rules, world, fish, around, observations[row])
+            search_times[row] = fish.search_time
+        if took_part and world.steps:
+            rewards[row] = reward(rules, world, fish)
+            if not fish.active:
+                terminated[row], truncated[row] = is_done(rules, world, fish)
+                n_finished += 1
+        else:
+            rewards[row], terminated[row], truncated[row] = 0.0, False, False
+    end_survey(around)
     return n_finished
 
 
@@ -72,8 +141,8 @@ def _any_bad_action(state: State, actions: Actions) -> bool:
     if 0 <= every_bit < N_MOVES:
         return False
     for row in range(len(actions)):
-        world, number = divmod(row, state.rules.n_controlled)
-        is_active = state.worlds[world].n_focal_active and state.fish[world, number].active
+        env, number = divmod(row, state.rules.n_controlled)
+        is_active = state.worlds[env].n_focal_active and state.fish[env, number].active
         if is_active and not 0 <= actions[row] < N_MOVES:
             return True
     return False
@@ -85,61 +154,98 @@ def step_worlds(
     beliefs: Beliefs | None,
     actions: Actions,
     out: Timestep,
-    when_over: int,
+    on_done: int,
     reused: bool,
 ) -> int:
-    """Step every world. `report` holds zeros or, if `reused`, what the last call wrote.
-
-    Returns how many steered fish finished, or REFUSED with nothing changed.
-    """
+    """See `BatchedEnv.step`. Returns how many controlled fish finished, or REFUSED."""
     if _any_bad_action(state, actions):
         return REFUSED
-    if when_over == REFUSE:
-        for world in range(len(state.worlds)):
-            if not state.worlds[world].n_focal_active:
+    if on_done == REFUSE:
+        for world in state.worlds:
+            if not world.n_focal_active:
                 return REFUSED
     n_finished = 0
-    for world in range(len(state.worlds)):
-        n_stale = as_int(state.worlds[world].n_reported) if reused else 0
-        if state.worlds[world].n_focal_active:
-            advance(state, beliefs, world, actions)
-        elif when_over == RESTART:
-            begin(state, world, actions[:0])
+    for env in range(len(state.worlds)):
+        world = state.worlds[env]
+        n_stale = as_int(world.n_stepped) if reused else 0
+        if world.n_focal_active:
+            if state.rules.n_controlled < state.rules.n_fish:
+                _decide(state, beliefs, env, state.rules.n_fish)
+            _step(state, env, actions)
+        elif on_done == RESTART:
+            _reset(state, env, actions[:0])
         else:
-            state.worlds[world].n_reported = 0
-        n_finished += _report(state, world, out, n_stale)
+            world.n_stepped = 0
+        n_finished += _write_rows(state, env, out, n_stale)
     return n_finished
 
 
 @kernel
 def begin_worlds(state: State, mask: Mask, layout: Layout) -> None:
-    for world in range(len(state.worlds)):
-        if mask[world]:
-            begin(state, world, layout)
+    for env in range(len(state.worlds)):
+        if mask[env]:
+            _reset(state, env, layout)
 
 
 @kernel
 def report_worlds(state: State, mask: Mask, out: Timestep) -> None:
     """Write the `mask` worlds' rows again, as their last step or reset left them."""
-    for world in range(len(state.worlds)):
-        if mask[world]:
-            for row in range(
-                world * state.rules.n_controlled, (world + 1) * state.rules.n_controlled
-            ):
+    n_controlled = state.rules.n_controlled
+    for env in range(len(state.worlds)):
+        if mask[env]:
+            for row in range(env * n_controlled, (env + 1) * n_controlled):
                 out.observations[row, :] = out.rewards[row] = 0
                 out.terminated[row] = out.truncated[row] = False
-            _report(state, world, out, 0)
+            _write_rows(state, env, out, 0)
 
 
 @kernel
 def fill_policy_streams(state: State, streams: NDArray[np.uint64]) -> None:
-    """The stream that each steered fish would have had as a scripted one."""
-    for world in range(len(state.worlds)):
+    """The stream that each controlled fish would have had as a scripted one."""
+    for env in range(len(state.worlds)):
         for number in range(state.rules.n_controlled):
-            streams[world, number] = policy_stream(state.worlds[world].key, number)
+            streams[env, number] = policy_stream(state.worlds[env], number)
 
 
 @kernel
+def decide_ahead(state: State, beliefs: Beliefs | None, budget: int) -> bool:
+    """Make some of the next step's decisions, where all at once would hold up Ctrl-C.
+
+    Returns whether any may be left.
+    """
+    for env in range(len(state.worlds)):
+        if state.worlds[env].n_focal_active:
+            budget = _decide(state, beliefs, env, budget)
+    return budget == 0
+
+
+@kernel
+def _play_on(
+    state: State,
+    beliefs: Beliefs | None,
+    streams: NDArray[np.uint64],
+    search_times: NDArray[np.int64],
+    found: Mask,
+    budget: int,
+) -> int:
+    """Go on from the last call, for `budget` decisions. Returns how many episodes it finished."""
+    world = state.worlds[0]
+    for episode in range(len(streams)):
+        nothing = search_times[episode, :0]
+        if not world.n_focal_active:
+            world.stream = streams[episode]
+            _reset(state, 0, nothing)
+        while world.n_focal_active:
+            budget = _decide(state, beliefs, 0, budget)
+            if world.n_decided < world.n_active:
+                return episode
+            _step(state, 0, nothing)
+        for number in range(search_times.shape[1]):
+            search_times[episode, number] = state.fish[0, number].search_time
+            found[episode, number] = state.fish[0, number].found
+    return len(streams)
+
+
 def play_out(
     state: State,
     beliefs: Beliefs | None,
@@ -147,13 +253,8 @@ def play_out(
     search_times: NDArray[np.int64],
     found: Mask,
 ) -> None:
-    """Run one wholly scripted world after another to its end, recording the focal fish."""
-    for episode in range(len(streams)):
-        nothing = search_times[episode, :0]
-        state.worlds[0].stream = streams[episode]
-        begin(state, 0, nothing)
-        while state.worlds[0].n_focal_active:
-            advance(state, beliefs, 0, nothing)
-        for number in range(state.rules.n_focal):
-            search_times[episode, number] = state.fish[0, number].search_time
-            found[episode, number] = state.fish[0, number].found
+    """Run one wholly scripted world after another to its end, recording the first fish."""
+    budget = decisions_per_call(state.rules.torus, beliefs, state.rules.n_fish)
+    done = 0
+    while done < len(streams):
+        done += _play_on(state, beliefs, streams[done:], search_times[done:], found[done:], budget)

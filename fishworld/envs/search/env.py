@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from fishworld.baselines.allocation import Codes
+from fishworld.baselines.scripted import Codes, codes_for
 from fishworld.checks import whole_number
 from fishworld.envs.search import batch
 from fishworld.envs.search.batch import Actions, Mask
@@ -35,8 +35,7 @@ def action_space() -> spaces.Discrete[np.int64]:
 def scripted_others(settings: WorldSettings) -> Codes:
     """The policy codes of the other fish that the kernels move themselves."""
     scripted = [(name, count) for name, count in settings.mix if name in SCRIPTED]
-    codes = [SCRIPTED.index(str(name)) for name, _ in scripted]
-    return np.repeat(np.array(codes, np.uint8), [count for _, count in scripted])
+    return np.repeat(codes_for(str(name) for name, _ in scripted), [count for _, count in scripted])
 
 
 class Engine:

@@ -1,128 +1,79 @@
-"""The rules of one world: how an episode begins, and what a step does."""
+"""The rules of the search world. `batch.py` applies them to many worlds."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import decide
-from fishworld.baselines.memory import NO_BELIEF, memory_of
-from fishworld.grid.neighbours import (
-    DECOY_KEY,
-    FOOD_KEY,
-    POLICY_KEY,
-    POSITION_KEY,
-    clear_cell_lists,
-    is_crowded,
-    list_by_cell,
-    observe,
-    senses_food,
-)
-from fishworld.envs.search.state import State
-from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, wrap
-from fishworld.kernels.compiler import as_int, helper, inline
-from fishworld.kernels.streams import Key, below, branch, draw
+from fishworld.envs.search.state import Rules
+from fishworld.grid.fish import DECOY_KEY, FOOD_KEY, School, offset_to, scatter, swim
+from fishworld.grid.neighbours import Survey, show_neighbours
+from fishworld.grid.observation import N_PLANES, Observation, plane_start
+from fishworld.grid.scenes import Layout, given_or, given_or_drawn
+from fishworld.grid.torus import is_sensed, sensed_index
+from fishworld.kernels.compiler import inline
+from fishworld.kernels.streams import Record, below, branch
 
-RANDOM_CELL = -1
+LANDMARKS = ("food", "decoy")
 FOOD_SLOT, DECOY_SLOT, FIRST_FISH_SLOT = range(3)
-Layout = NDArray[np.int64]
-"""The flat cells of the food, the decoy and each fish. Missing ones are `RANDOM_CELL`."""
+MOVE_REWARD = -1.0
 
 
 @inline
-def policy_stream(key: Key, number: int) -> Key:
-    return branch(branch(key, POLICY_KEY), number)
+def reset(rules: Rules, world: Record, school: School, layout: Layout) -> None:
+    """The food, the decoy and the fish start on random cells, or where `layout` places them."""
+    n_cells = rules.torus.rows * rules.torus.columns
+    food = given_or_drawn(layout, FOOD_SLOT, branch(world.key, FOOD_KEY), n_cells)
+    elsewhere = (food + 1 + below(branch(world.key, DECOY_KEY), n_cells - 1)) % n_cells
+    decoy = given_or(layout, DECOY_SLOT, elsewhere)
+    world.food_row, world.food_column = divmod(food, rules.torus.columns)
+    world.decoy_row, world.decoy_column = divmod(decoy, rules.torus.columns)
+    scatter(rules.torus, world, school, layout, FIRST_FISH_SLOT)
+    for fish in school:
+        fish.search_time = 0
+        _look_for_food(rules, world, fish)
 
 
 @inline
-def _memory_number(state: State, world: int, number: int) -> int:
-    rules = state.rules
-    return world * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled
+def step(rules: Rules, world: Record, fish: Record, move: int) -> None:
+    """A fish moves and looks around. One that sensed the food at reset stays where it is."""
+    if not fish.found:
+        swim(rules.torus, fish, move)
+        fish.search_time += 1
+        _look_for_food(rules, world, fish)
 
 
 @inline
-def _given_or(layout: Layout, slot: int, drawn: int) -> int:
-    return layout[slot] if slot < len(layout) and layout[slot] != RANDOM_CELL else drawn
+def reward(rules: Rules, world: Record, fish: Record) -> float:
+    """What the step that it has just taken pays a fish."""
+    return MOVE_REWARD if fish.search_time else 0.0
 
 
 @inline
-def _retire(state: State, world: int, place: int) -> None:
-    """A fish has found its food: hide it, by moving it behind the searching ones."""
-    roster, last = state.roster[world], state.worlds[world].n_searching - 1
-    state.fish[world, roster[place]].found = True
-    roster[place], roster[last] = roster[last], roster[place]
-    state.worlds[world].n_searching = last
-
-
-@helper
-def begin(state: State, world: int, layout: Layout) -> None:
-    """Scatter the food and the fish, except where `layout` places them."""
-    rules, torus, scene = state.rules, state.memories.torus, state.worlds[world]
-    n_cells = torus.rows * torus.columns
-    key = scene.key = draw(scene)
-    food = _given_or(layout, FOOD_SLOT, below(branch(key, FOOD_KEY), n_cells))
-    elsewhere = (food + 1 + below(branch(key, DECOY_KEY), n_cells - 1)) % n_cells
-    scene.food_row, scene.food_column = divmod(food, torus.columns)
-    decoy = _given_or(layout, DECOY_SLOT, elsewhere)
-    scene.decoy_row, scene.decoy_column = divmod(decoy, torus.columns)
-    scene.steps, scene.n_focal_active = 0, rules.n_focal
-    scene.n_searching = scene.n_active = scene.n_reported = rules.n_fish
-    for number in range(rules.n_fish - 1, -1, -1):
-        fish = state.fish[world, number]
-        drawn = below(branch(branch(key, POSITION_KEY), number), n_cells)
-        cell = _given_or(layout, FIRST_FISH_SLOT + number, drawn)
-        fish.row, fish.column = divmod(cell, torus.columns)
-        fish.last_move, fish.search_time, fish.found, fish.active = NO_MOVE, 0, False, True
-        if number >= rules.n_controlled:
-            state.memories.records[_memory_number(state, world, number)].stream = policy_stream(
-                key, number
-            )
-        state.roster[world, number] = number
-        if senses_food(state, world, number):
-            _retire(state, world, number)
+def is_done(rules: Rules, world: Record, fish: Record) -> tuple[bool, bool]:
+    """Whether that step has terminated a fish's episode, and whether it has truncated it."""
+    return fish.found != 0, fish.found == 0 and world.steps >= rules.max_steps
 
 
 @inline
-def _let_scripted_fish_decide(state: State, beliefs: Beliefs | None, world: int) -> None:
-    rules = state.rules
-    listed = beliefs is not None and is_crowded(state, world)
-    if listed:
-        list_by_cell(state, world)
-    for place in range(state.worlds[world].n_searching):
-        number = as_int(state.roster[world, place])
-        if number >= rules.n_controlled:
-            fish = state.fish[world, number]
-            memory = memory_of(state.memories, _memory_number(state, world, number))
-            if beliefs is not None and memory.record.belief != NO_BELIEF:
-                state.sensed[:] = 0
-                observe(state, world, number, listed, state.sensed)
-            fish.next_move = decide(memory, beliefs, as_int(fish.last_move), state.sensed)
-    if listed:
-        clear_cell_lists(state, world)
+def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Observation) -> bool:
+    """Write its last move, the food and its neighbours over zeros.
+
+    Returns False only if the planes stay empty, which spares erasing them.
+    """
+    view[np.uint64(plane_start(rules.torus, N_PLANES) + fish.last_move)] = 1
+    if fish.found:
+        down, right = _offset_to_food(rules, world, fish)
+        view[sensed_index(rules.torus, down, right)] = 1
+    return show_neighbours(around, fish, view) or fish.found != 0
 
 
 @inline
-def advance(state: State, beliefs: Beliefs | None, world: int, actions: NDArray[np.int64]) -> None:
-    """One step: every fish decides from the same instant, then all move."""
-    rules, torus, scene = state.rules, state.memories.torus, state.worlds[world]
-    if rules.n_controlled < rules.n_fish:
-        _let_scripted_fish_decide(state, beliefs, world)
-    scene.steps += 1
-    # Backwards, because a finder swaps places with a fish behind it.
-    for place in range(scene.n_searching - 1, -1, -1):
-        number = as_int(state.roster[world, place])
-        fish = state.fish[world, number]
-        move = as_int(fish.next_move)
-        if number < rules.n_controlled:
-            move = actions[np.uint64(world * rules.n_controlled + number)]
-        fish.row = wrap(fish.row + ROW_STEP[np.uint64(move)], torus.rows)
-        fish.column = wrap(fish.column + COLUMN_STEP[np.uint64(move)], torus.columns)
-        fish.last_move, fish.search_time = move, scene.steps
-        if senses_food(state, world, number):
-            _retire(state, world, place)
+def _look_for_food(rules: Rules, world: Record, fish: Record) -> None:
+    """A fish has found the food once it is in its square. Nobody sees that fish again."""
+    down, right = _offset_to_food(rules, world, fish)
+    fish.found = fish.hidden = is_sensed(rules.torus, down, right)
 
-    scene.n_reported = scene.n_active
-    scene.n_active = 0 if scene.steps >= rules.max_steps else scene.n_searching
-    for place in range(scene.n_active, scene.n_reported):
-        number = as_int(state.roster[world, place])
-        state.fish[world, number].active = False
-        scene.n_focal_active -= number < rules.n_focal
+
+@inline
+def _offset_to_food(rules: Rules, world: Record, fish: Record) -> tuple[int, int]:
+    if fish.number >= rules.first_decoy:
+        return offset_to(fish, world.decoy_row, world.decoy_column)
+    return offset_to(fish, world.food_row, world.food_column)
