@@ -13,7 +13,7 @@ from tests import literal
 
 
 @pytest.mark.parametrize(("name", "wrapper"), [("infotaxis", UnseenMap), ("social", BeliefMap)])
-@pytest.mark.parametrize(("shape", "reach"), [((13, 13), 2), ((8, 37), 1), ((7, 12), 2)])
+@pytest.mark.parametrize(("shape", "sensor_range"), [((13, 13), 2), ((8, 37), 1), ((7, 12), 2)])
 def test_each_move_is_a_best_one_by_the_literal_equation_9(name, wrapper, shape, sensor_range):
     settings = {"size": shape, "sensor_range": sensor_range}
     env = wrapper(gym.make("Fishworld-v0", max_steps=60, **settings))
@@ -81,7 +81,7 @@ def test_sweep_meets_the_bound_exactly():
     assert non_social_bound(WorldSettings()) == 58.08
 
 
-@pytest.mark.parametrize(("shape", "reach"), [((17, 23), 2), ((14, 9), 1), ((4, 6), 0)])
+@pytest.mark.parametrize(("shape", "sensor_range"), [((17, 23), 2), ((14, 9), 1), ((4, 6), 0)])
 def test_sweep_is_near_the_bound_where_sides_do_not_divide(shape, sensor_range):
     bound = non_social_bound(WorldSettings(shape, sensor_range))
     assert bound <= np.mean(list(sweep_times(shape, sensor_range))) <= 1.06 * bound
@@ -121,7 +121,7 @@ def test_a_wrong_observation_is_refused(observation, message):
 
 @pytest.mark.parametrize("name", SCRIPTED)
 @pytest.mark.parametrize(
-    ("size", "reach"), [((1, 9), 0), ((2, 2), 0), ((7, 1), 0), ((3, 70), 1), ((5, 6), 2)]
+    ("size", "sensor_range"), [((1, 9), 0), ((2, 2), 0), ((7, 1), 0), ((3, 70), 1), ((5, 6), 2)]
 )
 def test_scripted_fish_find_the_food_in_the_narrowest_worlds(name, size, sensor_range):
     world = {

@@ -16,7 +16,7 @@ def scene(food, positions, **settings):
 
 
 @pytest.mark.parametrize(
-    ("shape", "reach", "n_fish"),
+    ("shape", "sensor_range", "n_fish"),
     [((7, 11), 2, 6), ((25, 25), 2, 60), ((9, 40), 1, 30), ((6, 3), 0, 5), ((11, 13), 5, 4)],
 )
 def test_random_episodes_follow_the_literal_rules(shape, sensor_range, n_fish):
