@@ -1,11 +1,15 @@
 """Checks on users' values. Each error names the value and what is allowed."""
 
+import contextlib
 import dataclasses
 import importlib
 import math
 import numbers
+import os
+import re
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -14,6 +18,15 @@ import psutil
 from fishworld.errors import BadTypeError, BadValueError, MissingExtraError, TooLargeError
 
 MAX_SEED = 2**62
+# Where versions 2 and 1 of Linux's control groups give the limit, the usage and the cached files.
+_CONTROL_FILES = {
+    "": ("memory.max", "memory.current", rb"^(?:in)?active_file (\d+)"),
+    "memory": (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        rb"^total_(?:in)?active_file (\d+)",
+    ),
+}
 
 Settings = TypeVar("Settings")
 
@@ -61,7 +74,29 @@ def seed_or_entropy(seed: object) -> int:
 
 
 def free_memory() -> int:
-    return int(psutil.virtual_memory().available)
+    """The least that the machine, the container and the Slurm job have left."""
+    free = [psutil.virtual_memory().available, *_free_in_control_groups()]
+    names = ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
+    per_node, per_core, cores = (int(os.environ.get(f"SLURM_{name}") or 0) for name in names)
+    if mebibytes := per_node or per_core * cores:
+        free.append(mebibytes * 2**20 - psutil.Process().memory_info().rss)
+    return max(int(min(free)), 0)
+
+
+def _free_in_control_groups(root: Path = Path("/")) -> Iterator[int]:
+    """On Linux, every group above this process's own can set a limit too."""
+    listing = root / "proc/self/cgroup"
+    for line in listing.read_text("utf-8").splitlines() if listing.exists() else ():
+        _, controller, group = line.split(":", 2)
+        if controller not in _CONTROL_FILES:
+            continue
+        limit, usage, caches = _CONTROL_FILES[controller]
+        for level in (Path(group), *Path(group).parents):
+            folder = root / "sys/fs/cgroup" / controller / level.relative_to("/")
+            with contextlib.suppress(OSError, ValueError):  # Hidden from a container, or "max".
+                free = int((folder / limit).read_bytes()) - int((folder / usage).read_bytes())
+                cached = re.findall(caches, (folder / "memory.stat").read_bytes(), re.MULTILINE)
+                yield free + sum(map(int, cached))  # Cached files give way.
 
 
 def fits_in_memory(what: str, n_bytes: int) -> None:

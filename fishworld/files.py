@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -42,18 +43,26 @@ def _as_text(value: object) -> object:
 
 
 @contextlib.contextmanager
-def new_file(path: Path) -> Iterator[None]:
-    """Create an empty file for the block to fill. It is removed again if the block fails."""
-    if path.exists() or path.is_symlink():
+def new_file(path: Path) -> Iterator[Path]:
+    """Check that `path` can be made, and yield a draft that becomes it if the block succeeds.
+
+    So a kill leaves nothing under that name, to be taken for a result or to block the next run.
+    """
+    if os.path.lexists(path):
         raise FileExistsError(f"{path} already exists; choose another place, or remove it first")
+    draft = path.with_name(f"{path.stem}.draft-{secrets.token_hex(4)}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(exist_ok=False)
+        draft.touch()
+        draft.unlink()
     except OSError as error:
         reason = "it is a file" if path.parent.is_file() else error.strerror
         raise type(error)(f"cannot write in the folder {path.parent}: {reason}") from error
     try:
-        yield
+        yield draft
     except BaseException:
-        path.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
         raise
+    if os.path.lexists(path):
+        raise FileExistsError(f"{path} has appeared meanwhile, so the result is in {draft}")
+    draft.rename(path)

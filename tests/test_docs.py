@@ -14,7 +14,9 @@ PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"
 
 
 def samples(name):
-    return re.findall(r"^```python\n(.*?)^```", PAGES[name].read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        r"^```python\n(.*?)^```", PAGES[name].read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @pytest.mark.parametrize("name", sorted(filter(samples, PAGES)))
@@ -27,7 +29,7 @@ def test_code_samples_run(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", sorted(PAGES))
 def test_links_lead_somewhere(name):
-    targets = re.findall(r"\]\(<?(?!https?:|#)([^)#>]+)", PAGES[name].read_text())
+    targets = re.findall(r"\]\(<?(?!https?:|#)([^)#>]+)", PAGES[name].read_text("utf-8"))
     assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
 
 
@@ -40,7 +42,7 @@ def test_links_lead_somewhere(name):
     ],
 )
 def test_every_setting_and_scenario_is_documented(name, terms):
-    text = PAGES[name].read_text()
+    text = PAGES[name].read_text("utf-8")
     assert [term for term in terms if f"`{term}`" not in text] == []
 
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from fishworld import __version__
+from fishworld.cli.output import survive_any_encoding
 from fishworld.errors import (
     BadTypeError,
     BadValueError,
@@ -30,6 +31,7 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    survive_any_encoding()
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("--help", "-h"):
         listing = (f"  {name:<11}{meaning}" for name, meaning in COMMANDS.items())

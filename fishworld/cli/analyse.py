@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> None:
     options, settings = parse("analyse", Options, arguments, world=WorldSettings)
     path = options.save_likelihood
     with (
-        new_file(path) if path else contextlib.nullcontext(),
+        new_file(path) if path else contextlib.nullcontext() as draft,
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", UndersampledWarning)
@@ -56,8 +56,8 @@ def main(arguments: list[str]) -> None:
             progress=True,
             **settings,
         )
-        if path:
-            with path.open("wb") as file:
+        if draft:
+            with draft.open("wb") as file:
                 np.save(file, analysis.likelihood())
     if options.json:
         print_json(analysis.as_json())

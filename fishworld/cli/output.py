@@ -1,6 +1,9 @@
 """What commands print."""
 
+import codecs
+import io
 import json
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -9,6 +12,22 @@ from rich.table import Table
 from rich.text import Text
 
 from fishworld.evaluation.subject import describe
+
+_IN_ASCII = str.maketrans({"±": "+/-", "≥": ">=", "≤": "<=", "≈": "~"})
+
+
+def survive_any_encoding() -> None:
+    """Spell out what a stream cannot encode, as in a pipe on Windows, rather than lose a result."""
+    codecs.register_error("fishworld", _spell_out)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="fishworld")
+
+
+def _spell_out(error: UnicodeError) -> tuple[bytes, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_IN_ASCII)
+    return text.encode("ascii", "backslashreplace"), error.end
 
 
 def print_json(content: object) -> None:

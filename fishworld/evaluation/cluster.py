@@ -53,6 +53,10 @@ def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]
             ray.cancel(reference)
 
 
+def cores_on_ray() -> int:
+    return max(int(import_extra("ray", "ray").cluster_resources().get("CPU", 0)), 1)
+
+
 def _pickled(value: Any) -> bytes:
     """Left to Ray, arrays would arrive read-only, which kernels and torch do not expect."""
     ray: Any = import_extra("ray", "ray")

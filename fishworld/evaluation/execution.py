@@ -2,10 +2,13 @@
 
 import collections
 import contextlib
+import ctypes
 import dataclasses
 import itertools
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -17,19 +20,22 @@ from rich.progress import Progress
 
 from fishworld.checks import whole_number
 from fishworld.errors import BadValueError
-from fishworld.evaluation.cluster import on_ray
+from fishworld.evaluation.cluster import cores_on_ray, on_ray
 
 Outcome = TypeVar("Outcome")
 Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 MAX_WORKERS = 1024
-_MAX_IN_FLIGHT = 2 * MAX_WORKERS
-_IDLE_SECONDS = 60
+TASKS_PER_WORKER = 4
+"""How many tasks `map` keeps in flight for each worker, and so how many outcomes may wait."""
 
 
 def usable_cores() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    """This process's share: by affinity, a container's quota and a Slurm job's allocation."""
+    import loky
+
+    allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
+    return int(min(loky.cpu_count(), int(allotted or MAX_WORKERS)))
 
 
 @contextlib.contextmanager
@@ -62,9 +68,11 @@ class Workers:
             yield from (task() for task in tasks)
             return
         with self.open(len(tasks)) as submit:
-            # A few at a time, so that memory does not grow with the number of tasks.
+            count = self._n_local(len(tasks)) if self.ray is None else cores_on_ray()
             waiting = iter(tasks)
-            running = collections.deque(map(submit, itertools.islice(waiting, _MAX_IN_FLIGHT)))
+            running = collections.deque(
+                map(submit, itertools.islice(waiting, TASKS_PER_WORKER * count))
+            )
             while running:
                 yield running.popleft().result()
                 running.extend(map(submit, itertools.islice(waiting, 1)))
@@ -80,11 +88,7 @@ class Workers:
         elif processes:
             yield from _in_processes(count)
         else:
-            threads = ThreadPoolExecutor(count)
-            try:
-                yield threads.submit
-            finally:
-                threads.shutdown(cancel_futures=True)
+            yield from _in_threads(count)
 
     def _n_local(self, n_tasks: int) -> int:
         return max(min(self.count or usable_cores(), n_tasks), 1)
@@ -96,17 +100,49 @@ def _run_now(task: Callable[[], Outcome]) -> Future[Outcome]:
     return future
 
 
+def _in_threads(count: int) -> Iterator[Submit]:
+    busy: set[int] = set()
+
+    def run(task: Callable[[], Outcome]) -> Outcome:
+        try:
+            busy.add(threading.get_ident())
+            return task()
+        finally:
+            busy.discard(threading.get_ident())
+
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield lambda task: pool.submit(run, task)
+    except (KeyboardInterrupt, GeneratorExit):
+        # Ctrl-C reaches the main thread only. Each task gets it as soon as it is back in Python.
+        pool.shutdown(wait=False, cancel_futures=True)
+        for thread in busy.copy():
+            interrupt = ctypes.py_object(KeyboardInterrupt)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), interrupt)
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def _in_processes(count: int) -> Iterator[Submit]:
     import loky  # Unlike the standard pool, it needs no `__main__` guard in the user's script.
 
-    # Ctrl-C is for the parent to handle, and idle workers leave if it was killed.
-    pool = loky.ProcessPoolExecutor(
-        count,
-        timeout=_IDLE_SECONDS,
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    )
+    pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
     try:
         yield pool.submit
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _serve(parent_id: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even in the middle of a task."""
+
+    def watch() -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -51,17 +51,23 @@ def reproduce(
     pool, folder = Workers(workers, ray), Path(out).expanduser()
     import_extra("matplotlib", "plot")
     files = [name + suffix for name in names for suffix in (".csv", *_PLOT_SUFFIXES)]
-    with contextlib.ExitStack() as claims:
-        for file in (*files, _COMPARISON, _MANIFEST):
-            claims.enter_context(new_file(folder / file))
+    with contextlib.ExitStack() as stack:
+        drafts = {
+            file: stack.enter_context(new_file(folder / file))
+            for file in (*files, _COMPARISON, _MANIFEST)
+        }
         outcomes = _run(names, Sampling(seed, scale), pool, progress)
         for name in names:
-            _write_figure(FIGURES[name], outcomes[name], folder / name)
+            write_csv(drafts[f"{name}.csv"], FIGURES[name].table(outcomes[name]))
+            with new_figure() as figure:
+                FIGURES[name].draw(outcomes[name], figure)
+                for suffix in _PLOT_SUFFIXES:
+                    save(figure, drafts[name + suffix])
         comparisons = {name: FIGURES[name].compare(outcomes[name]) for name in names}
         rows = [{"figure": name, **row._asdict()} for name in names for row in comparisons[name]]
-        write_csv(folder / _COMPARISON, rows)
+        write_csv(drafts[_COMPARISON], rows)
         made_by = {"format": _FORMAT, "fishworld": __version__, "seed": seed, "scale": scale}
-        write_json(folder / _MANIFEST, made_by | {"figures": names})
+        write_json(drafts[_MANIFEST], made_by | {"figures": names})
     return comparisons
 
 
@@ -77,11 +83,3 @@ def _run(
             outcomes[name][key] = outcome
             show(sum(map(len, outcomes.values())))
     return outcomes
-
-
-def _write_figure(experiment: Experiment, outcomes: dict[Any, Any], stem: Path) -> None:
-    write_csv(stem.with_suffix(".csv"), experiment.table(outcomes))
-    with new_figure() as figure:
-        experiment.draw(outcomes, figure)
-        for suffix in _PLOT_SUFFIXES:
-            save(figure, stem.with_suffix(suffix))

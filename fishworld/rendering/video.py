@@ -21,8 +21,8 @@ def save_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
     writers = {".gif": _write_gif, ".mp4": _write_mp4}
     if path.suffix.lower() not in writers:
         raise BadValueError(f"a video's name must end in .gif or .mp4, not {str(path)!r}")
-    with new_file(path):
-        writers[path.suffix.lower()](path, frames, fps)
+    with new_file(path) as draft:
+        writers[path.suffix.lower()](draft, frames, fps)
 
 
 def _gif_colours() -> Frame:

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from fishworld import information as info
 
-REFERENCE = json.loads(Path(__file__).with_name("entropic.json").read_text())
+REFERENCE = json.loads(Path(__file__).with_name("entropic.json").read_text("utf-8"))
 
 
 def cases(kind):
