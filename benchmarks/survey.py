@@ -11,7 +11,7 @@ import fishworld
 from benchmarks import bursts, peers
 from benchmarks.timing import Burst, peak_bytes, steady_rate
 from fishworld import baselines, wrappers
-from fishworld.grid.settings import SCRIPTED
+from fishworld.baselines.scripted import SCRIPTS as SCRIPTED
 
 HEADER = ("What", "Input", "Steps/s", "Peak MiB")
 BATCHES = (1, 16, 1024, 16_384)

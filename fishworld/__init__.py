@@ -6,14 +6,24 @@ Importing this package registers every environment with Gymnasium and PettingZoo
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import gymnasium
-import pettingzoo
-
 from fishworld.checks import import_extra
-from fishworld.envs.signalling.settings import GAMES
-from fishworld.grid.settings import WORLDS
+from fishworld.grid.settings import GridSettings as GridSettings
+from fishworld.protocols import RETURN as RETURN
+from fishworld.protocols import SEARCH_TIME as SEARCH_TIME
+from fishworld.protocols import Batch as Batch
+from fishworld.protocols import BatchedEnv as BatchedEnv
+from fishworld.protocols import Game as Game
+from fishworld.protocols import Policy as Policy
+from fishworld.protocols import Renderer as Renderer
+from fishworld.protocols import Tracks as Tracks
+from fishworld.registry import game as game
+from fishworld.registry import ids as ids
+from fishworld.registry import register as register
+from fishworld.settings import Settings as Settings
+from fishworld.settings import setting as setting
 
 if TYPE_CHECKING:
+    from fishworld.envs.numpy_env import NumpyEnv as NumpyEnv
     from fishworld.envs.parallel import env as env
     from fishworld.envs.parallel import parallel_env as parallel_env
     from fishworld.envs.signalling import signalling_env as signalling_env
@@ -21,30 +31,38 @@ if TYPE_CHECKING:
     from fishworld.envs.simulator import Simulator as Simulator
     from fishworld.evaluation.analyse import analyse as analyse
     from fishworld.evaluation.benchmarking.run import benchmark as benchmark
+    from fishworld.evaluation.conformance import check_game as check_game
     from fishworld.evaluation.evaluate import evaluate as evaluate
+    from fishworld.evaluation.record import record as record
+    from fishworld.evaluation.watch import watch as watch
+    from fishworld.policies.resolve import policy as policy
     from fishworld.training.runs import resume as resume
     from fishworld.training.runs import train as train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _SUBPACKAGES = ("baselines", "information", "wrappers")
 _HOMES = {
+    "NumpyEnv": "envs.numpy_env",
     "Simulator": "envs.simulator",
     "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmarking.run",
+    "check_game": "evaluation.conformance",
     "env": "envs.parallel",
     "evaluate": "evaluation.evaluate",
     "parallel_env": "envs.parallel",
+    "policy": "policies.resolve",
     "record": "evaluation.record",
     "resume": "training.runs",
     "signalling_env": "envs.signalling",
     "signalling_parallel_env": "envs.signalling",
     "train": "training.runs",
+    "watch": "evaluation.watch",
 }
 
 
 def __getattr__(name: str) -> Any:
-    # Public names load on first use, so that importing the package costs no Numba start-up.
+    # These names load on first use, so that importing the package costs no Numba start-up.
     if name in _SUBPACKAGES:
         return import_module(f"fishworld.{name}")
     if name in _HOMES:
@@ -56,39 +74,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*globals(), *_SUBPACKAGES, *_HOMES]
-
-
-def _register(
-    env_id: str, kwargs: dict[str, Any], *, single: str, vector: str, aec: str, parallel: str
-) -> None:
-    gymnasium.register(
-        env_id,
-        entry_point=f"fishworld.envs.{single}",
-        vector_entry_point=f"fishworld.envs.{vector}",
-        kwargs=kwargs,
-        # The environments make these checks themselves, and the wrappers cost as much as a step.
-        order_enforce=False,
-        disable_env_checker=True,
-    )
-    for form, entry_point in (("aec", aec), ("parallel", parallel)):
-        pettingzoo.register(form, env_id, f"fishworld.envs.{entry_point}", kwargs=kwargs)
-
-
-for _id, _settings in WORLDS.items():
-    _register(
-        _id,
-        _settings,
-        single="single:FishworldEnv",
-        vector="vector:FishworldVectorEnv",
-        aec="parallel:env",
-        parallel="parallel:parallel_env",
-    )
-for _id in GAMES:
-    _register(
-        _id,
-        {"game": _id},
-        single="signalling:SignallingEnv",
-        vector="signalling:SignallingVectorEnv",
-        aec="signalling:signalling_env",
-        parallel="signalling:signalling_parallel_env",
-    )

@@ -1,17 +1,16 @@
 """Checks on users' values. Each error names the value and what is allowed."""
 
 import contextlib
-import dataclasses
 import importlib
 import math
 import numbers
 import os
 import re
 import secrets
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -27,22 +26,6 @@ _CONTROL_FILES = {
         rb"^total_(?:in)?active_file (\d+)",
     ),
 }
-
-Settings = TypeVar("Settings")
-
-
-def setting(default: Any, meaning: str) -> Any:
-    """A dataclass field whose meaning also serves as its command-line help."""
-    return dataclasses.field(default=default, metadata={"meaning": meaning})
-
-
-def build(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
-    """Make a settings dataclass, refusing names that it does not have."""
-    known = [field.name for field in dataclasses.fields(kind) if field.init]  # type: ignore[arg-type]
-    for name in values:
-        if name not in known:
-            raise BadTypeError(f"unknown setting {name!r}; the settings are {', '.join(known)}")
-    return kind(**values)
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
@@ -70,7 +53,12 @@ def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
 
 
 def seed_or_entropy(seed: object) -> int:
-    return secrets.randbelow(MAX_SEED) if seed is None else whole_number("seed", seed, 0, MAX_SEED)
+    """Any seed that Gymnasium takes, however large."""
+    if seed is None:
+        return secrets.randbelow(MAX_SEED)
+    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or int(seed) < 0:
+        raise BadValueError(f"seed must be a whole number from 0 up, not {seed!r}")
+    return int(seed)
 
 
 def free_memory() -> int:

@@ -25,16 +25,8 @@ class DoesNotFitError(BadValueError):
     """A policy cannot act in the environment that it was asked to."""
 
 
-class BadActionError(BadValueError):
+class BadActionError(BadValueError, TypeError):
     """An action is outside its space. Nothing was changed."""
-
-    def __init__(self, env: int, agent: int, action: object, allowed: str) -> None:
-        super().__init__(env, agent, action, allowed)
-        self.env, self.agent, self.action, self.allowed = env, agent, action, allowed
-
-    def __str__(self) -> str:
-        whose = f"agent {self.agent} in world {self.env}"
-        return f"the action of {whose} must be {self.allowed}, not {self.action}"
 
 
 class PolicyError(RuntimeError):

@@ -94,7 +94,7 @@ class BatchedEnv(ABC):
 
     @abstractmethod
     def observe(self, mask: Mask, out: Timestep) -> None:
-        """Write the `mask` environments' rows, as their last step or reset left them."""
+        """Write the `mask` environments' rows. Rewards and flags are zeros after a reset."""
 
     @abstractmethod
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
@@ -125,7 +125,12 @@ class BatchedEnv(ABC):
         """[env, agent]: a seed for each agent's policy, which depends on the episode alone."""
 
     def wait_for_everyone(self) -> None:  # noqa: B027
-        """From now on, let an episode last until the agents that are not focal have finished too."""
+        """From now on, let an episode last until all agents have finished, focal or not."""
+
+    @property
+    def unwrapped(self) -> "BatchedEnv":
+        """The game's own environment."""
+        return self
 
     def tracks(self) -> Tracks:
         raise BadValueError(f"{self.settings.env} has no positions: its env has no tracks()")
@@ -167,6 +172,16 @@ class Policy(ABC):
 
     thread_safe = False
     """Whether its actors may run in several threads at once."""
+    remembers = True
+    """Whether an action can depend on earlier observations."""
+    uses_streams = False
+    """Whether all its chance comes from `Batch.streams`, when there are any."""
+    bytes_per_row = 0
+    sampling: str | None = None
+    """For a trained policy, "sampled" or "deterministic"."""
+
+    def __deepcopy__(self, memo: object) -> "Policy":
+        return self
 
     @property
     def name(self) -> str:
@@ -185,6 +200,11 @@ class Renderer(ABC):
 
     def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:  # noqa: B027
         """Each environment's first agent has a new observation where `moved`."""
+
+    def suit(self, policy: str, belief: str | None) -> None:
+        """Choose the heat map that `watch` shows: the one named, or one that suits the policy."""
+        if belief is not None:
+            raise BadValueError("this game's pictures have no choice of belief")
 
     @abstractmethod
     def text(self, env: int) -> str: ...
@@ -218,18 +238,18 @@ class Game:
     scripted: Mapping[str, PolicyLike] = dataclasses.field(default_factory=dict)
     metric: Metric = RETURN
     agent_name: str = "fish"
-    renderer: Callable[..., Renderer] | None = None
+    renderer: Callable[[Any], Renderer] | None = None
     fps: float = 8
     begins: Callable[[Any, NDArray[Any]], Mask] | None = None
-    """From the settings and observations, which are an episode's first. `baselines.make` needs it."""
+    """From the settings and observations, which of those begin an episode. For `baselines.make`."""
     play_out: Callable[[str, Any, Streams], Scores | None] | None = None
     """A quicker way to the scores of a scripted name, with an episode for each stream, or None."""
-    implied: Callable[[PolicyLike, Mapping[str, Any]], dict[str, Any]] | None = None
-    """The settings that a name or run folder implies, given those that the user chose."""
+    implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None
+    """The settings that a `policies.Named` implies, given those that the user chose."""
     trained: str | None = None
-    """`module:function` that makes the `Policy` of a run folder, if it is no plain network."""
+    """`module:function` from a run folder, the settings and `deterministic` to its `Policy`."""
     training: str | None = None
-    """`module:attribute` of the game's own way to train. Without one, it learns from observations."""
+    """`module:attribute` of the game's own way to train. Without one, inputs are observations."""
     analysis: str | None = None
     """`module:function` behind `fishworld.analyse`. Without one, `tracks` are analysed."""
     aec: str | None = None

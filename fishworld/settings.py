@@ -1,9 +1,10 @@
 """How a setting is declared: once, with its default, its meaning, and its range or choices."""
 
+import contextlib
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -84,6 +85,16 @@ class Settings:
         return values
 
     @property
+    def default_episodes(self) -> int:
+        """How many `evaluate` plays unless it is told."""
+        return 2_000
+
+    @property
+    def bytes_per_env(self) -> int:
+        """Roughly the most memory that one environment and its agents take."""
+        return 2**16
+
+    @property
     def env(self) -> str:
         return self.registration.id
 
@@ -98,13 +109,24 @@ class Settings:
         """The settings as plain values. They fit JSON, unless a policy among them is an object."""
         return {field.name: _plain(getattr(self, field.name)) for field in self.declared()}
 
-    def with_policies(self, change: Callable[[Any], Any]) -> Self:
-        """These settings with `change` applied to each policy in them, alone or in a mix."""
+    def policies(self) -> list[Any]:
+        """Each policy that these settings hold, alone or in a mix."""
+        held = (
+            getattr(self, field.name) for field in self.declared() if field.metadata.get("policies")
+        )
+        mixes = (each if isinstance(each, Mapping) else [each] for each in held if each is not None)
+        return [policy for mix in mixes for policy in mix]
+
+    def with_policies(
+        self, change: Callable[[Any], Any], names: Container[str] | None = None
+    ) -> Self:
+        """These settings with `change` applied to each policy in them, or in those `names`."""
         changes = {}
         for field in self.declared():
-            if field.metadata.get("policies") and (held := getattr(self, field.name)) is not None:
+            held, wanted = getattr(self, field.name), names is None or field.name in names
+            if field.metadata.get("policies") and wanted and held is not None:
                 changes[field.name] = _each(held, change)
-        return dataclasses.replace(self, **changes)
+        return dataclasses.replace(self, **changes) if changes else self
 
 
 def _each(held: Any, change: Callable[[Any], Any]) -> Any:
@@ -127,3 +149,12 @@ def policy_or_folder(value: Any) -> Any:
         return value
     text = os.fspath(value)
     return text if os.sep in text else os.curdir + os.sep + text
+
+
+def read_number(text: str) -> Any:
+    """Text that is no number stays text, for the setting's own check to refuse."""
+    for kind in (int, float):
+        with contextlib.suppress(ValueError):
+            number = kind(text)
+            return int(number) if number % 1 == 0 else number
+    return text

@@ -53,7 +53,7 @@ def test_every_command_has_help(capsys, command):
         ("evaluate --policy random --size 3", "5 to 1,024"),
         ("evaluate --policy random --n-fish many", "not 'many'"),
         ("evaluate --policy random --observe-prob nan", "observe_prob"),
-        ("evaluate --policy random --rounds 2", "unknown setting 'rounds'"),
+        ("evaluate --policy random --rounds 2", "unknown setting or argument --rounds"),
         ("evaluate --policy random --episodes 100000000 --n-fish 9999 --n-focal 9999", "GiB"),
         ("evaluate --policy social --likelihood missing.npy", "missing.npy"),
         ("benchmark", "at least one policy"),

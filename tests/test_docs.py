@@ -36,7 +36,7 @@ def test_links_lead_somewhere(name):
 @pytest.mark.parametrize(
     ("name", "terms"),
     [
-        ("fishworld.md", vars(WorldSettings())),
+        ("fishworld.md", WorldSettings().as_keywords()),
         ("training.md", vars(TrainingSettings())),
         ("evaluation.md", SCENARIOS),
     ],

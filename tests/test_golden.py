@@ -6,8 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from fishworld.envs.signalling.settings import GAMES
-from fishworld.grid.settings import SCRIPTED, WORLDS
+from tests.ids import GAMES, SCRIPTED, WORLDS
 
 GOLDEN = {
     "Fishworld-v0": "f01d2a2b78a3f78f",

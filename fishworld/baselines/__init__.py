@@ -1,8 +1,12 @@
-"""Scripted and trained policies, as functions from observations to actions."""
+"""Scripted and trained policies."""
 
 import os
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fishworld.policies.baseline import Baseline
+
+_WHO_IS_MOVED = ("n_focal", "others", "partner")
 
 
 def make(
@@ -12,20 +16,22 @@ def make(
     env: str | None = None,
     deterministic: bool = False,
     **settings: Any,
-) -> Callable[..., Any]:
-    """The policy of a baseline's name or a run folder, for `env` with these settings.
+) -> "Baseline":
+    """A baseline or run folder as a function from observations to actions, for these settings.
 
-    It takes one observation or a batch. A trained policy samples its actions, or takes the
-    likeliest if `deterministic`. Without `env`, a named fish is for `Fishworld-v0`, a scripted
-    Alice or Bob for `Signalling-v0`, and a run folder for the environment that it learned.
+    A trained policy samples its actions, or takes the likeliest if `deterministic`. Without `env`,
+    a name plays in the first environment that has it, and a run folder in the one that it learned.
     """
-    from fishworld.baselines import fish, signalling
-    from fishworld.checks import one_of
-    from fishworld.envs.signalling.settings import GAMES
-    from fishworld.grid.settings import WORLDS
+    from fishworld.errors import BadTypeError
+    from fishworld.policies.baseline import Baseline
+    from fishworld.policies.named import Named
+    from fishworld.policies.resolve import checked_settings, policy
 
-    one_of("env", env, (*WORLDS, *GAMES, None))
-    if signalling.plays_signalling(name, env):
-        _, game = signalling.game_for(name, env, settings)
-        return signalling.make_player(name, game, seed, deterministic)
-    return fish.make_fish(name, fish.world_for(name, env, settings)[1], seed, deterministic)
+    named = policy(name)
+    if not isinstance(named, Named):
+        raise BadTypeError(f"baselines.make takes a name or a run folder, not {name!r}")
+    registration, implied = named.home(env, settings)
+    world = checked_settings(registration, settings, implied)
+    given = {key: value for key, value in world.as_keywords().items() if key in settings}
+    made_with = {key: value for key, value in given.items() if key not in _WHO_IS_MOVED}
+    return Baseline(Named(named.source, deterministic, env, made_with), world, seed)

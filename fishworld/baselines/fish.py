@@ -1,54 +1,94 @@
-"""Fish by name or run folder, fed with observations from outside a world."""
+"""Fish that act on observations from outside a world."""
 
-import os
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines import learned
 from fishworld.baselines.allocation import new_memories
 from fishworld.baselines.decide import decide_for_rows
-from fishworld.baselines.learned.run_folder import shipped_names
-from fishworld.baselines.observer import FishPolicy
-from fishworld.baselines.scripted import codes_for
-from fishworld.grid.observation import Observation
-from fishworld.grid.settings import SCRIPTED, PolicyLike, WorldSettings, world_settings
+from fishworld.baselines.scripted import SCRIPTS, codes_for
+from fishworld.errors import BadValueError, DoesNotFitError
+from fishworld.grid.observation import N_FLAGS, Observation, observation_length
+from fishworld.grid.settings import GridSettings
+from fishworld.grid.torus import NO_MOVE
 from fishworld.kernels.compiler import Bound
+from fishworld.kernels.streams import POLICY, streams_for
+from fishworld.protocols import Actor, Batch, Policy
 
 
-def world_for(
-    policy: PolicyLike, env: str | None, settings: Mapping[str, Any]
-) -> tuple[str, WorldSettings]:
-    """The world's id and settings. Without `env`, a run folder fills in those it trained with."""
-    if env is None and not callable(policy) and policy not in (*SCRIPTED, *shipped_names()):
-        run = learned.open_run(policy)
-        env, settings = run.env, {**run.settings, **settings}
-    env = env or "Fishworld-v0"
-    return env, world_settings(env, **settings)
+class FishActor(ABC):
+    """It reads the entries that all fish worlds share. The "none" flag clears a row's memory."""
+
+    def __init__(self, settings: GridSettings, records: NDArray[Any], seed: int) -> None:
+        """`records` has a `stream` for each row."""
+        self._length, self._records = observation_length(settings.sensor_range), records
+        records["stream"] = streams_for(POLICY, seed, 0, len(records))
+        self._n_beginnings, self._advice = 0, NO_MOVE
+
+    @abstractmethod
+    def _choose(self, observations: Observation) -> NDArray[np.int64]:
+        """A move for each row. Those that are not active are all zeros."""
+
+    def __call__(self, batch: Batch) -> NDArray[np.int64]:
+        shared = batch.observations[:, : self._length]
+        if shared.shape[1:] != (self._length,) or shared.dtype != np.uint8:
+            raise DoesNotFitError(
+                f"our fish need observations that begin with Fishworld's {self._length} bytes"
+            )
+        if batch.streams is not None:
+            np.copyto(self._records["stream"], batch.streams, where=batch.first)
+        elif len(shared) == 1:
+            self._refuse_turn_taking(shared[0])
+        rows = shared.copy()
+        rows[~batch.active] = 0
+        moves = self._choose(rows)
+        self._advice = moves[0]
+        return moves
+
+    def _refuse_turn_taking(self, observation: Observation) -> None:
+        """Several fish begin one after another, and then one has not moved as it was told."""
+        if observation[-1]:
+            sees_food = observation[
+                : (self._length - N_FLAGS) // 6
+            ].any()  # And so is done at once.
+            self._n_beginnings = self._n_beginnings * self._just_began + (not sees_food)
+        elif (
+            self._n_beginnings > 1
+            and observation[-N_FLAGS:].any()
+            and not observation[self._advice - N_FLAGS]
+        ):
+            raise BadValueError(
+                "this policy remembers one fish, but is being called for several in turn; pass it "
+                "the whole dictionary or batch of observations, or make one for each fish. If you "
+                "only gave up an episode, call its reset()"
+            )
+        self._just_began = bool(observation[-1])
+
+    _just_began = False
 
 
-def make_fish(
-    name: str | os.PathLike[str], world: WorldSettings, seed: int | None, deterministic: bool
-) -> FishPolicy:
-    if name in SCRIPTED:
-        return ScriptedFish(str(name), world, seed)
-    return learned.load(name, world, seed, deterministic=deterministic)
-
-
-class ScriptedFish(FishPolicy):
-    def __init__(self, name: str, settings: WorldSettings, seed: int | None) -> None:
-        super().__init__(settings, seed)
-        self.name = name
+class ScriptedActor(FishActor):
+    def __init__(self, name: str, settings: Any, n_rows: int, seed: int) -> None:
+        self.memories, self.beliefs = new_memories(settings, codes_for([name]), n_rows)
         self._decide = Bound(decide_for_rows)
-
-    def _allocate(self, n_rows: int) -> NDArray[Any]:
-        codes = codes_for([self.name])
-        self.memories, self.beliefs = new_memories(self.settings, codes, n_rows)
-        return self.memories.records
+        super().__init__(settings, self.memories.records, seed)
 
     def _choose(self, observations: Observation) -> NDArray[np.int64]:
         moves = np.empty(len(observations), np.int64)
         self._decide.call(self.memories, self.beliefs, observations, moves)
         return moves
+
+
+class ScriptedFish(Policy):
+    thread_safe = uses_streams = True
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def start(self, settings: GridSettings, n_rows: int, seed: int) -> Actor:
+        return ScriptedActor(self._name, settings, n_rows, seed)
+
+
+SCRIPTED_FISH = {name: ScriptedFish(name) for name in SCRIPTS}

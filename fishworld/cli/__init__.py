@@ -2,17 +2,12 @@
 
 import importlib
 import sys
+import traceback
 from collections.abc import Sequence
 
 from fishworld import __version__
 from fishworld.cli.output import survive_any_encoding
-from fishworld.errors import (
-    BadTypeError,
-    BadValueError,
-    MissingExtraError,
-    TooLargeError,
-    UsageError,
-)
+from fishworld.errors import BadValueError, PolicyError, UsageError
 
 COMMANDS = {
     "evaluate": "a policy's mean search time or return, with its error",
@@ -25,8 +20,6 @@ COMMANDS = {
     "record": "save a policy's episodes as a Minari dataset",
 }
 
-# What the checks raise. Anything else is our fault, and keeps its traceback.
-_USERS_MISTAKES = (ValueError, TypeError, OSError, MemoryError, ImportError, RuntimeError)
 _INTERRUPTED = 130
 
 
@@ -44,7 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if command not in COMMANDS:
             raise BadValueError(f"unknown command {command!r}; choose from {', '.join(COMMANDS)}")
         importlib.import_module(f"fishworld.cli.{command}").main(rest)
-    except _USERS_MISTAKES as error:
+    except (UsageError, OSError, PolicyError) as error:  # Any other is a bug, ours or theirs.
+        if isinstance(error, PolicyError) and error.__cause__:
+            traceback.print_exception(error.__cause__)
         print(f"fishworld: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

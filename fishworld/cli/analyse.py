@@ -8,27 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from fishworld.cli.options import Policy, RayAddress, WorkerCount, parse, resolve_policy
+from fishworld.cli.options import Playing, RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.analyse import UndersampledWarning, analyse
 from fishworld.evaluation.analysis import Analysis
 from fishworld.files import new_file
-from fishworld.grid.settings import WorldSettings
 
 
-@dataclass(frozen=True)
-class Options:
+@dataclass(frozen=True, kw_only=True)
+class Options(Playing):
     """Measure how many bits a policy's moves tell about where the food is."""
 
-    policy: Policy
-    env: str | None = None
-    """a world's id; by default Fishworld-v0, or the one that a run folder trained in"""
-    episodes: int | None = None
-    """how many worlds; by default as many as evaluate plays"""
-    seed: int = 0
-    """policies meet the same worlds for the same seed"""
-    deterministic: bool = False
-    """a trained policy takes its likeliest action, and does not sample"""
     save_likelihood: Path | None = None
     """a new .npy file for the policy's likelihood table, which --likelihood reads"""
     json: bool = False
@@ -38,7 +28,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options, settings = parse("analyse", Options, arguments, world=WorldSettings)
+    options, settings = parse("analyse", Options, arguments)
     path = options.save_likelihood
     with (
         new_file(path) if path else contextlib.nullcontext() as draft,
@@ -46,14 +36,10 @@ def main(arguments: list[str]) -> None:
     ):
         warnings.simplefilter("always", UndersampledWarning)
         analysis = analyse(
-            resolve_policy(options.policy),
-            env=options.env,
-            episodes=options.episodes,
-            seed=options.seed,
-            deterministic=options.deterministic,
             workers=options.workers,
             ray=options.ray,
             progress=True,
+            **options.keywords(),
             **settings,
         )
         if draft:

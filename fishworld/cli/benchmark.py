@@ -9,19 +9,18 @@ from typing import Any
 
 import tyro
 
-from fishworld.baselines.learned import DoesNotFitError
-from fishworld.cli.options import RayAddress, WorkerCount, parse, resolve_policy
+from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_json, print_table
+from fishworld.errors import DoesNotFitError, PolicyError
 from fishworld.evaluation.analyse import analyse
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
 from fishworld.evaluation.benchmarking.run import benchmark
 from fishworld.evaluation.benchmarking.scores import Benchmark
-from fishworld.evaluation.searches import PolicyError
 
 
-@dataclass(frozen=True)
-class Options:
+@dataclass(frozen=True, kw_only=True)
+class Options(PolicyOptions):
     """Evaluate policies in every scenario, on the same worlds, with neighbours seen and hidden."""
 
     policies: tyro.conf.Positional[tuple[str, ...]]
@@ -43,8 +42,8 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options, _ = parse("benchmark", Options, arguments)
-    policies = {text: resolve_policy(text) for text in options.policies}
+    options, _ = parse("benchmark", Options, arguments, game=False)
+    policies = {text: options.resolved(text) for text in options.policies}
     if options.leaderboard:
         check_replaceable(options.leaderboard)
     how: dict[str, Any] = {"seed": options.seed, "progress": True}

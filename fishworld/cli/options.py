@@ -1,11 +1,8 @@
-"""Turning a command line into a command's options, settings and policies."""
+"""Turning a command line into a command's options, and the settings of the game that it names."""
 
-import contextlib
+import argparse
 import dataclasses
-import functools
-import importlib
-import re
-import sys
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -13,118 +10,162 @@ from typing import Annotated, Any, TypeVar
 import tyro
 from tyro.constructors import PrimitiveConstructorSpec
 
-from fishworld.errors import BadTypeError, BadValueError
-from fishworld.grid.settings import PolicyLike
+from fishworld import registry, wrappers
+from fishworld.baselines.learned.run_folder import RunFolder
+from fishworld.errors import BadValueError
+from fishworld.evaluation.scenarios import scenario_named
+from fishworld.policies import resolve
+from fishworld.policies.named import Named
+from fishworld.protocols import Policy
+from fishworld.settings import Settings, read_number
 
 Options = TypeVar("Options")
 
-Policy = Annotated[
-    str, tyro.conf.arg(help="a baseline's name, a run folder or module:callable", metavar="POLICY")
-]
 WorkerCount = Annotated[int | None, tyro.conf.arg(help="how many cores to use; all by default")]
 RayAddress = Annotated[
     str | None, tyro.conf.arg(help="run on this Ray cluster", metavar="auto|HOST:PORT")
 ]
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PolicyOptions:
+    wrapper: str | None = None
+    """what a model or function saw the world through: UnseenMap, say, or module:callable"""
+    batched: bool = False
+    """a function is right for a batch of observations, which is much faster"""
+    deterministic: bool = False
+    """a trained policy takes its likeliest action, and does not sample"""
+
+    def resolved(self, source: str) -> Policy:
+        wrapper: Any = self.wrapper
+        if wrapper is not None:
+            wrapper = resolve.imported(
+                wrapper if ":" in wrapper else f"{wrappers.__name__}:{wrapper}"
+            )
+        return resolve.policy(source, wrapper, self.batched or None, self.deterministic)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Playing(PolicyOptions):
+    """What every command that plays a policy takes."""
+
+    policy: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="POLICY")]
+    """a baseline's name, a run folder, a model's .zip or module:attribute"""
+    env: str | None = None
+    """an id, or module:id; by default the one that the policy is made for"""
+    scenario: str | None = None
+    """take the world from this scenario"""
+    episodes: int | None = None
+    """how many worlds or games"""
+    seed: int = 0
+    """policies meet the same episodes for the same seed"""
+
+    def keywords(self) -> dict[str, Any]:
+        names = "env", "scenario", "episodes", "seed"
+        return {"policy": self.resolved(self.policy)} | {
+            name: getattr(self, name) for name in names
+        }
+
+
 def parse(
-    command: str, kind: type[Options], arguments: Sequence[str], **groups: type
+    command: str,
+    kind: type[Options],
+    arguments: Sequence[str],
+    *more: type[Settings],
+    game: bool = True,
 ) -> tuple[Options, dict[str, Any]]:
-    """A command's own options, and those settings of the dataclasses in `groups` that were given.
+    """A command's own options, and those settings of its `game` and of `more` that were given.
 
     The settings are checked by whatever they are passed to, as they would be from Python.
     """
+    early = argparse.ArgumentParser(f"fishworld {command}", add_help=False, allow_abbrev=False)
+    early.add_argument("--policy")
+    named, rest = early.parse_known_args(arguments)
+    arguments = rest if named.policy is None else [named.policy, *rest]
+    groups = (*more, _game_of(early, arguments, issubclass(kind, Playing))) if game else more
     fields: list[tuple[str, Any]] = [("own", Annotated[kind, tyro.conf.arg(name="", help="")])]
-    fields += [(name, _flags_for(group)) for name, group in groups.items()]
-    options, *given = vars(
-        tyro.cli(
-            dataclasses.make_dataclass("Arguments", fields),
-            prog=f"fishworld {command}",
-            description=kind.__doc__,
-            args=arguments,
-            config=(tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff),
+    for group in groups:
+        fields.append(
+            (group.__name__.removesuffix("Settings").lower() or "game", _flags_for(group))
         )
-    ).values()
+    parsed: Any
+    parsed, unknown = tyro.cli(
+        dataclasses.make_dataclass("Arguments", fields),
+        prog=f"fishworld {command}",
+        description=kind.__doc__,
+        args=arguments,
+        return_unknown_args=True,
+        config=(tyro.conf.OmitArgPrefixes, tyro.conf.FlagCreatePairsOff),
+    )
+    if unknown:
+        raise BadValueError(f"unknown setting or argument {unknown[0]}; add --help to list them")
+    options, *given = vars(parsed).values()
     values = (item for group in given for item in vars(group).items())
     return options, {name: value for name, value in values if value is not None}
 
 
-def resolve_policy(text: str) -> PolicyLike:
-    """Import `module:callable`. Any other text is a name or a folder."""
-    match = re.fullmatch(r"([\w.]+):([\w.]+)", text)
-    if match is None or Path(text).exists():
-        return text
-    module, name = match[1].removesuffix(".py"), match[2]
-    sys.path.append(str(Path.cwd()))  # As `python` would, but a console script does not.
-    try:
-        policy: Any = functools.reduce(getattr, name.split("."), importlib.import_module(module))
-    except Exception as error:
-        raise ImportError(f"cannot load {text}: {type(error).__name__}: {error}") from error
-    if not callable(policy):
-        raise BadTypeError(
-            f"{text} must be a function from observations to actions, not {policy!r}"
-        )
-    return policy  # type: ignore[no-any-return]
+def _game_of(
+    early: argparse.ArgumentParser, arguments: Sequence[str], plays: bool
+) -> type[Settings]:
+    for flag in ("--env", "--scenario", "--resume"):
+        early.add_argument(flag)
+    named, rest = early.parse_known_args(arguments)
+    env = named.env or (named.scenario and scenario_named(named.scenario).env)
+    if not env and named.resume:
+        folder = Path(named.resume).expanduser()
+        env = RunFolder.open(next(folder.glob("seed-*"), folder)).env
+    bare = [
+        word for before, word in itertools.pairwise(["", *rest]) if "-" not in before[:1] + word[:1]
+    ]
+    if not env and plays and bare and isinstance(policy := resolve.policy(bare[0]), Named):
+        env = policy.home(None, {})[0].id
+    return registry.game(env or registry.DEFAULT_ID).settings
 
 
-def _number(words: list[str]) -> Any:
-    """Text that is no number stays text, for the setting's own check to refuse."""
-    for kind in (int, float):
-        with contextlib.suppress(ValueError):
-            number = kind(words[0])
-            return int(number) if number % 1 == 0 else number
-    return words[0]
-
-
-def _flag(words: list[str]) -> Any:
-    text = " ".join(words)
+def _flag(text: str) -> Any:
     return {"": True, "true": True, "false": False}.get(text.lower(), text)
 
 
-def _size(words: list[str]) -> Any:
-    sides = [_number([side]) for side in re.split(r"[\sx,]+", " ".join(words).strip())]
-    return sides[0] if len(sides) == 1 else sides
-
-
-def _policy_or_mix(words: list[str]) -> Any:
-    if "=" not in words[0] or Path(words[0]).exists():
-        return resolve_policy(words[0])
-    groups = [group.rpartition("=") for group in words[0].split(",")]
-    mix = {name.strip(): _number([count]) for name, _, count in groups}
+def _policy_or_mix(text: str) -> Any:
+    if "=" not in text or Path(text).exists():
+        return text
+    groups = [group.rpartition("=") for group in text.split(",")]
+    mix = {name.strip(): read_number(count) for name, _, count in groups}
     if len(mix) < len(groups):
-        raise BadValueError(f"{words[0]!r} names a policy twice")
+        raise BadValueError(f"{text!r} names a policy twice")
     return mix
 
 
-_Reader = tuple[str, Callable[[list[str]], Any]]
-_READERS_BY_NAME: dict[str, _Reader] = {
-    "size": ("SIDE|ROWSxCOLUMNS", _size),
-    "others": ("POLICY|NAME=N,NAME=N", _policy_or_mix),
-    "partner": ("POLICY", lambda words: resolve_policy(words[0])),
-    "likelihood": ("FILE", "".join),
-}
-_READERS_BY_TYPE: dict[Any, _Reader] = {
-    bool: ("[true|false]", _flag),
-    str: ("TEXT", "".join),
-    **dict.fromkeys((int, int | None), ("INT", _number)),
-    **dict.fromkeys((float, float | None), ("NUMBER", _number)),
-}
+def reader_of(field: dataclasses.Field[Any]) -> tuple[str, Callable[[str], Any]] | None:
+    """What a setting's flag looks like, and how its text is read. An array has no flag."""
+    rule = field.metadata
+    if rule.get("parse"):
+        return "VALUE", rule["parse"]
+    if rule.get("policies"):
+        return "POLICY|NAME=N,NAME=N", _policy_or_mix
+    if isinstance(field.default, bool):
+        return "[true|false]", _flag
+    if isinstance(field.default, str):
+        return "|".join(rule.get("choices") or ["TEXT"]), str
+    if rule.get("within") or field.type in (int, float, int | None, float | None):
+        return "NUMBER", read_number
+    return None
 
 
-def _flags_for(settings: type) -> type:
+def _flags_for(settings: type[Settings]) -> type:
     """A twin of a settings dataclass in which every field is None unless it is given."""
     fields = []
     for field in dataclasses.fields(settings):
-        if reader := _READERS_BY_NAME.get(field.name) or _READERS_BY_TYPE.get(field.type):
+        if reader := reader_of(field):
             metavar, read = reader
             spec = PrimitiveConstructorSpec(
-                nargs="*" if read in (_flag, _size) else 1,
+                nargs="*" if read is _flag or field.metadata.get("parse") else 1,
                 metavar=metavar,
-                instance_from_str=read,
+                instance_from_str=lambda words, read=read: read(" ".join(words)),  # type: ignore[misc]
                 is_instance=lambda _: True,
                 str_from_instance=lambda value: [str(value)],
             )
             hint = "" if field.default is None else f"(default: {field.default})"
-            text = tyro.conf.arg(help=field.metadata["meaning"], help_behavior_hint=hint)
+            text = tyro.conf.arg(help=field.metadata.get("meaning"), help_behavior_hint=hint)
             fields.append((field.name, Annotated[Any, spec, text], None))
     return dataclasses.make_dataclass(settings.__name__, fields, namespace={"__doc__": " "})

@@ -11,8 +11,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fishworld.evaluation.subject import describe
-
 _IN_ASCII = str.maketrans({"±": "+/-", "≥": ">=", "≤": "<=", "≈": "~"})
 
 
@@ -31,8 +29,7 @@ def _spell_out(error: UnicodeError) -> tuple[bytes, int]:
 
 
 def print_json(content: object) -> None:
-    """A function among the settings is given by its name."""
-    print(json.dumps(content, default=describe))
+    print(json.dumps(content))
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -27,7 +27,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options, _ = parse("reproduce", Options, arguments)
+    options, _ = parse("reproduce", Options, arguments, game=False)
     comparisons = reproduce(
         options.out,
         options.figures,

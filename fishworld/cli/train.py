@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Any
 from fishworld.checks import import_extra, whole_number
 from fishworld.cli.options import RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_table
-from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.errors import BadValueError
-from fishworld.evaluation.evaluate import MAX_EPISODES
+from fishworld.evaluation.plan import MAX_EPISODES
 from fishworld.evaluation.results import with_error
-from fishworld.grid.settings import WorldSettings
 from fishworld.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -42,14 +40,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options, settings = parse(
-        "train",
-        Options,
-        arguments,
-        training=TrainingSettings,
-        world=WorldSettings,
-        signalling=SignallingSettings,
-    )
+    options, settings = parse("train", Options, arguments, TrainingSettings)  # type: ignore[arg-type]
     if options.resume and options.out:
         raise BadValueError("a resumed run stays in its folder: give --out or --resume, not both")
     if options.episodes is not None:

@@ -1,90 +1,121 @@
-"""Worlds in which some of the other fish are guests, moved by policies that run in Python."""
+"""Background agents, which policies in Python move. Callers see the focal agents only."""
 
-import copy
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines import learned
-from fishworld.baselines.observer import FishPolicy
-from fishworld.envs.search.batch import REFUSE, Actions, Mask
-from fishworld.envs.search.checks import checked_moves
-from fishworld.envs.search.env import Engine
-from fishworld.envs.search.state import Timestep, new_timestep
-from fishworld.grid.observation import Observation
-from fishworld.grid.settings import SCRIPTED, WorldSettings
+from fishworld.actions import ActionCheck
+from fishworld.policies.resolve import companion
+from fishworld.protocols import (
+    REFUSE,
+    REFUSED,
+    RESTART,
+    Batch,
+    BatchedEnv,
+    Mask,
+    Scores,
+    Streams,
+    Timestep,
+    Tracks,
+)
 
 
-def has_guests(settings: WorldSettings) -> bool:
-    return any(policy not in SCRIPTED for policy, _ in settings.mix)
-
-
-def new_engine(settings: WorldSettings, n_worlds: int) -> Engine:
-    return (GuestEngine if has_guests(settings) else Engine)(settings, n_worlds)
-
-
-def ask(
-    policy: Callable[..., Any], observations: Observation, active: Mask, streams: NDArray[np.uint64]
-) -> Actions:
-    """A batched policy's actions. Those of rows that are not `due` mean nothing."""
-    rows = observations * active[:, None]
-    if getattr(policy, "takes_streams", False):
-        return checked_moves(policy(rows, streams=streams), active.shape)
-    # Users' functions need not know about blank rows: they see a lone fish that is beginning.
-    rows[:, -1] |= ~active
-    return checked_moves(policy(rows), active.shape)
-
-
-class GuestEngine(Engine):
-    """The kernels steer the guests like focal fish. Callers see the focal fish only."""
-
-    def __init__(self, settings: WorldSettings, n_worlds: int) -> None:
-        self._guests: list[tuple[slice, Callable[..., Any]]] = []
-        first = settings.n_focal
-        for source, count in settings.mix:
-            if source not in SCRIPTED:
-                policy = (
-                    copy.deepcopy(source) if callable(source) else learned.load(source, settings)
-                )
-                if isinstance(policy, FishPolicy):
-                    policy.check_fits(settings)
-                self._guests += [(slice(first, first + count), policy)] * (count > 0)
+class WithBackground(BatchedEnv):
+    def __init__(self, env: BatchedEnv) -> None:
+        self._env, self.settings, self.n_envs = env, env.settings, env.n_envs
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.info_name, self.info_dtype = env.info_name, env.info_dtype
+        self.action_help, self.state_space = env.action_help, env.state_space
+        self.n_agents = first = env.n_agents - sum(count for _, count in env.background)
+        self._groups, self._actors = [], []
+        for source, count in env.background:
+            policy = companion(source, env.settings)
+            if count:
+                self._groups.append((policy, slice(first, first + count), count * env.n_envs))
+                self._actors.append(policy.start(env.settings, count * env.n_envs, 0))
                 first += count
-        super().__init__(settings, n_worlds)
-        self._everything = new_timestep(self.n_worlds * first, len(self.state.sensed))
-        self._actions = np.zeros((self.n_worlds, first), np.int64)
+        self._check = ActionCheck(env.action_space, env.action_help)
+        self._everything = env.new_timestep()
+        self._actions = self._check.zeros(env.n_envs, env.n_agents)
+        self._first = np.zeros((env.n_envs, env.n_agents), np.bool_)
 
-    def write_report(self, mask: Mask, report: Timestep) -> None:
-        super().write_report(mask, self._everything)
-        self._copy_focal_rows(mask, report)
+    @property
+    def unwrapped(self) -> BatchedEnv:
+        return self._env
 
-    def begin(self, mask: Mask, *arguments: Any, **keywords: Any) -> None:
-        super().begin(mask, *arguments, **keywords)
-        super().write_report(mask, self._everything)
+    @property
+    def step_limit(self) -> int | None:
+        return self._env.step_limit
 
-    def step(self, actions: Actions, report: Timestep, when_over: int, reused: bool) -> int:
-        # Checked first, so that a refused step leaves the guests' memories unchanged.
-        self.check_step(actions, when_over)
-        self._actions[:, : self.settings.n_focal] = self._by_world(actions)
-        observations = self._by_world(self._everything.observations)
-        active, streams = self.active(self._actions.shape[1]), self.policy_streams()
-        for fish, policy in self._guests:
-            rows = observations[:, fish].reshape(-1, observations.shape[2])
-            moves = ask(policy, rows, active[:, fish].ravel(), streams[:, fish].ravel())
-            self._actions[:, fish] = self._by_world(moves)
-        n_finished = super().step(self._actions.ravel(), self._everything, when_over, True)
-        self._copy_focal_rows(self.everyone, report)
+    @step_limit.setter
+    def step_limit(self, limit: int | None) -> None:
+        self._env.step_limit = limit
+
+    def seed(self, mask: Mask, streams: Streams) -> None:
+        self._env.seed(mask, streams)
+        for number, (policy, _, n_rows) in enumerate(self._groups):
+            if mask.all() and not policy.uses_streams:
+                seed = (int(streams[0]) + number) % 2**32
+                self._actors[number] = policy.start(self.settings, n_rows, seed)
+
+    def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
+        self._env.reset(mask, options)
+        self._env.observe(mask, self._everything)
+        self._first[mask] = True
+
+    def observe(self, mask: Mask, out: Timestep) -> None:
+        self._copy_focal_rows(mask, out)
+
+    def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
+        env, running, active = self._env, self._env.running(), self._env.active()
+        # Checked first, so that a refused step leaves the policies' memories unchanged.
+        outside = self._check.outside(actions) & active[:, : self.n_agents].ravel()
+        if outside.any() or (on_done == REFUSE and not running.all()):
+            return REFUSED
+        self._actions[:, : self.n_agents] = self._by_env(actions)
+        shown: Any = (
+            self._by_env(self._everything.observations),
+            self._first,
+            active,
+            env.policy_streams(),
+        )
+        for (_, agents, n_rows), actor in zip(self._groups, self._actors, strict=True):
+            batch = Batch(*(part[:, agents].reshape(n_rows, *part.shape[2:]) for part in shown))
+            self._actions[:, agents] = self._by_env(self._check.many(actor(batch), (n_rows,)))
+        rows = self._actions.reshape(-1, *self._check.shape)
+        n_finished = env.step(rows, self._everything, on_done, True)
+        if n_finished == REFUSED:
+            self._check.explain(env, rows, on_done)
+        self._first[:] = ~running[:, None] if on_done == RESTART else False
+        self._copy_focal_rows(slice(None), out)
         return n_finished
 
-    def stepper(self, actions: Actions, report: Timestep) -> Callable[[], int]:
-        return partial(self.step, actions, report, REFUSE, True)
+    def _by_env(self, rows: NDArray[Any]) -> NDArray[Any]:
+        return rows.reshape(self.n_envs, -1, *rows.shape[1:])
 
-    def _by_world(self, rows: Any) -> NDArray[Any]:
-        return np.reshape(rows, (self.n_worlds, -1, *rows.shape[1:]))
+    def _copy_focal_rows(self, envs: Mask | slice, out: Timestep) -> None:
+        for everything, focal in zip(self._everything, out, strict=True):
+            self._by_env(focal)[envs] = self._by_env(everything)[envs, : self.n_agents]
 
-    def _copy_focal_rows(self, mask: Mask, report: Timestep) -> None:
-        for everything, focal in zip(self._everything, report, strict=True):
-            self._by_world(focal)[mask] = self._by_world(everything)[mask, : self.settings.n_focal]
+    def running(self) -> Mask:
+        return self._env.running()
+
+    def active(self) -> Mask:
+        return self._env.active()[:, : self.n_agents]
+
+    def scores(self) -> Scores:
+        return self._env.scores()
+
+    def state(self) -> NDArray[Any]:
+        return self._env.state()
+
+    def policy_streams(self) -> Streams:
+        return self._env.policy_streams()[:, : self.n_agents]
+
+    def wait_for_everyone(self) -> None:
+        self._env.wait_for_everyone()
+
+    def tracks(self) -> Tracks:
+        return self._env.tracks()

@@ -1,145 +1,177 @@
-"""Fishworld as PettingZoo environments: parallel, and converted to AEC."""
+"""Any game as PettingZoo environments: parallel, and converted to AEC."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-import numpy as np
-from gymnasium import spaces
+from gymnasium import Space
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from fishworld.checks import whole_number
-from fishworld.envs.one_world import OneWorld
-from fishworld.envs.search.batch import REFUSED
-from fishworld.envs.search.checks import checked_move
-from fishworld.envs.search.env import BadActionError, action_space, observation_space
-from fishworld.envs.search.rules import MOVE_REWARD
-from fishworld.errors import BadTypeError, BadValueError
-from fishworld.grid.observation import Observation
-from fishworld.grid.settings import MAX_STEPS, all_focal_settings
-from fishworld.grid.torus import NO_MOVE
-from fishworld.rendering.viewer import RENDER_METADATA
+from fishworld import registry
+from fishworld.checks import one_of, whole_number
+from fishworld.envs.adapter import Adapter
+from fishworld.envs.making import MAX_STEP_LIMIT, from_keywords
+from fishworld.errors import BadActionError
+from fishworld.protocols import REFUSE, REFUSED
+from fishworld.registry import DEFAULT_ID
+from fishworld.rendering.display import render_metadata
 
-Observations = dict[str, Observation]
-Infos = dict[str, dict[str, int]]
+ByAgent = dict[str, Any]
 
 
-class FishworldParallelEnv(OneWorld, ParallelEnv):  # type: ignore[misc]
-    """`FishworldEnv` for many fish, named `fish_0` and up. A fish leaves when it finishes."""
+class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
+    """Many agents, named `fish_0` and up. One leaves when it finishes.
 
-    metadata = {**RENDER_METADATA, "name": "Fishworld-v0"}  # noqa: RUF012
+    With `wait_for_all` it stays idle, with zeros for its observations and rewards, and gets its
+    flag when the episode ends.
+    """
 
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        super().__init__(all_focal_settings(**settings), render_mode)
-        self.possible_agents = [f"fish_{number}" for number in range(self.settings.n_focal)]
-        self.agents: list[str] = []
-        self._live: list[tuple[int, str]] = []
-        self._observation_space = observation_space(self.settings)
-        self.observation_spaces = dict.fromkeys(self.possible_agents, self._observation_space)
-        self.action_spaces = {agent: action_space() for agent in self.possible_agents}
-        last_cell = [side - 1 for side in self.settings.shape]
-        high = last_cell * 2 + [*last_cell, NO_MOVE, 1] * self.settings.n_fish
-        self.state_space = spaces.Box(0, np.maximum(high, 1), dtype=np.int16)
+    metadata = render_metadata()
+    _VIEWS = ("_step", "_views")
 
-    def observation_space(self, agent: str) -> spaces.Box:
-        return self.observation_spaces[agent]
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        *,
+        env: str = DEFAULT_ID,
+        dtype: Any = None,
+        wait_for_all: bool = False,
+        **settings: Any,
+    ) -> None:
+        self._waits = one_of("wait_for_all", wait_for_all, (False, True))
+        batch = from_keywords(env, 1, settings, many=True)
+        super().__init__(batch, REFUSE, render_mode, dtype)
+        self.metadata = render_metadata(self.settings) | {"name": self.settings.env}
+        name = self.settings.game.agent_name
+        self.possible_agents = [f"{name}_{number}" for number in range(batch.n_agents)]
+        self.observation_spaces = dict.fromkeys(
+            self.possible_agents, self._space(batch.observation_space)
+        )
+        self.action_spaces = {
+            agent: copy.deepcopy(batch.action_space) for agent in self.possible_agents
+        }
+        self.state_space = self._space(batch.state_space)
+        self.idle: dict[str, tuple[int, bool, bool]] = {}
+        """Each finished agent that is waiting, with its number and the flags that it will get."""
+        self._keep([])
 
-    def action_space(self, agent: str) -> spaces.Discrete[np.int64]:
+    def _make_views(self) -> None:
+        super()._make_views()
+        # A memoryview gives plain Python numbers, several times faster than NumPy's indexing.
+        actions = self._actions.data if self._check.is_discrete else self._actions
+        numbers = (array.data for array in self._out[1:])
+        self._views: Any = actions, list(self._out.observations), *numbers, self._env.info_name
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]  # type: ignore[no-any-return]
+
+    def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
 
     @property
-    def max_cycles(self) -> int:
-        return self._engine.state.rules.max_steps
+    def max_cycles(self) -> int | None:
+        return self._env.step_limit
 
     @max_cycles.setter
     def max_cycles(self, limit: int) -> None:
-        self._engine.limit_steps(whole_number("max_cycles", limit, 1, MAX_STEPS))
+        self._env.step_limit = whole_number("max_cycles", limit, 1, MAX_STEP_LIMIT)
         self._make_views()
 
     def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observations, Infos]:
-        self._begin(seed, options)
+        self, seed: int | None = None, options: ByAgent | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        self._reset(self._everyone, seed, options, self._out)
+        self.idle = {}
         self._keep(list(enumerate(self.possible_agents)))
-        observations = {agent: self._rows[number].copy() for number, agent in self._live}
-        return observations, {agent: {"search_time": 0} for agent in self.agents}
+        _, rows, _, _, _, infos, name = self._views
+        dtype = self._dtype or self._out.observations.dtype
+        observations = {agent: rows[number].astype(dtype) for number, agent in self._live}
+        return observations, {agent: {name: infos[number]} for number, agent in self._live}
 
     def _keep(self, live: list[tuple[int, str]]) -> None:
-        self._live, self.agents = live, [agent for _, agent in live]
+        self._live = live
+        self.agents = (
+            list(self.possible_agents) if live and self._waits else [agent for _, agent in live]
+        )
         # Copying a dictionary is much quicker than filling one.
-        self._nobody: dict[str, Any] = dict.fromkeys(self.agents, False)
-        self._moved = dict.fromkeys(self.agents, MOVE_REWARD)
+        self._nobody: ByAgent = dict.fromkeys(self.agents, False)
 
     def step(
         self, actions: Mapping[str, Any]
-    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        live, moves = self._live, self._moves
-        if not live and actions == {} and self._engine.started:
+    ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        live, (moves, rows, paid, _, _, numbers, name) = self._live, self._views
+        if not live and self._started and actions == {}:
             return {}, {}, {}, {}, {}  # SuperSuit's `black_death` learns of the end in this way.
         try:
+            is_discrete = self._check.is_discrete
             for number, agent in live:
-                action = moves[number] = actions[agent]
-                if action is True or action is False:
-                    raise TypeError
+                action = actions[agent]
+                quick = is_discrete and action is not True and action is not False
+                moves[number] = action if quick else self._check.one(action)
             if len(actions) != len(live) and not self.action_spaces.keys() >= actions.keys():
                 raise KeyError
         except (LookupError, TypeError, ValueError):
             self._refuse(actions)
-        try:
-            any_finished = self._step()
-        except BadActionError:
-            any_finished = REFUSED
-        if any_finished == REFUSED:
+        n_finished = self._step()
+        if n_finished == REFUSED:
             self._refuse(actions)
-        if self._viewer is not None:
-            self._show()
+        if self._display is not None:
+            self._show(self._out)
 
-        # Fish differ in nothing but their views, until one finishes.
-        nobody, rows, search_time = self._nobody, self._rows, self._search_times[live[0][0]]
-        observations, infos = nobody.copy(), nobody.copy()
-        for number, agent in live:
-            observations[agent] = rows[number].copy()
-            infos[agent] = {"search_time": search_time}
-        rewards, terminated, truncated = self._moved.copy(), nobody.copy(), nobody.copy()
-        if any_finished:
-            for number, agent in live:
-                rewards[agent] = self._rewards[number]
-                infos[agent]["search_time"] = self._search_times[number]
-                terminated[agent] = self._terminated[number]
-                truncated[agent] = self._truncated[number]
-            self._keep([fish for fish in live if not (terminated[fish[1]] or truncated[fish[1]])])
+        nobody, dtype = self._nobody, self._dtype
+        observations, rewards, infos = nobody.copy(), nobody.copy(), nobody.copy()
+        for number, agent in enumerate(self.possible_agents) if self._waits else live:
+            observations[agent] = rows[number].astype(dtype) if dtype else rows[number].copy()
+            rewards[agent] = paid[number]
+            infos[agent] = {name: numbers[number]}
+        terminated, truncated = nobody.copy(), nobody.copy()
+        if n_finished:
+            self._retire(terminated, truncated)
         return observations, rewards, terminated, truncated, infos
+
+    def _retire(self, terminated: ByAgent, truncated: ByAgent) -> None:
+        ended, cut = self._views[3:5]
+        self.idle |= {agent: (n, ended[n], cut[n]) for n, agent in self._live if ended[n] or cut[n]}
+        self._keep([(n, agent) for n, agent in self._live if agent not in self.idle])
+        if not (self._waits and self._live):
+            for agent, (_, has_ended, was_cut) in self.idle.items():
+                terminated[agent], truncated[agent] = has_ended, was_cut
+            self.idle = {}
 
     def _refuse(self, actions: Any) -> NoReturn:
         """Name what is wrong with actions that the quick path in `step` could not take."""
         if not self._live:
-            raise ResetNeeded("no fish is searching: call reset() before step()") from None
+            raise ResetNeeded("no agent is active: call reset() before step()") from None
         if not isinstance(actions, Mapping):
-            raise BadTypeError(
-                f"actions must map agents' names to moves, not {actions!r}"
+            raise BadActionError(
+                f"actions must map agents' names to actions, not {actions!r}"
             ) from None
         for _, agent in self._live:
             if agent not in actions:
-                raise BadValueError(f"{agent} is searching and needs an action") from None
-            checked_move(actions[agent], agent)
+                raise BadActionError(f"{agent} is active and needs an action") from None
+            self.checked(actions[agent], agent)
         unknown = [agent for agent in actions if agent not in self.action_spaces]
-        last = self.possible_agents[-1]
-        raise BadValueError(
-            f"actions names {unknown}, but the agents are fish_0 to {last}"
+        first, last = self.possible_agents[0], self.possible_agents[-1]
+        raise BadActionError(
+            f"actions names {unknown}, but the agents are {first} to {last}"
         ) from None
 
-    def state(self) -> NDArray[np.int16]:
-        """The food's and the decoy's (row, column), then each fish's row, column, last move (4
-        for none) and whether it has found its food."""
-        scene = self._engine.scene(0)
-        fish = np.column_stack([scene.positions, scene.last_moves, scene.found])
-        return np.concatenate([scene.food, scene.decoy, fish.ravel()]).astype(np.int16)
+    def checked(self, action: Any, agent: str) -> Any:
+        """An action that `step` will take from this agent."""
+        return action if agent in self.idle else self._check.in_range(action, agent)
+
+    def state(self) -> NDArray[Any]:
+        return self._state()[0]  # type: ignore[no-any-return]
+
+    def render(self) -> Any:
+        return self._render(0)
 
 
 class FishworldAECEnv(parallel_to_aec_wrapper):  # type: ignore[misc]
-    """Fish choose in turn, and all move once the last has chosen."""
+    """Agents choose in turn, and all act once the last has chosen."""
 
     def __init__(self, parallel: ParallelEnv) -> None:
         super().__init__(parallel)
@@ -155,21 +187,27 @@ class FishworldAECEnv(parallel_to_aec_wrapper):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         if not self.agents:
-            raise ResetNeeded("no fish is searching: call reset() before step()")
+            raise ResetNeeded("no agent is active: call reset() before step()")
         agent = self.agent_selection
         if not (self.terminations[agent] or self.truncations[agent]):
             # Checked now: at the end of the cycle it would be too late to choose again.
-            action = checked_move(action, agent)
+            action = self.env.checked(action, agent)
         elif action is not None:
-            raise BadValueError(f"{agent} has finished, so its action must be None, not {action!r}")
+            raise BadActionError(
+                f"{agent} has finished, so its action must be None, not {action!r}"
+            )
         super().step(action)
 
 
-def parallel_env(**settings: Any) -> FishworldParallelEnv:
-    """Fishworld as a PettingZoo parallel environment. Every fish is an agent by default."""
-    return FishworldParallelEnv(**settings)
+def parallel_env(env: str = DEFAULT_ID, **settings: Any) -> Any:
+    """A PettingZoo parallel environment. In a fish world, every fish is an agent by default."""
+    if own := registry.game(env).parallel:
+        return registry.load(own)(env, **settings)
+    return FishworldParallelEnv(env=env, **settings)
 
 
-def env(**settings: Any) -> AECEnv:
-    """Fishworld as a PettingZoo AEC environment."""
-    return FishworldAECEnv(parallel_env(**settings))
+def env(env: str = DEFAULT_ID, **settings: Any) -> AECEnv:
+    """A PettingZoo AEC environment, with the keywords of `parallel_env`."""
+    if own := registry.game(env).aec:
+        return registry.load(own)(env, **settings)
+    return FishworldAECEnv(parallel_env(env, **settings))

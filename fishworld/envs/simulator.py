@@ -1,47 +1,59 @@
-"""The batched `[world, fish]` simulator, for those who write their own multi-agent trainers."""
+"""The batched `[world, agent]` simulator, for those who write their own multi-agent trainers."""
 
 from typing import Any
 
-import numpy as np
-from gymnasium.error import ResetNeeded
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from fishworld.checks import one_of, seed_or_entropy
-from fishworld.envs.background import new_engine
-from fishworld.envs.search.batch import RESTART, SKIP, Mask
-from fishworld.envs.search.checks import checked_moves
-from fishworld.envs.search.state import Timestep
-from fishworld.errors import BadValueError
-from fishworld.grid.observation import Observation
-from fishworld.grid.settings import all_focal_settings
-from fishworld.kernels.streams import environment_streams
+from fishworld.checks import one_of
+from fishworld.envs.adapter import Adapter
+from fishworld.envs.making import from_keywords
+from fishworld.protocols import REFUSED, RESTART, SKIP, Mask, Timestep
+from fishworld.registry import DEFAULT_ID
 
 
-class Simulator:
-    """Steps many worlds of many focal fish at once. Every array begins `[world, fish]`.
+class Simulator(Adapter):
+    """Steps many worlds of many focal agents at once. Every array begins `[world, agent]`.
 
-    A fish that has finished has zeros for its observation, reward and flags, and its action is
-    ignored. A world whose focal fish have all finished waits for `reset`, or with `autoreset`
-    spends its next step beginning a new episode.
+    An agent that has finished has zeros for its observation, reward and flags, and its action is
+    ignored. A world whose episode is over waits for `reset`, or with `autoreset` spends its next
+    step beginning a new one. The spaces are those of one agent, and of one world's state.
 
     With `copy=False`, results are views that the next call overwrites, and must not be changed.
     """
 
+    _VIEWS = ("_step", "_views")
+
     def __init__(
-        self, n_worlds: int, *, autoreset: bool = False, copy: bool = True, **settings: Any
+        self,
+        n_worlds: int,
+        *,
+        env: str = DEFAULT_ID,
+        autoreset: bool = False,
+        copy: bool = True,
+        render_mode: str | None = None,
+        dtype: Any = None,
+        **settings: Any,
     ) -> None:
-        self.settings = all_focal_settings(**settings)
-        self._when_over = RESTART if one_of("autoreset", autoreset, (False, True)) else SKIP
+        on_done = RESTART if one_of("autoreset", autoreset, (False, True)) else SKIP
         self._copy = one_of("copy", copy, (False, True))
-        self._engine = new_engine(self.settings, n_worlds)
-        self._report = self._engine.new_timestep()
-        self._views: Timestep | None = None
-        self.shape = (self._engine.n_worlds, self.settings.n_focal)
+        batch = from_keywords(env, n_worlds, settings, many=True)
+        self.shape = (batch.n_envs, batch.n_agents)
+        super().__init__(batch, on_done, render_mode, dtype)
+        self.observation_space = self._space(batch.observation_space)
+        self.action_space = batch.action_space
+        self.state_space = self._space(batch.state_space)
+
+    def _make_views(self) -> None:
+        super()._make_views()
+        views: list[Any] = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._out]
+        for view in views:
+            view.flags.writeable = False  # The next step erases only what the last one wrote.
+        self._views = Timestep(*views)
 
     @property
     def searching(self) -> Mask:
-        """Which fish need an action at the next step."""
-        return self._engine.active(self.settings.n_focal)
+        """Which agents' actions count at the next step."""
+        return self._env.active()
 
     def reset(
         self,
@@ -49,37 +61,38 @@ class Simulator:
         seed: int | None = None,
         mask: ArrayLike | None = None,
         options: dict[str, Any] | None = None,
-    ) -> Observation:
+    ) -> NDArray[Any]:
         """Reset every world, or those in `mask`. World i is seeded with `seed + i`."""
-        engine = self._engine
-        chosen = engine.everyone if mask is None else np.array(mask)
-        if chosen.dtype != np.bool_ or chosen.shape != engine.everyone.shape:
-            raise BadValueError(
-                f"mask must hold {engine.n_worlds} booleans, "
-                f"not {chosen.dtype} values of shape {chosen.shape}"
-            )
-        streams = None
-        if seed is not None or not engine.started:
-            streams = environment_streams(seed_or_entropy(seed), engine.n_worlds)
-        engine.begin(chosen, options, streams, chosen if engine.started else engine.everyone)
-        engine.write_report(chosen, self._report)
+        chosen = self._everyone if mask is None else self._checked_mask("mask", mask)
+        self._reset(chosen, seed, options, self._out)
         return self._results().observations
 
     def step(self, actions: ArrayLike) -> Timestep:
-        """Returns `observations, rewards, terminated, truncated, search_times`."""
-        if not self._engine.started:
-            raise ResetNeeded("call reset() before step()")
-        self._engine.step(checked_moves(actions, self.shape), self._report, self._when_over, True)
+        """Returns `observations, rewards, terminated, truncated, infos`.
+
+        The last is each fish's search time in a search world, and in general the game's one info.
+        """
+        self._actions[:] = self._check.many(actions, self.shape)
+        first = None if self._display is None else ~self._env.running()
+        if self._step() == REFUSED:
+            self._check.explain(self._env, self._actions, self._on_done)
+        if first is not None:
+            self._show(self._out, first & (self._on_done == RESTART))
         return self._results()
 
     def _results(self) -> Timestep:
-        if self._views is None:
-            views: list[Any] = [rows.reshape(self.shape + rows.shape[1:]) for rows in self._report]
-            for view in views:
-                view.flags.writeable = False  # The next step erases only what the last one wrote.
-            self._views = Timestep(*views)
-        arrays: Any = self._views
-        return Timestep._make(map(np.copy, arrays)) if self._copy else self._views
+        observations, *rest = views = self._views
+        if self._copy:
+            observations = observations.astype(self._dtype or observations.dtype)
+            return Timestep(observations, *[array.copy() for array in rest])
+        return (
+            views._replace(observations=observations.astype(self._dtype)) if self._dtype else views
+        )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_views": None}  # A copy of a view would not follow its array.
+    def state(self) -> NDArray[Any]:
+        """[world, ...]: the whole truth of each world, for a central critic."""
+        return self._state()
+
+    def render(self, world: int = 0) -> Any:
+        """One world, as `render_mode` asks."""
+        return self._render(range(self.shape[0])[world])

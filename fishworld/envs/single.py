@@ -1,61 +1,83 @@
-"""Fishworld as a Gymnasium environment."""
+"""Any game as a Gymnasium environment."""
 
 import sys
+import traceback
 from typing import Any
 
 import gymnasium
-import numpy as np
 
-from fishworld.envs.one_world import OneWorld
-from fishworld.envs.search.batch import REFUSE, REFUSED
-from fishworld.envs.search.checks import checked_move
-from fishworld.envs.search.env import action_space, observation_space
-from fishworld.grid.observation import Observation
-from fishworld.grid.settings import one_focal_settings
-from fishworld.rendering.viewer import RENDER_METADATA
+from fishworld.envs.adapter import Adapter
+from fishworld.envs.making import MAX_STEP_LIMIT, from_keywords
+from fishworld.errors import BadValueError
+from fishworld.protocols import REFUSE, REFUSED
+from fishworld.registry import DEFAULT_ID
+from fishworld.rendering.display import render_metadata
 
 
-class FishworldEnv(OneWorld, gymnasium.Env[Observation, np.int64]):
-    """One fish searches a torus for food, among others whose last moves it sees.
+class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
+    """One agent in the environment `env`. Other keywords are the settings of its game."""
 
-    Action: 0 north, 1 east, 2 south, 3 west.
-    Observation: six planes of the sensed square, then its own last move, as flat `uint8`.
-    Reward: -1 for each move, so the return is minus the search time.
-    End: terminated once it senses the food; truncated at `max_steps`.
-    Settings: those of `WorldSettings`.
-    """
+    metadata = render_metadata()
+    _VIEWS = ("_step", "_views")
 
-    metadata = RENDER_METADATA
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        *,
+        env: str = DEFAULT_ID,
+        dtype: Any = None,
+        **settings: Any,
+    ) -> None:
+        batch = from_keywords(env, 1, settings, many=False)
+        # `gym.make` keeps its limit for a TimeLimit wrapper, which ours must not forestall.
+        limit = min(_limit_of_gym_make(), MAX_STEP_LIMIT)
+        if batch.step_limit is not None and limit > batch.step_limit:
+            if settings.get("max_steps") is not None:
+                raise BadValueError(
+                    f"max_steps ({batch.step_limit}) and max_episode_steps ({limit}) disagree, "
+                    "but they are names for one setting"
+                )
+            batch.step_limit = limit
+        super().__init__(batch, REFUSE, render_mode, dtype)
+        self.metadata = render_metadata(self.settings)
+        self.observation_space = self._space(batch.observation_space)
+        self.action_space = batch.action_space
 
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        # `gym.make` keeps `max_episode_steps` for its TimeLimit wrapper. Unless the world is told
-        # too, its own limit would silently cut a longer one short.
-        caller = sys._getframe(1)
-        if caller.f_code is gymnasium.make.__code__:
-            limit = caller.f_locals["max_episode_steps"]
-            settings.setdefault("max_episode_steps", None if limit == -1 else limit)
-        super().__init__(one_focal_settings(**settings), render_mode)
-        self.observation_space = observation_space(self.settings)
-        self.action_space = action_space()
+    def _make_views(self) -> None:
+        super()._make_views()
+        # A memoryview gives plain Python numbers, several times faster than NumPy's indexing.
+        actions = self._actions.data if self._check.is_discrete else self._actions
+        numbers = (array.data for array in self._out[1:])
+        self._views: Any = actions, self._out.observations[0], *numbers, self._env.info_name
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        self._begin(seed, options)
+    ) -> tuple[Any, dict[str, Any]]:
+        self._reset(self._everyone, seed, options, self._out)
         if seed is not None:
             super().reset(seed=int(seed))
-        return self._rows[0].copy(), {"search_time": 0}
+        observation = self._out.observations[0].astype(self.observation_space.dtype)
+        return observation, {self._env.info_name: self._out.infos.item()}
 
-    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        self._moves[0] = checked_move(action)
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        actions, observation, rewards, terminated, truncated, infos, info_name = self._views
+        actions[0] = self._check.one(action)
         if self._step() == REFUSED:
-            self._engine.check_step(self._actions, REFUSE)
-        if self._viewer is not None:
-            self._show()
-        return (
-            self._rows[0].copy(),
-            self._rewards[0],
-            self._terminated[0],
-            self._truncated[0],
-            {"search_time": self._search_times[0]},
-        )
+            self._check.explain(self._env, self._actions, REFUSE)
+        if self._display is not None:
+            self._show(self._out)
+        observation = observation.astype(self._dtype) if self._dtype else observation.copy()
+        return observation, rewards[0], terminated[0], truncated[0], {info_name: infos[0]}
+
+    def render(self) -> Any:
+        return self._render(0)
+
+
+def _limit_of_gym_make() -> int:
+    """The longest limit of any `gym.make` under way, or 0. Gymnasium tells no environment of it."""
+    limits = [0]
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        if frame.f_code is gymnasium.make.__code__:
+            given, spec = frame.f_locals["max_episode_steps"], frame.f_locals["env_spec"]
+            limits.append(given or spec.max_episode_steps or 0)
+    return max(limits)

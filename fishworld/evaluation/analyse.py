@@ -1,32 +1,28 @@
 """`fishworld.analyse`: counting a policy's moves against where the food was (4.13)."""
 
 import warnings
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fishworld import registry
 from fishworld.baselines.allocation import torus_of
-from fishworld.checks import MAX_SEED, fits_in_memory, whole_number
+from fishworld.checks import fits_in_memory, whole_number
 from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
-from fishworld.evaluation.evaluate import (
-    DEFAULT_SEARCHES,
-    MAX_EPISODES,
-    default_episodes,
-)
-from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
-from fishworld.evaluation.following import Follower, Integers, offset_cells
+from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
 from fishworld.evaluation.jackknife import jackknife
+from fishworld.evaluation.moves import moves_of, offset_cells
+from fishworld.evaluation.plan import MAX_EPISODES, Plan
 from fishworld.evaluation.results import Estimate
-from fishworld.evaluation.subject import Subject, describe
-from fishworld.grid.settings import PolicyLike
+from fishworld.evaluation.rollout import Rollout
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.streams import FITTING, streams_for
+from fishworld.policies.resolve import described
+from fishworld.protocols import PolicyLike
 
 N_GROUPS = 32
 """World k is counted in group k % N_GROUPS, and the jackknife leaves out a group at a time."""
-_WORLDS_PER_SLOT = 16
 
 
 class UndersampledWarning(UserWarning):
@@ -36,7 +32,7 @@ class UndersampledWarning(UserWarning):
 class _Tally(NamedTuple):
     counts: Counts
     """[true or shuffled food, group, move, row, column]"""
-    n_moves: Integers
+    scores: Any
     """[world]"""
     n_truncated: int
 
@@ -44,42 +40,34 @@ class _Tally(NamedTuple):
 def analyse(
     policy: PolicyLike,
     *,
-    env: str | None = None,
-    episodes: int | None = None,
-    seed: int = 0,
-    deterministic: bool = False,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
-    **settings: Any,
-) -> Analysis:
-    """Measure how much the moves of `policy` tell about the food.
+    **world: Any,
+) -> Any:
+    """Measure how much the moves of `policy` tell about the food, as an `Analysis`.
 
     The arguments are those of `evaluate`, and so are the worlds that are played.
     """
-    seed, pool = whole_number("seed", seed, 0, MAX_SEED), Workers(workers, ray)
-    if episodes is not None:
-        episodes = whole_number("episodes", episodes, N_GROUPS, MAX_EPISODES)
-    subject = Subject.of(policy, episodes or DEFAULT_SEARCHES, env, deterministic, **settings)
-    world, name = subject.world, describe(policy)
-    episodes = episodes or default_episodes(world)
-    if not subject.is_thread_safe and ray is None:
-        pool = Workers(1)
+    pool, plan = Workers(workers, ray), Plan.of(policy, **world)
+    whole_number("episodes", plan.episodes, N_GROUPS, MAX_EPISODES)
+    own = plan.settings.game.analysis
+    return (registry.load(own) if own else _analyse_moves)(plan, pool, progress)
 
-    chunk = max(_WORLDS_PER_SLOT * subject.n_slots, N_GROUPS**2 // world.n_focal)
-    chunks = [range(episodes)[start : start + chunk] for start in range(0, episodes, chunk)]
+
+def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
+    world, episodes = plan.settings, plan.episodes
+    Rollout(plan, range(1)).env.tracks()  # Refuses a game that has none.
     shape = (2, N_GROUPS, N_MOVES, *world.shape)
-    n_copies = 3 + min(pool.count or usable_cores(), len(chunks))
+    n_copies = 3 + min(TASKS_PER_WORKER * (pool.count or usable_cores()), len(plan.chunks()))
     what = f"the counts of {episodes:,} worlds of size {world.size}"
     fits_in_memory(what, 8 * n_copies * int(np.prod(shape)) + 24 * episodes)
 
-    counts, n_moves, n_truncated = np.zeros(shape, np.int64), [], 0
-    with progress_bar(f"analysing {name}", len(chunks), progress) as show:
-        for tally in pool.map([partial(_tally, subject, seed, worlds) for worlds in chunks]):
-            counts += tally.counts
-            n_moves.append(tally.n_moves)
-            n_truncated += tally.n_truncated
-            show(len(n_moves))
+    counts, scores, n_truncated = np.zeros(shape, np.int64), [], 0
+    for tally in plan.map(_tally, pool, "analysing", progress):
+        counts += tally.counts
+        scores.append(tally.scores)
+        n_truncated += tally.n_truncated
     true, shuffled = counts
     if true.any(axis=(1, 2, 3)).sum() < 2:
         raise BadValueError(
@@ -87,15 +75,15 @@ def analyse(
             f"{world.sensor_range}, nearly every fish senses the food from the start"
         )
     analysis = Analysis(
-        policy=name,
-        env=subject.env,
-        settings=world.as_keywords(),
-        seed=seed,
+        policy=plan.name,
+        env=world.env,
+        settings=described(world),
+        seed=plan.seed,
         episodes=episodes,
         information=jackknife(bits_in_moves, after_moving(true)),
         information_before=jackknife(bits_in_moves, true),
         null=jackknife(bits_in_moves, after_moving(shuffled)),
-        search_time=Estimate.of(np.concatenate(n_moves) / world.n_focal),
+        search_time=Estimate.of(np.concatenate(scores)),
         truncated=n_truncated / (episodes * world.n_focal),
         torus=torus_of(world),
         counts=true,
@@ -105,23 +93,24 @@ def analyse(
             f"{analysis.n_moves:,} moves are too few to remove the bias at size {world.size} "
             f"(the shuffled null is {analysis.null} bit); ask for more episodes",
             UndersampledWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
     return analysis
 
 
-def _tally(subject: Subject, seed: int, worlds: range) -> _Tally:
-    shape, n_cells = subject.world.shape, subject.world.shape[0] * subject.world.shape[1]
+def _tally(plan: Plan, worlds: range) -> _Tally:
+    shape, n_cells = plan.settings.shape, int(np.prod(plan.settings.shape))
     counts = np.zeros((2, N_GROUPS * N_MOVES * n_cells), np.int64)
     # Shuffling whole foods among the paths, not single moves, keeps the correlations along a path
     # that set the size of the bias.
-    dealt = streams_for(FITTING, seed, worlds.start, len(worlds)) % np.uint64(n_cells)
+    dealt = streams_for(FITTING, plan.seed, worlds.start, len(worlds)) % np.uint64(n_cells)
     shuffled_food = np.array(np.unravel_index(dealt.astype(np.int64), shape))
-    follower = Follower(subject)
-    for chosen in follower.choices(seed, worlds):
-        start = ((worlds.start + chosen.worlds) % N_GROUPS * N_MOVES + chosen.moves) * n_cells
-        for table, food in zip(counts, (chosen.food, shuffled_food[:, chosen.worlds]), strict=True):
-            np.add.at(table, start + offset_cells(chosen.positions, food, shape), 1)
-    search_times, found = follower.searches
+    rollout = Rollout(plan, worlds)
+    for made in moves_of(rollout):
+        start = ((worlds.start + made.worlds) % N_GROUPS * N_MOVES + made.moves) * n_cells
+        to_shuffled = shuffled_food[:, made.worlds] - made.positions
+        for table, offsets in zip(counts, (made.offsets, to_shuffled), strict=True):
+            np.add.at(table, start + offset_cells(offsets, shape), 1)
+    scores, cut_short = rollout.scores
     by_group = counts.reshape(2, N_GROUPS, N_MOVES, *shape)
-    return _Tally(by_group, search_times.sum(axis=1), int((~found).sum()))
+    return _Tally(by_group, scores.mean(axis=1), int(cut_short.sum()))

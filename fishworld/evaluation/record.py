@@ -6,132 +6,112 @@ import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
 
 from fishworld import __version__
-from fishworld.baselines.learned.stored_settings import with_absolute_folders
-from fishworld.baselines.signalling import game_for, plays_signalling
-from fishworld.checks import MAX_SEED, import_extra, one_of, whole_number
-from fishworld.envs.search import env as engine
-from fishworld.envs.signalling.settings import GAMES
+from fishworld.baselines.learned.stored_settings import absolute
+from fishworld.checks import import_extra, whole_number
 from fishworld.errors import BadValueError
-from fishworld.evaluation import signalling
-from fishworld.evaluation.episodes import Episode, fish_episodes, game_episodes
 from fishworld.evaluation.execution import progress_bar
-from fishworld.evaluation.subject import Subject, describe
-from fishworld.grid.settings import WORLDS, PolicyLike
+from fishworld.evaluation.plan import Plan
+from fishworld.evaluation.rollout import Rollout
+from fishworld.policies.resolve import described
+from fishworld.protocols import PolicyLike
 
 DEFAULT_EPISODES = 1_000
 MAX_EPISODES = 10**7
-
-
-class _Source(NamedTuple):
-    env: str
-    settings: dict[str, Any]
-    spaces: tuple[gymnasium.Space[Any], gymnasium.Space[Any]]
-    """Of observations, and of actions."""
-    is_recoverable: bool
-    """Whether `gymnasium.make` can rebuild the environment from the settings."""
-    n_agents: int
-    episodes: Iterator[Episode]
 
 
 def record(
     policy: PolicyLike,
     dataset: str,
     *,
-    env: str | None = None,
-    episodes: int = DEFAULT_EPISODES,
-    seed: int = 0,
-    deterministic: bool = False,
+    episodes: int | None = None,
     progress: bool = False,
-    **settings: Any,
+    **world: Any,
 ) -> Any:
     """Save episodes as a new Minari dataset, with an id like `fishworld/social-v0`, and load it.
 
     The other arguments are those of `evaluate`, and so are the worlds or games that are played.
-    Each focal fish's search is an episode: that of fish f in world k has id `k * n_focal + f`.
+    Each focal agent has an episode: that of agent a in world k has id `k * n_focal + a`.
     """
     minari: Any = import_extra("minari", "record")
-    one_of("env", env, (*WORLDS, *GAMES, None))
-    seed = whole_number("seed", seed, 0, MAX_SEED)
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+    episodes = whole_number(
+        "episodes", DEFAULT_EPISODES if episodes is None else episodes, 1, MAX_EPISODES
+    )
     with _new_dataset(minari, dataset) as folder:
-        kind = _player if plays_signalling(policy, env) else _fish
-        source = kind(policy, env, episodes, seed, deterministic, settings)
-        spec = dataclasses.replace(gymnasium.spec(source.env), kwargs=source.settings)
-        storage = minari.dataset.minari_storage.MinariStorage.new(
-            folder, *source.spaces, spec if source.is_recoverable else None
+        plan = Plan.of(policy, episodes=episodes, **world)
+        settings, example = plan.settings.with_policies(absolute), Rollout(plan, range(1)).env
+        spec = gymnasium.spec(settings.env)
+        spec = dataclasses.replace(spec, kwargs=spec.kwargs | settings.as_keywords())
+        # Only names and folders are kept, so that opening a dataset runs none of its maker's code.
+        is_recoverable = plan.n_agents == 1 and all(
+            isinstance(each, str) for each in settings.policies()
         )
-        made_by: dict[str, Any] = {
+        storage = minari.dataset.minari_storage.MinariStorage.new(
+            folder,
+            example.observation_space,
+            example.action_space,
+            spec if is_recoverable else None,
+        )
+        made_by = {
             "version": __version__,
-            "env": source.env,
-            "settings": source.settings,
+            "env": settings.env,
+            "settings": described(settings),
+            "seed": plan.seed,
+            "deterministic": plan.policy.sampling == "deterministic",
         }
-        made_by |= {"seed": seed, "deterministic": deterministic}
         storage.update_metadata(
             {
                 "dataset_id": dataset,
                 "minari_version": minari.__version__,
-                "algorithm_name": describe(policy),
-                "fishworld": json.loads(json.dumps(made_by, default=describe)),
+                "algorithm_name": plan.name,
+                "fishworld": json.loads(json.dumps(made_by)),
             }
         )
-        label = f"recording {describe(policy)}"
-        with progress_bar(label, episodes * source.n_agents, progress) as show:
+        with progress_bar(f"recording {plan.name}", episodes * plan.n_agents, progress) as show:
 
             def buffers() -> Iterator[Any]:
-                for n_done, episode in enumerate(source.episodes, 1):
-                    arrays = {name: np.array(steps) for name, steps in vars(episode).items()}
-                    yield minari.data_collector.EpisodeBuffer(**arrays)
+                played = (each for chunk in plan.chunks() for each in _episodes(plan, chunk))
+                for n_done, episode in enumerate(played, 1):
+                    yield minari.data_collector.EpisodeBuffer(**episode)
                     show(n_done)
 
             storage.update_episodes(buffers())
     return minari.load_dataset(dataset)
 
 
-def _fish(
-    policy: PolicyLike,
-    env: str | None,
-    count: int,
-    seed: int,
-    deterministic: bool,
-    settings: dict[str, Any],
-) -> _Source:
-    subject = Subject.of(policy, count, env, deterministic, **settings)
-    world = subject.world
-    return _Source(
-        subject.env,
-        with_absolute_folders(world.as_keywords()),
-        (engine.observation_space(world), engine.action_space()),
-        world.n_focal == 1 and not callable(world.others),
-        world.n_focal,
-        fish_episodes(subject, seed, count),
-    )
-
-
-def _player(
-    policy: PolicyLike,
-    env: str | None,
-    count: int,
-    seed: int,
-    deterministic: bool,
-    settings: dict[str, Any],
-) -> _Source:
-    env, game = game_for(policy, env, settings)
-    play, _ = signalling.plan(policy, game, deterministic)
-    example = gymnasium.make(env, **game.as_keywords() | {"partner": None})
-    return _Source(
-        env,
-        {"game": env, **with_absolute_folders(game.as_keywords())},
-        (example.observation_space, example.action_space),
-        not callable(game.partner),
-        1,
-        game_episodes(play, seed, count),
-    )
+def _episodes(plan: Plan, worlds: range) -> Iterator[dict[str, Any]]:
+    """Each focal agent's episode, world after world. It has one more observation than steps."""
+    rollout, n_agents = Rollout(plan, worlds), plan.n_agents
+    out, dtype = rollout.timestep, rollout.env.action_space.dtype
+    playing: dict[int, list[Any]] = {}
+    finished: dict[int, list[Any]] = {}
+    n_given = 0
+    for _ in rollout:
+        for row in np.flatnonzero(rollout.first.repeat(n_agents)).tolist():
+            playing[row] = [out.observations[row].copy()]
+        actions = rollout.actions.astype(dtype)
+        rollout.step()
+        for row, steps in list(playing.items()):
+            steps.append(
+                (out.observations[row].copy(), actions[row], *(part[row] for part in out[1:4]))
+            )
+            if out.terminated[row] or out.truncated[row]:
+                slot, agent = divmod(row, n_agents)
+                finished[rollout.occupants[slot] * n_agents + agent] = playing.pop(row)
+        while n_given in finished:
+            first, *steps = finished.pop(n_given)
+            seen, *rest = map(np.array, zip(*steps, strict=True))
+            names = "actions", "rewards", "terminations", "truncations"
+            # Minari cannot print an episode that has no infos at all.
+            yield {"observations": np.concatenate([first[None], seen]), "infos": {}} | dict(
+                zip(names, rest, strict=True)
+            )
+            n_given += 1
 
 
 @contextlib.contextmanager

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fishworld.protocols import SEARCH_TIME, Metric
+
 
 class Estimate(NamedTuple):
     """A mean over independent samples."""
@@ -44,42 +46,62 @@ def json_number(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Result:
-    """A policy's mean search time in Fishworld, or its mean return in a signalling game."""
+    """A policy's mean search time, or its mean return."""
 
     policy: str
     env: str
     settings: dict[str, Any] = dataclasses.field(repr=False)
     seed: int
-    episodes: int
     actions: str | None
     """For a trained policy, "sampled" or "deterministic"."""
-    mean: float
-    """A lower bound if any search was truncated."""
-    stderr: float
-    """Over worlds, since the fish of one world are not independent."""
-    truncated: float = 0.0
+    metric: Metric = dataclasses.field(repr=False)
+    scores: NDArray[Any] = dataclasses.field(repr=False)
+    """[episode, focal agent]"""
+    truncated: float
     """The share of searches that `max_steps` cut short."""
-    search_times: NDArray[np.int64] | None = dataclasses.field(default=None, repr=False)
-    """[world, focal fish]"""
-    returns: NDArray[np.float64] | None = dataclasses.field(default=None, repr=False)
-    """[episode], in a signalling game."""
+    episodes: int = dataclasses.field(init=False)
+    mean: float = dataclasses.field(init=False)
+    """A lower bound if any search was truncated."""
+    stderr: float = dataclasses.field(init=False)
+    """Over episodes, since the agents of one are not independent."""
+
+    def __post_init__(self) -> None:
+        for name, value in zip(
+            ("mean", "stderr", "episodes"), Estimate.of(self.samples), strict=True
+        ):
+            object.__setattr__(self, name, value)
 
     @property
     def samples(self) -> NDArray[np.float64]:
-        """The independent values whose mean is `mean`: one for each world or episode."""
-        if self.search_times is None:
-            return np.asarray(self.returns)
-        return self.search_times.mean(axis=1)  # type: ignore[no-any-return]
+        """The independent values whose mean is `mean`: one for each episode."""
+        return self.scores.mean(axis=1)  # type: ignore[no-any-return]
+
+    @property
+    def search_times(self) -> Any:
+        """[world, focal fish], if that is what the game measures."""
+        return self.scores if self.metric == SEARCH_TIME else None
+
+    @property
+    def returns(self) -> Any:
+        """[world, focal fish] in any other fish world, and [episode] in a game of one agent."""
+        if self.metric == SEARCH_TIME:
+            return None
+        return (
+            self.scores
+            if "n_focal" in self.settings or self.scores.shape[1] > 1
+            else self.scores[:, 0]
+        )
 
     def __str__(self) -> str:
         return ("≥ " if self.truncated else "") + with_error(self.mean, self.stderr)
 
     def as_json(self) -> dict[str, Any]:
-        values = {**vars(self), "stderr": json_number(self.stderr)}
-        return {
-            name: value.tolist() if isinstance(value, np.ndarray) else value
-            for name, value in values.items()
-            if value is not None or name == "stderr"
+        names = "policy", "env", "settings", "seed", "episodes", "actions", "mean", "truncated"
+        values = {name: getattr(self, name) for name in (*names, "search_times", "returns")}
+        given = {name: value for name, value in values.items() if value is not None}
+        lists = {
+            name: value.tolist() for name, value in given.items() if isinstance(value, np.ndarray)
         }
+        return given | {"stderr": json_number(self.stderr)} | lists

@@ -21,6 +21,7 @@ class Scenario:
     sensor_range: int = 2
     observe_prob: float = 1.0
     n_decoys: int = 0
+    env: str = "Fishworld-v0"
 
     @property
     def settings(self) -> dict[str, Any]:

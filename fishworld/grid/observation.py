@@ -1,6 +1,9 @@
 """The layout of an observation: six planes of the sensed square, then five flags."""
 
+from typing import Any
+
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
@@ -20,6 +23,15 @@ BLANK = -1
 
 def observation_length(sensor_range: int) -> int:
     return N_PLANES * (2 * sensor_range + 1) ** 2 + N_FLAGS
+
+
+def observation_space(sensor_range: int) -> "spaces.Box[Any]":
+    return spaces.Box(0, MAX_COUNT, (observation_length(sensor_range),), np.uint8)
+
+
+def begins(settings: Any, observations: Observation) -> NDArray[np.bool_]:
+    """Which rows have the "none" flag."""
+    return observations[:, observation_length(settings.sensor_range) - 1] > 0
 
 
 @inline

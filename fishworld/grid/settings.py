@@ -1,70 +1,77 @@
-"""The settings of a Fishworld, shared by every interface."""
+"""The settings that fish worlds share."""
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 
-from fishworld.checks import build, one_of, real_number, setting, whole_number
-from fishworld.errors import BadTypeError, BadValueError
+from fishworld.checks import whole_number
+from fishworld.errors import BadValueError
+from fishworld.protocols import PolicyLike
+from fishworld.settings import Settings, policy_or_folder, read_number, setting
 
 MAX_SIDE = 1024
 MAX_FISH = 10_000
 MAX_STEPS = 10**9
 
-SCRIPTED = ("random", "infotaxis", "social", "lookahead", "sweep", "planner")
 NEIGHBOURS = ("moves", "presence", "shuffled", "hidden")
 
-WORLDS: dict[str, dict[str, Any]] = {
-    "Fishworld-v0": {},
-    "FishworldSolo-v0": {"n_fish": 1},
-    "FishworldCrowd-v0": {"n_fish": 95},
-}
 
-PolicyLike = str | os.PathLike[str] | Callable[..., Any]
-"""A baseline's name, a run folder, or a function from observations to actions."""
+def _read_size(text: str) -> Any:
+    sides = [read_number(side) for side in re.split(r"[\sx,]+", text.strip())]
+    return sides[0] if len(sides) == 1 else sides
 
 
 @dataclasses.dataclass(frozen=True)
-class WorldSettings:
-    """Everything that defines a world and who swims in it."""
+class GridSettings(Settings):
+    """A torus and who swims in it. A world of your own can add its settings to these."""
 
-    size: int | tuple[int, int] = setting(25, "side of the torus, or its rows and columns")
-    sensor_range: int = setting(2, "a fish senses the square within this many cells")
-    n_fish: int = setting(10, "everyone in the world")
-    n_focal: int = setting(1, "how many fish the caller or the evaluated policy moves")
-    others: PolicyLike | Mapping[str, int] = setting(
-        "infotaxis", "the policy of the rest, or a mix of policies with a count for each"
+    size: int | tuple[int, int] = setting(
+        25, "side of the torus, or its rows and columns, as in 11x17", parse=_read_size
     )
-    max_steps: int | None = setting(None, "truncate after this many steps, or at 4 x cells")
-    neighbours: str = setting("moves", f"what a fish sees of others: {', '.join(NEIGHBOURS)}")
-    observe_prob: float = setting(1.0, "the chance of noticing each neighbour at each step")
-    n_decoys: int = setting(0, "how many of the others seek a different food cell")
-    likelihood: Any = setting(
-        None, "the table, or its .npy file, with which social fish read their neighbours' moves"
+    sensor_range: int = setting(
+        2, "a fish senses the square within this many cells", (0, MAX_SIDE // 2 - 1)
     )
+    n_fish: int = setting(10, "everyone in the world", (1, MAX_FISH))
+    n_focal: int = setting(1, "how many fish you or the evaluated policy move", (1, MAX_FISH))
+    others: PolicyLike = setting(
+        "infotaxis", "the policy of the rest, or a mix with a count for each", holds_policies=True
+    )
+    max_steps: int | None = setting(
+        None, "truncate after this many steps, or at 4 x cells", (1, MAX_STEPS)
+    )
+
+    # What scripted fish assume of a world that has no such settings.
+    neighbours = "moves"
+    observe_prob = 1.0
+    n_decoys = 0
+    likelihood = cast(Any, None)
 
     def __post_init__(self) -> None:
-        def keep(name: str, value: Any) -> None:
-            object.__setattr__(self, name, value)
+        super().__post_init__()
+        whole_number("n_focal (at most n_fish)", self.n_focal, 1, self.n_fish)
+        self.keep("size", self._checked_size())
+        self.keep("others", self._checked_others())
 
-        keep("sensor_range", whole_number("sensor_range", self.sensor_range, 0, MAX_SIDE // 2 - 1))
-        keep("size", self._checked_size())
-        keep("n_fish", whole_number("n_fish", self.n_fish, 1, MAX_FISH))
-        keep("n_focal", whole_number("n_focal (at most n_fish)", self.n_focal, 1, self.n_fish))
-        keep("others", self._checked_others())
-        if self.max_steps is not None:
-            keep("max_steps", whole_number("max_steps", self.max_steps, 1, MAX_STEPS))
-        one_of("neighbours", self.neighbours, NEIGHBOURS)
-        keep("observe_prob", real_number("observe_prob", self.observe_prob, 0, 1))
-        name = "n_decoys (at most n_fish - n_focal)"
-        keep("n_decoys", whole_number(name, self.n_decoys, 0, self.n_others))
-        if self.n_decoys and self.shape == (1, 1):
-            raise BadValueError("n_decoys needs a second cell for the decoy, but size is 1")
-        if self.likelihood is not None:
-            keep("likelihood", self._checked_likelihood())
+    @classmethod
+    def for_many_agents(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Every fish is focal, unless it is said or a mix counts the others."""
+        if "n_focal" in values:
+            return values
+        n_fish = whole_number("n_fish", values.get("n_fish", cls.n_fish), 1, MAX_FISH)
+        others = values.get("others")
+        if isinstance(others, Mapping):
+            counts = (whole_number("a count in others", n, 0, n_fish - 1) for n in others.values())
+            return values | {"n_focal": max(n_fish - sum(counts), 1)}
+        if others is not None or values.get("n_decoys"):
+            raise BadValueError(
+                "every fish is focal here by default, which leaves none for others or n_decoys; "
+                f"also set n_focal, to at most n_fish ({n_fish})"
+            )
+        return values | {"n_focal": n_fish}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -79,18 +86,23 @@ class WorldSettings:
         return self.max_steps or 4 * self.shape[0] * self.shape[1]
 
     @property
+    def default_episodes(self) -> int:
+        return max(20_000 // self.n_focal, 1_000)
+
+    @property
+    def bytes_per_env(self) -> int:
+        view = 32 * (2 * self.sensor_range + 1) ** 2
+        return self.n_fish * (6 * self.shape[0] * self.shape[1] + view)
+
+    @property
     def mix(self) -> list[tuple[PolicyLike, int]]:
-        """The other fish as (policy, count), in the order of their numbers: learned ones first."""
+        """The other fish as (policy, count), in the order of their numbers: scripted ones last."""
         if not isinstance(self.others, Mapping):
             return [(self.others, self.n_others)]
-        return sorted(self.others.items(), key=lambda group: group[0] in SCRIPTED)
+        return sorted(self.others.items(), key=lambda group: self.is_scripted(group[0]))
 
-    def as_keywords(self) -> dict[str, Any]:
-        """The settings as plain values, fit for JSON unless `others` is a function."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        if self.likelihood is not None:
-            values["likelihood"] = self.likelihood.tolist()
-        return values
+    def is_scripted(self, policy: PolicyLike) -> bool:
+        return isinstance(policy, str) and policy in self.game.scripted
 
     def _checked_size(self) -> int | tuple[int, int]:
         name = f"each side of size, at sensor_range {self.sensor_range},"
@@ -103,22 +115,12 @@ class WorldSettings:
         rows, columns = (whole_number(name, side, least, MAX_SIDE) for side in size)
         return rows, columns
 
-    def _checked_others(self) -> PolicyLike | dict[str, int]:
-        others = self.others
-        if callable(others):
-            return others
-        if isinstance(others, str | os.PathLike):
-            return os.fspath(others)
-        if not isinstance(others, Mapping) or not all(
-            isinstance(name, str | os.PathLike) for name in others
-        ):
-            raise BadTypeError(
-                "others must be a policy's name, a run folder, a function, or a mix such as "
-                f"{{'infotaxis': 5, 'random': 4}}, not {others!r}"
-            )
+    def _checked_others(self) -> PolicyLike:
+        if not isinstance(self.others, Mapping):
+            return policy_or_folder(self.others)
         counts = {
-            os.fspath(name): whole_number(f"others[{name!r}]", count, 0, MAX_FISH)
-            for name, count in others.items()
+            policy_or_folder(policy): whole_number(f"others[{policy!r}]", count, 0, MAX_FISH)
+            for policy, count in self.others.items()
         }
         if sum(counts.values()) != self.n_others:
             raise BadValueError(
@@ -126,6 +128,28 @@ class WorldSettings:
                 f"{self.n_others}"
             )
         return counts
+
+
+@dataclasses.dataclass(frozen=True)
+class WorldSettings(GridSettings):
+    """A compiled world, with the controls on what fish see of each other."""
+
+    neighbours: str = setting("moves", "what a fish sees of others", choices=NEIGHBOURS)
+    observe_prob: float = setting(
+        1.0, "the chance of noticing each neighbour at each step", (0.0, 1.0)
+    )
+    n_decoys: int = setting(0, "how many of the others seek a different food cell", (0, MAX_FISH))
+    likelihood: Any = setting(
+        None, "the table, or its .npy file, with which social fish read moves", parse=str
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("n_decoys (at most n_fish - n_focal)", self.n_decoys, 0, self.n_others)
+        if self.n_decoys and self.shape == (1, 1):
+            raise BadValueError("n_decoys needs a second cell for the decoy, but size is 1")
+        if self.likelihood is not None:
+            self.keep("likelihood", self._checked_likelihood())
 
     def _checked_likelihood(self) -> Any:
         shape = (4, *self.shape)
@@ -143,46 +167,3 @@ class WorldSettings:
             raise BadValueError(f"{wanted}, but its values run from {table.min()} to {table.max()}")
         table.flags.writeable = False
         return table
-
-
-def world_settings(env_id: str = "Fishworld-v0", /, **values: Any) -> WorldSettings:
-    """Settings from users' keywords, in which the libraries' names for `max_steps` also count."""
-    limits = {
-        name: limit
-        for name in ("max_steps", "max_episode_steps", "max_cycles")
-        if (limit := values.pop(name, None)) is not None
-    }
-    for name, limit in limits.items():
-        values["max_steps"] = whole_number(name, limit, 1, MAX_STEPS)
-    if len(set(limits.values())) > 1:
-        raise BadValueError(f"{limits} disagree, but they are names for one setting")
-    return build(WorldSettings, WORLDS[one_of("env", env_id, WORLDS)] | values)
-
-
-def all_focal_settings(**values: Any) -> WorldSettings:
-    """Settings for the multi-agent interfaces, where every fish is focal unless it is said."""
-    if "n_focal" not in values:
-        n_fish = world_settings(n_fish=values.get("n_fish", WorldSettings.n_fish)).n_fish
-        others = values.get("others")
-        if isinstance(others, Mapping):
-            counts = (whole_number("a count in others", n, 0, n_fish - 1) for n in others.values())
-            values["n_focal"] = max(n_fish - sum(counts), 1)
-        elif others is not None or values.get("n_decoys"):
-            raise BadValueError(
-                "every fish is focal here by default, which leaves none for others or n_decoys; "
-                f"also set n_focal, to at most n_fish ({n_fish})"
-            )
-        else:
-            values["n_focal"] = n_fish
-    return world_settings(**values)
-
-
-def one_focal_settings(**values: Any) -> WorldSettings:
-    """Settings for the Gymnasium interfaces."""
-    settings = world_settings(**values)
-    if settings.n_focal != 1:
-        raise BadValueError(
-            f"a Gymnasium environment moves one fish, so n_focal must be 1, not {settings.n_focal};"
-            " for more, use fishworld.parallel_env or fishworld.Simulator"
-        )
-    return settings

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.checks import seed_or_entropy
 from fishworld.kernels.compiler import inline, kernel
 
 Record = Any
@@ -58,15 +59,24 @@ def _fill_branches(key: Key, purpose: int, first: int, streams: NDArray[np.uint6
 
 # Each purpose has its own streams, so that no evaluation meets a world that training has seen.
 ENVIRONMENT, EVALUATION, POLICY, FITTING = range(4)
+_LARGE_SEED = 2**63 - 2
+"""From here on a seed is no index that a kernel can count to, and is hashed."""
 
 
 def streams_for(purpose: int, seed: int, first: int, count: int) -> NDArray[np.uint64]:
     """Streams `first` to `first + count` of a seed. Each depends on its number alone."""
     streams = np.empty(count, np.uint64)
-    _fill_branches(np.uint64(seed), purpose, first, streams)
+    key = seed if seed < 2**64 else np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
+    _fill_branches(np.uint64(key), purpose, first, streams)
     return streams
 
 
-def environment_streams(seed: int, count: int) -> NDArray[np.uint64]:
-    """The streams of environments seeded with `seed`, `seed + 1` and so on."""
-    return streams_for(ENVIRONMENT, 0, seed, count)
+def environment_streams(seed: object, count: int) -> NDArray[np.uint64]:
+    """The streams of environments seeded with `seed`, `seed + 1` and so on, or with entropy."""
+    first = seed_or_entropy(seed)
+    n_small = min(max(_LARGE_SEED - first, 0), count)
+    large = (
+        np.random.SeedSequence(first + n).generate_state(1, np.uint64)
+        for n in range(n_small, count)
+    )
+    return np.concatenate([streams_for(ENVIRONMENT, 0, min(first, _LARGE_SEED), n_small), *large])

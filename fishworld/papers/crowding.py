@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import infotaxis_likelihood, torus_of
 from fishworld.baselines.belief import Cells
-from fishworld.baselines.fish import ScriptedFish
+from fishworld.baselines.fish import ScriptedActor
 from fishworld.evaluation.analysis import distances_to_sense, progress_of_moves
-from fishworld.evaluation.following import Follower, Integers, offset_cells
 from fishworld.evaluation.jackknife import jackknife
+from fishworld.evaluation.moves import Integers, moves_of, offset_cells
+from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
-from fishworld.evaluation.subject import Subject
+from fishworld.evaluation.rollout import Rollout
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import MAX_STEPS, WorldSettings
 from fishworld.grid.torus import N_MOVES
 from fishworld.papers.comparison import Comparison, difference, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+from fishworld.protocols import Policy
 from fishworld.rendering import style
 
 SOCIAL = "all social"
@@ -49,11 +51,12 @@ class Point(NamedTuple):
 Outcomes = dict[tuple[str, int], Point]
 
 
-class Inspected(ScriptedFish):
-    """A social fish whose mind can be read."""
+class Inspected(ScriptedActor):
+    """A social fish whose belief can be read."""
 
-    def __init__(self, settings: WorldSettings) -> None:
-        super().__init__("social", settings, seed=0)
+    def __init__(self, settings: WorldSettings, n_rows: int, seed: int) -> None:
+        super().__init__("social", settings, n_rows, seed)
+        self.settings = settings
 
     def beliefs_of(self, rows: Integers) -> Cells:
         """[row, cell], centred on the fish."""
@@ -69,8 +72,8 @@ class Inspected(ScriptedFish):
 class NeverAimless(Inspected):
     """With no gain in reach, it heads for the nearest cell that could still hold the food."""
 
-    def __init__(self, settings: WorldSettings) -> None:
-        super().__init__(settings)
+    def __init__(self, settings: WorldSettings, n_rows: int, seed: int) -> None:
+        super().__init__(settings, n_rows, seed)
         torus = torus_of(settings)
         self._nearest_first = distances_to_sense(torus).argsort(axis=None, kind="stable")
         self._move_towards = progress_of_moves(torus).argmax(axis=0).ravel()
@@ -84,6 +87,16 @@ class NeverAimless(Inspected):
         return moves
 
 
+class Started(Policy):
+    thread_safe = uses_streams = True
+
+    def __init__(self, kind: type[Inspected]) -> None:
+        self._kind = kind
+
+    def start(self, settings: WorldSettings, n_rows: int, seed: int) -> Inspected:
+        return self._kind(settings, n_rows, seed)
+
+
 def confidently_wrong(beliefs: Cells, food: Integers) -> NDArray[np.bool_]:
     """Whether the food is outside the likeliest cells that hold `CONFIDENCE` of each belief."""
     at_food = beliefs[np.arange(len(food)), food]
@@ -94,16 +107,14 @@ def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Point:
     n_focal, likelihood = 1 if variant == AMONG_INFOTAXIS else n_fish, None
     if variant == NEVER_WRONG:
         likelihood = (infotaxis_likelihood(torus_of(WorldSettings())) > 0) / N_MOVES
-    world = WorldSettings(
-        n_fish=n_fish, n_focal=n_focal, max_steps=MAX_STEPS, likelihood=likelihood
-    )
+    world = {"n_fish": n_fish, "n_focal": n_focal, "max_steps": MAX_STEPS, "likelihood": likelihood}
     kind = NeverAimless if variant == NEVER_AIMLESS else Inspected
-    follower = Follower(Subject.of(kind(world), episodes, **world.as_keywords()))
-    fish = follower.policy
-    assert isinstance(fish, Inspected)
+    plan = Plan.of(Started(kind), None, episodes, seed, **world)  # type: ignore[arg-type]
+    rollout = Rollout(plan, range(episodes))
     n_moves, n_random, n_wrong = np.zeros((3, episodes))
-    for chosen in follower.choices(seed, range(episodes)):
-        food = offset_cells(chosen.positions, chosen.food, world.shape)
+    for chosen in moves_of(rollout):
+        fish, food = rollout.actor, offset_cells(chosen.offsets, plan.settings.shape)
+        assert isinstance(fish, Inspected)
         tally = partial(np.bincount, chosen.worlds, minlength=episodes)
         n_moves += tally()
         n_random += tally(fish.moved_at_random()[chosen.rows])

@@ -13,7 +13,6 @@ from torch.utils.tensorboard.writer import SummaryWriter
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.baselines.learned.stored_settings import with_policies
-from fishworld.checks import build
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.curve import draw_curve, write_curve
@@ -35,7 +34,7 @@ class Run:
     def read(cls, folder: RunFolder) -> "Run":
         try:
             settings = checked_settings(folder.env, folder.settings)
-            job = Job(folder.env, settings, build(TrainingSettings, folder.training))
+            job = Job(folder.env, settings, TrainingSettings(**folder.training))
         except (TypeError, ValueError) as error:
             raise RunFolderError(f"{folder.path} has damaged settings: {error}") from error
         checkpoint = Checkpoint.read(folder)

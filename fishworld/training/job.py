@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from fishworld import registry
 from fishworld.baselines.learned.fish import LearnedFish
-from fishworld.baselines.learned.player import LearnedPlayer
-from fishworld.envs.signalling.settings import GAMES, ROLES, SignallingSettings, game_settings
+from fishworld.envs.signalling.learned import learned_player
+from fishworld.envs.signalling.settings import ROLES, SignallingSettings
 from fishworld.errors import BadValueError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
-from fishworld.grid.settings import WorldSettings, world_settings
+from fishworld.grid.settings import WorldSettings
+from fishworld.protocols import Policy
 from fishworld.training.learner import Learner, Tensors
 from fishworld.training.school import SchoolVecEnv
 from fishworld.training.settings import TrainingSettings
@@ -28,7 +30,7 @@ _LEAST_GAME_HORIZON = 24
 
 
 def checked_settings(env: str, values: Mapping[str, Any]) -> WorldSettings | SignallingSettings:
-    return game_settings(env, **values) if env in GAMES else world_settings(env, **values)
+    return registry.settings_for(env, **values)  # type: ignore[no-any-return]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,15 +80,15 @@ class Job:
     def validate(self, actors: Mapping[str, Tensors]) -> Result:
         settings, episodes = self.settings, _VALIDATION_EPISODES
         keywords = settings.as_keywords()
-        policy: LearnedFish | LearnedPlayer
+        policy: Policy
         if isinstance(settings, WorldSettings):
             policy = LearnedFish(actors["fish"], self.training.inputs, settings)
             episodes = max(episodes // settings.n_focal, _LEAST_VALIDATION_WORLDS)
         else:
-            policy = LearnedPlayer(actors[settings.role], settings)
+            policy = learned_player(actors[settings.role], settings)
             if self.training.joint:
                 bob = dataclasses.replace(settings, role="bob")
-                keywords["partner"] = LearnedPlayer(actors["bob"], bob)
+                keywords["partner"] = learned_player(actors["bob"], bob)
         return evaluate(
             policy, env=self.env, episodes=episodes, seed=VALIDATION_SEED, workers=1, **keywords
         )

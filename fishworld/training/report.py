@@ -13,6 +13,7 @@ from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result, json_number
 from fishworld.files import write_json
 from fishworld.grid.settings import WorldSettings
+from fishworld.policies.named import Named
 from fishworld.training.job import checked_settings
 
 FORMAT = {"format": "fishworld-training-report", "version": 1}
@@ -85,7 +86,7 @@ def report(folders: Sequence[Path], **evaluation: Any) -> Report:
         for group, members in groups.items()
         for name, result in members.items()
     }
-    results |= {name: score(name) for name in _baselines(settings)}
+    results |= {name: score(Named(name)) for name in _baselines(settings)}
     # Cross-play pairs share players, so they are no independent sample.
     across_seeds = {
         group: Estimate.of([result.mean for result in members.values()])

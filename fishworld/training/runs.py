@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import fishworld
+from fishworld import registry
 from fishworld.baselines.learned.run_folder import COPIES, DESCRIPTION, RunFolder
 from fishworld.baselines.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
-from fishworld.checks import one_of, whole_number
-from fishworld.envs.signalling.settings import GAMES
+from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.grid.settings import WORLDS
+from fishworld.grid.settings import GridSettings
 from fishworld.training.driver import LOCK, Run, drive, locked
 from fishworld.training.job import Job, checked_settings
 from fishworld.training.recipes import completed
@@ -144,7 +144,6 @@ def _check_unused(folder: Path) -> None:
 
 
 def _new_job(env: str, values: Mapping[str, Any]) -> Job:
-    one_of("env", env, [*WORLDS, *GAMES])
     learning = {name: value for name, value in values.items() if name in vars(TrainingSettings())}
     rest = {name: value for name, value in values.items() if name not in learning}
     for name in OTHER_AGENTS:
@@ -152,7 +151,10 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
             raise BadTypeError(
                 f"a run folder cannot keep a function as {name}; give a name or folder"
             )
-    if env in GAMES and learning.keys() & {"inputs", "turn_cost"}:
+    if not issubclass(registry.game(env).settings, GridSettings) and learning.keys() & {
+        "inputs",
+        "turn_cost",
+    }:
         raise BadValueError(f"inputs and turn_cost are settings for fish, not for {env}")
     settings = checked_settings(env, with_absolute_folders(rest))
     return Job(env, settings, completed(TrainingSettings(**learning), settings))

@@ -11,13 +11,11 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.learned.features import STRAIGHT_ON, Features, compass_moves
 from fishworld.baselines.maps import Rows
-from fishworld.checks import seed_or_entropy
-from fishworld.envs.background import new_engine
-from fishworld.envs.search.batch import SKIP
-from fishworld.envs.search.env import action_space
+from fishworld.envs.making import make_env
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.settings import WorldSettings
 from fishworld.kernels.streams import environment_streams
+from fishworld.protocols import SKIP
 from fishworld.wrappers.sb3 import OneObjectVecEnv
 
 REWARD_SCALE = 0.02
@@ -36,18 +34,19 @@ class SchoolVecEnv(OneObjectVecEnv):
     ) -> None:
         self.target, self.render_mode, self.settings = self, None, settings
         # At worst, every world is down to its last fish.
-        self._engine = new_engine(settings, n_rows)
+        self._engine = make_env(settings, n_rows)
         self._report, self._turn_cost = self._engine.new_timestep(), turn_cost
         self._moves = np.zeros(n_rows * settings.n_focal, np.int64)
         self._look = Features(settings, inputs, len(self._moves))
         self.stand_in: Callable[[Cells], NDArray[Any]]
         space = spaces.Box(0, MAX_COUNT, (self._look.length,), np.float32)
-        super().__init__(n_rows, space, action_space())
+        super().__init__(n_rows, space, self._engine.action_space)
 
     def reset(self) -> Cells:
-        worlds = self._engine.state.worlds
-        worlds["stream"] = environment_streams(seed_or_entropy(self._seeds[0]), len(worlds))
-        worlds["n_focal_active"] = 0
+        self._engine = make_env(self.settings, self.num_envs)
+        self._report = self._engine.new_timestep()
+        streams = environment_streams(self._seeds[0], self.num_envs)
+        self._engine.seed(np.ones(self.num_envs, np.bool_), streams)
         self._reset_seeds()
         # The rows' fish come first in each of these, then those that are waiting.
         self._fish, self._inputs, self._headings = self._begin_worlds(self.num_envs)
@@ -59,8 +58,8 @@ class SchoolVecEnv(OneObjectVecEnv):
         worlds = np.flatnonzero(~self._engine.running())[: max(-(-n_fish // n_focal), 0)]
         mask = np.zeros(self.num_envs, np.bool_)
         mask[worlds] = True
-        self._engine.begin(mask)
-        self._engine.write_report(mask, self._report)
+        self._engine.reset(mask)
+        self._engine.observe(mask, self._report)
         fish = (worlds[:, None] * n_focal + np.arange(n_focal)).ravel()
         return fish, *self._look(self._report.observations[fish], fish)
 

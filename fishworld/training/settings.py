@@ -3,8 +3,9 @@
 import dataclasses
 from typing import Any
 
-from fishworld.checks import one_of, real_number, setting, whole_number
+from fishworld.checks import one_of, real_number, whole_number
 from fishworld.errors import BadTypeError
+from fishworld.settings import setting
 
 ALGORITHMS = ("ppo", "a2c", "dqn", "recurrent-ppo")
 INPUTS = ("raw", "unseen", "belief")

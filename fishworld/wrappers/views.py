@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import Space, spaces
@@ -13,7 +13,7 @@ from fishworld.baselines.maps import Rows
 from fishworld.baselines.observer import Maps
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
-from fishworld.grid.settings import WorldSettings
+from fishworld.grid.settings import GridSettings
 
 Viewed = NDArray[np.float32]
 
@@ -47,7 +47,7 @@ class View(ABC):
     action_space: Space[Any] | None = None
     """None if actions pass unchanged."""
 
-    def __init__(self, settings: WorldSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
+    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
         self._settings, self._length = settings, space.shape[0]
 
     def __call__(self, observations: ArrayLike, rows: Rows) -> Viewed:
@@ -92,7 +92,7 @@ class View(ABC):
 
 
 class GridView(View):
-    def __init__(self, settings: WorldSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
+    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
         super().__init__(settings, space, n_rows)
         shape = as_grid(space.low, settings.sensor_range).shape
         # Not uint8, which Stable-Baselines3 would take for an image, and scale and transpose.
@@ -105,9 +105,9 @@ class GridView(View):
 class UnseenView(View):
     social = False
 
-    def __init__(self, settings: WorldSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
+    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
         super().__init__(settings, space, n_rows)
-        self._maps = Maps(settings, n_rows, social=self.social)
+        self._maps = Maps(cast(Any, settings), n_rows, social=self.social)
         lengths = self._length, math.prod(settings.shape)
         self.space = spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
 
@@ -132,7 +132,7 @@ def new_view(name: str, env: Any, n_rows: int) -> View:
         base = base.get_attr("unwrapped")[0]
     settings, space = getattr(base, "settings", None), _one_agents(env, "observation_space")
     if not (
-        isinstance(settings, WorldSettings)
+        isinstance(settings, GridSettings)
         and isinstance(space, spaces.Box)
         and len(space.shape) == 1
         and space.shape == _one_agents(base, "observation_space").shape

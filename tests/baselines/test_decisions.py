@@ -6,10 +6,11 @@ import fishworld
 from fishworld import baselines
 from fishworld.baselines.allocation import infotaxis_likelihood
 from fishworld.evaluation.bounds import non_social_bound
-from fishworld.grid.settings import SCRIPTED, WorldSettings
+from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import Torus
 from fishworld.wrappers import BeliefMap, UnseenMap
 from tests import literal
+from tests.ids import SCRIPTED
 
 
 @pytest.mark.parametrize(("name", "wrapper"), [("infotaxis", UnseenMap), ("social", BeliefMap)])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.grid.settings import SCRIPTED
 from tests import literal
+from tests.ids import SCRIPTED
 
 BOUND = 58.08
 

@@ -12,10 +12,10 @@ import pytest
 
 import fishworld
 from examples.local_ray import on_loopback_only
+from fishworld.errors import PolicyError
 from fishworld.evaluation import cluster, execution
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.execution import Workers
-from fishworld.evaluation.searches import PolicyError
 from fishworld.papers.reproduce import reproduce
 from tests.ecosystem import mishaps, samples
 from tests.ecosystem.samples import BRIEF_TRAINING, SMALL

@@ -10,10 +10,10 @@ import pytest
 
 import fishworld
 from fishworld.cli import main
-from fishworld.envs.signalling.settings import GAMES
-from fishworld.evaluation.searches import PolicyError
+from fishworld.errors import PolicyError
 from tests.ecosystem import samples
 from tests.ecosystem.samples import SMALL
+from tests.ids import GAMES
 
 
 @pytest.fixture(autouse=True)

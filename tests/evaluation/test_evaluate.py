@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -5,9 +6,10 @@ import pytest
 
 import fishworld
 from fishworld import baselines
-from fishworld.evaluation import searches
+from fishworld.errors import PolicyError
+from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import with_error
-from fishworld.evaluation.subject import Subject
+from fishworld.evaluation.rollout import play
 
 
 def times(policy, **options):
@@ -24,7 +26,9 @@ def test_a_world_depends_on_its_seed_and_number_alone(policy):
 
 @pytest.mark.parametrize("n_slots", [1, 7, 256])
 def test_no_batch_size_favours_short_episodes(n_slots):
-    played, _ = searches.play(Subject.of("infotaxis", n_slots), 0, range(200))
+    played, _ = play(
+        dataclasses.replace(Plan.of("infotaxis"), n_slots=n_slots, scripted=None), range(200)
+    )
     np.testing.assert_array_equal(played, times("infotaxis", episodes=200))
 
 
@@ -82,15 +86,19 @@ def test_a_failing_policy_is_reported_with_its_world():
             raise KeyError("fin")
         return np.ones(len(rows), int)
 
-    with pytest.raises(searches.PolicyError, match=f"world {first_free_start}: KeyError: 'fin'"):
+    with pytest.raises(PolicyError, match=f"world {first_free_start}: KeyError: 'fin'"):
         times(fails_beside_food, episodes=200, max_steps=5)
-    with pytest.raises(searches.PolicyError, match=r"world 0 must be .* not 7"):
+    with pytest.raises(PolicyError, match=r"world 0 must be .* not 7"):
         times(lambda rows: np.full(len(rows), 7), episodes=5)
 
 
-def test_a_policy_made_for_another_torus_is_refused():
+def test_a_baseline_object_plays_as_its_name_or_is_refused():
+    world = {"size": 30, "n_decoys": 9, "episodes": 50}
+    np.testing.assert_array_equal(
+        times(baselines.make("planner"), **world), times("planner", **world)
+    )
     with pytest.raises(ValueError, match="made for size"):
-        times(baselines.make("infotaxis"), size=30)
+        times(baselines.make("infotaxis", size=25), size=30)
 
 
 @pytest.mark.parametrize(

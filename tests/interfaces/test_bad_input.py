@@ -39,7 +39,7 @@ GOOD_ACTIONS = {
         ({"n_focal": 11}, "n_focal"),
         ({"others": "infotaxi"}, "'infotaxi'.*infotaxis"),
         ({"others": {"social": 3}}, "lists 3 fish"),
-        ({"others": 3}, "others must be"),
+        ({"others": 3}, "a policy must be"),
         ({"max_steps": 0}, "max_steps"),
         ({"max_steps": 5, "max_cycles": 6}, "disagree"),
         ({"neighbours": "none"}, "'hidden'"),

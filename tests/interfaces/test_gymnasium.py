@@ -8,7 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
-from fishworld.grid.settings import WORLDS
+from tests.ids import WORLDS
 
 
 @pytest.mark.parametrize("env_id", WORLDS)

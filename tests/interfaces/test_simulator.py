@@ -32,7 +32,7 @@ def test_without_autoreset_worlds_wait_for_a_masked_reset():
     simulator.reset(seed=0)
     returns = sum(simulator.step(np.zeros((2, 5), int)).rewards for _ in range(20))
     assert not simulator.searching.any()
-    np.testing.assert_array_equal(simulator.step(np.zeros((2, 5), int)).search_times, -returns)
+    np.testing.assert_array_equal(simulator.step(np.zeros((2, 5), int)).infos, -returns)
     observations = simulator.reset(mask=[False, True])
     assert observations.any(axis=2).tolist() == simulator.searching.tolist()
     assert simulator.searching.tolist() == [[False] * 5, [True] * 5]

@@ -11,10 +11,10 @@ from fishworld.baselines.allocation import infotaxis_likelihood
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
+from fishworld.errors import PolicyError
 from fishworld.evaluation.analyse import UndersampledWarning, _tally
 from fishworld.evaluation.analysis import after_moving, bits_in_moves
-from fishworld.evaluation.searches import PolicyError
-from fishworld.evaluation.subject import Subject
+from fishworld.evaluation.plan import Plan
 from fishworld.grid.settings import WorldSettings
 from fishworld.training.settings import INPUTS
 
@@ -124,9 +124,9 @@ def test_workers_change_nothing():
 
 
 def test_a_task_survives_pickling():
-    subject = Subject.of("infotaxis", 40, **SMALL)
+    subject = Plan.of("infotaxis", episodes=40, **SMALL)
     copied = pickle.loads(pickle.dumps(subject))
-    np.testing.assert_array_equal(*(_tally(s, 0, range(40)).counts for s in (subject, copied)))
+    np.testing.assert_array_equal(*(_tally(s, range(40)).counts for s in (subject, copied)))
 
 
 def test_a_thin_sample_is_flagged():
@@ -138,7 +138,7 @@ def test_a_thin_sample_is_flagged():
     ("policy", "keywords", "error", "cause"),
     [
         ("nobody", {}, ValueError, "unknown policy"),
-        ("oracle", {}, ValueError, "no fish"),
+        ("oracle", {}, ValueError, "no positions"),
         ("random", {"env": "Signalling-v0"}, ValueError, "env"),
         ("random", {"episodes": 3}, ValueError, "episodes"),
         ("random", {"size": 5, "episodes": 40}, ValueError, "no moves"),

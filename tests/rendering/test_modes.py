@@ -71,7 +71,7 @@ def test_a_neighbours_move_shapes_the_heat_map():
     assert len({colour_at(frame, row, 8) for row in range(5)}) > 1
 
 
-@pytest.mark.parametrize(("size", "reach"), [(1, 0), (5, 2), ((3, 700), 1)])
+@pytest.mark.parametrize(("size", "sensor_range"), [(1, 0), (5, 2), ((3, 700), 1)])
 def test_extreme_worlds_are_drawn(size, sensor_range):
     env = gym.make(
         "Fishworld-v0",

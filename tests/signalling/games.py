@@ -2,9 +2,9 @@
 
 import pytest
 
-from fishworld.envs.signalling.settings import GAMES
+from tests.ids import GAMES
 
-INFORM, DECIDE, PERSUADE, REPUTATION = GAMES
+INFORM, DECIDE, PERSUADE, REPUTATION = GAMES[:4]
 
 EXACT_LIES = {"continuous": True, "lying": True}
 FORMS = {

@@ -11,10 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fishworld import baselines, evaluate
 from fishworld import information as info
-from fishworld.envs.signalling.settings import game_settings
+from fishworld.errors import PolicyError
 from fishworld.evaluation.results import Estimate
-from fishworld.evaluation.searches import PolicyError
-from fishworld.evaluation.signalling import plan
 from tests.signalling.games import (
     DECIDE,
     EXACT_LIES,
@@ -194,8 +192,8 @@ def test_a_seed_repeats_a_random_alice():
     ("policy", "keywords", "cause"),
     [
         ("orcale", {}, "unknown policy 'orcale'.*oracle"),
-        ("social", {"env": INFORM}, "unknown policy 'social'.*oracle"),
-        ("oracle", {"env": "Fishworld-v0"}, "no fish"),
+        ("social", {"env": INFORM}, "plays only in Fishworld"),
+        ("oracle", {"env": "Fishworld-v0"}, "plays only in Signalling"),
         ("oracle", {"env": "Signalling"}, "env must be one of"),
         ("oracle", {"role": "bob"}, "'oracle' plays alice"),
         ("oracle", {"n_step_topics": 500}, "plans"),
@@ -211,20 +209,14 @@ def test_bad_requests_are_refused(policy, keywords, cause):
 
 def test_a_policy_for_another_game_is_refused():
     alice = baselines.make("oracle", env=DECIDE)
-    with pytest.raises(ValueError, match="rounds 1 -> 3"):
-        evaluate(alice, env=INFORM)
-    with pytest.raises(ValueError, match="it plays alice, not bob"):
+    with pytest.raises(ValueError, match="made for rounds=1"):
+        evaluate(baselines.make("oracle", rounds=1), env=INFORM)
+    with pytest.raises(ValueError, match="'oracle' plays alice"):
         gymnasium.make(DECIDE, partner=alice)
-    with pytest.raises(ValueError, match="observations have"):
+    with pytest.raises(ValueError, match="has 145 entries"):
         alice(gymnasium.make(INFORM).reset()[0])
 
 
 def test_a_failing_function_is_reported_with_its_episodes():
-    with pytest.raises(PolicyError, match=r"seed 4.*episodes 0-9.*not 17"):
+    with pytest.raises(PolicyError, match=r"seed 4.*world 0.*not 17"):
         evaluate(lambda seen: 17, env=INFORM, episodes=10, seed=4)
-
-
-def test_a_chunk_need_not_be_a_whole_number_of_batches():
-    """Evaluations of over a million episodes have such chunks."""
-    play, _ = plan("random", game_settings(INFORM), False)
-    assert_array_equal(play(0, range(300)), evaluate("random", env=INFORM, episodes=300).returns)

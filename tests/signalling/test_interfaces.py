@@ -17,7 +17,7 @@ from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, see
 from stable_baselines3.common.env_checker import check_env as check_sb3_env
 
 import fishworld
-from fishworld.envs.signalling.settings import game_settings
+from fishworld.registry import settings_for
 from tests.signalling.games import (
     DECIDE,
     FORMS,
@@ -207,7 +207,7 @@ def test_stepping_needs_a_reset_and_a_bad_action_changes_nothing(make):
         env.step(action)
     env.reset(seed=0)
     bad = action | {"bob_0": [np.nan]} if isinstance(action, dict) else action - 20
-    with pytest.raises(ValueError, match="action must be"):
+    with pytest.raises(ValueError, match=r"action of .* must be"):
         env.step(bad)
     assert data_equivalence(play(env, action), play(twin, action), exact=True)
 
@@ -216,7 +216,7 @@ def test_stepping_needs_a_reset_and_a_bad_action_changes_nothing(make):
 def test_a_bad_topic_is_refused(action):
     env = gymnasium.make(INFORM)
     env.reset()
-    with pytest.raises(ValueError, match="alice's action must be whole numbers from 0 to 16"):
+    with pytest.raises(ValueError, match="must be whole numbers from 0 to 16"):
         env.step(action)
 
 
@@ -251,7 +251,7 @@ def test_a_finished_game_refuses_steps():
         ({"alice_utility": [[1], [2]]}, "needs bob_utility"),
         ({"partner": "oracle"}, "partner must be one of trusting"),
         ({"partner": "trustful"}, "unknown policy 'trustful'.*trusting, wary, deaf"),
-        ({"partner": 3}, "partner must be"),
+        ({"partner": 3}, "a policy must be"),
         ({"render_mode": "png"}, "render_mode must be"),
     ],
 )
@@ -266,5 +266,5 @@ def test_too_many_games_are_refused_before_allocating():
 
 
 def test_settings_survive_json(tmp_path):
-    settings = game_settings(DECIDE, priors=np.eye(2), rounds=np.int64(2), partner=tmp_path)
-    assert game_settings(INFORM, **json.loads(json.dumps(settings.as_keywords()))) == settings
+    settings = settings_for(DECIDE, priors=np.eye(2), rounds=np.int64(2), partner=tmp_path)
+    assert settings_for(INFORM, **json.loads(json.dumps(settings.as_keywords()))) == settings

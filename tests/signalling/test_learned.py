@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fishworld
 from fishworld import baselines, evaluate
-from fishworld.baselines.learned import DoesNotFitError, run_folder
-from fishworld.baselines.learned.player import LearnedPlayer
+from fishworld.baselines.learned import run_folder
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
-from fishworld.envs.signalling.settings import game_settings
+from fishworld.errors import DoesNotFitError
+from fishworld.registry import settings_for
 from tests.signalling.games import DECIDE, INFORM, PERSUADE, REPUTATION
 
 
@@ -34,7 +34,7 @@ def recurrent(n_inputs, n_outputs, **extra):
 
 def save(path, game, settings=None, **players):
     path.mkdir(exist_ok=True)
-    run = RunFolder(path, game, game_settings(game, **settings or {}).as_keywords(), {}, {}, "")
+    run = RunFolder(path, game, settings_for(game, **settings or {}).as_keywords(), {}, {}, "")
     run.describe()
     for role, weights in players.items():
         run.write_tensors(role, weights)
@@ -45,35 +45,33 @@ def first_observations(game, count, **settings):
     return gymnasium.make_vec(game, count, **settings).reset(seed=0)[0]
 
 
-def test_each_discrete_entry_is_sampled_from_its_own_logits():
+def test_each_discrete_entry_is_sampled_from_its_own_logits(tmp_path):
     logits = np.full(17 + 9, -50.0)
     logits[[2, 5, 17 + 4, 17 + 8]] = np.log([0.25, 0.75, 0.9, 0.1])
     weights, seen = constant(n_inputs(REPUTATION), logits), first_observations(REPUTATION, 10_000)
-    actions = LearnedPlayer(weights, game_settings(REPUTATION), seed=0)(seen)
+    actions = baselines.make(save(tmp_path, REPUTATION, alice=weights), seed=0)(seen)
     assert_allclose((actions == [2, 8]).mean(axis=0), [0.25, 0.1], atol=0.015)
     assert (actions == [2, 8]).all(axis=1).mean() == pytest.approx(0.025, abs=0.006)
-    likeliest = LearnedPlayer(weights, game_settings(REPUTATION), deterministic=True)
+    likeliest = baselines.make(tmp_path, deterministic=True)
     assert_array_equal(likeliest(seen[0]), [5, 4])
 
 
-def test_a_continuous_action_is_gaussian_and_clipped():
+def test_a_continuous_action_is_gaussian_and_clipped(tmp_path):
     settings = {"continuous": True, "n_basis": 2}
     weights = constant(n_inputs(DECIDE, **settings), [0.3, 1], log_std=np.log([0.1, 1]))
-    alice = LearnedPlayer(weights, game_settings(DECIDE, **settings), seed=0)
+    alice = baselines.make(save(tmp_path, DECIDE, settings, alice=weights), seed=0)
     free, clipped = alice(first_observations(DECIDE, 10_000, **settings)).T
     assert (free.mean(), free.std()) == pytest.approx((0.3, 0.1), abs=0.004)
     assert (clipped == 1).mean() == pytest.approx(0.5, abs=0.02)
 
 
 def test_a_shipped_name_plays_its_own_game(tmp_path, monkeypatch):
-    weights = constant(n_inputs(PERSUADE, rounds=2), np.eye(17)[0])
-    save(tmp_path / "learned-p1", PERSUADE, {"rounds": 2}, alice=weights)
+    weights = constant(n_inputs(PERSUADE), np.eye(17)[0])
+    save(tmp_path / "learned-p1", PERSUADE, alice=weights)
     monkeypatch.setattr(run_folder, "SHIPPED", tmp_path)
     result = evaluate("learned-p1", episodes=50, deterministic=True)
     assert (result.env, result.actions) == (PERSUADE, "deterministic")
-    assert_array_equal(
-        result.returns, evaluate("truthful", env=PERSUADE, rounds=2, episodes=50).returns
-    )
+    assert_array_equal(result.returns, evaluate("truthful", env=PERSUADE, episodes=50).returns)
 
 
 @pytest.fixture

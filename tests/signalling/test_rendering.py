@@ -67,5 +67,5 @@ def test_the_picture_gains_a_topic_once_it_is_said():
 
 def test_gymnasium_accepts_every_render_mode(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setattr("fishworld.envs.signalling.display.FRAMES_PER_SECOND", 1000)
+    monkeypatch.setitem(vars(fishworld.game(DECIDE)), "fps", 1000)
     check_env(gymnasium.make(DECIDE))

@@ -3,7 +3,7 @@ import pytest
 
 import fishworld
 from fishworld.baselines.learned.features import Features
-from fishworld.grid.settings import WorldSettings
+from fishworld.registry import settings_for
 from fishworld.training.school import REWARD_SCALE, SchoolVecEnv
 
 BEGINNING = 125
@@ -22,7 +22,9 @@ def rollout(settings, n_steps):
 
 def test_no_finished_fish_reaches_the_learner():
     n_free = 0
-    for inputs, rewards, dones, _ in rollout(WorldSettings(11, n_focal=10, max_steps=6), 200):
+    for inputs, rewards, dones, _ in rollout(
+        settings_for("Fishworld-v0", size=11, n_focal=10, max_steps=6), 200
+    ):
         assert inputs.any(axis=1).all()
         # Only a fish that began beside the food goes unpaid, and it ends at once.
         free = rewards == 0
@@ -37,7 +39,9 @@ def test_timeouts_are_marked_for_bootstrapping_and_finds_are_not():
     # Straight on for six steps covers 5 of the 11 columns, whole.
     endings = [
         info
-        for _, _, dones, infos in rollout(WorldSettings(11, n_focal=1, max_steps=6), 600)
+        for _, _, dones, infos in rollout(
+            settings_for("Fishworld-v0", size=11, n_focal=1, max_steps=6), 600
+        )
         for done, info in zip(dones, infos, strict=True)
         if done
     ]
@@ -51,7 +55,7 @@ def test_timeouts_are_marked_for_bootstrapping_and_finds_are_not():
 
 @pytest.mark.parametrize("kind", ["raw", "unseen", "belief"])
 def test_turning_the_whole_scene_changes_no_input(kind):
-    rng, settings = np.random.default_rng(0), WorldSettings(n_fish=40)
+    rng, settings = np.random.default_rng(0), settings_for("Fishworld-v0", n_fish=40)
     cells, moves = rng.integers(0, 9, (41, 2)), rng.integers(0, 4, (4, 40))
     cells[0] = 17, 17
     lasts = []

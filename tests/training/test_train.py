@@ -13,7 +13,7 @@ from fishworld import baselines
 from fishworld.baselines.learned.network import Actor
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
-from fishworld.grid.settings import WorldSettings
+from fishworld.registry import settings_for
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.driver import Run
 from fishworld.training.job import Job
@@ -49,7 +49,7 @@ def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_the_exported_network_computes_what_torch_does(algorithm):
-    settings = WorldSettings(size=9)
+    settings = settings_for("Fishworld-v0", size=9)
     training = TrainingSettings(algorithm, n_envs=4, hidden=8, minibatch=64)
     learner = Job("Fishworld-v0", settings, completed(training, settings)).learners(0)["fish"]
     before = learner.actor_weights()["head.weight"]

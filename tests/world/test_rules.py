@@ -101,7 +101,7 @@ def test_counts_saturate_with_300_fish_on_one_cell():
     assert env.observation_space("fish_7").contains(observations["fish_7"])
 
 
-@pytest.mark.parametrize("others", fishworld.grid.settings.SCRIPTED)
+@pytest.mark.parametrize("others", fishworld.game("Fishworld-v0").scripted)
 def test_where_everyone_sees_the_food_the_first_step_ends_for_free(others):
     env = gym.make("Fishworld-v0", size=5, others=others)
     observation, info = env.reset(seed=0)

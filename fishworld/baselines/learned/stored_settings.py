@@ -5,15 +5,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from fishworld import registry
 from fishworld.baselines.learned.run_folder import shipped_names
-from fishworld.envs.signalling.settings import ALICES, BOBS
-from fishworld.grid.settings import SCRIPTED
 
 OTHER_AGENTS = ("others", "partner")
 
 
 def with_absolute_folders(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return with_policies(settings, _absolute)
+    return with_policies(settings, absolute)
 
 
 def with_policies(settings: Mapping[str, Any], change: Callable[[Any], Any]) -> dict[str, Any]:
@@ -25,8 +24,11 @@ def with_policies(settings: Mapping[str, Any], change: Callable[[Any], Any]) -> 
     return {key: each(value) if key in OTHER_AGENTS else value for key, value in settings.items()}
 
 
-def _absolute(policy: Any) -> Any:
-    names = (*SCRIPTED, *ALICES, *BOBS, *shipped_names())
+def absolute(policy: Any) -> Any:
+    names = [
+        *shipped_names(),
+        *(name for env in registry.ids() for name in registry.game(env).scripted),
+    ]
     if isinstance(policy, str | os.PathLike) and policy not in names:
         folder = Path(policy).expanduser()
         if folder.exists():

@@ -7,7 +7,7 @@ from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import decide, decisions_per_call
 from fishworld.baselines.memory import memory_of
 from fishworld.envs.search.rules import is_done, observe, reset, reward, step
-from fishworld.envs.search.state import State, Timestep
+from fishworld.envs.search.state import State
 from fishworld.grid.fish import policy_stream
 from fishworld.grid.neighbours import Survey, end_survey, survey
 from fishworld.grid.observation import N_FLAGS, Observation
@@ -15,13 +15,9 @@ from fishworld.grid.scenes import Layout
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
 from fishworld.kernels.streams import Record, draw
+from fishworld.protocols import REFUSE, REFUSED, RESTART, Mask, Timestep
 
-Mask = NDArray[np.bool_]
 Actions = NDArray[np.int64]
-
-REFUSE, RESTART, SKIP = range(3)
-"""What a step does with a world whose episode is over."""
-REFUSED = -1
 
 
 @inline

@@ -1,4 +1,4 @@
-"""A batch of worlds and the kernels bound to it: what every Fishworld interface drives."""
+"""A batch of search worlds, with the kernels bound to it."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -6,123 +6,110 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from fishworld.baselines.scripted import Codes, codes_for
-from fishworld.checks import whole_number
+from fishworld.baselines.scripted import SCRIPTS, Codes, codes_for
 from fishworld.envs.search import batch
-from fishworld.envs.search.batch import Actions, Mask
-from fishworld.envs.search.checks import ALLOWED_MOVES, checked_layout
-from fishworld.envs.search.state import Timestep, new_state, new_timestep
-from fishworld.grid.observation import MAX_COUNT, observation_length
-from fishworld.grid.settings import SCRIPTED, WorldSettings
-from fishworld.grid.torus import N_MOVES
+from fishworld.envs.search.checks import checked_layout
+from fishworld.envs.search.state import new_state
+from fishworld.grid.observation import observation_space
+from fishworld.grid.settings import WorldSettings
+from fishworld.grid.torus import N_MOVES, NO_MOVE
 from fishworld.kernels.compiler import Bound, bind
+from fishworld.protocols import BatchedEnv, Mask, Scores, Streams, Timestep, Tracks
 from fishworld.rendering.scene import Scene
 
-MAX_WORLDS = 10**8
+
+def _codes(groups: list[tuple[Any, int]]) -> Codes:
+    return codes_for(name for name, _ in groups).repeat([count for _, count in groups])
 
 
-def observation_space(settings: WorldSettings) -> "spaces.Box[Any]":
-    return spaces.Box(0, MAX_COUNT, (observation_length(settings.sensor_range),), np.uint8)
+class SearchEnv(BatchedEnv):
+    """The kernels move the scripted fish themselves."""
 
+    info_name = "search_time"
+    action_help = "the integer 0 (north), 1 (east), 2 (south) or 3 (west)"
 
-def action_space() -> spaces.Discrete[np.int64]:
-    return spaces.Discrete(N_MOVES)
+    def __init__(self, settings: WorldSettings, n_envs: int) -> None:
+        self.settings, self.n_envs = settings, n_envs
+        self.background = [group for group in settings.mix if not settings.is_scripted(group[0])]
+        scripted = _codes(settings.mix[len(self.background) :])
+        self._state, self._beliefs = new_state(settings, n_envs, scripted)
+        self.n_agents = settings.n_fish - len(scripted)
+        self.observation_space = observation_space(settings.sensor_range)
+        self.action_space = spaces.Discrete(N_MOVES)
+        last_cell = [side - 1 for side in settings.shape]
+        high = last_cell * 2 + [*last_cell, NO_MOVE, 1] * settings.n_fish
+        self.state_space = spaces.Box(0, np.maximum(high, 1), dtype=np.int16)
+        self._step, self._reset = Bound(batch.step_worlds), Bound(batch.begin_worlds)
+        self._observe, self._streams = Bound(batch.report_worlds), Bound(batch.fill_policy_streams)
 
+    @property
+    def step_limit(self) -> int:
+        return self._state.rules.max_steps
 
-def scripted_others(settings: WorldSettings) -> Codes:
-    """The policy codes of the other fish that the kernels move themselves."""
-    scripted = [(name, count) for name, count in settings.mix if name in SCRIPTED]
-    return np.repeat(codes_for(str(name) for name, _ in scripted), [count for _, count in scripted])
+    @step_limit.setter
+    def step_limit(self, limit: int) -> None:
+        self._change_rules(max_steps=limit)
 
+    def wait_for_everyone(self) -> None:
+        self._change_rules(n_awaited=self.settings.n_fish)
 
-class Engine:
-    """Reports and actions have one row for each focal fish, world after world."""
+    def _change_rules(self, **changes: Any) -> None:
+        self._state = self._state._replace(rules=self._state.rules._replace(**changes))
 
-    def __init__(self, settings: WorldSettings, n_worlds: int) -> None:
-        self.settings = settings
-        self.n_worlds = whole_number("the number of worlds", n_worlds, 1, MAX_WORLDS)
-        self.state, self.beliefs = new_state(settings, self.n_worlds, scripted_others(settings))
-        self.everyone = np.ones(self.n_worlds, np.bool_)
-        self.started = False
-        self._step = Bound(batch.step_worlds)
-        self._begin = Bound(batch.begin_worlds)
-        self._report = Bound(batch.report_worlds)
+    def seed(self, mask: Mask, streams: Streams) -> None:
+        np.copyto(self._state.worlds["stream"], streams, where=mask)
 
-    def new_timestep(self) -> Timestep:
-        return new_timestep(self.n_worlds * self.settings.n_focal, len(self.state.sensed))
+    def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
+        self._reset.call(self._state, mask, checked_layout(options, self.settings))
 
-    def begin(
-        self,
-        mask: Mask,
-        options: Mapping[str, Any] | None = None,
-        streams: NDArray[np.uint64] | None = None,
-        seeded: Mask | None = None,
-    ) -> None:
-        """Reset the `mask` worlds. The `seeded` ones (or those) first take their `streams`."""
-        layout = checked_layout(options, self.settings)
-        if streams is not None:
-            np.copyto(
-                self.state.worlds["stream"], streams, where=mask if seeded is None else seeded
-            )
-        self._begin.call(self.state, mask, layout)
-        self.started = True
+    def observe(self, mask: Mask, out: Timestep) -> None:
+        self._observe.call(self._state, mask, out)
 
-    def write_report(self, mask: Mask, out: Timestep) -> None:
-        self._report.call(self.state, mask, out)
+    def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
+        return self._step.call(self._state, self._beliefs, actions, out, on_done, reused)
 
-    def step(self, actions: Actions, out: Timestep, when_over: int, reused: bool) -> int:
-        """See `batch.step_worlds`. Returns 0 only if no focal fish finished."""
-        outcome = self._step.call(self.state, self.beliefs, actions, out, when_over, reused)
-        if outcome == batch.REFUSED:
-            self.check_step(actions, when_over)
-        return outcome
-
-    def stepper(self, actions: Actions, out: Timestep) -> Callable[[], int]:
-        """`step` for fixed arrays, with no Python in between. It may return `batch.REFUSED`."""
-        arguments = self.state, self.beliefs, actions, out, batch.REFUSE, True
+    def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
+        arguments = self._state, self._beliefs, actions, out, on_done, True
         return partial(bind(batch.step_worlds, *arguments), *arguments)
 
-    def check_step(self, actions: Actions, when_over: int) -> None:
-        """Raise the reason, if the kernel would refuse this step."""
-        if when_over == batch.REFUSE and not self.running().all():
-            ended = "the episode is over: " if self.started else ""
-            raise ResetNeeded(f"{ended}call reset() before step()")
-        moves = actions.reshape(self.n_worlds, -1)
-        bad = ((moves < 0) | (moves >= N_MOVES)) & self.active(moves.shape[1])
-        if bad.any():
-            world, fish = np.argwhere(bad)[0]
-            raise BadActionError(int(world), int(fish), int(moves[world, fish]))
-
     def running(self) -> Mask:
-        return self.state.worlds["n_focal_active"] > 0
+        return self._state.worlds["n_focal_active"] > 0
 
-    def active(self, n_fish: int) -> Mask:
-        """[world, fish]: whether each of the first `n_fish` acts at the next step."""
-        return (self.state.fish["active"][:, :n_fish] > 0) & self.running()[:, None]
+    def active(self) -> Mask:
+        return (self._state.fish["active"][:, : self.n_agents] > 0) & self.running()[:, None]
 
-    def policy_streams(self) -> NDArray[np.uint64]:
-        """[world, steered fish]: the random stream that each would have as a scripted fish."""
-        streams = np.empty((self.n_worlds, self.state.rules.n_controlled), np.uint64)
-        batch.fill_policy_streams(self.state, streams)
+    def scores(self) -> Scores:
+        return Scores(self._state.fish["search_time"], self._state.fish["found"] == 0)
+
+    def policy_streams(self) -> Streams:
+        streams = np.empty((self.n_envs, self.n_agents), np.uint64)
+        self._streams.call(self._state, streams)
         return streams
 
-    def limit_steps(self, max_steps: int) -> None:
-        self.state = self.state._replace(rules=self.state.rules._replace(max_steps=max_steps))
+    def tracks(self) -> Tracks:
+        worlds, fish = self._state.worlds, self._state.fish
+        positions = np.stack([fish["row"], fish["column"]], axis=-1).view(np.int16)
+        food = np.column_stack([worlds["food_row"], worlds["food_column"]])
+        return Tracks(positions, fish["last_move"].copy(), fish["found"] == 0, food)
+
+    def state(self) -> NDArray[np.int16]:
+        """The food's and the decoy's cell, then each fish's cell, last move and find."""
+        worlds, (positions, moves, present, food) = self._state.worlds, self.tracks()
+        fish = np.dstack([positions, moves, ~present]).reshape(self.n_envs, -1)
+        return np.column_stack([food, worlds["decoy_row"], worlds["decoy_column"], fish])
 
     def scene(self, world: int) -> Scene:
-        if not self.started:
-            raise ResetNeeded("call reset() first")
-        return Scene.of(self.settings, self.state.worlds[world], self.state.fish[world])
+        return Scene.of(self.settings, self._state.worlds[world], self._state.fish[world])
 
 
-class BadActionError(ValueError):
-    def __init__(self, world: int, fish: int, action: int) -> None:
-        super().__init__(world, fish, action)
-        self.world, self.fish, self.action = world, fish, action
-
-    def __str__(self) -> str:
-        whose = f"fish {self.fish} in world {self.world}"
-        return f"the action of {whose} must be {ALLOWED_MOVES}, not {self.action}"
+def play_scripted(name: str, settings: WorldSettings, streams: Streams) -> Scores | None:
+    """Wholly inside the kernels, for worlds in which every fish is scripted."""
+    groups = [(name, settings.n_focal), *settings.mix]
+    if settings.game.make_env is not SearchEnv or any(each not in SCRIPTS for each, _ in groups):
+        return None
+    search_times = np.empty((len(streams), settings.n_focal), np.int64)
+    found = np.empty(search_times.shape, np.bool_)
+    batch.play_out(*new_state(settings, 1, _codes(groups)), streams, search_times, found)
+    return Scores(search_times, ~found)

@@ -69,26 +69,6 @@ class State(NamedTuple):
     memories: PolicyStates
 
 
-class Timestep(NamedTuple):
-    """What a step returns, with one row for each controlled fish."""
-
-    observations: NDArray[np.uint8]
-    rewards: NDArray[np.float64]
-    terminated: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
-    search_times: NDArray[np.int64]
-
-
-def new_timestep(n_rows: int, n_entries: int) -> Timestep:
-    return Timestep(
-        np.zeros((n_rows, n_entries), np.uint8),
-        np.zeros(n_rows),
-        np.zeros(n_rows, np.bool_),
-        np.zeros(n_rows, np.bool_),
-        np.zeros(n_rows, np.int64),
-    )
-
-
 def bytes_for_world(settings: WorldSettings, policies: Codes) -> int:
     n_controlled = settings.n_fish - len(policies)
     # A timestep is held once, copied once for the caller, and bounded twice by a batched space.

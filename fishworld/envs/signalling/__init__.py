@@ -1,19 +1,41 @@
-"""The signalling games for Gymnasium and PettingZoo."""
+"""The signalling games: Alice tells moments of her belief, and Bob updates by maximum entropy."""
 
-from fishworld.envs.signalling.multi_agent import (
-    SignallingAECEnv,
-    SignallingParallelEnv,
-    signalling_env,
-    signalling_parallel_env,
-)
-from fishworld.envs.signalling.single import SignallingEnv
-from fishworld.envs.signalling.vector import SignallingVectorEnv
+from typing import Any
 
-__all__ = [
-    "SignallingAECEnv",
-    "SignallingEnv",
-    "SignallingParallelEnv",
-    "SignallingVectorEnv",
-    "signalling_env",
-    "signalling_parallel_env",
-]
+from fishworld.envs import parallel
+from fishworld.envs.signalling.layout import observation_layout
+from fishworld.envs.single import FishworldEnv
+from fishworld.envs.vector import FishworldVectorEnv
+
+
+class _WithLayout:
+    settings: Any
+
+    @property
+    def layout(self) -> dict[str, slice]:
+        """The slice of each part of the agent's observation."""
+        return observation_layout(self.settings, self.settings.role)
+
+
+class SignallingEnv(_WithLayout, FishworldEnv):
+    """The agent plays `role` against `partner`."""
+
+    def __init__(
+        self, game: str = "Signalling-v0", render_mode: str | None = None, **settings: Any
+    ) -> None:
+        super().__init__(render_mode, env=game, **settings)
+
+
+class SignallingVectorEnv(_WithLayout, FishworldVectorEnv):
+    def __init__(self, num_envs: int = 1, game: str = "Signalling-v0", **settings: Any) -> None:
+        super().__init__(num_envs, env=game, **settings)
+
+
+def signalling_env(game: str = "Signalling-v0", **settings: Any) -> Any:
+    """A turn-based PettingZoo game, in which Alice and Bob are both agents."""
+    return parallel.env(game, **settings)
+
+
+def signalling_parallel_env(game: str = "Signalling-v0", **settings: Any) -> Any:
+    """The same game in simultaneous ticks."""
+    return parallel.parallel_env(game, **settings)

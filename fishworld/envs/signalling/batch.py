@@ -1,6 +1,10 @@
 """A batch of games behind a plain Python face. Every interface is an adapter over it."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from fishworld import checks
@@ -23,7 +27,7 @@ MAX_GAMES = 2**24
 _NO_ACTIONS = np.zeros((0, 0))
 
 
-class Simulator:
+class Conversations:
     """Steps `count` games. `rows` lists games by index, and a player is ALICE or BOB.
 
     `listener` is the scripted Bob by whom Alice's rounds are scored.
@@ -38,6 +42,9 @@ class Simulator:
         self.layouts = [observation_layout(settings, role) for role in ROLES]
         self.forms = [action_form(settings, role) for role in ROLES]
         self.sizes = [observation_size(layout) for layout in self.layouts]
+        self.observation_spaces = [Box(-1.0, 1.0, (size,), np.float32) for size in self.sizes]
+        self.state_space = Box(-1.0, 1.0, (sum(self.sizes),), np.float32)
+        self.before_next_deal: Callable[[], None] | None = None
         self._spans = [spans_of(layout) for layout in self.layouts]
         self._work = workspace(settings.n_messages, len(self.games.tables.situations))
         self._deal, self._speak = Bound(turns.deal_next), Bound(turns.speak)
@@ -54,10 +61,6 @@ class Simulator:
         """The `Status` of each game's latest round."""
         return self.games.states["status"]
 
-    @property
-    def has_begun(self) -> bool:
-        return bool(self.games.states["episodes"].item(0))
-
     def seed(self, rows: Integers, streams: NDArray[np.uint64]) -> None:
         self.games.states["seed"][rows] = streams
         self.games.states["episodes"][rows] = 0
@@ -67,6 +70,8 @@ class Simulator:
 
     def begin_next_conversations(self) -> None:
         if self.settings.conversations > 1:
+            if self.before_next_deal is not None:
+                self.before_next_deal()
             self._deal.call(self.games, self.everyone, False)
 
     def speak(self, rows: Integers, actions: Floats) -> None:
@@ -75,18 +80,20 @@ class Simulator:
     def respond(self, rows: Integers, actions: Floats = _NO_ACTIONS) -> None:
         self._respond.call(self.games, rows, actions)
 
-    def observe(self, player: int, rows: Integers) -> NDArray[np.float32]:
-        observations = np.empty((len(rows), self.sizes[player]), np.float32)
-        self._observers[player].call(self.games, rows, self._spans[player], observations)
-        return observations
+    def observe(self, player: int, rows: Integers, out: Any = None) -> NDArray[np.float32]:
+        seen = np.empty((len(rows), self.sizes[player]), np.float32) if out is None else out
+        self._observers[player].call(self.games, rows, self._spans[player], seen)
+        return seen
 
-    def policy_streams(self, player: int, rows: Integers) -> NDArray[np.uint64]:
-        streams = np.empty(len(rows), np.uint64)
-        self._streams.call(self.games.states, rows, player, streams)
+    def state(self) -> NDArray[np.float32]:
+        """Both observations, Alice's first."""
+        return np.hstack([self.observe(player, self.everyone) for player in range(len(ROLES))])
+
+    def policy_streams(self, player: int) -> NDArray[np.uint64]:
+        streams = np.empty(len(self.everyone), np.uint64)
+        self._streams.call(self.games.states, self.everyone, player, streams)
         return streams
 
-    def collect(self, player: int) -> Floats:
-        """What the player has earned in each game since this was last called."""
-        rewards = np.empty(len(self.everyone))
+    def collect(self, player: int, rewards: Floats) -> None:
+        """Write what the player has earned in each game since this was last called."""
         self._collect.call(self.games.states, player, rewards)
-        return rewards

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.checks import import_extra
-from fishworld.envs.signalling.scene import Heard, Scene
+from fishworld.envs.signalling.scene import Heard, Scene, scene_of
+from fishworld.envs.signalling.state import BETWEEN
 from fishworld.information.workspace import Status
+from fishworld.protocols import Mask, Renderer
 from fishworld.rendering import palette
 
 _BARS = " ▁▂▃▄▅▆▇█"
@@ -122,3 +124,23 @@ def picture(scene: Scene) -> NDArray[np.uint8]:
             axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3].copy()
+
+
+class ConversationRenderer(Renderer):
+    def __init__(self, env: Any) -> None:
+        self._games, self._endings = env.games, dict[int, Scene]()
+        env.games.before_next_deal = self._remember_endings
+
+    def _remember_endings(self) -> None:
+        """Keep conversations that have just ended, or the next deal would hide Bob's action."""
+        rows = np.flatnonzero(self._games.turns == BETWEEN).tolist()
+        self._endings = {row: scene_of(self._games, row) for row in rows}
+
+    def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:
+        self._endings = {row: scene for row, scene in self._endings.items() if not first[row]}
+
+    def text(self, env: int) -> str:
+        return text(self._endings.get(env) or scene_of(self._games, env))
+
+    def picture(self, env: int) -> NDArray[np.uint8]:
+        return picture(self._endings.get(env) or scene_of(self._games, env))

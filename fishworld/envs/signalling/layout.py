@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from numpy.typing import NDArray
 
 from fishworld.envs.signalling.settings import SignallingSettings
-from fishworld.errors import BadValueError
-from fishworld.kernels.compiler import kernel
+from fishworld.kernels.compiler import Bound, kernel
 from fishworld.kernels.vectors import Floats
 
 _PARTS = (
@@ -65,6 +66,15 @@ def observation_size(layout: dict[str, slice]) -> int:
     return int(max(part.stop for part in layout.values()))
 
 
+def begins(settings: SignallingSettings, observations: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which observations come before the role's first action of an episode."""
+    last = observations[:, -1] == 0  # The conversations gone or, with only one, the rounds.
+    if settings.role == "bob":
+        return last | (settings.conversations == 1)  # type: ignore[no-any-return]
+    rounds_gone = observation_layout(settings, "alice")["rounds_gone"].start
+    return last & (observations[:, rounds_gone] == 0)  # type: ignore[no-any-return]
+
+
 def spans_of(layout: dict[str, slice]) -> NDArray[Any]:
     """The layout as a record for kernels. A part that is absent has an empty span."""
     spans = np.zeros(1, SPANS)
@@ -74,58 +84,51 @@ def spans_of(layout: dict[str, slice]) -> NDArray[Any]:
 
 
 @kernel
-def _first_row_outside(rows: Floats, lowest: float, highest: Floats) -> int:
+def _all_within(rows: Floats, lowest: float, highest: Floats) -> bool:
     for row in range(len(rows)):
         for entry in range(len(highest)):
             if not lowest <= rows[row, entry] <= highest[entry]:
-                return row
-    return -1
+                return False
+    return True
 
 
 @dataclass
 class ActionForm:
     """An action's shape. Entries are whole numbers below `counts`, or without those within ±1."""
 
-    role: str
     shape: tuple[int, ...]
     counts: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         self.width = self.shape[0] if self.shape else 1
-        self._kinds, self._lowest = ("iu", 0.0) if self.counts else ("iuf", -1.0)
+        self._lowest, self._within = 0.0 if self.counts else -1.0, Bound(_all_within)
         self._highest = np.array(self.counts) - 1.0 if self.counts else np.ones(self.width)
 
-    def checked(self, actions: Any, batch: tuple[int, ...]) -> Floats:
-        """The actions as one row of floats a game, or an error that says what is allowed."""
-        array = np.asarray(actions)
-        if array.shape == batch + self.shape and array.dtype.kind in self._kinds:
-            rows = array.astype(np.float64, order="C").reshape(-1, self.width)
-            row = _first_row_outside(rows, self._lowest, self._highest)
-            if row < 0:
-                return rows
-            found = f"{array[row].tolist()} in row {row}" if batch else str(array.tolist())
-        else:
-            found = f"{array.dtype} values of shape {array.shape}"
-        allowed = "numbers from -1 to 1"
-        if self.counts:
-            allowed = f"whole numbers from 0 to {', '.join(str(n - 1) for n in self.counts)}"
-        raise BadValueError(
-            f"{self.role}'s action must be {allowed}, in shape {batch + self.shape}, not {found}"
-        )
+    def space(self) -> Space[Any]:
+        if not self.counts:
+            return Box(-1.0, 1.0, self.shape, np.float32)
+        return MultiDiscrete(list(self.counts)) if self.shape else Discrete(self.counts[0])
 
-    def from_rows(self, rows: Floats, batch: tuple[int, ...]) -> NDArray[Any]:
-        return rows.astype(np.int64 if self.counts else np.float32).reshape(batch + self.shape)[()]
+    def as_rows(self, actions: Any) -> Floats:
+        """Actions as the kernels take them, with a row of floats for each game."""
+        return np.array(actions, np.float64, order="C").reshape(-1, self.width)
+
+    def allows(self, rows: Floats) -> bool:
+        return self._within.call(rows, self._lowest, self._highest)
+
+    def from_rows(self, rows: Floats) -> NDArray[Any]:
+        return rows.astype(np.int64 if self.counts else np.float32).reshape(-1, *self.shape)
 
 
 def action_form(settings: SignallingSettings, role: str) -> ActionForm:
     if role == "bob":
         if settings.bob_utility is not None:
-            return ActionForm(role, (), (len(settings.bob_utility[0]),))
-        return ActionForm(role, (1 if settings.loss == "regret" else settings.n_situations or 0,))
+            return ActionForm((), (len(settings.bob_utility[0]),))
+        return ActionForm((1 if settings.loss == "regret" else settings.n_situations or 0,))
     if settings.continuous:
-        return ActionForm(role, ((settings.n_topics + settings.lying) * settings.bandwidth,))
+        return ActionForm(((settings.n_topics + settings.lying) * settings.bandwidth,))
     counts = (settings.n_topics + 1, *[settings.n_offsets] * settings.lying) * settings.bandwidth
-    return ActionForm(role, (len(counts),) if len(counts) > 1 else (), counts)
+    return ActionForm((len(counts),) if len(counts) > 1 else (), counts)
 
 
 def difference(made_for: SignallingSettings, game: SignallingSettings) -> str | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fishworld.envs.signalling import state as planes
-from fishworld.envs.signalling.batch import Simulator
+from fishworld.envs.signalling.batch import Conversations
 from fishworld.envs.signalling.listener import best_column, trust_share
 from fishworld.envs.signalling.messages import write_topic
 from fishworld.envs.signalling.settings import SignallingSettings
@@ -47,8 +47,8 @@ class Scene:
     """What Alice would have him choose."""
 
 
-def _heard(simulator: Simulator, row: int, slot: int) -> Heard:
-    settings, games = simulator.settings, simulator.games
+def _heard(conversations: Conversations, row: int, slot: int) -> Heard:
+    settings, games = conversations.settings, conversations.games
     message, names = games.messages[row, slot], topic_names(settings)
     name = names[message["topic"]]
     if settings.continuous:
@@ -66,8 +66,8 @@ def _heard(simulator: Simulator, row: int, slot: int) -> Heard:
     )
 
 
-def scene_of(simulator: Simulator, row: int) -> Scene:
-    settings, games = simulator.settings, simulator.games
+def scene_of(conversations: Conversations, row: int) -> Scene:
+    settings, games = conversations.settings, conversations.games
     state, vectors, tables = games.states[row], games.planes[row].copy(), games.tables
     slots = range(state["round"] * settings.bandwidth)
     wish = state["best_choice"] + state["bias"]
@@ -81,7 +81,7 @@ def scene_of(simulator: Simulator, row: int) -> Scene:
         bob=vectors[planes.VIEW],
         weights=vectors[planes.WEIGHTS],
         messages=[
-            _heard(simulator, row, slot)
+            _heard(conversations, row, slot)
             for slot in slots
             if games.messages[row, slot]["topic"] != SILENCE
         ],

@@ -13,15 +13,16 @@ from fishworld.envs.signalling.layout import (
     spans_of,
 )
 from fishworld.envs.signalling.observing import Observation
-from fishworld.envs.signalling.player import Player, Streams
+from fishworld.envs.signalling.player import Player
 from fishworld.envs.signalling.settings import ALICES, BOBS, SignallingSettings
 from fishworld.envs.signalling.state import MIN_WEIGHT, allocate
 from fishworld.envs.signalling.tables import REACH, TRUSTING
-from fishworld.errors import BadValueError
+from fishworld.errors import DoesNotFitError
 from fishworld.information.workspace import workspace
 from fishworld.kernels.compiler import kernel
 from fishworld.kernels.streams import branch, uniform
 from fishworld.kernels.vectors import Floats, Integers
+from fishworld.protocols import Mask, Streams
 
 MAX_PLANNED_MESSAGES = 500_000
 _FARTHEST_AIM = 2.9  # An aim at or beyond the last situation would be infeasible.
@@ -41,7 +42,7 @@ def _topic_sequences(n_topics: int, group: int, n_groups: int) -> NDArray[np.int
     sizes = range(min(group, n_topics) + 1)
     n_plans = sum(math.comb(n_topics, size) for size in sizes) ** n_groups
     if n_plans * group * n_groups > MAX_PLANNED_MESSAGES:
-        raise BadValueError(
+        raise DoesNotFitError(
             f"the oracle would have to try plans of over {MAX_PLANNED_MESSAGES:,} messages in all; "
             "use 'greedy', or fewer topics, rounds or messages a round"
         )
@@ -57,20 +58,22 @@ def _topic_sequences(n_topics: int, group: int, n_groups: int) -> NDArray[np.int
 class ScriptedPlayer(Player):
     """Decides from each observation alone, and remembers nothing."""
 
-    def __init__(self, name: str, settings: SignallingSettings, seed: int | None = None) -> None:
-        self.name = checks.one_of("policy", name, ALICES + BOBS)
+    def __init__(self, settings: SignallingSettings, n_rows: int, seed: int, name: str) -> None:
+        self.name = name
         role = "alice" if name in ALICES else "bob"
         if role != settings.role:
-            raise BadValueError(f"{name!r} plays {role}, so it cannot have role={settings.role!r}")
+            raise DoesNotFitError(
+                f"{name!r} plays {role}, so it cannot have role={settings.role!r}"
+            )
         if name in ("trusting", "wary") and not settings.show_decoding:
-            raise BadValueError(
+            raise DoesNotFitError(
                 f"{name!r} reads the decoded message, so it needs show_decoding=True"
             )
         if name == "manipulator" and not settings.lying:
-            raise BadValueError(
+            raise DoesNotFitError(
                 "'manipulator' needs lying=True; for exact lies add continuous=True"
             )
-        super().__init__(settings, seed)
+        super().__init__(settings, n_rows, seed)
         self._spans = spans_of(self._layout)
         self._games = allocate(settings, 1)
         self._work = workspace(settings.n_messages, len(self._games.tables.situations))
@@ -79,7 +82,7 @@ class ScriptedPlayer(Player):
         if name == "oracle" and not settings.continuous:
             self._honest_plans(settings.rounds)  # Refuses a game with too many.
 
-    def act(self, seen: Observation, streams: Streams, games: Integers, n_games: int) -> Floats:
+    def act(self, seen: Observation, streams: Streams, rows: Integers, first: Mask) -> Floats:
         if self.settings.role == "alice":
             return self._speak(seen, streams).reshape(len(seen), self._form.width)
         actions = np.empty((len(seen), self._form.width))

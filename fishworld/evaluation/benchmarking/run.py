@@ -6,18 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fishworld.baselines import learned
 from fishworld.checks import MAX_SEED, whole_number
-from fishworld.errors import BadValueError
+from fishworld.errors import BadValueError, DoesNotFitError, PolicyError
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
 from fishworld.evaluation.benchmarking.scores import Benchmark, Score
-from fishworld.evaluation.evaluate import MAX_EPISODES, evaluate
+from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.evaluation.plan import MAX_EPISODES
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import SCENARIOS, Scenario, scenario_named
-from fishworld.evaluation.searches import PolicyError
-from fishworld.evaluation.subject import describe
-from fishworld.grid.settings import SCRIPTED, WORLDS, PolicyLike
+from fishworld.policies import resolve
+from fishworld.policies.named import Named
+from fishworld.protocols import Policy, PolicyLike
 
 
 def benchmark(
@@ -53,7 +53,7 @@ def benchmark(
                 run = partial(evaluate, named[name], workers=workers, ray=ray, **sample)
                 try:
                     outcome.scores[name, scenario.name] = _score(run, scenario)
-                except learned.DoesNotFitError as error:
+                except DoesNotFitError as error:
                     outcome.misfits[name, scenario.name] = str(error)
                 except PolicyError as error:
                     outcome.failures[name, scenario.name] = str(error)
@@ -65,33 +65,24 @@ def benchmark(
 
 
 def _score(run: Callable[..., Result], scenario: Scenario) -> Score:
-    settings = {"env": "Fishworld-v0", **scenario.settings}
-    seen = run(**settings)
-    if settings["n_fish"] == 1:
+    seen = run(scenario=scenario.name)
+    if seen.settings["n_fish"] == 1:
         return Score(seen, seen)
     # What unseen fish do changes nothing, so the cheapest stand in for them.
-    return Score(seen, run(**settings | {"neighbours": "hidden", "others": "random"}))
+    return Score(seen, run(scenario=scenario.name, neighbours="hidden", others=Named("random")))
 
 
-def _named(given: Sequence[PolicyLike | Mapping[str, PolicyLike]]) -> dict[str, PolicyLike]:
-    named: dict[str, PolicyLike] = {}
+def _named(given: Sequence[PolicyLike | Mapping[str, PolicyLike]]) -> dict[str, Policy]:
+    named: dict[str, Policy] = {}
     for entry in given:
-        for name, policy in entry.items() if isinstance(entry, Mapping) else [(None, entry)]:
-            if not callable(policy):
-                _check_loads(policy)
-            name = str(name or describe(policy))
+        for name, source in entry.items() if isinstance(entry, Mapping) else [(None, entry)]:
+            policy = resolve.policy(source)
+            if isinstance(policy, Named):
+                policy.run()  # A misspelt name should not surface only after the others have run.
+            name = str(name or policy.name)
             if name in named:
                 raise BadValueError(f"two policies are called {name!r}; name them in a dictionary")
             named[name] = policy
     if not named:
         raise BadValueError("give at least one policy to benchmark")
     return named
-
-
-def _check_loads(policy: str | os.PathLike[str]) -> None:
-    """A misspelt name should not surface only after the policies before it have run."""
-    if policy not in SCRIPTED:
-        run = learned.open_run(policy)
-        if run.env not in WORLDS:
-            raise BadValueError(f"{policy} was trained on {run.env}, but the benchmark is for fish")
-        run.read_tensors("fish")

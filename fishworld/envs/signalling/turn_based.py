@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 
-from fishworld.envs.signalling import spaces
-from fishworld.envs.signalling.batch import Simulator
-from fishworld.envs.signalling.display import Display, render_metadata
-from fishworld.envs.signalling.settings import game_settings
-from fishworld.envs.signalling.single import seed_one_game
+from fishworld.actions import ActionCheck
+from fishworld.envs.adapter import Adapter
+from fishworld.envs.making import from_keywords
+from fishworld.envs.signalling.batch import Conversations
 from fishworld.envs.signalling.state import ALICE, BOB, OVER
-from fishworld.errors import BadTypeError, BadValueError
+from fishworld.errors import BadActionError, BadTypeError
+from fishworld.protocols import REFUSE
+from fishworld.rendering.display import render_metadata
 
 PLAYERS = {"alice_0": ALICE, "bob_0": BOB}
 
@@ -23,31 +23,37 @@ Observation = NDArray[np.float32]
 ByAgent = dict[str, Any]
 
 
-class _TwoPlayers:
+class _TwoPlayers(Adapter):
     """One game and its spaces: all that the two forms have in common."""
 
     def __init__(
-        self, game: str = "Signalling-v0", render_mode: str | None = None, **settings: Any
+        self,
+        game: str,
+        render_mode: str | None = None,
+        dtype: Any = None,
+        wait_for_all: bool = True,
+        **settings: Any,
     ) -> None:
-        for name in ("role", "partner"):
+        """Both players always finish together, whatever `wait_for_all` says."""
+        for name in ("role", "partner", "max_steps", "max_cycles", "max_episode_steps"):
             if name in settings:
                 raise BadTypeError(
                     f"{name} is for single-agent views; here both players are agents"
                 )
-        self.settings = game_settings(game, **settings)
-        self.render_mode = render_mode
-        self._display = Display(render_mode)
-        self._simulator = simulator = Simulator(self.settings, 1, self.settings.usual_bob)
+        env: Any = from_keywords(game, 1, settings, many=False)
+        super().__init__(env, REFUSE, render_mode, dtype)
+        games: Conversations = env.games
+        self.games = games
+        self.metadata: ByAgent = self.metadata | render_metadata(self.settings)
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
-        self.layouts = dict(zip(PLAYERS, simulator.layouts, strict=True))
-        self.observation_spaces = {
-            agent: spaces.observation_space(simulator, player) for agent, player in PLAYERS.items()
-        }
+        self.layouts = dict(zip(PLAYERS, games.layouts, strict=True))
+        self.observation_spaces = dict(zip(PLAYERS, games.observation_spaces, strict=True))
         self.action_spaces = {
-            agent: spaces.action_space(simulator, player) for agent, player in PLAYERS.items()
+            agent: games.forms[player].space() for agent, player in PLAYERS.items()
         }
-        self.state_space = Box(-1.0, 1.0, (sum(simulator.sizes),), np.float32)
+        self.state_space = games.state_space
+        self._checks = {agent: ActionCheck(space) for agent, space in self.action_spaces.items()}
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[agent]
@@ -56,52 +62,51 @@ class _TwoPlayers:
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> Observation:
-        if not self._simulator.has_begun:
-            raise ResetNeeded("call reset() before observing")
-        return self._simulator.observe(PLAYERS[agent], self._simulator.everyone)[0]  # type: ignore[no-any-return]
+        self._require_reset()
+        return self.games.observe(PLAYERS[agent], self.games.everyone)[0]  # type: ignore[no-any-return]
 
     def state(self) -> Observation:
-        """Both observations, Alice's first."""
-        return np.concatenate([self.observe(agent) for agent in PLAYERS])
+        return self._state()[0]  # type: ignore[no-any-return]
 
     def render(self) -> Any:
-        return self._display.render(self._simulator)
-
-    def close(self) -> None:
-        self._display.close()
+        return self._render(0)
 
     @property
     def _over(self) -> bool:
-        return self._simulator.turns.item(0) == OVER
+        return self.games.turns.item(0) == OVER
 
     @property
     def _mover(self) -> str:
-        return "bob_0" if self._simulator.turns.item(0) == BOB else "alice_0"
+        return "bob_0" if self.games.turns.item(0) == BOB else "alice_0"
 
     def _infos(self) -> ByAgent:
-        status = self._simulator.statuses.item(0)
+        status = self.games.statuses.item(0)
         return {agent: {"status": status} for agent in PLAYERS}
 
     def _begin(self, seed: int | None) -> None:
-        seed_one_game(self._simulator, seed)
-        self._simulator.begin_episodes(self._simulator.everyone)
-        self._display.forget(self._simulator.everyone)
-        self._display.refresh(self._simulator)
+        self._reset(self._everyone, seed, None, self._out)
         self.agents = list(PLAYERS)
 
     def _check_running(self) -> None:
         if not self.agents:
             raise ResetNeeded("call reset() before step(), and again after an episode ends")
 
+    def _checked(self, agent: str, action: Any) -> Any:
+        form, check = self.games.forms[PLAYERS[agent]], self._checks[agent]
+        rows = form.as_rows(check.one(action, agent))
+        return rows if form.allows(rows) else check.refuse(action, agent)
+
     def _move(self, agent: str, action: Any) -> dict[str, float]:
         """Play the mover's action, and return both rewards."""
-        simulator, mover = self._simulator, PLAYERS[agent]
-        play = simulator.speak if mover == ALICE else simulator.respond
-        play(simulator.everyone, simulator.forms[mover].checked(action, ()))
-        self._display.remember_endings(simulator)
-        simulator.begin_next_conversations()
-        self._display.refresh(simulator)
-        return {agent: simulator.collect(player).item() for agent, player in PLAYERS.items()}
+        games, rewards = self.games, {}
+        play = games.speak if PLAYERS[agent] == ALICE else games.respond
+        play(games.everyone, self._checked(agent, action))
+        games.begin_next_conversations()
+        self._show(self._out)
+        for name, player in PLAYERS.items():
+            games.collect(player, self._out.rewards)
+            rewards[name] = self._out.rewards.item()
+        return rewards
 
 
 class SignallingAECEnv(_TwoPlayers, AECEnv):  # type: ignore[misc]
@@ -150,26 +155,17 @@ class SignallingParallelEnv(_TwoPlayers, ParallelEnv):  # type: ignore[misc]
         return {agent: self.observe(agent) for agent in PLAYERS}, self._infos()
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        if self._started and not self.agents and actions == {}:
+            return {}, {}, {}, {}, {}  # SuperSuit's `black_death` learns of the end in this way.
         self._check_running()
         if actions.keys() != PLAYERS.keys():
-            raise BadValueError(f"actions must be given for {list(PLAYERS)}, not {list(actions)}")
+            raise BadActionError(f"actions must be given for {list(PLAYERS)}, not {list(actions)}")
         mover = self._mover
-        for agent, player in PLAYERS.items():
-            if agent != mover:
-                self._simulator.forms[player].checked(actions[agent], ())
+        for agent in PLAYERS.keys() - {mover}:
+            self._checked(agent, actions[agent])
         rewards = self._move(mover, actions[mover])
         if over := self._over:
             self.agents = []
         observations = {agent: self.observe(agent) for agent in PLAYERS}
         terminations, truncations = dict.fromkeys(PLAYERS, over), dict.fromkeys(PLAYERS, False)
         return observations, rewards, terminations, truncations, self._infos()
-
-
-def signalling_env(game: str = "Signalling-v0", **settings: Any) -> SignallingAECEnv:
-    """A turn-based game. Keywords are `render_mode` and the fields of `SignallingSettings`."""
-    return SignallingAECEnv(game, **settings)
-
-
-def signalling_parallel_env(game: str = "Signalling-v0", **settings: Any) -> SignallingParallelEnv:
-    """A game in simultaneous ticks, with the keywords of `signalling_env`."""
-    return SignallingParallelEnv(game, **settings)

@@ -1,0 +1,109 @@
+"""What every interface shares: a batched environment, its buffers, seeding and rendering."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from fishworld.actions import ActionCheck
+from fishworld.envs.making import seed_and_reset
+from fishworld.errors import BadValueError
+from fishworld.protocols import BatchedEnv, Mask, Timestep
+from fishworld.rendering.display import Display
+
+
+class Adapter:
+    """`_step()` plays `_actions` and fills `_out`. Subclasses present those in their own way."""
+
+    _VIEWS: tuple[str, ...] = ("_step",)
+    """What refers to the buffers, and so must be made again in a copy."""
+
+    def __init__(self, env: BatchedEnv, on_done: int, render_mode: str | None, dtype: Any) -> None:
+        self.settings, self.render_mode = env.settings, render_mode
+        self._env, self._on_done = env, on_done
+        self._dtype = checked_dtype(dtype, env.observation_space)
+        self._check = ActionCheck(env.action_space, env.action_help)
+        self._display = Display.of(env.unwrapped, render_mode)
+        self._out, self._actions = env.new_timestep(), self._check.zeros(env.n_envs * env.n_agents)
+        self._everyone, self._started = np.ones(env.n_envs, np.bool_), False
+        self._make_views()
+
+    def _make_views(self) -> None:
+        self._step: Callable[[], int] = self._first_step
+
+    def _first_step(self) -> int:
+        self._require_reset()
+        self._step = self._env.stepper(self._actions, self._out, self._on_done)
+        return self._step()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in self._VIEWS}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self._make_views()
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("call reset() first")
+
+    def _reset(
+        self, mask: Mask, seed: Any, options: Mapping[str, Any] | None, out: Timestep
+    ) -> None:
+        # Entropy is taken at the first reset, so that copies of a new environment differ.
+        seeded = mask & (seed is not None) if self._started else self._everyone
+        if self._started and isinstance(seed, list | tuple | np.ndarray):
+            seeded = mask & [one is not None for one in seed]
+        seed_and_reset(self._env, mask, seeded, seed, options)
+        self._env.observe(mask, out)
+        self._started = True
+        self._show(out, first=mask, moved=mask)
+
+    def _checked_mask(self, name: str, mask: Any) -> Mask:
+        array: Mask = np.array(mask, order="C")
+        if array.dtype != np.bool_ or array.shape != self._everyone.shape:
+            raise BadValueError(
+                f"{name} must hold {self._env.n_envs} booleans, "
+                f"not {array.dtype} values of shape {array.shape}"
+            )
+        return array
+
+    def _show(self, out: Timestep, first: Mask | None = None, moved: Mask | None = None) -> None:
+        if self._display is not None:
+            first = ~self._everyone if first is None else first
+            moved = self._everyone if moved is None else moved
+            self._display.follow(out.observations[:: self._env.n_agents], first, moved)
+
+    def _render(self, envs: int | range) -> Any:
+        if self._display is None:
+            return None
+        self._require_reset()
+        return self._display.render(envs)
+
+    def _space(self, space: Space[Any]) -> Any:
+        """`space` in the type that was asked for."""
+        if self._dtype is None or not isinstance(space, spaces.Box):
+            return space
+        return spaces.Box(
+            space.low.astype(self._dtype), space.high.astype(self._dtype), dtype=self._dtype
+        )
+
+    def _state(self) -> NDArray[Any]:
+        self._require_reset()
+        return np.asarray(self._env.state(), self._dtype)
+
+    def close(self) -> None:
+        if self._display is not None:
+            self._display.close()
+
+
+def checked_dtype(dtype: Any, space: Space[Any]) -> Any:
+    """None for the game's own type."""
+    if dtype is None or dtype in (space.dtype, str(space.dtype)):
+        return None
+    if dtype not in ("float32", np.float32, np.dtype(np.float32)):
+        raise BadValueError(f"dtype must be 'float32' or '{space.dtype}', not {dtype!r}")
+    return np.float32

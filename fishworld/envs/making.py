@@ -1,0 +1,87 @@
+"""From users' keywords to a batch of environments, with its background agents."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fishworld import registry
+from fishworld.checks import whole_number
+from fishworld.envs.background import WithBackground
+from fishworld.errors import BadTypeError, BadValueError
+from fishworld.kernels.streams import environment_streams
+from fishworld.policies.resolve import checked_settings, frozen
+from fishworld.protocols import BatchedEnv, Mask, Streams
+from fishworld.settings import Settings
+
+MAX_ENVS = 10**8
+MAX_STEP_LIMIT = 10**9
+_LIMITS = ("max_steps", "max_episode_steps", "max_cycles")
+_ATTRIBUTES = (
+    "settings",
+    "n_envs",
+    "n_agents",
+    "observation_space",
+    "action_space",
+    "info_name",
+    "step_limit",
+)
+
+
+def make_env(settings: Settings, n_envs: int, *, live: bool = False) -> BatchedEnv:
+    """Its agents are the focal ones. If `live`, functions that move the rest are not copied."""
+    n_envs = whole_number("the number of environments", n_envs, 1, MAX_ENVS)
+    env = settings.game.make_env(settings if live else settings.with_policies(frozen), n_envs)
+    if not isinstance(env, BatchedEnv):
+        raise BadTypeError(
+            f"{settings.env}'s make_env must return a fishworld.NumpyEnv or BatchedEnv, not {env!r}"
+        )
+    if missing := [name for name in _ATTRIBUTES if not hasattr(env, name)]:
+        raise BadTypeError(f"{type(env).__name__}.__init__ must set {', '.join(missing)}")
+    return WithBackground(env) if any(count for _, count in env.background) else env
+
+
+def from_keywords(
+    env_id: str, n_envs: int, keywords: Mapping[str, Any], *, many: bool
+) -> BatchedEnv:
+    """For one agent, or `many`. The libraries' names for `max_steps` count too."""
+    registration, values = registry.lookup(env_id), dict(keywords)
+    kind = registration.game.settings
+    limits = {name: values.pop(name) for name in _LIMITS if name in values}
+    limits = {
+        name: whole_number(name, n, 1, MAX_STEP_LIMIT)
+        for name, n in limits.items()
+        if n is not None
+    }
+    if len(set(limits.values())) > 1:
+        raise BadValueError(f"{limits} disagree, but they are names for one setting")
+    if limits and hasattr(kind, "max_steps"):
+        values["max_steps"] = min(limits.values())
+    if many:
+        values = kind.for_many_agents({**registration.defaults, **values})
+    env = make_env(checked_settings(registration, values), n_envs, live=True)
+    if limits:
+        env.step_limit = min(limits.values())
+    if env.n_agents != 1 and not many:
+        raise BadValueError(
+            f"a Gymnasium environment moves one agent, so n_focal must be 1, not {env.n_agents}; "
+            "for more, use fishworld.parallel_env or fishworld.Simulator"
+        )
+    return env
+
+
+def seed_and_reset(
+    env: BatchedEnv, mask: Mask, seeded: Mask, seed: Any, options: Mapping[str, Any] | None
+) -> None:
+    """Reset the `mask` environments. The `seeded` ones first take `seed + i`, or `seed[i]`."""
+    if options:
+        env.reset(np.zeros_like(mask), options)  # Refuses bad ones before any stream changes.
+    if seeded.any():
+        env.seed(seeded, _streams(seed, env.n_envs))
+    env.reset(mask, options)
+
+
+def _streams(seed: Any, count: int) -> Streams:
+    if not isinstance(seed, list | tuple | np.ndarray):
+        return environment_streams(seed, count)
+    return np.concatenate([environment_streams(one, 1) for one in seed])

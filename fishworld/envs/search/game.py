@@ -1,0 +1,19 @@
+"""The search world, as the rest of the package knows it."""
+
+from fishworld.baselines.fish import SCRIPTED_FISH
+from fishworld.envs.search.env import SearchEnv, play_scripted
+from fishworld.grid.observation import begins
+from fishworld.grid.settings import WorldSettings
+from fishworld.protocols import SEARCH_TIME, Game
+from fishworld.rendering.viewer import Viewer
+
+SEARCH = Game(
+    WorldSettings,
+    SearchEnv,
+    scripted=SCRIPTED_FISH,
+    metric=SEARCH_TIME,
+    renderer=Viewer,
+    begins=begins,
+    play_out=play_scripted,
+    trained="fishworld.baselines.learned.fish:load",
+)

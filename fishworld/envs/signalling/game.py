@@ -1,0 +1,40 @@
+"""The signalling games, as the rest of the package knows them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fishworld.envs.signalling.conversation import ConversationRenderer
+from fishworld.envs.signalling.env import SignallingGames
+from fishworld.envs.signalling.layout import begins
+from fishworld.envs.signalling.learned import roles_in
+from fishworld.envs.signalling.player import PlayerPolicy
+from fishworld.envs.signalling.scripted import ScriptedPlayer
+from fishworld.envs.signalling.settings import ALICES, BOBS, ROLES, SignallingSettings
+from fishworld.policies.named import Named
+from fishworld.protocols import Game
+
+
+def _implied(policy: Named, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A player's role and, for two who learned together and may share a code, its partner."""
+    run = policy.run()
+    if run is None:
+        return {"role": "bob"} if policy.source in BOBS else {}
+    trained = run.settings.get("role", "alice")
+    implied = {"role": policy.made_with.get("role", trained)}
+    if roles_in(run) == ROLES:
+        return implied | {"partner": policy.source}
+    return implied if given.get("role", trained) == trained else implied | {"partner": None}
+
+
+SIGNALLING = Game(
+    SignallingSettings,
+    SignallingGames,
+    scripted={name: PlayerPolicy(ScriptedPlayer, name) for name in ALICES + BOBS},
+    renderer=ConversationRenderer,
+    fps=1,
+    begins=begins,
+    implied=_implied,
+    trained="fishworld.envs.signalling.learned:load",
+    aec="fishworld.envs.signalling.turn_based:SignallingAECEnv",
+    parallel="fishworld.envs.signalling.turn_based:SignallingParallelEnv",
+)

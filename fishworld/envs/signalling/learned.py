@@ -1,0 +1,87 @@
+"""A trained Alice or Bob as an observation -> action policy."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fishworld import registry
+from fishworld.baselines.learned.layers import Floats as Tensor
+from fishworld.baselines.learned.network import Actor, check_weights
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.envs.signalling.layout import (
+    action_form,
+    difference,
+    observation_layout,
+    observation_size,
+)
+from fishworld.envs.signalling.observing import Observation
+from fishworld.envs.signalling.player import Player, PlayerPolicy
+from fishworld.envs.signalling.settings import ROLES, SignallingSettings
+from fishworld.errors import BadValueError, DoesNotFitError
+from fishworld.kernels.vectors import Floats, Integers
+from fishworld.protocols import Mask, Policy, Streams
+
+
+def roles_in(run: RunFolder) -> tuple[str, ...]:
+    return tuple(role for role in ROLES if (run.path / f"{role}.safetensors").exists())
+
+
+def load(run: RunFolder, settings: SignallingSettings, deterministic: bool) -> Policy:
+    """The player of `settings.role` in a run folder."""
+    role, name = settings.role, run.path.name
+    if registry.game(run.env).trained != settings.game.trained:
+        raise DoesNotFitError(f"{name} was trained on {run.env}, and is no Alice or Bob")
+    if (held := roles_in(run)) and role not in held:
+        raise DoesNotFitError(f"{name} holds a trained {held[0]}, but no {role}")
+    try:
+        trained = registry.settings_for(run.env, **run.settings | {"role": role, "partner": None})
+        if not (cause := difference(trained, settings)):
+            return learned_player(run.read_tensors(role), settings, deterministic)
+    except (TypeError, ValueError) as error:
+        raise RunFolderError(f"{run.path} is damaged: {error}") from error
+    raise DoesNotFitError(f"{name} was trained on another game, {run.env}: {cause}")
+
+
+def learned_player(
+    weights: Mapping[str, Tensor], settings: SignallingSettings, deterministic: bool = False
+) -> Policy:
+    form, size = (
+        action_form(settings, settings.role),
+        observation_size(observation_layout(settings, settings.role)),
+    )
+    check_weights(weights, size, sum(form.counts) or form.width)
+    if not form.counts and np.shape(weights.get("log_std")) != (form.width,):  # type: ignore[arg-type]
+        raise BadValueError(f"a continuous action needs a log_std of shape ({form.width},)")
+    policy = PlayerPolicy(_LearnedPlayer, weights, deterministic)
+    policy.remembers = "lstm.bias" in weights
+    policy.sampling = "deterministic" if deterministic else "sampled"
+    return policy
+
+
+class _LearnedPlayer(Player):
+    """The head gives each discrete entry's logits in turn, or the means of a continuous action."""
+
+    def __init__(
+        self,
+        settings: SignallingSettings,
+        n_rows: int,
+        seed: int,
+        weights: Mapping[str, Tensor],
+        deterministic: bool,
+    ) -> None:
+        super().__init__(settings, n_rows, seed)
+        self._actor = Actor(weights, n_rows, deterministic)
+
+    def act(self, seen: Observation, streams: Streams, rows: Integers, first: Mask) -> Floats:
+        # Out of turn, as on some ticks of a parallel game, the action is unused and no LSTM steps.
+        active = (seen[:, self._layout["rounds_gone"].start] < 1) == (self.settings.role == "alice")
+        games = rows[active]
+        self._actor.samplers["stream"][games] = streams[active]
+        outputs = self._actor.outputs(seen[active], games, first[active])
+        entries = np.zeros((len(seen), self._form.width))
+        if self._form.counts:
+            for entry, logits in enumerate(np.hsplit(outputs, np.cumsum(self._form.counts)[:-1])):
+                entries[active, entry] = self._actor.choose(logits, games)
+        else:
+            entries[active] = self._actor.perturb(outputs, games).clip(-1, 1)
+        return entries

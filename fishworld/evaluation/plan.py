@@ -1,0 +1,109 @@
+"""What is to be played: a policy, a world, and a fixed list of episodes."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
+
+from fishworld import registry
+from fishworld.checks import MAX_SEED, free_memory, whole_number
+from fishworld.envs.making import make_env
+from fishworld.errors import BadValueError
+from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
+from fishworld.evaluation.scenarios import scenario_named
+from fishworld.policies import resolve
+from fishworld.policies.named import Named
+from fishworld.protocols import Policy, PolicyLike
+
+Outcome = TypeVar("Outcome")
+
+MAX_EPISODES = 10**8
+_BATCH_ROWS = 2048
+_BATCH_BYTES = 2**27
+_LEAST_SLOTS = 16
+_EPISODES_PER_SLOT = 8
+_MOST_CHUNKS = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """Episode k depends on the seed and k alone. Nothing here depends on the workers."""
+
+    policy: Policy
+    name: str
+    settings: Any
+    seed: int
+    episodes: int
+    n_agents: int
+    """The focal ones, in each episode."""
+    n_slots: int
+    """How many episodes are played at once."""
+    scripted: str | None
+    """The policy's name, if it is one of the game's own."""
+
+    @classmethod
+    def of(
+        cls,
+        source: PolicyLike,
+        env: str | None = None,
+        episodes: int | None = None,
+        seed: int = 0,
+        deterministic: bool = False,
+        scenario: Any = None,
+        **given: Any,
+    ) -> "Plan":
+        """From the arguments of `evaluate`. Whatever does not fit is refused here."""
+        seed = whole_number("seed", seed, 0, MAX_SEED)
+        policy = resolve.policy(source, deterministic=deterministic)
+        implied: dict[str, Any] = {}
+        if scenario is not None:
+            chosen = scenario_named(scenario)
+            if env not in (None, chosen.env):
+                raise BadValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
+            env, implied = chosen.env, chosen.settings
+        if isinstance(policy, Named):
+            registration, its_own = policy.home(env, given)
+        else:
+            registration, its_own = registry.lookup(registry.DEFAULT_ID if env is None else env), {}
+        settings = resolve.checked_settings(registration, given, its_own | implied)
+        settings = settings.with_policies(resolve.frozen)
+        n_agents = make_env(settings, 1).n_agents  # A fault in the others is not the policy's.
+        name, scripted = policy.name, None
+        if isinstance(policy, Named):
+            scripted = name if name in settings.game.scripted else None
+            policy = policy.playing(settings)
+
+        episodes = settings.default_episodes if episodes is None else episodes
+        episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+        affordable = _BATCH_BYTES // (settings.bytes_per_env + n_agents * policy.bytes_per_row)
+        wanted = max(
+            min(_BATCH_ROWS // n_agents, episodes // (2 * _EPISODES_PER_SLOT)), _LEAST_SLOTS
+        )
+        n_slots = max(min(episodes, wanted, affordable), 1)
+        return cls(policy, name, settings, seed, episodes, n_agents, n_slots, scripted)
+
+    @property
+    def thread_safe(self) -> bool:
+        others = self.settings.policies()
+        only_ours = all(isinstance(each, str | Named) or each.thread_safe for each in others)
+        return self.policy.thread_safe and only_ours
+
+    def chunks(self) -> list[range]:
+        size = max(_EPISODES_PER_SLOT * self.n_slots, self.episodes // _MOST_CHUNKS)
+        return [
+            range(self.episodes)[start : start + size] for start in range(0, self.episodes, size)
+        ]
+
+    def map(
+        self, play: Callable[["Plan", range], Outcome], pool: Workers, doing: str, progress: bool
+    ) -> Iterator[Outcome]:
+        """The outcome of each chunk of episodes, in order."""
+        # Each thread has worlds of its own, and a very large one may fit in memory only once.
+        needed = (pool.count or usable_cores()) * self.n_slots * self.settings.bytes_per_env
+        if pool.ray is None and not (self.thread_safe and needed < free_memory()):
+            pool = Workers(1)
+        tasks = [partial(play, self, chunk) for chunk in self.chunks()]
+        with progress_bar(f"{doing} {self.name}", len(tasks), progress) as show:
+            for n_done, outcome in enumerate(pool.map(tasks), 1):
+                yield outcome
+                show(n_done)

@@ -1,0 +1,1 @@
+"""Whatever users pass as a policy, turned into one that keeps the same promise."""

@@ -1,0 +1,153 @@
+"""Every environment's id, with its game and the settings that make it what it is."""
+
+import dataclasses
+import functools
+import importlib
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import pettingzoo
+
+from fishworld.errors import BadTypeError, BadValueError
+from fishworld.protocols import Game
+from fishworld.settings import Settings
+
+DEFAULT_ID = "Fishworld-v0"
+
+# Games are named, not imported, so that importing the package costs no Numba start-up.
+_SEARCH = "fishworld.envs.search.game:SEARCH"
+_SIGNALLING = "fishworld.envs.signalling.game:SIGNALLING"
+_DECIDE = {"rounds": 1, "loss": "regret"}
+_PERSUADE = _DECIDE | {"framing": "attention", "min_bias": 0.5, "max_bias": 1.5}
+_BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+    "Fishworld-v0": (_SEARCH, {}),
+    "FishworldSolo-v0": (_SEARCH, {"n_fish": 1}),
+    "FishworldCrowd-v0": (_SEARCH, {"n_fish": 95}),
+    "Signalling-v0": (_SIGNALLING, {}),
+    "SignallingDecide-v0": (_SIGNALLING, _DECIDE),
+    "SignallingPersuade-v0": (_SIGNALLING, _PERSUADE),
+    "SignallingReputation-v0": (_SIGNALLING, _PERSUADE | {"conversations": 20, "lying": True}),
+}
+
+# Gymnasium's two entry points, and their keyword for the id. Stored datasets name all three.
+_USUAL_ENTRY = "single:FishworldEnv", "vector:FishworldVectorEnv", "env"
+_ENTRIES = {_SIGNALLING: ("signalling:SignallingEnv", "signalling:SignallingVectorEnv", "game")}
+
+
+@dataclasses.dataclass(frozen=True)
+class Registration:
+    id: str
+    source: Game | str
+    defaults: Mapping[str, Any]
+
+    @property
+    def game(self) -> Game:
+        return load(self.source) if isinstance(self.source, str) else self.source
+
+    def settings(self, values: Mapping[str, Any]) -> Any:
+        return self.game.settings.from_keywords({**self.defaults, **values}, registration=self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _arrive, (self.id, self.source, self.defaults)
+
+
+_REGISTRY: dict[str, Registration] = {}
+
+
+def register(env_id: str, game: Game, /, **settings: Any) -> None:
+    """Make `game`, with these settings, an environment of every interface and command."""
+    if env_id in _BUILT_IN:
+        raise BadValueError(f"{env_id} is one of Fishworld's own ids; choose another")
+    if not isinstance(game, Game):
+        raise BadTypeError(f"register takes fishworld.Game(settings, make_env), not {game!r}")
+    kind: Any = game.settings
+    if not (isinstance(kind, type) and issubclass(kind, Settings)):
+        raise BadTypeError(f"{env_id}'s settings must be a subclass of fishworld.Settings")
+    if "__dataclass_fields__" not in vars(kind):
+        raise BadTypeError(f"write @dataclass(frozen=True) above the class {kind.__name__}")
+    registration = Registration(env_id, game, settings)
+    registration.settings({})
+    _add(registration)
+
+
+def _add(registration: Registration) -> None:
+    env_id, source = registration.id, registration.source
+    single, vector, key = _ENTRIES.get(str(source), _USUAL_ENTRY)
+    gymnasium.register(
+        env_id,
+        entry_point=f"fishworld.envs.{single}",
+        vector_entry_point=f"fishworld.envs.{vector}",
+        kwargs={key: env_id},
+        # The environments make these checks themselves, and the wrappers cost as much as a step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    for form, maker in (("aec", "env"), ("parallel", "parallel_env")):
+        pettingzoo.register(
+            form, env_id, f"fishworld.envs.parallel:{maker}", kwargs={"env": env_id}
+        )
+    _REGISTRY[env_id] = registration
+
+
+def _arrive(env_id: str, source: Game | str, defaults: Mapping[str, Any]) -> Registration:
+    """Settings that are sent to another process take their game with them."""
+    registration = Registration(env_id, source, defaults)
+    if env_id not in _REGISTRY:
+        _add(registration)
+    return registration
+
+
+def ids() -> list[str]:
+    """Every registered id."""
+    return list(_REGISTRY)
+
+
+def lookup(env_id: str) -> Registration:
+    """As in Gymnasium, `module:Id` first imports the module that registers the id."""
+    if isinstance(env_id, str) and ":" in env_id:
+        module, _, env_id = env_id.rpartition(":")
+        import_users_module(module)
+    if not isinstance(env_id, str) or env_id not in _REGISTRY:
+        raise BadValueError(
+            f"env must be one of {', '.join(_REGISTRY)}, not {env_id!r}; for a world of your own, "
+            "import the module that registers it, or write MODULE:ID"
+        )
+    return _REGISTRY[env_id]
+
+
+def game(env_id: str) -> Game:
+    """The game behind an id, whose parts a game of your own may borrow."""
+    return lookup(env_id).game
+
+
+def settings_for(env_id: str, /, **values: Any) -> Any:
+    """The checked settings of an id, with any of them changed."""
+    return lookup(env_id).settings(values)
+
+
+@functools.cache
+def load(reference: str) -> Any:
+    """What a game's `module:attribute` names."""
+    module, _, name = reference.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def import_users_module(text: str) -> Any:
+    """A module by its name, or by the path of its file."""
+    path = Path(text)
+    folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), text)
+    if str(folder.resolve()) not in sys.path:  # As `python` would, but a console script does not.
+        sys.path.append(str(folder.resolve()))
+    try:
+        return importlib.import_module(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise  # The module is there, and the fault is inside it.
+        raise BadValueError(f"cannot load {text}: {error}") from None
+
+
+for _id, (_source, _defaults) in _BUILT_IN.items():
+    _add(Registration(_id, _source, _defaults))
