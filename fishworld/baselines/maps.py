@@ -54,7 +54,7 @@ def append_maps(
     for index in range(len(rows)):
         for entry in range(n_entries):
             out[index, entry] = observations[index, entry]
-        if next_nonzero(observations[index], 0, n_entries) == n_entries:
+        if n_entries and next_nonzero(observations[index], 0, n_entries) == n_entries:
             out[index] = 0
             continue
         source = cells[rows[index]]
