@@ -6,7 +6,7 @@ proves that they lie on a face of the feasible set, and the solver starts again 
 
 import numpy as np
 
-from fishworld.envs.signalling.basis import AGREEMENT, DISAGREEMENT, measure_topics, orthonormalise
+from fishworld.information.basis import AGREEMENT, DISAGREEMENT, measure_topics, orthonormalise
 from fishworld.information.workspace import (
     BOUNDARY,
     CONTRADICTORY,
