@@ -71,6 +71,11 @@ class Analysis:
     counts: Counts = dataclasses.field(repr=False)
     """[group of worlds, move, row, column]: the food's offsets before each move."""
 
+    def __post_init__(self) -> None:
+        for name in ("information", "information_before"):  # The correction can overshoot zero.
+            estimate = getattr(self, name)
+            object.__setattr__(self, name, estimate._replace(mean=max(estimate.mean, 0.0)))
+
     @property
     def n_moves(self) -> int:
         return int(self.counts.sum())

@@ -15,6 +15,7 @@ Table = tuple[Any, ...] | None
 MAX_TABLE_ENTRIES = 4_000_000
 MAX_TOPICS = 1024
 MAX_MAGNITUDE = 1e12  # Keeps squared regrets within float32, in which trainers hold rewards.
+ROUNDING = 8 * float(np.finfo(np.float64).eps)
 
 CASES = ("priors", "beliefs", "weights")
 UTILITIES = ("alice_utility", "bob_utility")
@@ -26,8 +27,8 @@ def _refuse(name: str, array: Floats, wrong: NDArray[np.bool_], allowed: str) ->
         raise BadValueError(f"{name} must be {allowed}, but {name}{list(index)} is {array[index]}")
 
 
-def finite_array(name: str, values: ArrayLike, min_axes: int = 1) -> Floats:
-    """`values` as floats, refusing anything but a rectangular array of finite real numbers."""
+def finite_array(name: str, values: ArrayLike, min_axes: int = 1, masks: bool = False) -> Floats:
+    """`values` as floats: a rectangular array of finite numbers or, with `masks`, of -inf too."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -40,8 +41,27 @@ def finite_array(name: str, values: ArrayLike, min_axes: int = 1) -> Floats:
         raise BadValueError(f"{name} must not be empty, but has shape {array.shape}")
     array = array.astype(np.float64, copy=False)
     # The bound leaves room for sums and differences.
-    _refuse(name, array, ~(np.abs(array) <= 1e300), "finite and within ±1e300")
+    allowed = (np.abs(array) <= 1e300) | (masks & (array == -np.inf))
+    _refuse(name, array, ~allowed, "finite and within ±1e300" + ", or -inf" * masks)
     return array
+
+
+def utility_table(values: ArrayLike) -> Floats:
+    """[state, action], in which -inf forbids an action."""
+    table = finite_array("utility", values, masks=True)
+    if table.ndim != 2 or not table.size:
+        raise BadValueError(f"utility must be a [state, action] table, not shape {table.shape}")
+    if np.isinf(table).all(axis=1).any():
+        raise BadValueError("utility must allow an action in every state, but a row is all -inf")
+    return table
+
+
+def rounding_of(values: ArrayLike) -> float:
+    """The relative error that values have from being stored, which is larger in float32."""
+    array = np.asarray(values)
+    if array.dtype.kind == "f" and array.itemsize < 8 and (array != array.round()).any():
+        return float(np.finfo(array.dtype).eps)
+    return ROUNDING
 
 
 def weights(name: str, values: ArrayLike) -> Floats:
@@ -57,6 +77,15 @@ def probabilities(name: str, values: ArrayLike) -> Floats:
     """Like `weights`, and divided by their sum."""
     array = weights(name, values)
     return np.asarray(array / array.sum(axis=-1, keepdims=True))
+
+
+def log_probabilities(name: str, values: ArrayLike) -> Floats:
+    """The logarithms of `probabilities`, finite even where those would underflow."""
+    array = weights(name, values)
+    total = array.sum(axis=-1, keepdims=True)
+    with np.errstate(divide="ignore"):
+        shares = array / total
+        return np.where(shares > 1e-300, np.log(shares), np.log(array) - np.log(total))
 
 
 def _checked_table(name: str, values: ArrayLike) -> Floats:

@@ -6,6 +6,7 @@ that differ only in very unlikely situations would pass for dependent.
 
 import numpy as np
 
+from fishworld.information.arrays import ROUNDING
 from fishworld.information.workspace import Basis
 from fishworld.kernels.compiler import inline, kernel
 from fishworld.kernels.vectors import Floats, add_multiple, dot, fill, rescale, total
@@ -13,8 +14,7 @@ from fishworld.kernels.vectors import Floats, add_multiple, dot, fill, rescale, 
 DISAGREEMENT = -1
 AGREEMENT = 1e-9
 """Data this close, as a share of a topic's range, count as equal."""
-
-_ROUNDING = 8 * float(np.finfo(np.float64).eps)
+_LEAST_DEVIATIONS = (0.3, *(10.0**-power for power in range(1, 11)), 0.0)
 
 
 @inline
@@ -26,7 +26,7 @@ def measure_topics(topics: Floats, data: Floats, size: int, basis: Basis) -> Non
             reach = max(reach, abs(topics[topic, basis.support[place]] - data[topic]))
         scale = 1.0 / reach if reach > 1e-300 else 0.0
         basis.scales[topic] = scale
-        basis.noises[topic] = _ROUNDING * (1.0 + abs(data[topic]) * scale)
+        basis.noises[topic] = basis.rounding * (1.0 + abs(data[topic]) * scale)
 
 
 @inline
@@ -55,13 +55,19 @@ def _load_row(topics: Floats, data: Floats, topic: int, basis: Basis, rank: int,
 
 
 @kernel
-def orthonormalise(topics: Floats, data: Floats, size: int, slack: float, basis: Basis) -> int:
-    """Fill `basis` and return its rank, or DISAGREEMENT if a dependent topic's data conflict."""
+def orthonormalise(
+    topics: Floats, data: Floats, size: int, slack: float, coarse: bool, basis: Basis
+) -> int:
+    """Fill `basis` and return its rank, or DISAGREEMENT if a dependent topic's data conflict.
+
+    If `coarse`, a topic that follows from the others to well within `slack` counts as dependent.
+    """
     for topic in range(len(topics)):
         basis.waiting[topic] = basis.scales[topic] > 0
     rank = 0
     # Nearly dependent topics go last, or their magnified rounding would swamp the others.
-    for least_deviation in (1e-3, 1e-8, 0.0):
+    for stage in range(0 if coarse else 3, len(_LEAST_DEVIATIONS)):
+        least_deviation = _LEAST_DEVIATIONS[stage]
         for topic in range(len(topics)):
             if not basis.waiting[topic]:
                 continue
@@ -71,7 +77,7 @@ def orthonormalise(topics: Floats, data: Floats, size: int, slack: float, basis:
                 deviation = _remove_known_parts(basis, rank, size)
                 if deviation > 0.01:
                     break
-            if deviation < least_deviation:
+            if ROUNDING < deviation < least_deviation:
                 continue
             basis.waiting[topic] = False
 
@@ -79,11 +85,13 @@ def orthonormalise(topics: Floats, data: Floats, size: int, slack: float, basis:
             for part in range(len(topics)):
                 noise += abs(basis.recipes[rank, part]) * basis.noises[part]
                 leverage += abs(basis.recipes[rank, part])
-            if deviation > 4 * noise and rank < size - 1:
+            blur = noise * basis.topic_share
+            if deviation > 4 * blur + coarse * 0.1 * slack * leverage and rank < size - 1:
                 rescale(basis.rows[rank, :size], 1.0 / deviation, 0.0)
                 rescale(basis.recipes[rank], 1.0 / deviation, 0.0)
                 basis.targets[rank] /= deviation
                 basis.doubts[rank] = (noise + slack * leverage) / deviation
+                basis.blurs[rank] = blur / deviation
                 rank += 1
             elif abs(basis.targets[rank]) > AGREEMENT + 32 * noise + slack * leverage:
                 return DISAGREEMENT

@@ -4,56 +4,62 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld.errors import BadValueError
-from fishworld.information.arrays import probabilities, weights
+from fishworld.information.arrays import log_probabilities, weights
 from fishworld.information.inputs import Floats, matching_vectors
 
 
-def _reweigh(name: str, belief: Floats, factors: Floats) -> Floats:
-    weighted = belief * (factors / factors.max(axis=-1, keepdims=True))
-    mass = weighted.sum(axis=-1, keepdims=True)
-    if not mass.all():
+def _logs(**vectors: ArrayLike) -> list[Floats]:
+    """All work is in logarithms, since products of small probabilities and weights underflow."""
+    logs = {name: log_probabilities(name, values) for name, values in vectors.items()}
+    matching_vectors(**logs)
+    return list(logs.values())
+
+
+def _normalised(name: str, logs: Floats) -> Floats:
+    peak = logs.max(axis=-1, keepdims=True)
+    if np.isinf(peak).any():
         raise BadValueError(f"w is zero wherever {name} is positive, so there is no attention")
-    return np.asarray(weighted / mass)
+    return np.asarray(logs - peak - np.log(np.exp(logs - peak).sum(axis=-1, keepdims=True)))
 
 
-def _entropy_terms(p: Floats, q: Floats) -> Floats:
-    from scipy.special import rel_entr
+def _surprise(log_mass: Floats, log_p: Floats, log_q: Floats) -> Floats:
+    """The sum of mass ln(p / q), over the situations that have any mass."""
+    with np.errstate(invalid="ignore"):
+        terms = np.where(np.isinf(log_q), np.inf, np.exp(log_mass) * (log_p - log_q))
+    return np.where(np.isinf(log_mass), 0.0, terms).sum(axis=-1)  # type: ignore[no-any-return]
 
-    return np.asarray(rel_entr(p, q))
+
+def _divergence(log_p: Floats, log_q: Floats) -> Floats:
+    return np.maximum(_surprise(log_p, log_p, log_q), 0.0)
 
 
 def attention(p: ArrayLike, w: ArrayLike) -> Floats:
     """The belief `p` weighted by `w` and normalised again (Eq. 3)."""
-    p, w = probabilities("p", p), weights("w", w)
-    matching_vectors(p=p, w=w)
-    return _reweigh("p", p, w)
+    log_p, log_w = _logs(p=p, w=w)
+    return np.exp(_normalised("p", log_p + log_w))
 
 
 def inverse_attention(a: ArrayLike, w: ArrayLike) -> Floats:
     """The belief whose attention under `w` is `a` (Eq. 5)."""
-    a, w = probabilities("a", a), weights("w", w)
-    matching_vectors(a=a, w=w)
-    if not w.all():
+    log_a, log_w = _logs(a=a, w=w)
+    if np.isinf(log_w).any():
         raise BadValueError("w must be positive everywhere: attention forgets where it is zero")
-    return _reweigh("a", a, w.min(axis=-1, keepdims=True) / w)
+    return np.exp(_normalised("a", log_a - log_w))
 
 
 def relative_entropy(p: ArrayLike, q: ArrayLike) -> Floats:
     """KL(p‖q) (Eq. 1). It is infinite if `q` rules out something that `p` allows."""
-    p, q = probabilities("p", p), probabilities("q", q)
-    matching_vectors(p=p, q=q)
-    return _entropy_terms(p, q).sum(axis=-1)  # type: ignore[no-any-return]
+    return _divergence(*_logs(p=p, q=q))
 
 
 def weighted_relative_entropy(p: ArrayLike, q: ArrayLike, w: ArrayLike) -> Floats:
     """The sum of w p ln(p / q) (Eq. 2). It is improper: some `q` score better than `p` itself."""
-    p, q, w = probabilities("p", p), probabilities("q", q), weights("w", w)
-    matching_vectors(p=p, q=q, w=w)
-    return (w * np.where(w > 0, _entropy_terms(p, q), 0.0)).sum(axis=-1)  # type: ignore[no-any-return]
+    log_p, log_q, log_w = _logs(p=p, q=q, w=w)
+    log_total = np.log(weights("w", w).sum(axis=-1, keepdims=True))
+    return _surprise(log_p + log_w + log_total, log_p, log_q)
 
 
 def attention_entropy(p: ArrayLike, q: ArrayLike, w: ArrayLike) -> Floats:
     """The relative entropy between the attentions of `p` and `q` (Eq. 4). It is proper."""
-    p, q, w = probabilities("p", p), probabilities("q", q), weights("w", w)
-    matching_vectors(p=p, q=q, w=w)
-    return _entropy_terms(_reweigh("p", p, w), _reweigh("q", q, w)).sum(axis=-1)  # type: ignore[no-any-return]
+    log_p, log_q, log_w = _logs(p=p, q=q, w=w)
+    return _divergence(_normalised("p", log_p + log_w), _normalised("q", log_q + log_w))

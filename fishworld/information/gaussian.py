@@ -1,5 +1,6 @@
 """The paper's worked example (Eqs. 7-15): two peaks, told to a Bob who can hold only one."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,20 +45,23 @@ class GaussianExample:
     def alice_attention(self, s: ArrayLike) -> Floats:
         """Eq. 10."""
         left, right = (peak.attention(self.slope).density(s) for peak in self._peaks())
-        right_share = (1 + float(np.tanh(self.slope))) / 2
-        return (1 - right_share) * left + right_share * right
+        left_share, right_share = self._shares()
+        return left_share * left + right_share * right
 
     @property
     def attention_optimal(self) -> Gaussian:
         """The belief for Bob that minimises the attention entropy (Eqs. 12 and 13)."""
-        mean, variance = self.weighted_optimal
-        return Gaussian(mean - self.slope * variance, variance)
+        spread = 4 * math.prod(self._shares())
+        return Gaussian(math.tanh(self.slope) - self.slope * spread, self.deviation**2 + spread)
 
     @property
     def weighted_optimal(self) -> Gaussian:
         """The one that minimises the weighted entropy (Eq. 14, and Eq. 15 corrected)."""
-        lean = float(np.tanh(self.slope))
-        return Gaussian(self.slope * self.deviation**2 + lean, self.deviation**2 + 1 - lean**2)
+        return self.attention_optimal.attention(self.slope)
+
+    def _shares(self) -> Floats:
+        """The peaks' shares of the attention. 1 - tanh² is four times their product."""
+        return np.exp(-np.logaddexp(0, [2 * self.slope, -2 * self.slope]))  # type: ignore[no-any-return]
 
     def _peaks(self) -> tuple[Gaussian, Gaussian]:
         return Gaussian(-1.0, self.deviation**2), Gaussian(1.0, self.deviation**2)

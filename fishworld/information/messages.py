@@ -82,7 +82,7 @@ def honest_outcome(
     action = bob.best_action(update.posterior)
     values = alice.values(action)
     same_situations(belief=belief, alice_utility=values)
-    return Outcome(message, update, action, float(belief @ values))
+    return Outcome(message, update, action, float(belief @ np.where(belief > 0, values, 0.0)))
 
 
 def best_honest_topic(
@@ -115,7 +115,7 @@ def _gradient(outcome: Outcome, belief: Floats, alice: SmoothUtility, bob: Smoot
     )
     # Regressing the pull on the topics applies their inverse covariance without forming it.
     roots = np.sqrt(posterior)
-    lengths = np.linalg.norm(deviations * roots, axis=1).clip(min=1e-300)
+    lengths = abs(deviations * roots).max(axis=1).clip(min=1e-300)
     fit = np.linalg.lstsq(deviations.T * roots[:, None] / lengths, pull * roots)[0] / lengths
     unexplained = posterior * (pull - fit @ deviations)
     return np.asarray(np.outer(multiplier, unexplained) - np.outer(fit, posterior - belief))
@@ -148,11 +148,14 @@ def optimise_topic(
     from scipy.optimize import minimize
 
     checks.whole_number("max_steps", max_steps, 1, 10**6)
-    topic_gradient(prior, belief, topics, alice_utility, bob_utility)  # Refuses a bad start.
     belief = _one_belief("belief", belief)
     best = honest_outcome(prior, belief, topics, alice_utility, bob_utility)
     ranges = np.ptp(best.message.topics, axis=1, keepdims=True)
-    start = best.message.topics / np.where(ranges > 0, ranges, 1.0)  # Scale changes no message.
+    # A topic's scale and offset change no message, and the utility's must not change the search.
+    lowest = best.message.topics.min(axis=1, keepdims=True)
+    start = (best.message.topics - lowest) / np.where(ranges > 0, ranges, 1.0)
+    origin = best.utility
+    unit = abs(topic_gradient(prior, belief, start, alice_utility, bob_utility)).max() or 1.0
 
     def loss_and_gradient(entries: Floats) -> tuple[float, Floats]:
         nonlocal best
@@ -161,7 +164,7 @@ def optimise_topic(
         if outcome.utility > best.utility:
             best = outcome
         gradient = _gradient(outcome, belief, alice_utility, bob_utility)
-        return -outcome.utility, -np.nan_to_num(gradient).ravel()
+        return (origin - outcome.utility) / unit, -np.nan_to_num(gradient).ravel() / unit
 
     minimize(
         loss_and_gradient,

@@ -12,13 +12,11 @@ from numpy.typing import ArrayLike
 
 from fishworld.checks import real_number, whole_number
 from fishworld.errors import BadValueError
-from fishworld.information.arrays import finite_array, probabilities
+from fishworld.information.arrays import probabilities, rounding_of, utility_table
 from fishworld.information.inputs import Floats
 from fishworld.information.mutual import mutual_information
 from fishworld.information.update import NotConvergedError
 
-_TIE = 1e-14
-"""Utilities that differ by this share of the largest differ only by rounding."""
 _TOLERANCE = 1e-8
 """How far above the least information, in nats, an iteration may stop."""
 _MAX_ITERATIONS = 200_000
@@ -39,14 +37,15 @@ def relevant_information(
     """The strategy with the least information among the optimal ones (3.4).
 
     `utility` is a [state, action] table, and states are equally likely unless there is a `prior`.
+    An entry of -inf forbids the action in that state.
     With a `level`, any strategy counts whose expected utility is at least that (3.6).
     """
     decision = _Decision(utility, prior)
     if level is None:
-        return decision.best
-    highest = decision.best.utility + decision.margin
+        return decision.strategy(decision.best)
+    highest = decision.highest + decision.margin
     level = real_number("level (at most the best expected utility)", level, -math.inf, highest)
-    return decision.reaching(level)
+    return decision.strategy(decision.within(decision.highest - level))
 
 
 def trade_off(
@@ -55,56 +54,76 @@ def trade_off(
     """The cheapest strategies at even levels, from the best blind one to the optimal one (3.6)."""
     n_points = whole_number("n_points", n_points, 2, 10_000)
     decision = _Decision(utility, prior)
-    levels = np.linspace(decision.blind.utility, decision.best.utility, n_points)
-    return [decision.reaching(level) for level in levels]
+    regrets = np.linspace(decision.blind.regret, decision.best.regret, n_points)
+    return [decision.strategy(decision.within(regret)) for regret in regrets]
+
+
+class _Point(NamedTuple):
+    bits: float
+    regret: float
+    """The expected utility that it forgoes. Unlike the utility, it loses no digits to an offset."""
+    policy: Floats
 
 
 class _Decision:
     def __init__(self, utility: ArrayLike, prior: ArrayLike | None) -> None:
-        table = finite_array("utility", utility)
-        if table.ndim != 2 or not table.size:
-            raise BadValueError(f"utility must be a [state, action] table, not shape {table.shape}")
+        table = utility_table(utility)
         chances = probabilities("prior", np.ones(len(table)) if prior is None else prior)
         if chances.shape != table.shape[:1]:
             raise BadValueError(f"prior must list {len(table)} states, not shape {chances.shape}")
-        # States with equal utilities get equal policies, so they are solved as one.
-        self._utility, self._kind = np.unique(table, axis=0, return_inverse=True)
+        tops = table.max(axis=1, keepdims=True)
+        ties = rounding_of(utility) * abs(tops)
+        self.highest, self.margin = float(chances @ tops[:, 0]), float(chances @ ties[:, 0])
+        # States with equal regrets get equal policies, so they are solved as one.
+        regrets = np.where(tops - table < ties, 0.0, tops - table)
+        regrets, self._kind = np.unique(regrets, axis=0, return_inverse=True)
         self._prior = np.bincount(self._kind.ravel(), chances).astype(np.float64)
-        self._regret = self._utility.max(axis=1, keepdims=True) - self._utility
-        self.margin = _TIE * float(abs(table).max())
-        self.best = self._cheapest(np.where(self._regret <= self.margin, 1.0, 0.0))
-        always = np.arange(table.shape[1]) == (self._prior @ self._utility).argmax()
-        self.blind = self._strategy(np.tile(always, (len(self._prior), 1)).astype(np.float64))
+        self._allowed = np.isfinite(regrets)
+        self._regrets = np.where(self._allowed, regrets, 0.0)
+        self.best = self._cheapest(1.0 * (regrets == 0))
+        self.blind = self._blindest()
 
-    def reaching(self, level: float) -> Strategy:
-        """Close in on the convex trade-off, each time at the slope of the chord across `level`."""
+    def strategy(self, point: _Point) -> Strategy:
+        return Strategy(point.bits, self.highest - point.regret, point.policy[self._kind.ravel()])
+
+    def within(self, regret: float) -> _Point:
+        """Close in on the convex trade-off, each time at the slope of the chord across `regret`."""
         low, high = self.blind, self.best
-        if level >= high.utility - self.margin:
-            return high
-        if level <= low.utility:
+        if regret >= low.regret:
             return low
+        if regret <= 0:
+            return high
         while True:
-            slope = (high.bits - low.bits) / (high.utility - low.utility)
-            found = self._cheapest(np.exp(-slope * math.log(2) * self._regret))
-            below_chord = low.bits + slope * (found.utility - low.utility) - found.bits
-            if below_chord < 10 * _TOLERANCE or not low.utility < found.utility < high.utility:
+            span, rise = low.regret - high.regret, max(high.bits - low.bits, 0.0)
+            with np.errstate(over="ignore"):
+                appeal = 2.0 ** -(rise * np.minimum(self._regrets / span, 1e300))
+            found = self._cheapest(self._allowed * appeal)
+            below_chord = low.bits + rise * ((low.regret - found.regret) / span) - found.bits
+            if below_chord < 10 * _TOLERANCE or not high.regret < found.regret < low.regret:
                 break
-            low, high = (found, high) if found.utility < level else (low, found)
-        share = (level - low.utility) / (high.utility - low.utility)
-        mixed = np.empty_like(self._utility)
-        mixed[self._kind.ravel()] = (1 - share) * low.policy + share * high.policy
-        return self._strategy(mixed)
+            low, high = (found, high) if found.regret > regret else (low, found)
+        share = (regret - high.regret) / span
+        return self._point(share * low.policy + (1 - share) * high.policy)
 
-    def _cheapest(self, appeal: Floats) -> Strategy:
+    def _blindest(self) -> _Point:
+        """The best single action or, if each is forbidden somewhere, the least information."""
+        safe = self._allowed[self._prior > 0].all(axis=0)
+        if not safe.any():
+            return self._cheapest(1.0 * self._allowed)
+        action = np.where(safe, self._prior @ self._regrets, np.inf).argmin()
+        always = np.arange(len(safe)) == action
+        return self._point(np.where(self._allowed[:, [action]], always, self.best.policy))
+
+    def _cheapest(self, appeal: Floats) -> _Point:
         # States that never occur have no say, but still get a policy.
         occurs = self._prior > 0
         policy = appeal * _blahut_arimoto(self._prior[occurs], appeal[occurs])
-        return self._strategy(policy / policy.sum(axis=1, keepdims=True))
+        return self._point(policy / policy.sum(axis=1, keepdims=True))
 
-    def _strategy(self, policy: Floats) -> Strategy:
+    def _point(self, policy: Floats) -> _Point:
         joint = self._prior[:, None] * policy
-        utility = float((joint * self._utility).sum())
-        return Strategy(mutual_information(joint, base=2), utility, policy[self._kind.ravel()])
+        regret = float((joint * self._regrets).sum())
+        return _Point(mutual_information(joint, base=2), regret, policy)
 
 
 def _blahut_arimoto(prior: Floats, appeal: Floats) -> Floats:

@@ -111,10 +111,10 @@ def _take_step(newton: Newton, rank: int, size: int, decrement: float) -> float:
 
 
 @inline
-def _doubt_along(direction: Floats, basis: Basis, rank: int) -> float:
+def _doubt_along(direction: Floats, doubts: Floats, rank: int) -> float:
     doubt = 0.0
     for row in range(rank):
-        doubt += abs(direction[row]) * basis.doubts[row]
+        doubt += abs(direction[row]) * doubts[row]
     return doubt
 
 
@@ -132,9 +132,10 @@ def _minimise_dual(basis: Basis, newton: Newton, rank: int, size: int) -> int:
         decrement = _find_step(newton, rank, size)
         lowest, highest = extremes(slopes)
         beyond_data = highest - decrement  # How far the step's best situation passes the data.
-        if beyond_data < -_doubt_along(newton.step, basis, rank):
+        if beyond_data < -_doubt_along(newton.step, basis.doubts, rank):
             return INFEASIBLE
-        if beyond_data < _FLAT * (highest - lowest) and highest - lowest > _SETTLED:
+        flat = max(_FLAT * (highest - lowest), _doubt_along(newton.step, basis.blurs, rank))
+        if beyond_data < flat and highest - lowest > _SETTLED:
             return BOUNDARY
 
         headroom += _take_step(newton, rank, size, decrement)
@@ -142,7 +143,7 @@ def _minimise_dual(basis: Basis, newton: Newton, rank: int, size: int) -> int:
             return OK if residual < AGREEMENT else NOT_CONVERGED
         if highest - lowest <= _SETTLED:
             return OK
-        if headroom < -_doubt_along(newton.multiplier, basis, rank):
+        if headroom < -_doubt_along(newton.multiplier, basis.doubts, rank):
             return INFEASIBLE
     return NOT_CONVERGED
 
@@ -187,28 +188,35 @@ def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> t
     size = _find_support(log_prior, support)
     measure_topics(topics, data, size, basis)
 
-    on_face = nudged = False
+    on_face = nudged = coarse = False
     while True:
-        rank = orthonormalise(topics, data, size, AGREEMENT if on_face else _SLACK, basis)
+        rank = orthonormalise(
+            topics, data, size, AGREEMENT if on_face or coarse else _SLACK, coarse, basis
+        )
         outcome = CONTRADICTORY
         if rank != DISAGREEMENT:
-            rescale(basis.targets, 1.0 - AGREEMENT * nudged, 0.0)
+            if nudged:
+                rescale(basis.targets, 1.0 - max(AGREEMENT, 8 * basis.rounding), 0.0)
+            # Blurs are bounds, and may have made a face of what was none.
+            rescale(basis.blurs, 0.0 if nudged else 0.1 if coarse else 1.0, 0.0)
             for place in range(size):
                 newton.log_belief[place] = log_prior[support[place]]
             softmax(newton.log_belief[:size], newton.belief[:size])
             outcome = _minimise_dual(basis, newton, rank, size)
 
-        if outcome == OK and (not on_face or _meets_data(topics, data, size, basis, newton.belief)):
+        plain = not (on_face or coarse)
+        if outcome == OK and (plain or _meets_data(topics, data, size, basis, newton.belief)):
             break
         face = _keep_face(support, newton.slopes[:size]) if outcome == BOUNDARY else 0
         if 0 < face < size and not nudged:
             on_face, size = True, face
-        elif on_face or (outcome in (BOUNDARY, NOT_CONVERGED) and not nudged):
-            # Within rounding of several faces at once, the right one cannot be told. Moving the
-            # data a hair towards the centre makes them interior, if they were feasible at all.
-            on_face, nudged, size = False, True, _find_support(log_prior, support)
+        elif not nudged and not (plain and outcome in (INFEASIBLE, CONTRADICTORY)):
+            # Within rounding of several faces at once, the right one cannot be told. Start again
+            # without the topics that are mostly rounding, and then with the data a hair nearer
+            # the centre, which makes them interior if they were feasible at all.
+            on_face, coarse, nudged, size = False, True, coarse, _find_support(log_prior, support)
         else:
-            return (NOT_CONVERGED if outcome == BOUNDARY else outcome), 0
+            return (NOT_CONVERGED if outcome <= BOUNDARY else outcome), 0
 
     fill(work.posterior, 0.0)
     fill(work.log_posterior, -np.inf)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fishworld import checks
 from fishworld.errors import BadValueError
-from fishworld.information.arrays import finite_array, probabilities
+from fishworld.information.arrays import finite_array, log_probabilities, rounding_of
 from fishworld.information.inputs import Floats, batch_shape, same_situations
 from fishworld.information.solver import solve_batch
 from fishworld.information.workspace import Status, Update, workspace
@@ -60,17 +60,17 @@ def max_entropy_update(
     topic may be a plain vector. Infeasible data raise `InfeasibleMessageError`; with
     `strict=False` they give NaN instead, and `status` says why.
     """
-    prior = probabilities("prior", prior)
+    log_prior, given = log_probabilities("prior", prior), (topics, data)
     topics = np.atleast_2d(finite_array("topics", topics))
     data = np.atleast_1d(finite_array("data", data, min_axes=0))
-    same_situations(prior=prior, topics=topics)
+    same_situations(prior=log_prior, topics=topics)
     n_topics, n_states = topics.shape[-2:]
     if data.shape[-1] != n_topics:
         raise BadValueError(
             f"data must hold one value for each topic, but shapes are topics {topics.shape}, "
             f"data {data.shape}"
         )
-    batch = batch_shape(prior=(prior, 1), topics=(topics, 2), data=(data, 1))
+    batch = batch_shape(prior=(log_prior, 1), topics=(topics, 2), data=(data, 1))
     count = math.prod(batch)
     n_floats = count * (5 * n_states + 2 * n_topics) + 4 * n_topics * (
         n_states + min(n_topics, n_states)
@@ -78,8 +78,7 @@ def max_entropy_update(
     n_floats += count * n_topics * n_states * (topics.ndim > 2)
     checks.fits_in_memory(f"{count:,} updates", 8 * n_floats)
 
-    with np.errstate(divide="ignore"):
-        log_prior = _shared_or_rows(np.log(prior), batch, 1)
+    log_prior = _shared_or_rows(log_prior, batch, 1)
     data = _rows(data, batch, 1)
     rows = Update(
         posterior=np.empty((count, n_states)),
@@ -88,7 +87,7 @@ def max_entropy_update(
         log_partition=np.empty(count),
         status=np.empty(count, np.int64),
     )
-    work = workspace(n_topics, n_states)
+    work = workspace(n_topics, n_states, *map(rounding_of, given))
     solve_batch(log_prior, _shared_or_rows(topics, batch, 2), data, work, rows)
     if strict:
         _raise_first_failure(rows.status.reshape(batch), data)

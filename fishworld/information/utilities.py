@@ -12,6 +12,9 @@ from fishworld.information.divergences import attention
 from fishworld.information.inputs import Floats, same_situations
 from fishworld.information.update import NotConvergedError
 
+_MAX_STEPS = 200
+_MAX_TRIALS = 1200  # Enough doublings or halvings to cross the range of a float.
+
 
 class Utility(ABC):
     """What an action is worth in each situation."""
@@ -29,14 +32,10 @@ class Utility(ABC):
 
 
 class TableUtility(Utility):
-    """A table `(states, actions)`. An action is a column's index."""
+    """A table `(states, actions)`. An action is a column's index, and -inf forbids one."""
 
     def __init__(self, table: ArrayLike) -> None:
-        self.table = arrays.finite_array("utility", table, min_axes=2)
-        if self.table.ndim != 2:
-            raise BadValueError(
-                f"utility must have shape (states, actions), not {self.table.shape}"
-            )
+        self.table = arrays.utility_table(table)
         self.actions = f"{self.table.shape[1]} actions"
 
     def values(self, action: Floats) -> Floats:
@@ -46,7 +45,10 @@ class TableUtility(Utility):
 
     def best_action(self, belief: Floats) -> Floats:
         same_situations(belief=belief, utility=self.table[:, 0])
-        return np.argmax(belief @ self.table)  # type: ignore[return-value]
+        regrets = self.table.max(axis=1, keepdims=True) - self.table  # Free of any offset.
+        forbidden = np.isinf(regrets)
+        risks, losses = belief @ forbidden, belief @ np.where(forbidden, 0.0, regrets)
+        return np.lexsort((losses, risks))[0]  # type: ignore[no-any-return]
 
 
 class SmoothUtility(Utility):
@@ -76,24 +78,51 @@ class SmoothUtility(Utility):
         return np.tensordot(belief, self.hessians(action), axes=1)
 
     def best_action(self, belief: Floats) -> Floats:
-        from scipy.optimize import minimize
-
+        """Newton's method, in which every test is relative, so that units and origins are free."""
         same_situations(belief=belief, utility=self.values(self.start))
-        action: Floats = minimize(  # type: ignore[call-overload]
-            lambda action: -belief @ self.values(action),
-            self.start,
-            jac=lambda action: -belief @ self.gradients(action),
-            hess=lambda action: -self.curvature(belief, action),
-            method="trust-exact",
-            options={"gtol": 1e-14},
-        ).x
-        # Rounding in the values stops that search early; the gradient is still informative.
-        curvature = self.curvature(belief, action)
-        if np.linalg.eigvalsh(curvature).max() < 0:
-            step = np.linalg.solve(curvature, belief @ self.gradients(action))
-            if np.abs(step).max() < 1e-5 * (1 + np.abs(action).max()):
-                return np.asarray(action - step)
+        action = self.start
+        with np.errstate(all="ignore"):  # Trials may lie far out, or outside the utility's domain.
+            for _ in range(_MAX_STEPS):
+                slopes = self.gradients(action)
+                step, is_concave = _newton_step(belief @ slopes, self.curvature(belief, action))
+                balanced = abs(belief @ slopes) <= 1e-12 * (belief @ abs(slopes))
+                negligible = abs(step) <= 1e-14 * (abs(action) + abs(action - self.start))
+                if is_concave and (balanced | negligible).all():
+                    return action + step
+                before, action = action, self._climb(belief, action, step)
+                if np.array_equal(before, action):
+                    break
+        # The rounding inside the user's functions may be what stops the climb.
+        if is_concave and (abs(step) <= 1e-7 * (abs(action) + abs(action - self.start))).all():
+            return action
         raise NotConvergedError(f"the expected utility has no strict maximum near {action}")
+
+    def _climb(self, belief: Floats, action: Floats, step: Floats) -> Floats:
+        """Go along `step` to where the slope has flattened. Values only guard against a valley."""
+        values, first_slope = self.values(action), belief @ self.gradients(action) @ step
+        floor = belief @ values - 1e-9 * (belief @ abs(values))
+        short, length, long = 0.0, 1.0, np.inf
+        for _ in range(_MAX_TRIALS):
+            trial = action + length * step
+            slope = belief @ self.gradients(trial) @ step
+            if not belief @ self.values(trial) >= floor:
+                slope = np.nan
+            if abs(slope) <= 0.1 * first_slope:
+                return trial
+            short, long = (length, long) if slope > 0 else (short, length)
+            length = 2 * length if long == np.inf else (short + long) / 2
+            if length in (short, long):
+                break
+        return action + short * step
+
+
+def _newton_step(gradient: Floats, hessian: Floats) -> tuple[Floats, bool]:
+    """A step that leads uphill whatever the curvature, and whether that is negative throughout."""
+    units = np.sqrt(abs(hessian.diagonal()))
+    units[~(units > 1e-150)] = 1.0
+    bends, axes = np.linalg.eigh(np.nan_to_num(-hessian / np.outer(units, units)))
+    step = axes @ (gradient / units @ axes / np.maximum(abs(bends), 1e-14)) / units
+    return step, bool(bends.min() > 1e-14)
 
 
 class QuadraticUtility(SmoothUtility):
@@ -111,7 +140,7 @@ class QuadraticUtility(SmoothUtility):
         self.metric = np.eye(n_axes) if metric is None else arrays.finite_array("metric", metric)
         if (
             self.metric.shape != (n_axes, n_axes)
-            or not np.allclose(self.metric, self.metric.T)
+            or not np.allclose(self.metric, self.metric.T, atol=1e-8 * abs(self.metric).max())
             or np.linalg.eigvalsh(self.metric).min() <= 0
         ):
             raise BadValueError(

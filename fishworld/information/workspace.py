@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fishworld.information.arrays import ROUNDING
 from fishworld.kernels.vectors import Floats, Integers
 
 
@@ -50,10 +51,16 @@ class Basis(NamedTuple):
     """`rows[k] - targets[k]` is `recipes[k] @ (scales * (topics - data))`."""
     doubts: Floats
     """How far rounding in the inputs may have moved each row."""
+    blurs: Floats
+    """The part of that which comes from the topics, and so makes flat faces rough."""
     scales: Floats
     noises: Floats
     """The rounding in each scaled topic."""
     waiting: Integers
+    rounding: float
+    """The relative error of the topics or the data, whichever is larger."""
+    topic_share: float
+    """The topics' own error, as a share of that."""
 
 
 class Newton(NamedTuple):
@@ -80,7 +87,12 @@ class Workspace(NamedTuple):
     newton: Newton
 
 
-def workspace(n_topics: int, n_situations: int) -> Workspace:
+def workspace(
+    n_topics: int,
+    n_situations: int,
+    topic_rounding: float = ROUNDING,
+    data_rounding: float = ROUNDING,
+) -> Workspace:
     # One spare row, in which a topic is tried before it proves dependent.
     rank = min(n_topics, n_situations) + 1
     basis = Basis(
@@ -89,9 +101,12 @@ def workspace(n_topics: int, n_situations: int) -> Workspace:
         targets=np.zeros(rank),
         recipes=np.zeros((rank, n_topics)),
         doubts=np.zeros(rank),
+        blurs=np.zeros(rank),
         scales=np.zeros(n_topics),
         noises=np.zeros(n_topics),
         waiting=np.zeros(n_topics, np.int64),
+        rounding=max(topic_rounding, data_rounding),
+        topic_share=min(topic_rounding / data_rounding, 1.0),
     )
     newton = Newton(
         belief=np.zeros(n_situations),

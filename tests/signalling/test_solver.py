@@ -60,7 +60,11 @@ def test_nearly_collinear_topics_both_count(rng, angle):
 
 
 @sizes
-def test_data_on_a_face_give_the_limit(rng, n_states, n_topics):
+@pytest.mark.parametrize(
+    ("angle", "dtype", "error"),
+    [(1, float, 1e-8), (1e-5, float, 1e-8), (1e-8, float, 1e-5), (1, np.float32, 1e-3)],
+)
+def test_data_on_a_face_give_the_limit(rng, n_states, n_topics, angle, dtype, error):
     priors, topics, posteriors = solved_problems(rng, n_states, n_topics)
     off_face = rng.random((COUNT, n_states)) < 0.4
     off_face[:, :2] = True, False
@@ -68,9 +72,34 @@ def test_data_on_a_face_give_the_limit(rng, n_states, n_topics):
     posteriors /= posteriors.sum(axis=1, keepdims=True)
     topics = np.hstack([topics, (off_face * rng.uniform(0.1, 1, off_face.shape))[:, None]])
     rotations = np.linalg.qr(rng.normal(size=(COUNT, n_topics + 1, n_topics + 1))).Q
-    update = honest_update(priors, rotations @ topics, posteriors)
-    assert (update.status == Status.BOUNDARY).mean() > 0.99
-    assert_allclose(update.posterior, posteriors, atol=1e-8)
+    topics = rotations @ topics
+    topics[:, 1] = topics[:, 0] + angle * topics[:, 1]
+    data = np.vecdot(topics, posteriors[:, None])
+    update = max_entropy_update(priors, topics.astype(dtype), data.astype(dtype))
+    assert (update.status == Status.BOUNDARY).mean() > 0.98
+    assert_allclose(update.posterior, posteriors, atol=error)
+
+
+@pytest.mark.parametrize("degree", [14, 20])
+def test_high_moments_of_a_belief_in_a_few_points(rng, degree):
+    """The powers are nearly collinear, and the data lie on a face."""
+    beliefs = rng.random((COUNT, 40)) * (rng.random((COUNT, 40)) < 0.08) + 0.1 * np.eye(40)[7]
+    beliefs /= beliefs.sum(axis=1, keepdims=True)
+    powers = np.linspace(0, 1, 40) ** np.arange(1, degree + 1)[:, None]
+    update = honest_update(np.ones(40), powers, beliefs)
+    assert np.abs((update.posterior - beliefs) @ powers.T).max() < 1e-8
+
+
+def test_float32_is_judged_to_its_own_precision(rng):
+    beliefs = rng.dirichlet(np.ones(6), COUNT).astype(np.float32)  # They do not quite sum to 1.
+    assert_allclose(max_entropy_update(DIE, np.eye(6), beliefs).posterior, beliefs, atol=1e-6)
+    assert max_entropy_update([1, 1], [0, 0.1], np.float32(0.1)).posterior.tolist() == [0, 1]
+    topic = rng.normal(size=6).astype(np.float32)
+    twice = np.array([topic, 3 * topic])
+    alone = max_entropy_update(DIE, topic, (beliefs @ topic)[:, None]).posterior
+    assert_allclose(max_entropy_update(DIE, twice, beliefs @ twice.T).posterior, alone, atol=1e-5)
+    with pytest.raises(InfeasibleMessageError):
+        max_entropy_update([1, 1], [0, 0.1], np.float32(0.1001))
 
 
 @pytest.mark.parametrize("n_topics", [3, 6, 12])
@@ -88,6 +117,7 @@ def test_tiny_probabilities_keep_their_digits():
     update = max_entropy_update([1e-200, 1e-100, 1, 1], [0, 0, 0, 1], 0.75)
     assert_allclose(update.posterior, [0.25e-200, 0.25e-100, 0.25, 0.75], rtol=1e-11)
     assert_allclose(max_entropy_update([1e-200, 1], [1, 0], 0.5).posterior, 0.5)
+    assert_allclose(max_entropy_update([1e-200, 1e200], [1, 0], 0.5).posterior, 0.5)
 
 
 def test_feasibility_agrees_with_linear_programming(rng):

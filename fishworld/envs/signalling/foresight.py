@@ -63,7 +63,9 @@ def choose_plans(
                 continue
             listen(game, listener)
             loss = loss_of(game, as_int(ALICE))
-            if loss + 1e-9 * abs(game.state.first_loss[ALICE]) < least:
+            # In a table, the first loss may be a huge penalty that would drown every difference.
+            size = loss if rules.has_table else game.state.first_loss[ALICE]
+            if loss + 1e-9 * abs(size) < least:
                 chosen[row], least = index, loss
 
 

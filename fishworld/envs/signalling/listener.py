@@ -80,10 +80,11 @@ def _divergence(planes: Floats, loss: int) -> float:
             plain += belief[index] * surprise
             weighted += weights[index] * belief[index] * surprise
     if loss == RELATIVE_LOSS:
-        return plain
+        return max(plain, 0.0)
     mean_weight = dot(weights, belief)
     if loss == ATTENTION_LOSS:
-        return float(weighted / mean_weight - np.log(mean_weight / dot(weights, planes[VIEW])))
+        rescaling = float(np.log(mean_weight / dot(weights, planes[VIEW])))
+        return max(weighted / mean_weight - rescaling, 0.0)
     return weighted / mean_weight
 
 

@@ -80,6 +80,7 @@ def _utilities(settings: SignallingSettings, n_situations: int) -> Floats:
     if settings.bob_utility is None:
         return np.zeros((2, 0, n_situations))
     both = np.array([settings.alice_utility or settings.bob_utility, settings.bob_utility])
+    both -= both.max(axis=2, keepdims=True)  # An offset changes no regret, but would cost digits.
     return np.ascontiguousarray(both.transpose(0, 2, 1))
 
 
@@ -90,6 +91,8 @@ def tables_for(settings: SignallingSettings) -> Tables:
         situations = np.array(settings.situations)
     positions = REACH * (2 * (situations - situations[0]) / np.ptp(situations) - 1)
     cases = {name: np.zeros((0, len(situations))) for name in arrays.CASES}
+    if settings.bob_utility is not None:  # A table says what matters, so no weights are drawn.
+        cases["weights"] = np.ones((1, len(situations)))
     for name in arrays.CASES:
         if getattr(settings, name) is not None:
             cases[name] = np.atleast_2d(arrays.probabilities(name, getattr(settings, name)))
