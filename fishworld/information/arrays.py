@@ -85,7 +85,8 @@ def log_probabilities(name: str, values: ArrayLike) -> Floats:
     total = array.sum(axis=-1, keepdims=True)
     with np.errstate(divide="ignore"):
         shares = array / total
-        return np.where(shares > 1e-300, np.log(shares), np.log(array) - np.log(total))
+        logs = np.where(shares > 1e-300, np.log(shares), np.log(array) - np.log(total))
+    return np.asarray(logs)
 
 
 def _checked_table(name: str, values: ArrayLike) -> Floats:

@@ -46,7 +46,7 @@ class GaussianExample:
         """Eq. 10."""
         left, right = (peak.attention(self.slope).density(s) for peak in self._peaks())
         left_share, right_share = self._shares()
-        return left_share * left + right_share * right
+        return np.asarray(left_share * left + right_share * right)
 
     @property
     def attention_optimal(self) -> Gaussian:
@@ -61,7 +61,7 @@ class GaussianExample:
 
     def _shares(self) -> Floats:
         """The peaks' shares of the attention. 1 - tanh² is four times their product."""
-        return np.exp(-np.logaddexp(0, [2 * self.slope, -2 * self.slope]))  # type: ignore[no-any-return]
+        return np.exp(-np.logaddexp(0, [2 * self.slope, -2 * self.slope]))
 
     def _peaks(self) -> tuple[Gaussian, Gaussian]:
         return Gaussian(-1.0, self.deviation**2), Gaussian(1.0, self.deviation**2)

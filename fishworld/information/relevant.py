@@ -111,7 +111,7 @@ class _Decision:
         if not safe.any():
             return self._cheapest(1.0 * self._allowed)
         action = np.where(safe, self._prior @ self._regrets, np.inf).argmin()
-        always = np.arange(len(safe)) == action
+        always = np.arange(self._allowed.shape[1]) == action
         return self._point(np.where(self._allowed[:, [action]], always, self.best.policy))
 
     def _cheapest(self, appeal: Floats) -> _Point:

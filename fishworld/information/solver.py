@@ -37,6 +37,7 @@ from fishworld.kernels.vectors import (
 _MAX_STEPS = 500
 _PATIENCE = 100  # After this many steps, rounding is what keeps the residual up.
 _MAX_HALVINGS = 60
+_MAX_RETREATS = 10
 _SETTLED = 1e-6  # Convergence is quadratic: a last step this small leaves an error of 1e-12.
 _FLAT = 1e-12
 _OFF_FACE = 1e-3  # With _FLAT, proves that a dropped situation has probability below 1e-9.
@@ -199,10 +200,15 @@ def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> t
                 rescale(basis.targets, 1.0 - max(AGREEMENT, 8 * basis.rounding), 0.0)
             # Blurs are bounds, and may have made a face of what was none.
             rescale(basis.blurs, 0.0 if nudged else 0.1 if coarse else 1.0, 0.0)
-            for place in range(size):
-                newton.log_belief[place] = log_prior[support[place]]
-            softmax(newton.log_belief[:size], newton.belief[:size])
-            outcome = _minimise_dual(basis, newton, rank, size)
+            for _ in range(_MAX_RETREATS if nudged else 1):
+                for place in range(size):
+                    newton.log_belief[place] = log_prior[support[place]]
+                softmax(newton.log_belief[:size], newton.belief[:size])
+                outcome = _minimise_dual(basis, newton, rank, size)
+                if outcome != BOUNDARY:
+                    break
+                for row in range(rank):  # Back from the face, by less than the rounding.
+                    basis.targets[row] -= 0.1 * np.sign(newton.step[row]) * basis.doubts[row]
 
         plain = not (on_face or coarse)
         if outcome == OK and (plain or _meets_data(topics, data, size, basis, newton.belief)):

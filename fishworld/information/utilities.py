@@ -104,7 +104,7 @@ class SmoothUtility(Utility):
         short, length, long = 0.0, 1.0, np.inf
         for _ in range(_MAX_TRIALS):
             trial = action + length * step
-            slope = belief @ self.gradients(trial) @ step
+            slope = float(belief @ self.gradients(trial) @ step)
             if not belief @ self.values(trial) >= floor:
                 slope = np.nan
             if abs(slope) <= 0.1 * first_slope:
