@@ -49,7 +49,7 @@ def test_every_command_has_help(capsys, command):
         ("evaluate --policy infotaxi", "infotaxis"),
         ("evaluate --policy nowhere:act", "No module named 'nowhere'"),
         ("evaluate --policy math:pi", "must be a function"),
-        ("evaluate --policy math:sqrt", "the policy failed in world 0"),
+        ("evaluate --policy math:sqrt", "failed on an episode"),
         ("evaluate --policy random --size 3", "5 to 1,024"),
         ("evaluate --policy random --n-fish many", "not 'many'"),
         ("evaluate --policy random --observe-prob nan", "observe_prob"),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
-from fishworld.errors import DoesNotFitError
+from fishworld.errors import DoesNotFitError, PolicyError
 from fishworld.policies.copies import Snapshot, global_generators
 from fishworld.policies.wrapped import Lens
 from fishworld.protocols import SKIP, Actor, Batch, Policy
@@ -66,21 +66,26 @@ class FunctionPolicy(Policy):
             if self._live:
                 return True
             raise
-        first, second = self._examples(settings)
-        rows = np.stack([first] * (n_rows if self._live else _TRIAL_ROWS))
-        one, many = _trial(snapshot, first), _trial(snapshot, rows)
-        takes_one, takes_many = one == shape, many == (len(rows), *shape)
-        if self._batched is not None:
-            batched = self._batched
-        elif takes_one or takes_many:
-            batched = takes_many and (bool(self._live) or not takes_one)
-        else:
-            # Neither works, and playing will say why.
-            batched = many is not None and (one is None or len(one) > len(shape))
-        if not (batched and self._live):
-            self._refuse_shared_memory(
-                snapshot, *([rows, np.stack([second] * len(rows))] if batched else [first, second])
+        ones = self._examples(settings)
+        batches = [np.stack([one] * (n_rows if self._live else _TRIAL_ROWS)) for one in ones]
+        if self._live:  # It may well fail for now, if the model that it calls is still to be made.
+            takes_many = _trial(snapshot, batches[0]) == (n_rows, *shape)
+            if takes_many or _trial(snapshot, ones[0]) != shape:
+                return True
+        batched = self._batched
+        if batched is None:
+            one = _trial(snapshot, ones[0])
+            many = None if one == shape else _trial(snapshot, batches[0])
+            if isinstance(one, Exception) and isinstance(many, Exception):
+                raise PolicyError(
+                    f"the policy {self.name} failed on an episode's first observation ({one!r}) "
+                    f"and on a batch ({many!r}); if it remembers an earlier batch, pass a new one"
+                ) from ExceptionGroup("for one observation, and for a batch", [one, many])
+            # If neither gives an action, playing will say what is wrong with the likelier one.
+            batched = isinstance(many, tuple) and (
+                isinstance(one, Exception) or many == (_TRIAL_ROWS, *shape) or len(one) > len(shape)
             )
+        self._refuse_shared_memory(snapshot, *(batches if batched else ones))
         return batched
 
     def _examples(self, settings: Any) -> list[NDArray[Any]]:
@@ -122,11 +127,13 @@ class FunctionPolicy(Policy):
             )
 
 
-def _trial(snapshot: Snapshot, observation: NDArray[Any]) -> tuple[int, ...] | None:
-    """The shape of what a copy returns, or None if it raises."""
-    with contextlib.suppress(Exception), global_generators(0):
-        return tuple(np.shape(snapshot.copy(0)(observation.copy())))
-    return None
+def _trial(snapshot: Snapshot, observation: NDArray[Any]) -> tuple[int, ...] | Exception:
+    """The shape of what a copy returns, or what it raises."""
+    try:
+        with global_generators(0):
+            return tuple(np.shape(snapshot.copy(0)(observation.copy())))
+    except Exception as error:
+        return error
 
 
 class _EachAlone:

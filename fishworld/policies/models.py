@@ -41,7 +41,7 @@ def load_model(path: Path) -> Any:
                 return algorithm.load(
                     path,
                     device="cpu",
-                    custom_objects={"batch_size": 2, "n_steps": 2, "buffer_size": 2},
+                    custom_objects={"buffer_size": 2},
                 )
     raise BadValueError(f"cannot tell which algorithm wrote {path}; load it, and pass the model")
 

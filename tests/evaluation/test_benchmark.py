@@ -54,7 +54,7 @@ def test_failures_are_reported_and_finished_results_kept(tmp_path):
         episodes=20,
         out=tmp_path,
     )
-    assert "world 0: IndexError" in outcome.failures[name, "heldout-myopic-v0"]
+    assert "IndexError" in outcome.failures[name, "heldout-myopic-v0"]
     assert list(outcome.misfits) == [("learned-crowd", "heldout-myopic-v0")]
     assert str(outcome.scores[name, "alone-v0"].search_time).startswith("≥")
     with (tmp_path / "scores.csv").open() as file:

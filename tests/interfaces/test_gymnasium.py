@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 
+from fishworld.envs.single import FishworldEnv
 from tests.ids import WORLDS
 
 
@@ -94,3 +95,38 @@ def test_async_vector_equals_the_native_one(context):
     expected = [native.reset(seed=0), *trajectory(native, actions)]
     assert data_equivalence([workers.reset(seed=0), *trajectory(workers, actions)], expected)
     workers.close()
+
+
+class Subclass(FishworldEnv):
+    def __init__(self, **settings):
+        super().__init__(n_fish=1, **settings)
+
+
+@pytest.mark.parametrize("limit", [30, 700])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: gym.make("FishworldSolo-v0", size=12, max_episode_steps=n),
+        lambda n: gym.make(gym.make("FishworldSolo-v0", size=12, max_episode_steps=n).spec),
+        lambda n: gym.make(EnvSpec("Mine-v0", Subclass, max_episode_steps=n), size=12),
+        lambda n: gym.make(EnvSpec("Mine-v0", lambda: gym.make("FishworldSolo-v0", size=12)), n),
+        lambda n: Subclass(size=12, max_episode_steps=n),
+    ],
+    ids=["keyword", "spec", "subclass", "nested", "direct"],
+)
+def test_a_step_limit_holds_however_it_arrives(make, limit):
+    env = make(limit)  # The default here is 576.
+    env.reset(seed=0, options={"food": (8, 8), "positions": [(0, 0)]})
+    assert [any(env.step(1)[2:4]) for _ in range(limit)] == [False] * (limit - 1) + [True]
+
+
+@pytest.mark.parametrize("env_id", ["FishworldCrowd-v0", "Signalling-v0"])
+@pytest.mark.parametrize("seed", [2**63 - 3, 2**64 + 5, 10**40])
+def test_any_seed_of_gymnasiums_works(env_id, seed):
+    envs = gym.make_vec(env_id, 3)
+    observations, _ = envs.reset(seed=seed)
+    assert envs.np_random_seed == seed
+    np.testing.assert_array_equal(
+        observations, [gym.make(env_id).reset(seed=seed + n)[0] for n in range(3)]
+    )
+    assert len(np.unique(observations, axis=0)) == 3

@@ -1,0 +1,113 @@
+"""Names, run folders, imported policies and `baselines.make` objects."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fishworld
+from fishworld.baselines import make
+from fishworld.baselines.learned.run_folder import SHIPPED
+from fishworld.cli import main
+
+
+def times(policy, **options):
+    return fishworld.evaluate(policy, episodes=30, **options).search_times
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    return tmp_path
+
+
+def test_a_folder_named_like_a_baseline_is_never_taken_for_it(here):
+    shutil.copytree(SHIPPED / "learned-crowd", "social")
+    for call in (lambda: times("social"), lambda: gym.make("Fishworld-v0", others="social")):
+        with pytest.raises(ValueError, match=r"both.*'\./social'"):
+            call()
+    expected = times("learned-crowd", n_fish=10)
+    assert_array_equal(times(Path("social"), n_fish=10), expected)
+    assert_array_equal(times("./social", n_fish=10), expected)
+    assert_array_equal(
+        *(times("planner", others=each) for each in (Path("social"), "learned-crowd"))
+    )
+
+
+def test_an_imported_policy_works_in_a_mix_and_on_the_command_line(here, capsys):
+    Path("eastwards.py").write_text("def act(observation):\n    return 1\n")
+    expected = times("planner", others={(lambda seen: 1): 4, "social": 5})
+    assert_array_equal(times("planner", others={"eastwards:act": 4, "social": 5}), expected)
+    line = "evaluate planner --episodes 30 --others eastwards:act=4,social=5 --json"
+    assert main(line.split()) == 0
+    assert json.loads(capsys.readouterr().out)["search_times"] == expected.tolist()
+
+
+@pytest.mark.parametrize("others", ["planted:act", "planted.zip"])
+def test_a_run_folder_cannot_have_code_imported_or_unpickled(here, others):
+    Path("planted.py").write_text("raise SystemExit")
+    shutil.copytree(SHIPPED / "learned-crowd", "run")
+    description = json.loads(Path("run/run.json").read_text())
+    description["settings"]["others"] = others
+    Path("run/run.json").write_text(json.dumps(description))
+    with pytest.raises(ValueError, match="unknown policy"):
+        times("run")
+
+
+@pytest.mark.parametrize(
+    ("source", "has_traceback"),
+    [("def act(seen):\n    return seen.fin\n", True), ("def act(seen):\n    return 9\n", False)],
+)
+def test_a_traceback_is_shown_for_a_bug_only(here, capsys, source, has_traceback):
+    name = f"buggy_{has_traceback}"
+    Path(f"{name}.py").write_text(source)
+    assert main(["evaluate", f"{name}:act", "--episodes", "3"]) == 1
+    assert (f'{name}.py", line 2' in capsys.readouterr().err) == has_traceback
+
+
+def test_a_bug_of_ours_or_in_an_import_is_not_swallowed(here, monkeypatch):
+    Path("broken.py").write_text("int('fish')")
+    with pytest.raises(ValueError, match="invalid literal"):
+        main(["evaluate", "broken:act"])
+    monkeypatch.setattr("fishworld.evaluation.evaluate.fits_in_memory", lambda *_: len(None))
+    with pytest.raises(TypeError, match="NoneType"):
+        main(["evaluate", "sweep"])
+
+
+def episode(act, seed=0):
+    env = fishworld.parallel_env()
+    seen, times = env.reset(seed=seed)[0], {}
+    while env.agents:
+        seen, _, _, _, infos = env.step(act({agent: seen[agent] for agent in env.agents}))
+        times |= infos
+    return times
+
+
+def test_a_baseline_takes_the_dictionary_of_observations():
+    each, one = {f"fish_{n}": make("sweep") for n in range(10)}, make("sweep")
+    for seed in range(2):
+        apart = episode(lambda seen: {agent: each[agent](seen[agent]) for agent in seen}, seed)
+        assert episode(one, seed) == apart
+
+
+def test_one_baseline_called_for_each_fish_in_turn_raises():
+    one = make("planner", 0)
+    with pytest.raises(ValueError, match="several in turn"):
+        episode(lambda seen: {agent: one(seen[agent]) for agent in seen})
+
+
+def test_a_baseline_can_advise_along_another_policys_path():
+    env, expert, advice = gym.make("Fishworld-v0", size=9), make("planner", 0, size=9), set()
+    for seed in range(30):
+        seen, over = env.reset(seed=seed)[0], False
+        for move in np.random.default_rng(seed).integers(4, size=5):
+            if not over:
+                advice.add(expert(seen))
+                seen, _, over, _, _ = env.step(move)
+    assert advice == {0, 1, 2, 3}
