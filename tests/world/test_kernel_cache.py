@@ -7,8 +7,11 @@ import sys
 
 import numba
 import pytest
+from numba.extending import is_jitted
 
 import fishworld
+from fishworld import registry
+from fishworld.kernels.compiler import _UNTRACEABLE, _fingerprint
 
 FILES = {
     "constants": """
@@ -148,3 +151,12 @@ print(kernel(lambda value: (first(value), last(value)))(10), len(last.stats.cach
         command = [sys.executable, tmp_path / "closures.py", *amounts]
         output = subprocess.check_output(command, env=os.environ | variables, text=True)
     assert output.strip() == "(11, 12) 1"
+
+
+def test_every_kernel_of_ours_can_be_cached():
+    for env in fishworld.ids():
+        registry.settings_for(env)  # Imports the game.
+    modules = [module for name, module in sys.modules.items() if name.startswith("fishworld.")]
+    kernels = {each for module in modules for each in vars(module).values() if is_jitted(each)}
+    assert len(kernels) > 20
+    assert not [each for each in kernels if _UNTRACEABLE in _fingerprint(each, ())]
