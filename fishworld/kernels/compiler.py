@@ -23,6 +23,8 @@ import numpy as np
 from numba import types
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import is_jitted, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -151,6 +153,27 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A helper runs only as part of a kernel, so it is not optimised or assembled by itself."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Keeps a copy for its callers.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
 def helper(function: Function, **options: Any) -> Function:
     """Let compiled code call a function. Called from Python, it runs as plain Python."""
     if numba.config.DISABLE_JIT:
@@ -158,7 +181,8 @@ def helper(function: Function, **options: Any) -> Function:
     cast(Any, function).jit_options = repr(
         (_OPTIONS, {k: sorted(v) if isinstance(v, set) else v for k, v in options.items()})
     )
-    return cast(Function, register_jitable(**_OPTIONS, **options)(function))
+    register = register_jitable(pipeline_class=_HelperCompiler, **_OPTIONS, **options)
+    return cast(Function, register(function))
 
 
 def merged(function: Function) -> Function:
