@@ -29,7 +29,7 @@ from fishworld.baselines.tables import OffsetMap
 from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
-from fishworld.grid.torus import N_MOVES, Torus
+from fishworld.grid.torus import N_MOVES, Torus, new_torus
 from fishworld.kernels.compiler import never_interpreted
 from fishworld.kernels.streams import FITTING, streams_for
 
@@ -37,7 +37,7 @@ Scripts = Mapping[str, Script]
 
 
 def torus_of(settings: WorldSettings) -> Torus:
-    return Torus(*settings.shape, settings.sensor_range)
+    return new_torus(settings.shape, settings.sensor_range)
 
 
 def _needs(policies: Codes, scripts: Scripts) -> Codes:

@@ -31,9 +31,13 @@ def random_move(memory: PolicyState) -> int:
 @inline
 def best_move(record: Record, scores: Scores) -> int:
     """The move with the highest score (none is negative), ties at random."""
+    return among_best(record, scores, max(scores) * (1 - TIE))
+
+
+@inline
+def among_best(record: Record, scores: Scores, bar: float) -> int:
+    """One of the moves whose score reaches `bar`, at random."""
     north, east, south, west = scores
-    best = max(north, east, south, west)
-    bar = best * (1 - TIE)
     tied = (north >= bar) | (east >= bar) << 1 | (south >= bar) << 2 | (west >= bar) << 3
-    record.aimless = best == 0
+    record.aimless = bar == 0
     return _TIED_MOVES[tied, below(draw(record), _N_SLOTS)]  # type: ignore[no-any-return]

@@ -107,6 +107,8 @@ def unseen_in_strips(memory: PolicyState, row: int, column: int) -> tuple[int, i
     above, below = wrap(row - sensor_range - 1, rows), wrap(row + sensor_range + 1, rows)
     for piece in range(memory.windows.shape[1]):
         window = memory.windows[column, piece]
+        if not window.bits:
+            break
         north -= _count_bits(np.uint32(memory.seen[above, window.word] & window.bits))
         south -= _count_bits(np.uint32(memory.seen[below, window.word] & window.bits))
     left, right = wrap(column - sensor_range - 1, columns), wrap(column + sensor_range + 1, columns)

@@ -27,6 +27,8 @@ FISH_FIELDS = [
 
 School = NDArray[Any]
 """The records of one world's fish, in the order of their numbers."""
+Numbers = NDArray[np.uint16]
+"""Some of a school's fish."""
 
 FOOD_KEY, DECOY_KEY, POSITION_KEY, POLICY_KEY, NOISE_KEY = range(5)
 """The branches of an episode's key."""

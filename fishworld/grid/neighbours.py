@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.fish import NOISE_KEY, School, offset_to
+from fishworld.grid import counting
+from fishworld.grid.fish import NOISE_KEY, Numbers, School, offset_to
 from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
 from fishworld.grid.settings import MAX_SIDE, NEIGHBOURS, WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, sensed_index, sensed_side, wrap
@@ -19,8 +20,9 @@ from fishworld.kernels.streams import Key, Record, below, branch, uniform
 MOVES, PRESENCE, SHUFFLED, HIDDEN = range(len(NEIGHBOURS))
 NOBODY = -1
 
-Numbers = NDArray[np.uint16]
-"""Some of a school's fish."""
+EACH_FISH, EACH_CELL, COUNTS = range(3)
+"""Where a fish looks for its neighbours. All three give the same view, at different costs."""
+
 
 
 class Sight(NamedTuple):
@@ -33,6 +35,7 @@ class Sight(NamedTuple):
     first_in_cell: NDArray[np.int16]
     nearby: Numbers
     """What `find_nearby` found."""
+    counts: counting.Counts
 
 
 class Survey(NamedTuple):
@@ -45,8 +48,7 @@ class Survey(NamedTuple):
     """The fish that can be seen, unless they are `hidden`. Every viewer is among them."""
     key: Key
     steps: int
-    by_cell: bool
-    """They are so crowded that it is cheaper to look in each sensed cell than at each fish."""
+    method: int
 
 
 def new_sight(settings: WorldSettings) -> Sight:
@@ -58,6 +60,7 @@ def new_sight(settings: WorldSettings) -> Sight:
         within_range.astype(np.uint8),
         first_in_cell=np.full(settings.shape, NOBODY, np.int16),
         nearby=np.zeros(settings.n_fish, np.uint16),
+        counts=counting.new_counts(settings),
     )
 
 
@@ -66,18 +69,25 @@ def survey(
     torus: Torus, sight: Sight, world: Record, school: School, present: Numbers, n_viewers: int
 ) -> Survey:
     """`n_viewers` is roughly how many fish will look. It changes only the speed."""
-    by_cell = n_viewers > 4 and len(present) > max(sensed_side(torus) ** 2, 4)
-    if by_cell:
-        for number in present:
-            fish = school[number]
-            fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
-            sight.first_in_cell[fish.row, fish.column] = number
-    return Survey(torus, sight, school, present, world.key, as_int(world.steps), by_cell)
+    method, n_viewers = EACH_FISH, min(n_viewers, len(present))
+    if n_viewers > 4:
+        if len(sight.counts) and len(present) <= MAX_COUNT:
+            method = COUNTS
+            counting.add(torus, sight.counts, school, present, 1)
+        elif len(present) > sensed_side(torus) * sensed_side(torus):
+            method = EACH_CELL
+            for number in present:
+                fish = school[number]
+                fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
+                sight.first_in_cell[fish.row, fish.column] = number
+    return Survey(torus, sight, school, present, world.key, as_int(world.steps), as_int(method))
 
 
 @inline
 def end_survey(around: Survey) -> None:
-    if around.by_cell:
+    if around.method == COUNTS:
+        counting.add(around.torus, around.sight.counts, around.school, around.present, 0)
+    elif around.method == EACH_CELL:
         for number in around.present:
             fish = around.school[number]
             around.sight.first_in_cell[fish.row, fish.column] = NOBODY
@@ -87,7 +97,7 @@ def end_survey(around: Survey) -> None:
 def find_nearby(around: Survey, viewer: Record) -> int:
     """List in `sight.nearby` the fish in a viewer's square, itself included. Returns how many."""
     torus, sight, n_nearby = around.torus, around.sight, 0
-    if around.by_cell:
+    if around.method == EACH_CELL:
         for down in range(-torus.sensor_range, torus.sensor_range + 1):
             firsts = sight.first_in_cell[wrap(viewer.row + down, torus.rows)]
             for right in range(-torus.sensor_range, torus.sensor_range + 1):
@@ -131,11 +141,14 @@ def _shown_move(around: Survey, viewer: int, other: Record) -> int:
 
 
 @inline
-def show_neighbours(around: Survey, viewer: Record, view: Observation) -> bool:
-    """Count a fish's neighbours in its view, over zeros. Returns False only if it has none."""
+def show_neighbours(around: Survey, viewer: Record, view: Observation) -> None:
+    """Count a fish's neighbours in its view, over zeros."""
+    if around.method == COUNTS:
+        counting.copy_square(around.torus, around.sight.counts, viewer, view)
+        return
     n_nearby = find_nearby(around, viewer) if len(around.present) > 1 else 1
     if n_nearby == 1:
-        return False
+        return
     for place in range(n_nearby):
         other = around.school[around.sight.nearby[place]]
         move = _shown_move(around, as_int(viewer.number), other)
@@ -144,4 +157,3 @@ def show_neighbours(around: Survey, viewer: Record, view: Observation) -> bool:
             cell = sensed_index(around.torus, down, right)
             index = np.uint64(plane_start(around.torus, FIRST_MOVE_PLANE + move) + cell)
             view[index] += view[index] < MAX_COUNT
-    return True

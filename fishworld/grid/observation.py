@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
 from fishworld.kernels.compiler import as_int, inline
+from fishworld.kernels.vectors import load_eight
 
 Observation = NDArray[np.uint8]
 
@@ -36,7 +37,14 @@ def begins(settings: Any, observations: Observation) -> NDArray[np.bool_]:
 
 @inline
 def plane_start(torus: Torus, plane: int) -> int:
-    return plane * sensed_side(torus) ** 2
+    return plane * sensed_side(torus) * sensed_side(torus)
+
+
+@inline
+def erase(torus: Torus, observation: Observation) -> None:
+    """Zero the planes and the flags."""
+    for index in range(plane_start(torus, N_PLANES) + N_FLAGS):
+        observation[index] = 0
 
 
 @inline
@@ -52,11 +60,7 @@ def own_last_move(torus: Torus, observation: Observation) -> int:
 def next_nonzero(observation: Observation, index: int, stop: int) -> int:
     """The first entry from `index` on that is not zero, or `stop`."""
     while index + 8 <= stop:
-        # Most entries are zero, and the compiler turns this loop into one 8-byte load.
-        block = np.uint64(0)
-        for offset in range(8):
-            block |= np.uint64(observation[np.uint64(index + offset)]) << np.uint64(8 * offset)
-        if block:
+        if load_eight(observation, index):  # Most entries are zero.
             break
         index += 8
     while index < stop and not observation[index]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fishworld.kernels.compiler import as_int, inline
+from fishworld.kernels.compiler import as_int, compile_in, inline
 
 NORTH, EAST, SOUTH, WEST, NO_MOVE = range(5)
 N_MOVES = 4
@@ -16,6 +16,18 @@ class Torus(NamedTuple):
     rows: int
     columns: int
     sensor_range: int
+
+
+class _UsualTorus(Torus):
+    """Has kernels of its own, which are quicker because their loops over a square unroll."""
+
+
+_USUAL_RANGE = 2
+compile_in(_UsualTorus, sensor_range=_USUAL_RANGE)
+
+
+def new_torus(shape: tuple[int, int], sensor_range: int) -> Torus:
+    return (_UsualTorus if sensor_range == _USUAL_RANGE else Torus)(*shape, sensor_range)
 
 
 @inline

@@ -25,7 +25,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import is_jitted, register_jitable
+from numba.extending import is_jitted, register_jitable, typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -198,6 +198,16 @@ def inline(function: Function) -> Function:
 def vectorised(function: Function) -> Function:
     """A helper whose sums may be reordered, so that they use vector instructions."""
     return helper(function, fastmath={"reassoc", "nsz"})
+
+
+def compile_in(kind: type, **constants: int) -> None:
+    """Make these fields of a named tuple constants, in all kernels that are given one."""
+
+    @typeof_impl.register(kind)  # type: ignore[untyped-decorator]
+    def typeof(value: Any, context: Any) -> Any:
+        fields = {name: typeof_impl(field, context) for name, field in value._asdict().items()}
+        fields |= {name: types.literal(constant) for name, constant in constants.items()}
+        return types.NamedTuple(tuple(fields.values()), kind)
 
 
 def bind(function: Function, *example: Any) -> Function:

@@ -98,6 +98,21 @@ def copy(values: Floats, out: Floats) -> None:
         out[index] = values[index]
 
 
+@inline
+def load_eight(values: NDArray[np.uint8], start: int) -> np.uint64:
+    """Eight bytes as one number. The compiler makes one instruction of this, and of the next."""
+    word = np.uint64(0)
+    for offset in range(8):
+        word |= np.uint64(values[np.uint64(start + offset)]) << np.uint64(8 * offset)
+    return word
+
+
+@inline
+def store_eight(values: NDArray[np.uint8], start: int, word: np.uint64) -> None:
+    for offset in range(8):
+        values[np.uint64(start + offset)] = word >> np.uint64(8 * offset) & np.uint64(255)
+
+
 @kernel
 def normalise(values: Floats) -> None:
     rescale(values, 1.0 / total(values), 0.0)

@@ -10,20 +10,20 @@ from fishworld.envs.search.rules import is_done, observe, reset, reward, step
 from fishworld.envs.search.state import State
 from fishworld.grid.fish import policy_stream
 from fishworld.grid.neighbours import Survey, end_survey, survey
-from fishworld.grid.observation import N_FLAGS, Observation
+from fishworld.grid.observation import erase
 from fishworld.grid.scenes import Layout
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
-from fishworld.kernels.streams import Record, draw
+from fishworld.kernels.streams import draw
 from fishworld.protocols import REFUSE, REFUSED, RESTART, Mask, Timestep
 
 Actions = NDArray[np.int64]
 
 
 @inline
-def _memory_row(state: State, env: int, number: int) -> int:
+def _memory_row(state: State, env: int, number: int) -> np.uint64:
     rules = state.rules
-    return env * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled
+    return np.uint64(env * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled)
 
 
 @inline
@@ -61,7 +61,7 @@ def _decide(state: State, beliefs: Beliefs | None, env: int, budget: int) -> int
         if number >= rules.n_controlled and not fish.found:
             memory = memory_of(state.memories, _memory_row(state, env, number))
             if beliefs is not None and memory.record.observes:
-                state.sensed[:] = 0
+                erase(rules.torus, state.sensed)
                 observe(rules, world, fish, around, state.sensed)
             fish.next_move = decide(memory, beliefs, as_int(fish.last_move), state.sensed)
     end_survey(around)
@@ -91,14 +91,6 @@ def _step(state: State, env: int, actions: Actions) -> None:
 
 
 @inline
-def _erase(view: Observation, fish: Record) -> None:
-    if fish.saw_something:
-        view[:] = 0
-    for flag in range(N_FLAGS):
-        view[np.uint64(len(view) - N_FLAGS + flag)] = 0
-
-
-@inline
 def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
     """Write the rows of the controlled fish that took the last step. Returns how many finished.
 
@@ -113,10 +105,10 @@ def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
             continue
         fish, row = state.fish[env, number], np.uint64(env * rules.n_controlled + number)
         if n_stale:
-            _erase(observations[row], fish)
+            erase(rules.torus, observations[row])
         took_part = place < world.n_stepped
         if took_part:
-            fish.saw_something = observe(rules, world, fish, around, observations[row])
+            observe(rules, world, fish, around, observations[row])
             search_times[row] = fish.search_time
         if took_part and world.steps:
             rewards[row] = reward(rules, world, fish)

@@ -39,7 +39,6 @@ FISH = np.dtype(
         ("found", np.uint8),
         ("search_time", np.int32),
         ("active", np.uint8),
-        ("saw_something", np.uint8),  # Its last observation holds more than a flag.
     ],
     align=True,
 )
