@@ -22,6 +22,7 @@ from fishworld.baselines.memory import (
     PolicyStates,
     sensed_windows,
     words_in_row,
+    wrapped_positions,
 )
 from fishworld.baselines.planner_tables import fill_planner_tables, habits
 from fishworld.baselines.scripted import SCRIPTS, Codes, Needs, Script, codes_for
@@ -45,7 +46,7 @@ def _needs(policies: Codes, scripts: Scripts) -> Codes:
 
 
 def _map_shape(torus: Torus, needs: Codes) -> tuple[int, int]:
-    return torus.rows if (needs >= Needs.MAP).any() else 0, words_in_row(torus)
+    return words_in_row(torus), torus.rows if (needs >= Needs.MAP).any() else 0
 
 
 def bytes_for_memories(settings: WorldSettings, policies: Codes, scripts: Scripts = SCRIPTS) -> int:
@@ -72,7 +73,7 @@ def new_memories(
     records["has_map"], records["observes"] = needs >= Needs.MAP, needs >= Needs.OBSERVATION
     records["belief"] = np.where(believers, believers.cumsum() - 1, NO_BELIEF)
     seen = np.zeros((n_memories, *_map_shape(torus, needs)), np.uint32)
-    memories = PolicyStates(torus, records, seen, sensed_windows(torus))
+    memories = PolicyStates(torus, records, seen, sensed_windows(torus), wrapped_positions(torus))
     if not records["observes"].any():
         return memories, None
     n_believers, n_cells = int(believers.sum()), torus.rows * padded_width(torus)

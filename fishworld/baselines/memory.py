@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, sensed_side, wrap
+from fishworld.grid.settings import MAX_SIDE
+from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, sensed_side
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Record
 
@@ -42,9 +43,11 @@ class PolicyStates(NamedTuple):
     torus: Torus
     records: NDArray[Any]
     seen: NDArray[np.uint32]
-    """[fish, row, word]: one bit for each column."""
+    """[fish, word, row]: one bit for each column."""
     windows: NDArray[Any]
     """[column, piece]: the bits of a row that a fish in that column senses."""
+    wrapped: NDArray[np.uint16]
+    """[2 * (MAX_SIDE + position) + axis]: the row or column there. Looking is quicker than `wrap`."""
 
 
 class PolicyState(NamedTuple):
@@ -54,6 +57,7 @@ class PolicyState(NamedTuple):
     record: Record
     seen: NDArray[np.uint32]
     windows: NDArray[Any]
+    wrapped: NDArray[np.uint16]
 
 
 def words_in_row(torus: Torus) -> int:
@@ -73,9 +77,15 @@ def sensed_windows(torus: Torus) -> NDArray[Any]:
     return windows
 
 
+def wrapped_positions(torus: Torus) -> NDArray[np.uint16]:
+    positions = np.arange(-MAX_SIDE, 2 * MAX_SIDE)[:, None]
+    return (positions % (torus.rows, torus.columns)).astype(np.uint16).ravel()
+
+
 @functools.partial(helper, inline="always")  # A compiled call cannot return a record.
 def memory_of(memories: PolicyStates, who: int) -> PolicyState:
-    return PolicyState(memories.torus, memories.records[who], memories.seen[who], memories.windows)
+    torus, records, seen, windows, wrapped = memories
+    return PolicyState(torus, records[who], seen[who], windows, wrapped)
 
 
 @inline
@@ -88,34 +98,47 @@ def _count_bits(bits: np.uint32) -> int:
 
 
 @inline
-def _seen_bit(memory: PolicyState, row: int, column: int) -> int:
-    return as_int(memory.seen[row, column // WORD_BITS]) >> column % WORD_BITS & 1
+def _row(memory: PolicyState, position: int) -> int:
+    return as_int(memory.wrapped[np.uint64(2 * (MAX_SIDE + position))])
+
+
+@inline
+def _column(memory: PolicyState, position: int) -> int:
+    return as_int(memory.wrapped[np.uint64(2 * (MAX_SIDE + position) + 1)])
 
 
 @inline
 def is_unseen(memory: PolicyState, down: int, right: int) -> bool:
     """Whether the fish has never sensed the cell at this offset, at most a lap away."""
-    row = wrap(memory.record.row + down, memory.torus.rows)
-    return not _seen_bit(memory, row, wrap(memory.record.column + right, memory.torus.columns))
+    row, column = (
+        _row(memory, memory.record.row + down),
+        _column(memory, memory.record.column + right),
+    )
+    return not as_int(memory.seen[column // WORD_BITS, row]) >> column % WORD_BITS & 1
 
 
 @inline
 def unseen_in_strips(memory: PolicyState, row: int, column: int) -> tuple[int, int, int, int]:
     """How many unseen cells each move would uncover from a cell."""
-    rows, columns, sensor_range = memory.torus
-    north = east = south = west = sensed_side(memory.torus)
-    above, below = wrap(row - sensor_range - 1, rows), wrap(row + sensor_range + 1, rows)
+    sensor_range, seen, side = memory.torus.sensor_range, memory.seen, sensed_side(memory.torus)
+    above, below = _row(memory, row - sensor_range - 1), _row(memory, row + sensor_range + 1)
+    left, right = (
+        _column(memory, column - sensor_range - 1),
+        _column(memory, column + sensor_range + 1),
+    )
+    north = east = south = west = 0
     for piece in range(memory.windows.shape[1]):
         window = memory.windows[column, piece]
         if not window.bits:
             break
-        north -= _count_bits(np.uint32(memory.seen[above, window.word] & window.bits))
-        south -= _count_bits(np.uint32(memory.seen[below, window.word] & window.bits))
-    left, right = wrap(column - sensor_range - 1, columns), wrap(column + sensor_range + 1, columns)
+        north += _count_bits(np.uint32(seen[window.word, above] & window.bits))
+        south += _count_bits(np.uint32(seen[window.word, below] & window.bits))
     for down in range(-sensor_range, sensor_range + 1):
-        east -= _seen_bit(memory, wrap(row + down, rows), right)
-        west -= _seen_bit(memory, wrap(row + down, rows), left)
-    return north, east, south, west
+        line = _row(memory, row + down)
+        east += as_int(seen[right // WORD_BITS, line]) & 1 << right % WORD_BITS
+        west += as_int(seen[left // WORD_BITS, line]) & 1 << left % WORD_BITS
+    east, west = east >> right % WORD_BITS, west >> left % WORD_BITS
+    return side - north, side - east, side - south, side - west
 
 
 @inline
@@ -127,12 +150,14 @@ def track(memory: PolicyState, last_move: int) -> None:
         record.column = record.target_column = columns // 2
         # Only rows near the start can be marked, so a short episode is cheap on any grid.
         farthest = record.moves_made + sensor_range
-        memory.seen[max(rows // 2 - farthest, 0) : rows // 2 + farthest + 1] = 0
+        memory.seen[:, max(rows // 2 - farthest, 0) : rows // 2 + farthest + 1] = 0
         record.moves_made = -1
-    row = record.row = wrap(record.row + ROW_STEP[last_move], rows)
-    column = record.column = wrap(record.column + COLUMN_STEP[last_move], columns)
+    row = record.row = _row(memory, record.row + ROW_STEP[last_move])
+    column = record.column = _column(memory, record.column + COLUMN_STEP[last_move])
     record.moves_made += 1
     for piece in range(memory.windows.shape[1]):
         word, bits = memory.windows[column, piece].word, memory.windows[column, piece].bits
+        if not bits:
+            break
         for down in range(-sensor_range, sensor_range + 1):
-            memory.seen[wrap(row + down, rows), word] |= bits
+            memory.seen[word, _row(memory, row + down)] |= bits

@@ -6,7 +6,6 @@ The planes repeat their first rows and columns after their last, so that no squa
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.fish import Numbers, School
 from fishworld.grid.observation import FIRST_MOVE_PLANE, Observation, plane_start
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side, wrap
@@ -15,40 +14,44 @@ from fishworld.kernels.streams import Record
 from fishworld.kernels.vectors import load_eight, store_eight
 
 Counts = NDArray[np.uint8]
-"""[row, column, last move] as `_index` lays them out. Empty if fish see other than the truth."""
+"""[row, last move, column], flat. It is empty where the planes cannot be used."""
 
 _WORD = 8
 _N_PLANES = NO_MOVE + 1
-_MAX_BYTES = 2**18
-"""Larger planes would not stay in the processor's cache."""
+_WIDTH = 192
+"""Fixed, so that a square's lines lie at constant offsets. Powers of two collide in the cache."""
 
 
 def new_counts(settings: WorldSettings) -> Counts:
-    side = 2 * settings.sensor_range + 1
-    length = _WORD + _N_PLANES * (settings.shape[0] + side) * (settings.shape[1] + side)
-    truthful = settings.neighbours == "moves" and settings.observe_prob == 1
-    return np.zeros(length if truthful and 1 < side <= _WORD and length < _MAX_BYTES else 0, np.uint8)
+    (rows, columns), side = settings.shape, 2 * settings.sensor_range + 1
+    same_for_all = settings.neighbours == "moves" and settings.observe_prob == 1
+    usable = same_for_all and 1 < side <= _WORD and columns + side <= _WIDTH
+    return np.zeros(_index(0, rows + side, 0) if usable else 0, np.uint8)
 
 
 @inline
-def _index(torus: Torus, move: int, row: int, column: int) -> int:
-    side = sensed_side(torus)
-    return _WORD + (move * (torus.rows + side) + row) * (torus.columns + side) + column
+def _index(move: int, row: int, column: int) -> int:
+    return _WORD + (row * _N_PLANES + move) * _WIDTH + column
 
 
 @inline
-def add(torus: Torus, counts: Counts, school: School, present: Numbers, keep: int) -> None:
-    """Count these fish, or if not `keep`, clear their cells again."""
-    for place in range(len(present)):
-        fish = school[present[place]]
-        move, row, column = as_int(fish.last_move), as_int(fish.row), as_int(fish.column)
-        # A fish that is not repeated is counted again on a spare line, which spares a branch.
-        down = min(torus.rows, torus.rows + 2 * torus.sensor_range - row) * (torus.columns + sensed_side(torus))
-        right = min(torus.columns, torus.columns + 2 * torus.sensor_range - column)
-        index = _index(torus, move, row, column)
-        count = (counts[np.uint64(index)] + 1 - fish.hidden) * keep
-        counts[np.uint64(index)] = counts[np.uint64(index + right)] = count
-        counts[np.uint64(index + down)] = counts[np.uint64(index + down + right)] = count
+def _write(torus: Torus, counts: Counts, fish: Record, added: int, kept: int) -> None:
+    move, row, column = as_int(fish.last_move), as_int(fish.row), as_int(fish.column)
+    total = counts[np.uint64(_index(move, row, column))] * kept + added
+    # A cell that is not repeated is written again on a spare line, which spares a branch.
+    for each_row in (row, torus.rows + min(row, 2 * torus.sensor_range)):
+        for each_column in (column, torus.columns + min(column, 2 * torus.sensor_range)):
+            counts[np.uint64(_index(move, each_row, each_column))] = total
+
+
+@inline
+def count(torus: Torus, counts: Counts, fish: Record) -> None:
+    _write(torus, counts, fish, 1 - fish.hidden, 1)
+
+
+@inline
+def clear(torus: Torus, counts: Counts, fish: Record) -> None:
+    _write(torus, counts, fish, 0, 0)
 
 
 @inline
@@ -56,12 +59,13 @@ def copy_square(torus: Torus, counts: Counts, viewer: Record, view: Observation)
     side, first = sensed_side(torus), plane_start(torus, FIRST_MOVE_PLANE)
     top = wrap(viewer.row - torus.sensor_range, torus.rows)
     left = wrap(viewer.column - torus.sensor_range, torus.columns)
+    corner = _index(0, top, left) - _index(0, 0, 0)
     # Each line is copied as the word that ends with it. Going backwards, the next line overwrites
     # the excess, and at last the end of the food's plane is put back.
     kept = load_eight(view, first - _WORD)
     for move in range(NO_MOVE, -1, -1):
         for line in range(side - 1, -1, -1):
-            word = load_eight(counts, _index(torus, move, top + line, left + side - _WORD))
+            word = load_eight(counts, corner + _index(move, line, side - _WORD))
             store_eight(view, first + (move * side + line + 1) * side - _WORD, word)
     store_eight(view, first - _WORD, kept)
     itself = plane_start(torus, FIRST_MOVE_PLANE + viewer.last_move) + first // 2

@@ -14,15 +14,14 @@ from fishworld.grid.fish import NOISE_KEY, Numbers, School, offset_to
 from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
 from fishworld.grid.settings import MAX_SIDE, NEIGHBOURS, WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, sensed_index, sensed_side, wrap
-from fishworld.kernels.compiler import as_int, helper, inline
-from fishworld.kernels.streams import Key, Record, below, branch, uniform
+from fishworld.kernels.compiler import as_int, inline, merged
+from fishworld.kernels.streams import Record, below, branch, uniform
 
 MOVES, PRESENCE, SHUFFLED, HIDDEN = range(len(NEIGHBOURS))
 NOBODY = -1
 
 EACH_FISH, EACH_CELL, COUNTS = range(3)
 """Where a fish looks for its neighbours. All three give the same view, at different costs."""
-
 
 
 class Sight(NamedTuple):
@@ -43,11 +42,10 @@ class Survey(NamedTuple):
 
     torus: Torus
     sight: Sight
+    world: Record
     school: School
     present: Numbers
     """The fish that can be seen, unless they are `hidden`. Every viewer is among them."""
-    key: Key
-    steps: int
     method: int
 
 
@@ -64,7 +62,7 @@ def new_sight(settings: WorldSettings) -> Sight:
     )
 
 
-@inline
+@merged
 def survey(
     torus: Torus, sight: Sight, world: Record, school: School, present: Numbers, n_viewers: int
 ) -> Survey:
@@ -73,20 +71,22 @@ def survey(
     if n_viewers > 4:
         if len(sight.counts) and len(present) <= MAX_COUNT:
             method = COUNTS
-            counting.add(torus, sight.counts, school, present, 1)
+            for place in range(len(present)):
+                counting.count(torus, sight.counts, school[present[place]])
         elif len(present) > sensed_side(torus) * sensed_side(torus):
             method = EACH_CELL
             for number in present:
                 fish = school[number]
                 fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
                 sight.first_in_cell[fish.row, fish.column] = number
-    return Survey(torus, sight, school, present, world.key, as_int(world.steps), as_int(method))
+    return Survey(torus, sight, world, school, present, as_int(method))
 
 
 @inline
 def end_survey(around: Survey) -> None:
     if around.method == COUNTS:
-        counting.add(around.torus, around.sight.counts, around.school, around.present, 0)
+        for place in range(len(around.present)):
+            counting.clear(around.torus, around.sight.counts, around.school[around.present[place]])
     elif around.method == EACH_CELL:
         for number in around.present:
             fish = around.school[number]
@@ -115,29 +115,23 @@ def find_nearby(around: Survey, viewer: Record) -> int:
     return n_nearby
 
 
-@helper
-def _degraded_move(
-    key: Key, steps: int, viewer: int, other: int, move: int, neighbours: int, observe_prob: float
-) -> int:
+@inline
+def _shown_move(around: Survey, viewer: Record, other: Record) -> int:
     """The move that a neighbour shows under the controls, or NOBODY if it goes unnoticed."""
+    neighbours, observe_prob = around.sight.neighbours, around.sight.observe_prob
+    move = as_int(other.last_move)
+    if other.hidden or other.number == viewer.number:
+        return NOBODY
+    if neighbours == MOVES and observe_prob == 1:
+        return move
     # Keyed by who and when, not drawn in turn, so that looking again gives the same view.
-    noise = branch(branch(branch(key, NOISE_KEY), steps), other)
-    if neighbours == HIDDEN or uniform(branch(noise, viewer)) >= observe_prob:
+    now = branch(branch(around.world.key, NOISE_KEY), as_int(around.world.steps))
+    noise = branch(now, as_int(other.number))
+    if neighbours == HIDDEN or uniform(branch(noise, as_int(viewer.number))) >= observe_prob:
         return NOBODY
     if neighbours == SHUFFLED and move != NO_MOVE:
         return below(noise, N_MOVES)
     return NO_MOVE if neighbours == PRESENCE else move
-
-
-@inline
-def _shown_move(around: Survey, viewer: int, other: Record) -> int:
-    neighbours, observe_prob = around.sight.neighbours, around.sight.observe_prob
-    number, move = as_int(other.number), as_int(other.last_move)
-    if other.hidden or number == viewer:
-        return NOBODY
-    if neighbours == MOVES and observe_prob == 1:
-        return move
-    return _degraded_move(around.key, around.steps, viewer, number, move, neighbours, observe_prob)
 
 
 @inline
@@ -151,7 +145,7 @@ def show_neighbours(around: Survey, viewer: Record, view: Observation) -> None:
         return
     for place in range(n_nearby):
         other = around.school[around.sight.nearby[place]]
-        move = _shown_move(around, as_int(viewer.number), other)
+        move = _shown_move(around, viewer, other)
         if move != NOBODY:
             down, right = offset_to(viewer, other.row, other.column)
             cell = sensed_index(around.torus, down, right)

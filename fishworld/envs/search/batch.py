@@ -9,7 +9,7 @@ from fishworld.baselines.memory import memory_of
 from fishworld.envs.search.rules import is_done, observe, reset, reward, step
 from fishworld.envs.search.state import State
 from fishworld.grid.fish import policy_stream
-from fishworld.grid.neighbours import Survey, end_survey, survey
+from fishworld.grid.neighbours import end_survey, survey
 from fishworld.grid.observation import erase
 from fishworld.grid.scenes import Layout
 from fishworld.grid.torus import N_MOVES
@@ -24,13 +24,6 @@ Actions = NDArray[np.int64]
 def _memory_row(state: State, env: int, number: int) -> np.uint64:
     rules = state.rules
     return np.uint64(env * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled)
-
-
-@inline
-def _survey(state: State, env: int, n_viewers: int) -> Survey:
-    world = state.worlds[env]
-    present = state.roster[env, : np.uint16(world.n_stepped)]
-    return survey(state.rules.torus, state.sight, world, state.fish[env], present, n_viewers)
 
 
 @helper
@@ -54,7 +47,9 @@ def _decide(state: State, beliefs: Beliefs | None, env: int, budget: int) -> int
     start, stop = as_int(world.n_decided), min(as_int(world.n_active), world.n_decided + budget)
     if start == stop:
         return budget
-    around = _survey(state, env, 0 if beliefs is None else rules.n_fish - rules.n_controlled)
+    n_viewers = 0 if beliefs is None else rules.n_fish - rules.n_controlled
+    present = state.roster[env, : np.uint16(world.n_stepped)]
+    around = survey(rules.torus, state.sight, world, state.fish[env], present, n_viewers)
     for place in range(start, stop):
         number = as_int(state.roster[env, np.uint64(place)])
         fish = state.fish[env, number]
@@ -75,7 +70,7 @@ def _step(state: State, env: int, actions: Actions) -> None:
     rules, world, roster = state.rules, state.worlds[env], state.roster[env]
     world.steps, world.n_stepped, world.n_decided = world.steps + 1, world.n_active, 0
     # Backwards, because a fish that finishes swaps places with the last active one.
-    for place in range(world.n_active - 1, -1, -1):
+    for place in range(min(world.n_active, rules.n_fish) - 1, -1, -1):
         number = as_int(roster[np.uint64(place)])
         fish = state.fish[env, number]
         move = as_int(fish.next_move)
@@ -94,23 +89,22 @@ def _step(state: State, env: int, actions: Actions) -> None:
 def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
     """Write the rows of the controlled fish that took the last step. Returns how many finished.
 
-    The rows of the roster's first `n_stale` fish hold the step before, and the rest hold zeros.
+    The rows of the roster's first `n_stale` fish may hold anything, and the rest hold zeros.
     """
-    rules, world = state.rules, state.worlds[env]
+    rules, world, school = state.rules, state.worlds[env], state.fish[env]
     observations, rewards, terminated, truncated, search_times = out
-    around, n_finished = _survey(state, env, rules.n_controlled), 0
-    for place in range(max(as_int(world.n_stepped), n_stale)):
+    present, n_finished = state.roster[env, : min(np.uint16(world.n_stepped), rules.n_fish)], 0
+    around = survey(rules.torus, state.sight, world, school, present, rules.n_controlled)
+    for place in range(min(max(len(present), n_stale), rules.n_fish)):
         number = as_int(state.roster[env, place])
         if number >= rules.n_controlled:
             continue
-        fish, row = state.fish[env, number], np.uint64(env * rules.n_controlled + number)
-        if n_stale:
-            erase(rules.torus, observations[row])
-        took_part = place < world.n_stepped
-        if took_part:
+        fish, row = school[number], np.uint64(env * rules.n_controlled + number)
+        erase(rules.torus, observations[row])
+        if place < len(present):
             observe(rules, world, fish, around, observations[row])
             search_times[row] = fish.search_time
-        if took_part and world.steps:
+        if place < len(present) and world.steps:
             rewards[row] = reward(rules, world, fish)
             if not fish.active:
                 terminated[row], truncated[row] = is_done(rules, world, fish)
@@ -119,6 +113,14 @@ def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
             rewards[row], terminated[row], truncated[row] = 0.0, False, False
     end_survey(around)
     return n_finished
+
+
+@helper
+def _decide_all(state: State, beliefs: Beliefs | None, budget: int) -> int:
+    for env in range(len(state.worlds)):
+        if state.worlds[env].n_focal_active:
+            budget = _decide(state, beliefs, env, budget)
+    return budget
 
 
 @inline
@@ -201,10 +203,7 @@ def decide_ahead(state: State, beliefs: Beliefs | None, budget: int) -> bool:
 
     Returns whether any may be left.
     """
-    for env in range(len(state.worlds)):
-        if state.worlds[env].n_focal_active:
-            budget = _decide(state, beliefs, env, budget)
-    return budget == 0
+    return _decide_all(state, beliefs, budget) == 0
 
 
 @kernel

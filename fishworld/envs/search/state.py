@@ -15,6 +15,7 @@ from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import Torus
+from fishworld.kernels.compiler import compile_in
 
 WORLD = np.dtype(
     [
@@ -55,6 +56,13 @@ class Rules(NamedTuple):
     max_steps: int
 
 
+class _LoneRules(Rules):
+    """For one controlled fish, whose kernels then have no loops over a school."""
+
+
+compile_in(_LoneRules, n_fish=1, n_awaited=1, n_controlled=1, first_decoy=1)
+
+
 class State(NamedTuple):
     rules: Rules
     worlds: NDArray[Any]
@@ -84,7 +92,7 @@ def new_state(
         f"{n_worlds:,} world(s) of {settings.n_fish:,} fish",
         n_worlds * bytes_for_world(settings, policies),
     )
-    rules = Rules(
+    rules = (_LoneRules if settings.n_fish == 1 and not len(policies) else Rules)(
         torus_of(settings),
         settings.n_fish,
         n_awaited=settings.n_focal,
