@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import fishworld
 from fishworld.evaluation.scenarios import SCENARIOS
-from fishworld.grid.settings import WorldSettings
 from fishworld.training.settings import TrainingSettings
 
 ROOT = Path(__file__).parent.parent
@@ -36,7 +36,7 @@ def test_links_lead_somewhere(name):
 @pytest.mark.parametrize(
     ("name", "terms"),
     [
-        ("fishworld.md", WorldSettings().as_keywords()),
+        ("fishworld.md", fishworld.registry.settings_for("Fishworld-v0").as_keywords()),
         ("training.md", vars(TrainingSettings())),
         ("evaluation.md", SCENARIOS),
     ],

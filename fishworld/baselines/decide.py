@@ -90,8 +90,10 @@ def decide_for_rows(
     beliefs: Beliefs | None,
     observations: Observation,
     moves: NDArray[np.int64],
+    start: int,
+    budget: int,
 ) -> None:
-    for row in range(len(observations)):
+    for row in range(start, min(start + budget, len(observations))):
         memory, observation = memory_of(memories, row), observations[row]
         last_move = wake(memory, observation)
         moves[row] = 0 if last_move == BLANK else decide(memory, beliefs, last_move, observation)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import new_memories
-from fishworld.baselines.decide import decide_for_rows
+from fishworld.baselines.decide import decide_for_rows, decisions_per_call
 from fishworld.baselines.scripted import SCRIPTS, codes_for
 from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.grid.observation import N_FLAGS, Observation, observation_length
@@ -73,11 +73,13 @@ class ScriptedActor(FishActor):
     def __init__(self, name: str, settings: Any, n_rows: int, seed: int) -> None:
         self.memories, self.beliefs = new_memories(settings, codes_for([name]), n_rows)
         self._decide = Bound(decide_for_rows)
+        self._budget = decisions_per_call(self.memories.torus, self.beliefs, settings.n_fish)
         super().__init__(settings, self.memories.records, seed)
 
     def _choose(self, observations: Observation) -> NDArray[np.int64]:
         moves = np.empty(len(observations), np.int64)
-        self._decide.call(self.memories, self.beliefs, observations, moves)
+        for start in range(0, len(moves), self._budget):
+            self._decide.call(self.memories, self.beliefs, observations, moves, start, self._budget)
         return moves
 
 

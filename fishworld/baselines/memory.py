@@ -47,7 +47,7 @@ class PolicyStates(NamedTuple):
     windows: NDArray[Any]
     """[column, piece]: the bits of a row that a fish in that column senses."""
     wrapped: NDArray[np.uint16]
-    """[2 * (MAX_SIDE + position) + axis]: the row or column there. Looking is quicker than `wrap`."""
+    """[2 * (MAX_SIDE + position) + axis]: the row or column there, quicker than `wrap`."""
 
 
 class PolicyState(NamedTuple):

@@ -138,16 +138,12 @@ class WorldSettings(GridSettings):
     observe_prob: float = setting(
         1.0, "the chance of noticing each neighbour at each step", (0.0, 1.0)
     )
-    n_decoys: int = setting(0, "how many of the others seek a different food cell", (0, MAX_FISH))
     likelihood: Any = setting(
         None, "the table, or its .npy file, with which social fish read moves", parse=str
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        whole_number("n_decoys (at most n_fish - n_focal)", self.n_decoys, 0, self.n_others)
-        if self.n_decoys and self.shape == (1, 1):
-            raise BadValueError("n_decoys needs a second cell for the decoy, but size is 1")
         if self.likelihood is not None:
             self.keep("likelihood", self._checked_likelihood())
 

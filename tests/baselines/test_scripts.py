@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import fishworld
 from fishworld.baselines import decide
 from fishworld.baselines.allocation import infotaxis_likelihood, new_memories, torus_of
 from fishworld.baselines.observer import Maps
@@ -25,7 +26,7 @@ class Fish:
     def __call__(self, observations):
         observations = np.atleast_2d(observations).astype(np.uint8)
         moves = np.empty(len(observations), np.int64)
-        decide.decide_for_rows(self.memories, self.beliefs, observations, moves)
+        decide.decide_for_rows(self.memories, self.beliefs, observations, moves, 0, len(moves))
         return moves
 
     def belief(self, cell):
@@ -167,6 +168,16 @@ def test_playing_out_in_short_calls_changes_nothing(name, monkeypatch):
     at_once = search_times()
     monkeypatch.setattr(batch, "decisions_per_call", lambda *_: 3)
     assert search_times() == at_once
+
+
+def test_deciding_in_short_calls_changes_nothing(monkeypatch):
+    def search_times():
+        outside = fishworld.baselines.make("planner")
+        return fishworld.evaluate(outside, episodes=6, n_focal=3, others="planner").samples
+
+    at_once = search_times()
+    monkeypatch.setattr(decide, "WORK_PER_CALL", 50_000)  # Two decisions.
+    np.testing.assert_array_equal(search_times(), at_once)
 
 
 def test_fitting_the_likelihood_in_short_calls_changes_nothing(monkeypatch):

@@ -31,7 +31,7 @@ def _reset(state: State, env: int, layout: Layout) -> None:
     rules, world = state.rules, state.worlds[env]
     world.key, world.steps, world.n_decided = draw(world), 0, 0
     world.n_active = world.n_stepped = rules.n_fish
-    world.n_focal_active = rules.n_awaited
+    world.n_awaited = rules.n_awaited
     reset(rules, world, state.fish[env], layout)
     for number in range(rules.n_fish):
         state.roster[env, number], state.fish[env, number].active = number, True
@@ -81,7 +81,7 @@ def _step(state: State, env: int, actions: Actions) -> None:
         if terminated or truncated:
             fish.active = False
             world.n_active -= 1
-            world.n_focal_active -= number < rules.n_awaited
+            world.n_awaited -= number < rules.n_awaited
             roster[place], roster[world.n_active] = roster[world.n_active], number
 
 
@@ -118,7 +118,7 @@ def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
 @helper
 def _decide_all(state: State, beliefs: Beliefs | None, budget: int) -> int:
     for env in range(len(state.worlds)):
-        if state.worlds[env].n_focal_active:
+        if state.worlds[env].n_awaited:
             budget = _decide(state, beliefs, env, budget)
     return budget
 
@@ -132,7 +132,7 @@ def _any_bad_action(state: State, actions: Actions) -> bool:
         return False
     for row in range(len(actions)):
         env, number = divmod(row, state.rules.n_controlled)
-        is_active = state.worlds[env].n_focal_active and state.fish[env, number].active
+        is_active = state.worlds[env].n_awaited and state.fish[env, number].active
         if is_active and not 0 <= actions[row] < N_MOVES:
             return True
     return False
@@ -152,13 +152,13 @@ def step_worlds(
         return REFUSED
     if on_done == REFUSE:
         for world in state.worlds:
-            if not world.n_focal_active:
+            if not world.n_awaited:
                 return REFUSED
     n_finished = 0
     for env in range(len(state.worlds)):
         world = state.worlds[env]
         n_stale = as_int(world.n_stepped) if reused else 0
-        if world.n_focal_active:
+        if world.n_awaited:
             if state.rules.n_controlled < state.rules.n_fish:
                 _decide(state, beliefs, env, state.rules.n_fish)
             _step(state, env, actions)
@@ -171,14 +171,14 @@ def step_worlds(
 
 
 @kernel
-def begin_worlds(state: State, mask: Mask, layout: Layout) -> None:
+def reset_worlds(state: State, mask: Mask, layout: Layout) -> None:
     for env in range(len(state.worlds)):
         if mask[env]:
             _reset(state, env, layout)
 
 
 @kernel
-def report_worlds(state: State, mask: Mask, out: Timestep) -> None:
+def observe_worlds(state: State, mask: Mask, out: Timestep) -> None:
     """Write the `mask` worlds' rows again, as their last step or reset left them."""
     n_controlled = state.rules.n_controlled
     for env in range(len(state.worlds)):
@@ -219,10 +219,10 @@ def _play_on(
     world = state.worlds[0]
     for episode in range(len(streams)):
         nothing = search_times[episode, :0]
-        if not world.n_focal_active:
+        if not world.n_awaited:
             world.stream = streams[episode]
             _reset(state, 0, nothing)
-        while world.n_focal_active:
+        while world.n_awaited:
             budget = _decide(state, beliefs, 0, budget)
             if world.n_decided < world.n_active:
                 return episode

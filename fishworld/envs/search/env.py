@@ -8,12 +8,15 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from fishworld.baselines.decide import decisions_per_call
 from fishworld.baselines.scripted import SCRIPTS, Codes, codes_for
 from fishworld.envs.search import batch
-from fishworld.envs.search.checks import checked_layout
+from fishworld.envs.search.rules import DECOY_SLOT, FOOD_SLOT, LANDMARKS
+from fishworld.envs.search.settings import SearchSettings
 from fishworld.envs.search.state import new_state
+from fishworld.errors import BadValueError
 from fishworld.grid.observation import observation_space
-from fishworld.grid.settings import WorldSettings
+from fishworld.grid.scenes import RANDOM_CELL, layout_from
 from fishworld.grid.torus import N_MOVES, NO_MOVE
 from fishworld.kernels.compiler import Bound, bind
 from fishworld.protocols import BatchedEnv, Mask, Scores, Streams, Timestep, Tracks
@@ -30,7 +33,7 @@ class SearchEnv(BatchedEnv):
     info_name = "search_time"
     action_help = "the integer 0 (north), 1 (east), 2 (south) or 3 (west)"
 
-    def __init__(self, settings: WorldSettings, n_envs: int) -> None:
+    def __init__(self, settings: SearchSettings, n_envs: int) -> None:
         self.settings, self.n_envs = settings, n_envs
         self.background = [group for group in settings.mix if not settings.is_scripted(group[0])]
         scripted = _codes(settings.mix[len(self.background) :])
@@ -41,8 +44,10 @@ class SearchEnv(BatchedEnv):
         last_cell = [side - 1 for side in settings.shape]
         high = last_cell * 2 + [*last_cell, NO_MOVE, 1] * settings.n_fish
         self.state_space = spaces.Box(0, np.maximum(high, 1), dtype=np.int16)
-        self._step, self._reset = Bound(batch.step_worlds), Bound(batch.begin_worlds)
-        self._observe, self._streams = Bound(batch.report_worlds), Bound(batch.fill_policy_streams)
+        self._budget = decisions_per_call(self._state.rules.torus, self._beliefs, settings.n_fish)
+        self._is_slow = n_envs * len(scripted) > self._budget
+        self._step, self._reset = Bound(batch.step_worlds), Bound(batch.reset_worlds)
+        self._observe, self._streams = Bound(batch.observe_worlds), Bound(batch.fill_policy_streams)
 
     @property
     def step_limit(self) -> int:
@@ -62,20 +67,28 @@ class SearchEnv(BatchedEnv):
         np.copyto(self._state.worlds["stream"], streams, where=mask)
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
-        self._reset.call(self._state, mask, checked_layout(options, self.settings))
+        layout = layout_from(options, self.settings, LANDMARKS)
+        food, decoy = (layout[FOOD_SLOT], layout[DECOY_SLOT]) if len(layout) else (0, RANDOM_CELL)
+        if decoy != RANDOM_CELL and food in (RANDOM_CELL, decoy):
+            raise BadValueError("options['decoy'] needs options['food'], on a different cell")
+        self._reset.call(self._state, mask, layout)
 
     def observe(self, mask: Mask, out: Timestep) -> None:
         self._observe.call(self._state, mask, out)
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
+        while self._is_slow and batch.decide_ahead(self._state, self._beliefs, self._budget):
+            pass
         return self._step.call(self._state, self._beliefs, actions, out, on_done, reused)
 
     def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
+        if self._is_slow:
+            return super().stepper(actions, out, on_done)
         arguments = self._state, self._beliefs, actions, out, on_done, True
         return partial(bind(batch.step_worlds, *arguments), *arguments)
 
     def running(self) -> Mask:
-        return self._state.worlds["n_focal_active"] > 0
+        return self._state.worlds["n_awaited"] > 0
 
     def active(self) -> Mask:
         return (self._state.fish["active"][:, : self.n_agents] > 0) & self.running()[:, None]
@@ -104,7 +117,7 @@ class SearchEnv(BatchedEnv):
         return Scene.of(self.settings, self._state.worlds[world], self._state.fish[world])
 
 
-def play_scripted(name: str, settings: WorldSettings, streams: Streams) -> Scores | None:
+def play_scripted(name: str, settings: SearchSettings, streams: Streams) -> Scores | None:
     """Wholly inside the kernels, for worlds in which every fish is scripted."""
     groups = [(name, settings.n_focal), *settings.mix]
     if settings.game.make_env is not SearchEnv or any(each not in SCRIPTS for each, _ in groups):

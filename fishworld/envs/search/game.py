@@ -2,13 +2,13 @@
 
 from fishworld.baselines.fish import SCRIPTED_FISH
 from fishworld.envs.search.env import SearchEnv, play_scripted
+from fishworld.envs.search.settings import SearchSettings
 from fishworld.grid.observation import begins
-from fishworld.grid.settings import WorldSettings
 from fishworld.protocols import SEARCH_TIME, Game
 from fishworld.rendering.viewer import Viewer
 
 SEARCH = Game(
-    WorldSettings,
+    SearchSettings,
     SearchEnv,
     scripted=SCRIPTED_FISH,
     metric=SEARCH_TIME,

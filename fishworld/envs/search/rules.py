@@ -13,7 +13,6 @@ from fishworld.kernels.streams import Record, below, branch
 
 LANDMARKS = ("food", "decoy")
 FOOD_SLOT, DECOY_SLOT, FIRST_FISH_SLOT = range(3)
-MOVE_REWARD = -1.0
 
 
 @inline
@@ -43,7 +42,7 @@ def step(rules: Rules, world: Record, fish: Record, move: int) -> None:
 @inline
 def reward(rules: Rules, world: Record, fish: Record) -> float:
     """What the step that it has just taken pays a fish."""
-    return MOVE_REWARD if fish.search_time else 0.0
+    return -1.0 if fish.search_time else 0.0
 
 
 @inline

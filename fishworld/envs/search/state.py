@@ -28,7 +28,7 @@ WORLD = np.dtype(
         ("n_decided", np.int16),  # Have chosen their next move.
         ("n_active", np.int16),  # Will take the next step.
         ("n_stepped", np.int16),  # Took part in the last step or reset.
-        ("n_focal_active", np.int16),  # Of the awaited fish. The episode is over at 0.
+        ("n_awaited", np.int16),  # Awaited fish that are still active. The episode is over at 0.
     ],
     align=True,
 )

@@ -1,0 +1,19 @@
+"""The search world's own settings."""
+
+import dataclasses
+
+from fishworld.checks import whole_number
+from fishworld.errors import BadValueError
+from fishworld.grid.settings import MAX_FISH, WorldSettings
+from fishworld.settings import setting
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchSettings(WorldSettings):
+    n_decoys: int = setting(0, "how many of the others seek a different food cell", (0, MAX_FISH))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        whole_number("n_decoys (at most n_fish - n_focal)", self.n_decoys, 0, self.n_others)
+        if self.n_decoys and self.shape == (1, 1):
+            raise BadValueError("n_decoys needs a second cell for the decoy, but size is 1")
