@@ -83,7 +83,7 @@ def wrapped_positions(torus: Torus) -> NDArray[np.uint16]:
 
 
 @functools.partial(helper, inline="always")  # A compiled call cannot return a record.
-def memory_of(memories: PolicyStates, who: int) -> PolicyState:
+def memory_of(memories: PolicyStates, who: int | np.uint64) -> PolicyState:
     torus, records, seen, windows, wrapped = memories
     return PolicyState(torus, records[who], seen[who], windows, wrapped)
 
