@@ -9,8 +9,8 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
-from fishworld.envs.making import seed_and_reset
 from fishworld.errors import BadValueError
+from fishworld.kernels.streams import environment_streams
 from fishworld.protocols import BatchedEnv, Mask, Timestep
 from fishworld.rendering.display import Display
 
@@ -53,14 +53,21 @@ class Adapter:
     def _reset(
         self, mask: Mask, seed: Any, options: Mapping[str, Any] | None, out: Timestep
     ) -> None:
+        env = self._env
+        if options:
+            env.reset(np.zeros_like(mask), options)  # Refuses bad ones before any stream changes.
         # Entropy is taken at the first reset, so that copies of a new environment differ.
-        seeded = mask & (seed is not None) if self._started else self._everyone
-        if self._started and isinstance(seed, list | tuple | np.ndarray):
-            seeded = mask & [one is not None for one in seed]
-        seed_and_reset(self._env, mask, seeded, seed, options)
-        self._env.observe(mask, out)
+        if isinstance(seed, list | tuple | np.ndarray):
+            given = np.array([one is not None or not self._started for one in seed])
+            env.seed(mask & given, np.concatenate([environment_streams(one, 1) for one in seed]))
+        elif seed is not None or not self._started:
+            env.seed(
+                mask if self._started else self._everyone, environment_streams(seed, env.n_envs)
+            )
+        env.reset(mask, options)
+        env.observe(mask, out)
         self._started = True
-        self._show(out, first=mask, moved=mask)
+        self._show(out, mask, mask)
 
     def _checked_mask(self, name: str, mask: Any) -> Mask:
         array: Mask = np.array(mask, order="C")

@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from fishworld import registry
 from fishworld.checks import whole_number
 from fishworld.envs.background import WithBackground
 from fishworld.errors import BadTypeError, BadValueError
-from fishworld.kernels.streams import environment_streams
 from fishworld.policies.resolve import checked_settings, frozen
-from fishworld.protocols import BatchedEnv, Mask, Streams
+from fishworld.protocols import BatchedEnv
 from fishworld.settings import Settings
 
 MAX_ENVS = 10**8
@@ -68,20 +65,3 @@ def from_keywords(
             "for more, use fishworld.parallel_env or fishworld.Simulator"
         )
     return env
-
-
-def seed_and_reset(
-    env: BatchedEnv, mask: Mask, seeded: Mask, seed: Any, options: Mapping[str, Any] | None
-) -> None:
-    """Reset the `mask` environments. The `seeded` ones first take `seed + i`, or `seed[i]`."""
-    if options:
-        env.reset(np.zeros_like(mask), options)  # Refuses bad ones before any stream changes.
-    if seeded.any():
-        env.seed(seeded, _streams(seed, env.n_envs))
-    env.reset(mask, options)
-
-
-def _streams(seed: Any, count: int) -> Streams:
-    if not isinstance(seed, list | tuple | np.ndarray):
-        return environment_streams(seed, count)
-    return np.concatenate([environment_streams(one, 1) for one in seed])

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
+from fishworld.envs.signalling import ledger
 from fishworld.envs.signalling.batch import Conversations
 from fishworld.envs.signalling.layout import begins
 from fishworld.envs.signalling.settings import BOBS, ROLES, SignallingSettings
-from fishworld.envs.signalling.state import ALICE, BOB, OVER
+from fishworld.envs.signalling.state import ALICE, BOB
+from fishworld.kernels.compiler import Bound
 from fishworld.policies.resolve import companion
 from fishworld.protocols import (
     REFUSE,
@@ -23,6 +25,8 @@ from fishworld.protocols import (
     Streams,
     Timestep,
 )
+
+_NO_LIMIT = 2**62
 
 
 class SignallingGames(BatchedEnv):
@@ -50,8 +54,9 @@ class SignallingGames(BatchedEnv):
         if self._partner is not None:
             self._actor = self._partner.start(self._other_side, n_envs, 0)
             self._partners_check = ActionCheck(games.forms[1 - self._player].space())
-        self._returns, self._steps = np.zeros(n_envs), np.zeros(n_envs, np.int64)
-        self._n_over: Any = n_envs
+        self._ledger, self._n_over = np.zeros(n_envs, ledger.LEDGER), n_envs
+        self._open, self._settle = Bound(ledger.open_accounts), Bound(ledger.settle)
+        self._write_openings = Bound(ledger.write_openings)
 
     def seed(self, mask: Mask, streams: Streams) -> None:
         self.games.seed(np.flatnonzero(mask), streams[mask])
@@ -61,18 +66,18 @@ class SignallingGames(BatchedEnv):
             )
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
-        (rows,) = mask.nonzero()
-        self.games.begin_episodes(rows)
-        self._returns[rows] = self._steps[rows] = 0
+        self.games.begin_episodes(mask.nonzero()[0])
+        self._n_over = self._open.call(self._ledger, mask)
         if self._player == BOB:
             self._let_partner_play(ALICE)
-        self._n_over = 0 if len(rows) == self.n_envs else np.count_nonzero(~self.running())
 
     def observe(self, mask: Mask, out: Timestep) -> None:
         (rows,) = mask.nonzero()
-        out.observations[rows] = self.games.observe(self._player, rows)
-        out.infos[rows] = self.games.statuses[rows]
-        out.rewards[rows] = out.terminated[rows] = out.truncated[rows] = 0
+        if len(rows) == self.n_envs:
+            self.games.observe(self._player, rows, out.observations)
+        else:
+            out.observations[rows] = self.games.observe(self._player, rows)
+        self._write_openings.call(self.games.games.states, mask, out)
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
         games, rows = self.games, self._form.as_rows(actions)
@@ -82,23 +87,15 @@ class SignallingGames(BatchedEnv):
         if not self._form.allows(rows) or (over is not None and on_done == REFUSE):
             return REFUSED
         self._play(rows)
-        games.collect(self._player, out.rewards)
-        self._returns += out.rewards
-        np.equal(games.turns, OVER, out=out.terminated)
-        if self.step_limit is not None:
-            self._steps += 1
-            np.greater_equal(self._steps, self.step_limit, out=out.truncated)
-            games.turns[out.truncated] = OVER
-        if over is not None:
-            out.terminated[over] = out.truncated[over] = False
-            if on_done == RESTART:
-                self.reset(over)
+        limit = self.step_limit or _NO_LIMIT
+        self._n_over = self._settle.call(games.games.states, self._ledger, self._player, limit, out)
+        if over is not None and on_done == RESTART:
+            self.reset(over)
+            self._write_openings.call(games.games.states, over, out)
         games.observe(self._player, games.everyone, out.observations)
-        out.infos[:] = games.statuses
         if over is not None and on_done != RESTART:
             out.observations[over] = 0
-        self._n_over = np.count_nonzero(games.turns == OVER)
-        return int(self._n_over)
+        return self._n_over
 
     def _play(self, rows: NDArray[np.float64]) -> None:
         games = self.games
@@ -129,13 +126,13 @@ class SignallingGames(BatchedEnv):
             (games.speak if player == ALICE else games.respond)(everyone, rows)
 
     def running(self) -> Mask:
-        return self.games.turns != OVER  # type: ignore[no-any-return]
+        return self._ledger["running"].copy()
 
     def active(self) -> Mask:
         return self.running()[:, None]
 
     def scores(self) -> Scores:
-        return Scores(self._returns[:, None], np.zeros((self.n_envs, 1), np.bool_))
+        return Scores(self._ledger["earned"][:, None], np.zeros((self.n_envs, 1), np.bool_))
 
     def state(self) -> NDArray[np.float32]:
         return self.games.state()
