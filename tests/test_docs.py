@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,10 @@ def samples(name):
 @pytest.mark.parametrize("name", sorted(filter(samples, PAGES)))
 def test_code_samples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {"__name__": "__main__"}
+    script = types.ModuleType("__main__")  # A real module, so that its classes can be pickled.
+    monkeypatch.setitem(sys.modules, "__main__", script)
+    monkeypatch.setattr("fishworld.registry._REGISTRY", fishworld.registry._REGISTRY.copy())
+    namespace = vars(script)
     for sample in samples(name):
         exec(compile(sample, name, "exec"), namespace)
 
