@@ -246,10 +246,12 @@ class Game:
     """A quicker way to the scores of a scripted name, with an episode for each stream, or None."""
     implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None
     """The settings that a `policies.Named` implies, given those that the user chose."""
+    inputs: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
+    """By name, what a learner can be shown instead of observations. The first is the default."""
     trained: str | None = None
     """`module:function` from a run folder, the settings and `deterministic` to its `Policy`."""
     training: str | None = None
-    """`module:attribute` of the game's own way to train. Without one, inputs are observations."""
+    """`module:class` of a `training.job.Job` with the game's own recipe, learners or report."""
     analysis: str | None = None
     """`module:function` behind `fishworld.analyse`. Without one, `tracks` are analysed."""
     aec: str | None = None

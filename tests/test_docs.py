@@ -41,7 +41,7 @@ def test_links_lead_somewhere(name):
     ("name", "terms"),
     [
         ("fishworld.md", fishworld.registry.settings_for("Fishworld-v0").as_keywords()),
-        ("training.md", vars(TrainingSettings())),
+        ("training.md", TrainingSettings().as_keywords()),
         ("evaluation.md", SCENARIOS),
     ],
 )

@@ -28,7 +28,7 @@ class Options:
     resume: Path | None = None
     """continue this run from its last checkpoint"""
     env: str | None = None
-    """an environment's id; by default Fishworld-v0"""
+    """an environment's id, or module:id; by default Fishworld-v0"""
     scenario: str | None = None
     """take the world from this scenario"""
     seeds: tuple[int, ...] | None = None
@@ -40,7 +40,7 @@ class Options:
 
 
 def main(arguments: list[str]) -> None:
-    options, settings = parse("train", Options, arguments, TrainingSettings)  # type: ignore[arg-type]
+    options, settings = parse("train", Options, arguments, TrainingSettings)
     if options.resume and options.out:
         raise BadValueError("a resumed run stays in its folder: give --out or --resume, not both")
     if options.episodes is not None:
@@ -56,7 +56,8 @@ def main(arguments: list[str]) -> None:
         folders = (runs.resume if options.resume else runs.train)(out, **where, **settings)
     except KeyboardInterrupt:
         if any(out.glob("**/run.json")):
-            command = f"fishworld train --resume {shlex.quote(str(out))}"
+            module = ["--env", options.env] if options.env and ":" in options.env else []
+            command = shlex.join(["fishworld", "train", "--resume", str(out), *module])
             print(f"The last checkpoint is kept. To continue: {command}", file=sys.stderr)
         raise
     from fishworld.training.report import report
@@ -71,7 +72,7 @@ def _print(report: "Report") -> None:
     first = next(iter(report.results.values()))
     rows = [(label, result) for label, result in report.results.items()]
     bound = [] if report.bound is None else [("non-social bound", f"{report.bound:.2f} exactly")]
-    measure = "search time" if bound else "return"
+    measure = first.metric.name
     title = f"{first.episodes:,} unseen episodes, sampled actions: mean ± standard error"
     print_table(title, ["policy", measure], [*rows, *bound])
     if report.across_seeds:

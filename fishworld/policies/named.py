@@ -12,7 +12,7 @@ from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.protocols import Actor, Policy
 from fishworld.settings import Settings
 
-_PLAIN_NETWORK = "fishworld.baselines.learned.plain:load"
+_NETWORK = "fishworld.baselines.learned.policy:load"
 
 
 def homes_of(name: str) -> list[str]:
@@ -68,9 +68,10 @@ class Named(Policy):
     ) -> tuple[registry.Registration, dict[str, Any]]:
         """Where it plays unless `env` says, and the settings that it implies there."""
         implied: dict[str, Any] = {}
-        if env is None:
+        if env is None or ":" in str(env):  # A run of a user's game needs its module named.
+            named = env and registry.lookup(env).id
             run = self.run()
-            env = self.made_for or (run.env if run else homes_of(self.source)[0])
+            env = named or self.made_for or (run.env if run else homes_of(self.source)[0])
             if run and run.env == env and self.source not in shipped_names():
                 implied = dict(run.settings)
         registration = registry.lookup(env)
@@ -83,7 +84,7 @@ class Named(Policy):
         self._check_made_with(settings)
         run = self.run(settings)
         if run is not None:
-            load = registry.load(settings.game.trained or _PLAIN_NETWORK)
+            load = registry.load(settings.game.trained or _NETWORK)
             return load(run, settings, self.deterministic)  # type: ignore[no-any-return]
         if self.deterministic:
             raise BadValueError(f"deterministic cannot apply to {self.source}, which is scripted")

@@ -12,14 +12,12 @@ import filelock
 from torch.utils.tensorboard.writer import SummaryWriter
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
-from fishworld.baselines.learned.stored_settings import with_policies
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.curve import draw_curve, write_curve
-from fishworld.training.job import Job, checked_settings
+from fishworld.training.job import Job
 from fishworld.training.report import discard_report
 from fishworld.training.segment import Segment, spent, train_segment
-from fishworld.training.settings import TrainingSettings
 
 LOCK = ".lock"
 
@@ -32,12 +30,7 @@ class Run:
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Run":
-        try:
-            settings = checked_settings(folder.env, folder.settings)
-            job = Job(folder.env, settings, TrainingSettings(**folder.training))
-        except (TypeError, ValueError) as error:
-            raise RunFolderError(f"{folder.path} has damaged settings: {error}") from error
-        checkpoint = Checkpoint.read(folder)
+        job, checkpoint = Job.read(folder), Checkpoint.read(folder)
         if checkpoint.snapshots.keys() != set(job.roles):
             raise RunFolderError(f"{folder.path} holds the checkpoint of another run")
         return cls(folder, job, checkpoint)
@@ -48,10 +41,11 @@ class Run:
 
     def describe(self) -> None:
         """Write `run.json`. From now on the run plays among its own copies of other runs."""
-        values = with_policies(self.job.settings.as_keywords(), self.folder.copy_of)
-        self.job = dataclasses.replace(self.job, settings=checked_settings(self.job.env, values))
+        job = self.job = Job.of(
+            self.job.settings.with_policies(self.folder.copy_of), self.job.training
+        )
         self.folder = dataclasses.replace(
-            self.folder, settings=values, training=vars(self.job.training)
+            self.folder, settings=job.settings.as_keywords(), training=job.training.as_keywords()
         )
         self.folder.describe()
 

@@ -1,102 +1,147 @@
-"""What a run trains: its environments, its learners, and how they are tested."""
+"""What a run trains, and how it is tested. A game changes any of it in a subclass of `Job`."""
 
-import dataclasses
-from collections.abc import Mapping
-from functools import partial
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fishworld import registry
-from fishworld.baselines.learned.fish import LearnedFish
-from fishworld.envs.signalling.learned import learned_player
-from fishworld.envs.signalling.settings import ROLES, SignallingSettings
+from fishworld.baselines.learned.policy import Learned
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.checks import one_of
+from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
-from fishworld.grid.settings import WorldSettings
-from fishworld.protocols import Policy
+from fishworld.protocols import SEARCH_TIME, Policy
 from fishworld.training.learner import Learner, Tensors
-from fishworld.training.school import SchoolVecEnv
+from fishworld.training.school import School, SchoolVecEnv
 from fishworld.training.settings import TrainingSettings
-from fishworld.wrappers.sb3 import make_vec_env
 
 VALIDATION_SEED = 2**40
 """The learning curve's episodes. Nothing is trained on them, and no final figure uses them."""
-_VALIDATION_EPISODES = 1_000
-_LEAST_VALIDATION_WORLDS = 50
-_FISH_HORIZON = 64
-_LEAST_GAME_HORIZON = 24
+_VALIDATION_AGENTS = 1_000
+_LEAST_VALIDATION_EPISODES = 50
+_N_CHECKPOINTS = 20
+_LONGEST_SEGMENT = 5_000_000
+HORIZON = 64
+
+# Stable-Baselines3's defaults spend 90% of the time in updates. These use large minibatches.
+_RECIPE: dict[str, Any] = {
+    "steps": 5_000_000,
+    "minutes": 2.9,
+    "n_envs": 512,
+    "minibatch": 2048,
+    "epochs": 1,
+    "hidden": 64,
+    "learning_rate": 2e-3,
+    "gamma": 0.97,
+    "gae_lambda": 0.9,
+    "entropy": 0.003,
+    "turn_cost": 0.0,
+}
+_BY_ALGORITHM: dict[str, dict[str, Any]] = {
+    "a2c": {"n_envs": 256},
+    "dqn": {"steps": 2_000_000, "n_envs": 256, "minibatch": 512, "learning_rate": 1e-3},
+    "recurrent-ppo": {"steps": 1_000_000, "n_envs": 256, "minibatch": 1024},
+}
 
 
-def checked_settings(env: str, values: Mapping[str, Any]) -> WorldSettings | SignallingSettings:
-    return registry.settings_for(env, **values)  # type: ignore[no-any-return]
-
-
-@dataclasses.dataclass(frozen=True)
 class Job:
-    env: str
-    settings: WorldSettings | SignallingSettings
-    training: TrainingSettings
+    bound: float | None = None
+    """The best score without social information, if it is known."""
 
-    def __post_init__(self) -> None:
-        if not self.training.joint:
-            return
-        if not isinstance(self.settings, SignallingSettings):
-            raise BadValueError("joint is for Alice and Bob; for self-play, set n_focal to n_fish")
-        if self.settings.partner is not None or self.settings.role != "alice":
-            raise BadValueError("joint trains both players, so it takes no partner or role")
-        if self.training.algorithm not in ("ppo", "a2c"):
-            raise BadValueError(f"joint needs algorithm ppo or a2c, not {self.training.algorithm}")
+    def __init__(self, settings: Any, training: TrainingSettings) -> None:
+        """The recipe fills in what `training` leaves open, except for an unused budget."""
+        self.settings, self.training = settings, training
+        given = {name: value for name, value in training.as_keywords().items() if value is not None}
+        recipe = _RECIPE | self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
+        unused = {"steps": None, "minutes": None} if given.keys() & {"steps", "minutes"} else {}
+        values: dict[str, Any] = recipe | unused | given
+        steps = values["steps"] or int(values["minutes"] * recipe["steps"])  # Roughly.
+        segment = max(steps // _N_CHECKPOINTS, 4 * values["n_envs"] * self.usual_length(), 1)
+        values.setdefault("checkpoint_steps", min(segment, _LONGEST_SEGMENT))
+        self.training = TrainingSettings(**values)
+        self.check()
+
+    @staticmethod
+    def of(settings: Any, training: TrainingSettings) -> "Job":
+        kind = registry.load(settings.game.training) if settings.game.training else Job
+        return kind(settings, training)
+
+    @staticmethod
+    def read(run: RunFolder) -> "Job":
+        registration = registry.lookup(run.env)
+        unused = {} if registration.game.inputs else {"inputs": None}  # Format 1 named some anyway.
+        try:
+            training = TrainingSettings.from_keywords(run.training | unused)
+            return Job.of(registration.settings(run.settings), training)
+        except (TypeError, ValueError) as error:
+            raise RunFolderError(f"{run.path} has damaged settings: {error}") from error
+
+    def recipe(self) -> dict[str, Any]:
+        """The defaults that differ for this game."""
+        return {"inputs": next(iter(self.settings.game.inputs), None)}
+
+    def usual_length(self) -> int:
+        """Of an episode. They begin afresh at a checkpoint, so there must be time for several."""
+        return int(getattr(self.settings, "step_limit", 0)) // 20
+
+    def check(self) -> None:
+        training, inputs = self.training, self.settings.game.inputs
+        if training.joint and len(self.roles) == 1:
+            raise BadValueError("joint is for two roles; for self-play, set n_focal to n_fish")
+        if inputs:
+            one_of("inputs", training.inputs, inputs)
+        elif training.inputs or training.turn_cost:
+            raise BadValueError(f"inputs and turn_cost do not apply to {self.settings.env}")
 
     @property
-    def roles(self) -> tuple[str, ...]:
-        if isinstance(self.settings, WorldSettings):
-            return ("fish",)
-        return ROLES if self.training.joint else (self.settings.role,)
+    def roles(self) -> Sequence[str]:
+        """The names of the learners, and so of their files."""
+        return (self.settings.game.agent_name,)
+
+    @property
+    def reward_scale(self) -> float:
+        """Keeps discounted returns near 1 in size."""
+        return 0.02 if self.settings.game.metric == SEARCH_TIME else 1.0
+
+    @property
+    def baselines(self) -> Sequence[str]:
+        return list(self.settings.game.scripted)
+
+    @functools.cached_property
+    def n_agents(self) -> int:
+        return make_env(self.settings, 1).n_agents
 
     def learners(self, steps: int) -> dict[str, Learner]:
         """New learners in new episodes, whose randomness depends on the seed and `steps` alone."""
-        settings, training = self.settings, self.training
-        assert training.n_envs is not None
-        seeds = np.random.SeedSequence([training.seed, steps]).generate_state(len(self.roles)) >> 1
-        if isinstance(settings, WorldSettings):
-            school = SchoolVecEnv(settings, training.inputs, training.n_envs, training.turn_cost)
-            learner = Learner(school, training, _FISH_HORIZON, int(seeds[0]))
-            school.stand_in = learner.act
-            return {"fish": learner}
-
-        learners: dict[str, Learner] = {}
+        sequence = np.random.SeedSequence([self.training.seed, steps])
+        seeds, learners = sequence.generate_state(len(self.roles)) >> 1, dict[str, Learner]()
         for role, seed in zip(self.roles, seeds.tolist(), strict=True):
-            keywords: dict[str, Any] = settings.as_keywords() | {"role": role}
-            if training.joint:
-                keywords["partner"] = partial(_ask, learners, _other(role))
-            games = make_vec_env(self.env, training.n_envs, **keywords)
-            length = games.target.settings.episode_length
-            horizon = length * max(_LEAST_GAME_HORIZON // length, 1)
-            learners[role] = Learner(games, training, min(horizon, _FISH_HORIZON), seed)
+            settings, horizon = self.lessons(role, learners)
+            school = School(settings, self.training, self.training.n_envs, self.reward_scale)
+            learners[role] = Learner(SchoolVecEnv(school), self.training, horizon, seed)
         return learners
 
+    def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
+        """The settings that a role learns in, and how many steps it takes between updates."""
+        return self.settings, HORIZON
+
+    def policy(self, actors: Mapping[str, Tensors]) -> tuple[Policy, dict[str, Any]]:
+        """These weights as a policy, with any settings that they imply."""
+        return Learned(actors[self.roles[0]], self.training.inputs, self.settings), {}
+
     def validate(self, actors: Mapping[str, Tensors]) -> Result:
-        settings, episodes = self.settings, _VALIDATION_EPISODES
-        keywords = settings.as_keywords()
-        policy: Policy
-        if isinstance(settings, WorldSettings):
-            policy = LearnedFish(actors["fish"], self.training.inputs, settings)
-            episodes = max(episodes // settings.n_focal, _LEAST_VALIDATION_WORLDS)
-        else:
-            policy = learned_player(actors[settings.role], settings)
-            if self.training.joint:
-                bob = dataclasses.replace(settings, role="bob")
-                keywords["partner"] = learned_player(actors["bob"], bob)
-        return evaluate(
-            policy, env=self.env, episodes=episodes, seed=VALIDATION_SEED, workers=1, **keywords
-        )
+        policy, implied = self.policy(actors)
+        episodes = max(_VALIDATION_AGENTS // self.n_agents, _LEAST_VALIDATION_EPISODES)
+        world = {"env": self.settings.env, **self.settings.as_keywords(), **implied}
+        return evaluate(policy, episodes=episodes, seed=VALIDATION_SEED, workers=1, **world)
 
-
-def _other(role: str) -> str:
-    return ROLES[1 - ROLES.index(role)]
-
-
-def _ask(learners: Mapping[str, Learner], role: str, observations: Any) -> Any:
-    return learners[role].act(observations)
+    def trials(
+        self, runs: Mapping[str, Path], score: Callable[..., Result]
+    ) -> dict[str, dict[str, Result]]:
+        """The report's groups of results. `score` takes a policy and changed settings."""
+        return {"learner": {name: score(path) for name, path in runs.items()}}

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError
+from fishworld.training.school import SchoolVecEnv
 from fishworld.training.settings import TrainingSettings
 
 Tensors = dict[str, NDArray[Any]]
@@ -28,7 +29,9 @@ _EXPLORING_SHARE = 0.2
 
 
 class Learner:
-    def __init__(self, env: VecEnv, training: TrainingSettings, horizon: int, seed: int) -> None:
+    def __init__(
+        self, env: SchoolVecEnv, training: TrainingSettings, horizon: int, seed: int
+    ) -> None:
         """`horizon` is how many steps each agent takes between updates."""
         self._training, self._batch = training, horizon * env.num_envs
         kept_steps = _REPLAY_STEPS if training.algorithm == "dqn" else horizon
@@ -43,6 +46,7 @@ class Learner:
         self.model.set_logger(Logger(None, []))
         self.model.action_space.seed(seed)
         env.seed(seed)
+        env.stand_in = self.act
 
     def act(self, observations: NDArray[Any]) -> NDArray[Any]:
         return self.model.predict(observations)[0]  # type: ignore[no-any-return]
@@ -50,8 +54,6 @@ class Learner:
     def learn_batch(self, progress: float) -> tuple[int, dict[str, float]]:
         """Learn from one batch, `progress` of the way through. Returns its steps and losses."""
         model, training = self.model, self._training
-        assert training.learning_rate is not None
-        assert training.entropy is not None
         rate = training.learning_rate * (1 - progress)
         model.lr_schedule = lambda _: rate
         model.ent_coef = training.entropy * (1 - progress)
@@ -61,7 +63,7 @@ class Learner:
             model.exploration_schedule = lambda _: model.exploration_rate
             if not before:  # One more batch, to fill the replay buffer.
                 model.gradient_steps = 0
-                model.learn(self._batch, log_interval=None)
+                self.model.learn(self._batch, log_interval=None)
                 model.gradient_steps = 1
         model.learn(self._batch, log_interval=None, reset_num_timesteps=False)
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
@@ -133,7 +135,7 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
         return DQN(
             "MlpPolicy",
             buffer_size=_REPLAY_STEPS * env.num_envs,
-            batch_size=training.minibatch or 0,
+            batch_size=training.minibatch,
             learning_starts=0,
             train_freq=1,
             n_steps=3,
@@ -145,7 +147,7 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
         return A2C(
             "MlpPolicy", n_steps=_A2C_STEPS, use_rms_prop=False, normalize_advantage=True, **common
         )
-    minibatch = min(training.minibatch or 0, horizon * env.num_envs)
+    minibatch = min(training.minibatch, horizon * env.num_envs)
     while horizon * env.num_envs % minibatch == 1:  # A lone sample's advantage has no spread.
         minibatch += 1
     common |= {"n_steps": horizon, "batch_size": minibatch, "n_epochs": training.epochs}

@@ -7,18 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from fishworld.baselines.learned.run_folder import RunFolder
-from fishworld.envs.signalling.settings import BOBS, SignallingSettings
-from fishworld.evaluation.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result, json_number
 from fishworld.files import write_json
-from fishworld.grid.settings import WorldSettings
 from fishworld.policies.named import Named
-from fishworld.training.job import checked_settings
+from fishworld.training.job import Job
 
 FORMAT = {"format": "fishworld-training-report", "version": 1}
-_FISH_BASELINES = ("random", "infotaxis", "social")
-_ALICE_BASELINES = ("random", "greedy", "oracle")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,45 +54,23 @@ def discard_report(run: Path) -> None:
 def report(folders: Sequence[Path], **evaluation: Any) -> Report:
     """Evaluate runs that differ in their seed alone. `evaluation` is passed to `evaluate`."""
     runs = [RunFolder.open(folder) for folder in folders]
-    env, values = runs[0].env, runs[0].settings
-    settings = checked_settings(env, values)
-    named = {f"seed {run.training['seed']}": run.path for run in runs}
+    job = Job.read(runs[0])
 
     def score(policy: Any, **changes: Any) -> Result:
-        return evaluate(policy, env=env, **evaluation, **(values | changes))
+        values = job.settings.as_keywords() | changes
+        return evaluate(policy, env=job.settings.env, **evaluation, **values)
 
-    groups: dict[str, dict[str, Result]] = {}
-    if runs[0].training["joint"]:
-        groups["pair"] = {name: score(path, partner=path) for name, path in named.items()}
-        groups["muted"] = {
-            name: score(path, partner=path, channel="muted") for name, path in named.items()
-        }
-        groups["cross-play"] = {
-            f"Alice of {name}, Bob of {other}": score(path, partner=named[other])
-            for name, path in named.items()
-            for other in named
-            if other != name
-        }
-    else:
-        groups["learner"] = {name: score(path) for name, path in named.items()}
-
+    groups = job.trials({f"seed {run.training['seed']}": run.path for run in runs}, score)
     results = {
         f"{group}: {name}": result
         for group, members in groups.items()
         for name, result in members.items()
     }
-    results |= {name: score(Named(name)) for name in _baselines(settings)}
-    # Cross-play pairs share players, so they are no independent sample.
+    results |= {name: score(Named(name)) for name in job.baselines}
+    # Only a group with one result for each run is an independent sample.
     across_seeds = {
         group: Estimate.of([result.mean for result in members.values()])
         for group, members in groups.items()
-        if len(runs) > 1 and group != "cross-play"
+        if len(runs) > 1 and all(name.startswith("seed ") for name in members)
     }
-    bound = non_social_bound(settings) if isinstance(settings, WorldSettings) else None
-    return Report(results, across_seeds, bound)
-
-
-def _baselines(settings: WorldSettings | SignallingSettings) -> Sequence[str]:
-    if isinstance(settings, WorldSettings):
-        return _FISH_BASELINES
-    return BOBS if settings.role == "bob" else _ALICE_BASELINES
+    return Report(results, across_seeds, job.bound)

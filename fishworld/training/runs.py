@@ -1,6 +1,5 @@
 """`fishworld.train` and `fishworld.resume`."""
 
-import dataclasses
 import importlib.metadata
 import os
 import platform
@@ -13,15 +12,13 @@ from typing import Any
 import fishworld
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import COPIES, DESCRIPTION, RunFolder
-from fishworld.baselines.learned.stored_settings import OTHER_AGENTS, with_absolute_folders
+from fishworld.baselines.learned.stored_settings import absolute
 from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.grid.settings import GridSettings
 from fishworld.training.driver import LOCK, Run, drive, locked
-from fishworld.training.job import Job, checked_settings
-from fishworld.training.recipes import completed
+from fishworld.training.job import Job
 from fishworld.training.segment import first_checkpoint
 from fishworld.training.settings import TrainingSettings
 
@@ -36,7 +33,7 @@ PathLike = str | os.PathLike[str]
 def train(
     out: PathLike,
     *,
-    env: str = "Fishworld-v0",
+    env: str | None = None,
     scenario: str | None = None,
     seeds: Sequence[int] | None = None,
     workers: int | None = None,
@@ -52,21 +49,19 @@ def train(
     _check_unused(out)
     given = dict(settings)
     if scenario is not None:
-        if env != "Fishworld-v0":
+        chosen = scenario_named(scenario)
+        if env not in (None, chosen.env):
             raise BadValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
-        settings = scenario_named(scenario).settings | settings
-        given["scenario"] = scenario
+        env, settings, given["scenario"] = chosen.env, chosen.settings | settings, scenario
+    env = registry.DEFAULT_ID if env is None else env
     job = _new_job(env, settings)
     _check_device(job.training, pool)
 
     runs = []
     for path, seed in _folders(out, seeds, given, job.training.seed).items():
-        training = dataclasses.replace(job.training, seed=seed)
+        seeded = Job.of(job.settings, job.training.replace(seed=seed))
         command = _command({"env": env, **given, "seed": seed})
-        folder = RunFolder(
-            path, env, job.settings.as_keywords(), vars(training), _versions(), command
-        )
-        seeded = dataclasses.replace(job, training=training)
+        folder = RunFolder(path, job.settings.env, {}, {}, _versions(), command)
         runs.append(Run(folder, seeded, first_checkpoint(seeded)))
     with locked(run.folder.path for run in runs):
         for run in runs:
@@ -88,6 +83,7 @@ def train(
 def resume(
     folder: PathLike,
     *,
+    env: str | None = None,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
@@ -95,25 +91,22 @@ def resume(
 ) -> list[Path]:
     """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it.
 
-    If a run of format 1 has lost the runs that it was trained among, name their new place as
-    `others` or `partner`.
+    `env="module:Id"` imports a game of your own. If a run of format 1 has lost the runs that it
+    was trained among, name their new place as `others` or `partner`.
     """
     out, pool = Path(folder).expanduser(), Workers(workers, ray)
-    places = {name: changes.pop(name) for name in OTHER_AGENTS if name in changes}
-    if fixed := [name for name in changes if name not in CHANGEABLE]:
-        raise BadValueError(
-            f"a resumed run keeps its {', '.join(fixed)}; only {', '.join(CHANGEABLE)} may change"
-        )
-    if "steps" in changes or "minutes" in changes:
-        changes = {"steps": None, "minutes": None} | changes
+    training = {name: changes.pop(name) for name in CHANGEABLE if name in changes}
+    if "steps" in training or "minutes" in training:
+        training = {"steps": None, "minutes": None} | training
     paths = sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
-    folders = [_relocated(RunFolder.open(path), places) for path in paths]
+    folders = [RunFolder.open(path) for path in paths]
+    if env is not None and registry.lookup(env).id != folders[0].env:
+        raise BadValueError(f"a resumed run keeps its env, {folders[0].env}")
     with locked(paths):
         runs = [Run.read(folder) for folder in folders]
         for run in runs:
-            training = completed(dataclasses.replace(run.job.training, **changes), run.job.settings)
-            _check_device(training, pool)
-            run.job = dataclasses.replace(run.job, training=training)
+            run.job = Job.of(_relocated(run, changes), run.job.training.replace(**training))
+            _check_device(run.job.training, pool)
             first_checkpoint(run.job)  # Fail now, before any file changes.
         for run in runs:
             run.describe()
@@ -121,19 +114,21 @@ def resume(
     return paths
 
 
-def _relocated(folder: RunFolder, places: Mapping[str, Any]) -> RunFolder:
-    for name in OTHER_AGENTS:
-        held = folder.settings.get(name)
-        paths = [Path(each) for each in (held if isinstance(held, dict) else [held]) if each]
-        lost = [path for path in paths if path.is_absolute() and not path.exists()]
-        if lost and name not in places:
-            raise BadValueError(
-                f"{folder.path} was trained among {lost[0]}, which is gone: "
-                f"give its new place as {name}"
-            )
-        if name in places and not lost:
-            raise BadValueError(f"a resumed run keeps its {name}")
-    return dataclasses.replace(folder, settings=folder.settings | with_absolute_folders(places))
+def _relocated(run: Run, places: Mapping[str, Any]) -> Any:
+    """The run's settings, in which only policies that are gone may be given anew."""
+    settings = run.job.settings
+    lost = [path for path in map(Path, settings.policies()) if path.anchor and not path.exists()]
+    holders = [field.name for field in settings.declared() if field.metadata.get("policies")]
+    if fixed := [name for name in places if not (lost and name in holders)]:
+        raise BadValueError(
+            f"a resumed run keeps its {', '.join(fixed)}; only {', '.join(CHANGEABLE)} may change"
+        )
+    if lost and not places:
+        raise BadValueError(
+            f"{run.folder.path} was trained among {lost[0]}, which is gone: "
+            f"give its new place as {' or '.join(holders)}"
+        )
+    return settings.replace(**places).with_policies(absolute)
 
 
 def _check_unused(folder: Path) -> None:
@@ -144,20 +139,14 @@ def _check_unused(folder: Path) -> None:
 
 
 def _new_job(env: str, values: Mapping[str, Any]) -> Job:
-    learning = {name: value for name, value in values.items() if name in vars(TrainingSettings())}
-    rest = {name: value for name, value in values.items() if name not in learning}
-    for name in OTHER_AGENTS:
-        if callable(rest.get(name)):
-            raise BadTypeError(
-                f"a run folder cannot keep a function as {name}; give a name or folder"
-            )
-    if not issubclass(registry.game(env).settings, GridSettings) and learning.keys() & {
-        "inputs",
-        "turn_cost",
-    }:
-        raise BadValueError(f"inputs and turn_cost are settings for fish, not for {env}")
-    settings = checked_settings(env, with_absolute_folders(rest))
-    return Job(env, settings, completed(TrainingSettings(**learning), settings))
+    ours = TrainingSettings().as_keywords()
+    settings = registry.settings_for(env, **{k: v for k, v in values.items() if k not in ours})
+    if both := values.keys() & ours.keys() & settings.as_keywords().keys():
+        raise BadValueError(f"{min(both)} is a setting both of training and of {env}; rename it")
+    if not all(isinstance(policy, str) for policy in settings.policies()):
+        raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
+    training = TrainingSettings(**{name: values[name] for name in values if name in ours})
+    return Job.of(settings.with_policies(absolute), training)
 
 
 def _check_device(training: TrainingSettings, pool: Workers) -> None:
@@ -190,7 +179,7 @@ def _command(given: Mapping[str, Any]) -> str:
     for name, value in given.items():
         if isinstance(value, Mapping):
             value = ",".join(f"{policy}={count}" for policy, count in value.items())
-        elif name == "size" and not isinstance(value, int):
+        elif isinstance(value, tuple | list) and all(isinstance(each, int) for each in value):
             value = "x".join(map(str, value))
         if isinstance(value, str | int | float | os.PathLike):
             words += [f"--{name.replace('_', '-')}", str(value)]

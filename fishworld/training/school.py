@@ -1,4 +1,4 @@
-"""The `VecEnv` that fish learn in, alone among others or all together."""
+"""A batch of environments as a learner meets it, and the `VecEnv` over it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,91 +8,109 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from fishworld.baselines.belief import Cells
-from fishworld.baselines.learned.features import STRAIGHT_ON, Features, compass_moves
-from fishworld.baselines.maps import Rows
+from fishworld.actions import ActionCheck
+from fishworld.baselines.learned.policy import features_for
 from fishworld.envs.making import make_env
-from fishworld.grid.observation import MAX_COUNT
-from fishworld.grid.settings import WorldSettings
 from fishworld.kernels.streams import environment_streams
-from fishworld.protocols import SKIP
+from fishworld.protocols import REFUSED, SKIP, Mask
+from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers.sb3 import OneObjectVecEnv
 
-REWARD_SCALE = 0.02
-"""Keeps discounted returns near 1 in size."""
+Rows = NDArray[np.int64]
+Singles = NDArray[np.float32]
+
+
+class School:
+    """It gives inputs for observations, takes the network's actions, and scales the rewards."""
+
+    def __init__(
+        self, settings: Any, training: TrainingSettings, n_envs: int, reward_scale: float
+    ) -> None:
+        self.env = env = make_env(settings, n_envs, live=True)
+        self.n_rows, self.reward_scale = n_envs * env.n_agents, reward_scale
+        self.features = features_for(settings, training.inputs, self.n_rows)
+        self._timestep, self._turn_cost = env.new_timestep(), training.turn_cost
+        self._headings = np.zeros(self.n_rows, np.int64)
+        self._check = ActionCheck(env.action_space, env.action_help)
+        self._actions = self._check.zeros(self.n_rows)
+
+    def begin(self, envs: Rows) -> None:
+        mask = np.zeros(self.env.n_envs, np.bool_)
+        mask[envs] = True
+        self.env.reset(mask)
+        self.env.observe(mask, self._timestep)
+
+    def look(self, rows: Rows) -> Singles:
+        """These agents' inputs. Each must be shown each of its observations once."""
+        observations = self._timestep.observations.take(rows, axis=0)
+        inputs, self._headings[rows] = self.features(observations, rows)
+        return inputs  # type: ignore[no-any-return]
+
+    def step(self, rows: Rows, actions: NDArray[Any], on_done: int) -> tuple[Singles, Mask, Mask]:
+        """Step with these agents' actions, and return their rewards, terminations and timeouts."""
+        shaped, timestep = actions.reshape(-1, *self._actions.shape[1:]), self._timestep
+        self._actions[rows] = self.features.actions(shaped, self._headings[rows])
+        if self.env.step(self._actions, timestep, on_done, True) == REFUSED:
+            self._check.explain(self.env, self._actions, on_done)
+        rewards = timestep.rewards[rows]
+        if self._turn_cost:
+            moves = shaped if shaped.ndim == 1 else shaped[:, 0]
+            rewards -= self._turn_cost * (moves & 3 > 0)  # Neither straight on nor staying.
+        scaled = (self.reward_scale * rewards).astype(np.float32)
+        return scaled, timestep.terminated[rows], timestep.truncated[rows]
 
 
 class SchoolVecEnv(OneObjectVecEnv):
-    """Each row follows one searching fish, so no finished fish ever reaches the learner.
+    """Each row follows one active agent, so no finished agent ever reaches the learner.
 
-    When a fish finishes, its row takes up another at once. Worlds begin whole, so with many focal
-    fish a few are left waiting for a row; until they get one, `stand_in` moves them.
+    When an agent finishes, its row takes up another at once. Episodes begin whole, so with many
+    focal agents a few are left waiting for a row; until they get one, `stand_in` moves them. At
+    worst every environment is down to its last agent, so there are as many rows as environments.
     """
 
-    def __init__(
-        self, settings: WorldSettings, inputs: str, n_rows: int, turn_cost: float = 0.0
-    ) -> None:
-        self.target, self.render_mode, self.settings = self, None, settings
-        # At worst, every world is down to its last fish.
-        self._engine = make_env(settings, n_rows)
-        self._report, self._turn_cost = self._engine.new_timestep(), turn_cost
-        self._moves = np.zeros(n_rows * settings.n_focal, np.int64)
-        self._look = Features(settings, inputs, len(self._moves))
-        self.stand_in: Callable[[Cells], NDArray[Any]]
-        space = spaces.Box(0, MAX_COUNT, (self._look.length,), np.float32)
-        super().__init__(n_rows, space, self._engine.action_space)
+    def __init__(self, school: School) -> None:
+        self.target, self.render_mode, self.school = self, None, school
+        self.stand_in: Callable[[Singles], NDArray[Any]]
+        low, high = school.features.bounds
+        space = spaces.Box(low, high, (school.features.length,), np.float32)
+        super().__init__(school.env.n_envs, space, school.features.action_space)
 
-    def reset(self) -> Cells:
-        self._engine = make_env(self.settings, self.num_envs)
-        self._report = self._engine.new_timestep()
+    def reset(self) -> Singles:
         streams = environment_streams(self._seeds[0], self.num_envs)
-        self._engine.seed(np.ones(self.num_envs, np.bool_), streams)
+        self.school.env.seed(np.ones(self.num_envs, np.bool_), streams)
         self._reset_seeds()
-        # The rows' fish come first in each of these, then those that are waiting.
-        self._fish, self._inputs, self._headings = self._begin_worlds(self.num_envs)
+        # The rows' agents come first in both of these, then those that are waiting.
+        self._agents, self._inputs = self._begin(self.num_envs)
         return self._inputs[: self.num_envs]
 
-    def _begin_worlds(self, n_fish: int) -> tuple[Rows, Cells, Rows]:
-        """Begin enough idle worlds to supply `n_fish`."""
-        n_focal = self.settings.n_focal
-        worlds = np.flatnonzero(~self._engine.running())[: max(-(-n_fish // n_focal), 0)]
-        mask = np.zeros(self.num_envs, np.bool_)
-        mask[worlds] = True
-        self._engine.reset(mask)
-        self._engine.observe(mask, self._report)
-        fish = (worlds[:, None] * n_focal + np.arange(n_focal)).ravel()
-        return fish, *self._look(self._report.observations[fish], fish)
+    def _begin(self, n_needed: int) -> tuple[Rows, Singles]:
+        """Begin enough idle environments to supply so many agents."""
+        env = self.school.env
+        idle = np.flatnonzero(~env.running())[: max(-(-n_needed // env.n_agents), 0)]
+        self.school.begin(idle)
+        agents = (idle[:, None] * env.n_agents + np.arange(env.n_agents)).ravel()
+        return agents, self.school.look(agents)
 
     def step_wait(self) -> VecEnvStepReturn:
-        n_rows, fish, report = self.num_envs, self._fish, self._report
-        actions = self._actions
-        if len(fish) > n_rows:
-            actions = np.append(actions, self.stand_in(self._inputs[n_rows:]))
-        self._moves[fish] = compass_moves(actions, self._headings)
-        self._engine.step(self._moves, report, SKIP, True)
-        self._inputs, self._headings = self._look(report.observations[fish], fish)
+        n_rows, agents, actions = self.num_envs, self._agents, self._actions
+        if len(agents) > n_rows:
+            actions = np.concatenate([actions, self.stand_in(self._inputs[n_rows:])])
+        rewards, terminated, truncated = self.school.step(agents, actions, SKIP)
+        inputs, finished = self.school.look(agents), terminated | truncated
 
-        truncated = report.truncated[fish]
-        finished = report.terminated[fish] | truncated
-        moves_worth = 1 + self._turn_cost * (self._actions != STRAIGHT_ON)
-        rewards = (REWARD_SCALE * moves_worth * report.rewards[fish[:n_rows]]).astype(np.float32)
         infos: list[dict[str, Any]] = [{}] * n_rows  # Read only, so one can serve many rows.
-        freed = np.flatnonzero(finished[:n_rows])
-        for row, last, cut in zip(freed, self._inputs[freed], truncated[freed], strict=True):
+        freed, waiting = (
+            np.flatnonzero(finished[:n_rows]),
+            n_rows + np.flatnonzero(~finished[n_rows:]),
+        )
+        for row, last, cut in zip(freed, inputs[freed], truncated[freed], strict=True):
             infos[row] = {"terminal_observation": last, "TimeLimit.truncated": bool(cut)}
-        self._refill(freed, waiting=n_rows + np.flatnonzero(~finished[n_rows:]))
-        return self._inputs[:n_rows], rewards, finished[:n_rows], infos
-
-    def _refill(self, freed: Rows, waiting: Rows) -> None:
-        n_rows, n_freed = self.num_envs, len(freed)
-        newcomers: tuple[Any, ...] = self._begin_worlds(n_freed - len(waiting))
-        present: tuple[Any, ...] = self._fish, self._inputs, self._headings
-        columns = []
-        for column, new in zip(present, newcomers, strict=True):
+        newcomers, columns = self._begin(len(freed) - len(waiting)), []
+        for column, new in zip(list[Any]((agents, inputs)), newcomers, strict=True):
             queue = np.concatenate([column[waiting], new])
-            column[freed] = queue[:n_freed]
-            rest = queue[n_freed:]
+            column[freed], rest = queue[: len(freed)], queue[len(freed) :]
             columns.append(
                 np.concatenate([column[:n_rows], rest]) if len(rest) else column[:n_rows]
             )
-        self._fish, self._inputs, self._headings = columns
+        self._agents, self._inputs = columns
+        return self._inputs[:n_rows], rewards[:n_rows], finished[:n_rows], infos

@@ -46,7 +46,6 @@ def first_checkpoint(job: Job) -> Checkpoint:
 
 def train_segment(job: Job, start: Checkpoint) -> Segment:
     training, steps = job.training, start.steps
-    assert training.checkpoint_steps is not None
     origin = time.monotonic() - start.seconds
     scalars: Scalars = []
     gc.collect()  # The last segment's learners refer to one another, and may hold gigabytes.

@@ -16,7 +16,6 @@ from fishworld.evaluation.analyse import UndersampledWarning, _tally
 from fishworld.evaluation.analysis import after_moving, bits_in_moves
 from fishworld.evaluation.plan import Plan
 from fishworld.grid.settings import WorldSettings
-from fishworld.training.settings import INPUTS
 
 SMALL = {"size": (7, 9), "sensor_range": 1, "n_fish": 1}
 SMALL_FLAGS = ["--size", "7x9", "--sensor-range", "1", "--n-fish", "1"]
@@ -108,9 +107,9 @@ def test_the_worlds_are_those_of_evaluate(policy):
 
 
 def test_a_run_folder_is_analysed_in_its_own_world(tmp_path):
-    run = RunFolder(tmp_path, "Fishworld-v0", SMALL, {"inputs": INPUTS[0]}, {}, "")
+    run = RunFolder(tmp_path, "Fishworld-v0", SMALL, {"inputs": "raw"}, {}, "")
     run.describe()
-    weights = np.zeros((Features(WorldSettings(**SMALL), INPUTS[0], 1).length, 4), np.float32)
+    weights = np.zeros((Features(WorldSettings(**SMALL), "raw", 1).length, 4), np.float32)
     run.write_tensors("fish", {"head.weight": weights, "head.bias": weights[0]})
     analysis = fishworld.analyse(tmp_path, episodes=500)
     assert analysis.torus == (7, 9, 1)

@@ -4,14 +4,16 @@ import pytest
 import fishworld
 from fishworld.baselines.learned.features import Features
 from fishworld.registry import settings_for
-from fishworld.training.school import REWARD_SCALE, SchoolVecEnv
+from fishworld.training.school import School, SchoolVecEnv
+from fishworld.training.settings import TrainingSettings
 
+REWARD_SCALE = 0.02
 BEGINNING = 125
 """The input that holds the "none" flag."""
 
 
 def rollout(settings, n_steps):
-    env = SchoolVecEnv(settings, "unseen", 32)
+    env = SchoolVecEnv(School(settings, TrainingSettings(inputs="unseen"), 32, REWARD_SCALE))
     env.stand_in = lambda inputs: np.zeros(len(inputs), int)
     env.seed(0)
     inputs = env.reset()

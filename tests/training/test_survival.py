@@ -16,6 +16,7 @@ import pytest
 import fishworld
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.cli import main
+from fishworld.errors import DoesNotFitError
 from fishworld.training.checkpoint import Checkpoint
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -193,6 +194,7 @@ def redescribe(old, new):
         (rewrite("run.json", lambda text: b"[" * 10**6), "damaged"),
         (rewrite("run.json", lambda text: b'{"name": "other"}'), "not written by Fishworld"),
         (redescribe(b'"version": 1', b'"version": 3'), "newer Fishworld"),
+        (redescribe(b'"Fishworld-v0"', b'"this:Fishworld-v0"'), "no plain id"),
         (redescribe(b'"belief"', b'"raw"'), "shapes"),
         (rewrite("fish.safetensors", lambda data: data[:-9]), "damaged"),
         (rewrite("fish.safetensors", lambda data: data[:-99] + b"?" + data[-98:]), "checksum"),
@@ -212,7 +214,7 @@ def test_a_description_saved_by_a_windows_editor_still_opens(run):
 
 
 def test_a_policy_that_does_not_fit_is_refused(run):
-    with pytest.raises(RunFolderError, match="sensor_range 2"):
+    with pytest.raises(DoesNotFitError, match="sensor_range 2"):
         fishworld.evaluate(run, sensor_range=1)
     with pytest.raises(ValueError, match="keeps its hidden"):
         fishworld.resume(run, hidden=3)

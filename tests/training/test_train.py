@@ -2,6 +2,9 @@ import csv
 import json
 import random
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,13 +16,13 @@ from fishworld import baselines
 from fishworld.baselines.learned.network import Actor
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
+from fishworld.evaluation.results import with_error
 from fishworld.registry import settings_for
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.driver import Run
 from fishworld.training.job import Job
-from fishworld.training.recipes import completed
 from fishworld.training.segment import first_checkpoint
-from fishworld.training.settings import ALGORITHMS, INPUTS, TrainingSettings
+from fishworld.training.settings import ALGORITHMS, TrainingSettings
 
 TINY = {"size": 9, "max_steps": 30, "n_envs": 8, "hidden": 8, "steps": 1024}
 
@@ -51,7 +54,7 @@ def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
 def test_the_exported_network_computes_what_torch_does(algorithm):
     settings = settings_for("Fishworld-v0", size=9)
     training = TrainingSettings(algorithm, n_envs=4, hidden=8, minibatch=64)
-    learner = Job("Fishworld-v0", settings, completed(training, settings)).learners(0)["fish"]
+    learner = Job.of(settings, training).learners(0)["fish"]
     before = learner.actor_weights()["head.weight"]
     for _ in range(2):
         learner.learn_batch(0.5)
@@ -78,7 +81,7 @@ def test_the_exported_network_computes_what_torch_does(algorithm):
     "settings",
     [
         *({"algorithm": algorithm, "n_focal": 10} for algorithm in ALGORITHMS),
-        *({"inputs": inputs} for inputs in INPUTS[:2]),
+        *({"inputs": inputs} for inputs in ("raw", "unseen")),
         {"scenario": "school-decoy-v0"},
         {"others": "learned-school"},
     ],
@@ -212,3 +215,17 @@ def test_bad_settings_are_refused_before_any_file_is_made(tmp_path, settings, me
     with pytest.raises((ValueError, TypeError, MemoryError), match=message):
         fishworld.train(tmp_path / "run", **settings)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_users_game_trains_resumes_and_evaluates_from_the_command_line(tmp_path):
+    def run(arguments):
+        command = [sys.executable, "-m", "fishworld", *arguments.split()]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    game = f"--env {Path(__file__).with_name('doors.py')}:Doors-v0 --episodes 200"
+    sizes = "--n-envs 16 --minibatch 32 --hidden 8 --learning-rate 0.02 --checkpoint-steps 4096"
+    run(f"train {game} --prize 2 {sizes} --steps 1 --seeds 0 1 --workers 2 --out {tmp_path}")
+    run(f"train {game} --resume {tmp_path} --steps 5000 --workers 1")
+    result = json.loads((tmp_path / "report.json").read_text())["results"]["learner: seed 1"]
+    assert 7 < result["mean"] <= 8  # Chance earns 2.67.
+    assert with_error(result["mean"], result["stderr"]) in run(f"evaluate {tmp_path}/seed-1 {game}")

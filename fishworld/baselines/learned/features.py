@@ -5,6 +5,7 @@ then relative too: straight on, right, back, left. No input depends on the size 
 """
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
@@ -16,12 +17,19 @@ from fishworld.baselines.learned.feature_kernels import (
 )
 from fishworld.baselines.maps import Rows
 from fishworld.baselines.observer import Maps
-from fishworld.grid.observation import FIRST_MOVE_PLANE, N_PLANES, Observation
+from fishworld.errors import DoesNotFitError
+from fishworld.grid.observation import (
+    FIRST_MOVE_PLANE,
+    MAX_COUNT,
+    N_PLANES,
+    Observation,
+    observation_length,
+)
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus
 from fishworld.kernels.compiler import Bound
 
-STRAIGHT_ON = 0
+INPUTS = "belief", "unseen", "raw"
 
 _NEAR = 2
 """Cells this far beyond the sensed square are shown one by one."""
@@ -41,8 +49,11 @@ class Features:
     memories of what it sensed, with nothing inferred from them.
     """
 
+    bounds = 0, MAX_COUNT
+
     def __init__(self, settings: WorldSettings, kind: str, n_rows: int) -> None:
-        torus = torus_of(settings)
+        torus, self.action_space = torus_of(settings), spaces.Discrete[np.int64](N_MOVES)
+        self._n_entries = observation_length(torus.sensor_range)
         self._maps = Maps(settings, n_rows, social=kind == "belief")
         self._layout = _layout(torus, kind)
         self._write, self._write_sightings = Bound(write_features), Bound(write_sightings)
@@ -57,6 +68,7 @@ class Features:
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
         """Show the fish of `rows` their next observations. Returns their inputs and headings."""
+        observations = first_bytes(observations, self._n_entries)
         maps, headings = self._maps, self._maps.update(observations, rows)
         inputs = np.zeros((len(rows), self.length), np.float32)
         self._write.call(self._layout, maps.beliefs, observations, rows, headings, inputs)
@@ -65,6 +77,16 @@ class Features:
                 maps.memories, self._sighted, self._nearby, observations, rows, headings, inputs
             )
         return inputs, headings
+
+    def actions(self, relative: Rows, headings: Rows) -> Rows:
+        return compass_moves(relative, headings)
+
+
+def first_bytes(observations: Observation, count: int) -> Observation:
+    """The entries that kernels will read, since they trust their input."""
+    if observations.dtype != np.uint8 or observations.shape[1:] < (count,):
+        raise DoesNotFitError(f"these inputs need observations that begin with our {count} bytes")
+    return np.ascontiguousarray(observations[:, :count])
 
 
 def compass_moves(relative: NDArray[np.int64], headings: Rows) -> Rows:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
 from fishworld.baselines.learned.layers import SAMPLER, Floats, dense, draw_uniforms
@@ -24,8 +25,16 @@ def _sigmoid(values: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * values)  # type: ignore[no-any-return]
 
 
-def check_weights(weights: Mapping[str, Floats], n_inputs: int, n_outputs: int) -> None:
+def choices_in(space: Any) -> Rows:
+    """How many values each part of a discrete action has."""
+    return np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+
+
+def check_weights(weights: Mapping[str, Floats], n_inputs: int, space: Space[Any]) -> None:
     """The kernels trust shapes, so a damaged file must stop here."""
+    n_outputs = space.low.size if isinstance(space, spaces.Box) else int(choices_in(space).sum())
+    if isinstance(space, spaces.Box) and np.shape(weights.get("log_std", 0)) != (n_outputs,):
+        raise BadValueError(f"a continuous action needs a log_std of shape ({n_outputs},)")
     for name, tensor in weights.items():
         if tensor.dtype != np.float32 or not np.isfinite(tensor).all():
             raise BadValueError(f"{name} must hold finite float32 values")
@@ -68,6 +77,16 @@ class Actor:
                 inputs = _layer(self._weights, name, inputs, -math.inf if name == "head" else 0.0)
         return inputs
 
+    def act(self, inputs: Floats, rows: Rows, beginning: NDArray[np.bool_], space: Any) -> Any:
+        """An action in `space` for each row."""
+        outputs = self.outputs(inputs, rows, beginning)
+        if isinstance(space, spaces.Box):
+            return (
+                self._perturb(outputs, rows).reshape(-1, *space.shape).clip(space.low, space.high)
+            )
+        parts = np.hsplit(outputs, np.cumsum(choices_in(space))[:-1])
+        return np.stack([self._choose(part, rows) for part in parts], 1).reshape(-1, *space.shape)
+
     def _recur(self, inputs: Floats, rows: Rows) -> Floats:
         hidden, cell = self._state[:, rows]
         gates = _layer(self._weights, "lstm", np.hstack([inputs, hidden]), -math.inf)
@@ -82,7 +101,7 @@ class Actor:
         draw_uniforms(self.samplers, rows, uniforms)
         return uniforms
 
-    def choose(self, scores: Floats, rows: Rows) -> Rows:
+    def _choose(self, scores: Floats, rows: Rows) -> Rows:
         """One of the discrete choices that `scores` rates, for each row."""
         best: Rows = scores.argmax(axis=1)
         if self._deterministic:
@@ -94,7 +113,7 @@ class Actor:
         # The largest logit after Gumbel noise is a sample from their softmax.
         return (scores - np.log(-np.log(uniforms))).argmax(axis=1)  # type: ignore[no-any-return]
 
-    def perturb(self, means: Floats, rows: Rows) -> NDArray[Any]:
+    def _perturb(self, means: Floats, rows: Rows) -> NDArray[Any]:
         """A continuous action around `means`, for each row."""
         if self._deterministic:
             return means

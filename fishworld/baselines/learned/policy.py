@@ -1,78 +1,129 @@
-"""A trained fish as a policy."""
+"""A trained network as a policy, in any game."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld import registry
 from fishworld.baselines.fish import FishActor
-from fishworld.baselines.learned.features import Features, compass_moves
 from fishworld.baselines.learned.layers import Floats
-from fishworld.baselines.learned.network import Actor, check_weights
+from fishworld.baselines.learned.network import Actor, Rows, check_weights
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
-from fishworld.checks import one_of
 from fishworld.errors import DoesNotFitError
-from fishworld.grid.observation import N_FLAGS, Observation
-from fishworld.grid.settings import WorldSettings
-from fishworld.grid.torus import N_MOVES
-from fishworld.protocols import Policy
-from fishworld.training.settings import INPUTS
+from fishworld.kernels.streams import POLICY, streams_for
+from fishworld.protocols import Actor as Acting
+from fishworld.protocols import Batch, Policy
 
 
-def load(run: RunFolder, settings: WorldSettings, deterministic: bool) -> "LearnedFish":
-    if registry.game(run.env).trained != settings.game.trained:
-        raise DoesNotFitError(f"{run.path.name} was trained on {run.env}, and is no fish")
-    if run.settings.get("sensor_range") != settings.sensor_range:
+class PlainFeatures:
+    """For a game with no `inputs` of its own: the network is shown the observation."""
+
+    def __init__(self, settings: Any) -> None:
+        env = settings.game.make_env(settings, 1)
+        seen, self.action_space = env.observation_space, env.action_space
+        self.length, self.bounds = math.prod(seen.shape), (seen.low.ravel(), seen.high.ravel())
+        self._start = getattr(self.action_space, "start", 0)  # A network counts from 0.
+        if isinstance(self.action_space, spaces.Discrete):
+            self.action_space = spaces.Discrete(self.action_space.n)
+        elif isinstance(self.action_space, spaces.MultiDiscrete):
+            self.action_space = spaces.MultiDiscrete(self.action_space.nvec)
+
+    def __call__(self, observations: NDArray[Any], rows: Rows) -> tuple[Floats, Rows]:
+        return observations.reshape(-1, self.length).astype(np.float32), np.zeros_like(rows)
+
+    def actions(self, chosen: NDArray[Any], headings: Rows) -> Any:
+        return chosen + self._start
+
+
+def features_for(settings: Any, inputs: str | None, n_rows: int) -> Any:
+    if inputs is None:
+        return PlainFeatures(settings)
+    return settings.game.inputs[inputs](settings, inputs, n_rows)
+
+
+def load(run: RunFolder, settings: Any, deterministic: bool) -> "Learned":
+    game, its_game, name = settings.game, registry.game(run.env), run.path.name
+    inputs = run.training.get("inputs") if its_game.inputs else None
+    if inputs is not None and inputs not in tuple(its_game.inputs):
+        raise RunFolderError(f"{run.path} is damaged: it has unknown inputs, {inputs!r}")
+    if game.inputs.get(inputs) != its_game.inputs.get(inputs or "") or (
+        inputs is None and run.env != settings.env
+    ):
         raise DoesNotFitError(
-            f"{run.path.name} was trained at sensor_range {run.settings.get('sensor_range')}, "
+            f"{name} was trained on {run.env}, and is no {game.agent_name} of {settings.env}"
+        )
+    if (reach := run.settings.get("sensor_range")) != getattr(settings, "sensor_range", None):
+        raise DoesNotFitError(
+            f"{name} was trained at sensor_range {reach}, "
             f"and does not fit a world with sensor_range {settings.sensor_range}"
         )
-    try:  # Its belief map must be made as it was in training.
-        view = WorldSettings(
-            settings.size, settings.sensor_range, likelihood=run.settings.get("likelihood")
-        )
-    except ValueError as error:
-        raise DoesNotFitError(f"{run.path} was trained with a table of its own: {error}") from error
-    weights = run.read_tensors("fish")
+    if inputs == "belief" and "likelihood" in run.settings.keys() & vars(settings):
+        try:  # Its belief must be made as it was in training.
+            settings = dataclasses.replace(settings, likelihood=run.settings.get("likelihood"))
+        except ValueError as error:
+            raise DoesNotFitError(f"{name} was trained with a table of its own: {error}") from error
+    weights = run.read_tensors(its_game.agent_name)
     try:
-        return LearnedFish(
-            weights, one_of("inputs", run.training.get("inputs"), INPUTS), view, deterministic
-        )
+        return Learned(weights, inputs, settings, deterministic)
     except ValueError as error:
-        raise RunFolderError(f"{run.path} is damaged: {error}") from error
+        raise RunFolderError(f"{run.path} is damaged, or needs other settings: {error}") from error
 
 
 @dataclasses.dataclass(eq=False)
-class LearnedFish(Policy):
+class Learned(Policy):
     weights: Mapping[str, Floats]
-    inputs: str
-    settings: WorldSettings
+    inputs: str | None
+    settings: Any
     deterministic: bool = False
 
     thread_safe = uses_streams = True
 
     def __post_init__(self) -> None:
-        check_weights(self.weights, Features(self.settings, self.inputs, 1).length, N_MOVES)
+        features = self.features(1)
+        check_weights(self.weights, features.length, features.action_space)
         self.sampling = "deterministic" if self.deterministic else "sampled"
+        self.remembers = self.inputs is not None or "lstm.bias" in self.weights
 
-    def start(self, settings: Any, n_rows: int, seed: int) -> FishActor:
-        return _LearnedActor(self, n_rows, seed)
+    def features(self, n_rows: int) -> Any:
+        return features_for(self.settings, self.inputs, n_rows)
+
+    def start(self, settings: Any, n_rows: int, seed: int) -> Acting:
+        actor = _LearnedActor(self, n_rows, seed)
+        return _OneFish(actor, settings) if self.inputs and n_rows == 1 else actor
 
 
-class _LearnedActor(FishActor):
-    def __init__(self, policy: LearnedFish, n_rows: int, seed: int) -> None:
-        self._features = Features(policy.settings, policy.inputs, n_rows)
-        self._actor = Actor(policy.weights, n_rows, policy.deterministic)
-        super().__init__(policy.settings, self._actor.samplers, seed)
+class _LearnedActor:
+    def __init__(self, policy: Learned, n_rows: int, seed: int) -> None:
+        self._features = policy.features(n_rows)
+        self._network = Actor(policy.weights, n_rows, policy.deterministic)
+        self._network.samplers["stream"] = streams_for(POLICY, seed, 0, n_rows)
 
-    def _choose(self, observations: Observation) -> NDArray[np.int64]:
-        rows = np.unique(observations[:, -N_FLAGS:].nonzero()[0])
-        live = observations[rows]
-        inputs, headings = self._features(live, rows)
-        scores = self._actor.outputs(inputs, rows, beginning=live[:, -1] > 0)
-        moves = np.zeros(len(observations), np.int64)
-        moves[rows] = compass_moves(self._actor.choose(scores, rows), headings)
-        return moves
+    def __call__(self, batch: Batch) -> NDArray[Any]:
+        features, network, rows = self._features, self._network, np.flatnonzero(batch.active)
+        if batch.streams is not None:
+            np.copyto(network.samplers["stream"], batch.streams, where=batch.first)
+        inputs, headings = features(batch.observations[rows], rows)
+        chosen = network.act(inputs, rows, batch.first[rows], features.action_space)
+        actions = np.zeros((len(batch.active), *chosen.shape[1:]), chosen.dtype)
+        actions[rows] = features.actions(chosen, headings)
+        return actions
+
+
+class _OneFish(FishActor):
+    """It refuses to be called for several fish in turn, as a scripted fish does."""
+
+    def __init__(self, act: Acting, settings: Any) -> None:
+        super().__init__(settings, np.zeros(1, [("stream", np.uint64)]), 0)
+        self._act = act
+
+    def __call__(self, batch: Batch) -> NDArray[np.int64]:
+        self._batch = batch
+        return super().__call__(batch)
+
+    def _choose(self, observations: Any) -> Any:
+        return self._act(self._batch)

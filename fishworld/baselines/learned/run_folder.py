@@ -75,6 +75,8 @@ class RunFolder:
                 raise RunFolderError(
                     f"{path / DESCRIPTION} is damaged: {name!r} is missing or wrong"
                 )
+        if ":" in description["env"]:  # Looking it up would import a module.
+            raise RunFolderError(f"{path / DESCRIPTION} is damaged: its env is no plain id")
         fields = {name: description[name] for name in kinds}
         fields["settings"] = _moved(fields["settings"], f"./{COPIES}/", _copies_in(path))
         return cls(path, **fields)

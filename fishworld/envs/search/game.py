@@ -1,6 +1,7 @@
 """The search world, as the rest of the package knows it."""
 
 from fishworld.baselines.fish import SCRIPTED_FISH
+from fishworld.baselines.learned.features import INPUTS, Features
 from fishworld.envs.search.env import SearchEnv, play_scripted
 from fishworld.envs.search.settings import SearchSettings
 from fishworld.grid.observation import begins
@@ -15,5 +16,6 @@ SEARCH = Game(
     renderer=Viewer,
     begins=begins,
     play_out=play_scripted,
-    trained="fishworld.baselines.learned.fish:load",
+    inputs=dict.fromkeys(INPUTS, Features),
+    training="fishworld.envs.search.training:SearchJob",
 )

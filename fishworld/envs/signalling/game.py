@@ -35,6 +35,7 @@ SIGNALLING = Game(
     begins=begins,
     implied=_implied,
     trained="fishworld.envs.signalling.learned:load",
+    training="fishworld.envs.signalling.training:SignallingJob",
     aec="fishworld.envs.signalling.turn_based:SignallingAECEnv",
     parallel="fishworld.envs.signalling.turn_based:SignallingParallelEnv",
 )

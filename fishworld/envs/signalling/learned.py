@@ -17,7 +17,7 @@ from fishworld.envs.signalling.layout import (
 from fishworld.envs.signalling.observing import Observation
 from fishworld.envs.signalling.player import Player, PlayerPolicy
 from fishworld.envs.signalling.settings import ROLES, SignallingSettings
-from fishworld.errors import BadValueError, DoesNotFitError
+from fishworld.errors import DoesNotFitError
 from fishworld.kernels.vectors import Floats, Integers
 from fishworld.protocols import Mask, Policy, Streams
 
@@ -45,13 +45,8 @@ def load(run: RunFolder, settings: SignallingSettings, deterministic: bool) -> P
 def learned_player(
     weights: Mapping[str, Tensor], settings: SignallingSettings, deterministic: bool = False
 ) -> Policy:
-    form, size = (
-        action_form(settings, settings.role),
-        observation_size(observation_layout(settings, settings.role)),
-    )
-    check_weights(weights, size, sum(form.counts) or form.width)
-    if not form.counts and np.shape(weights.get("log_std")) != (form.width,):  # type: ignore[arg-type]
-        raise BadValueError(f"a continuous action needs a log_std of shape ({form.width},)")
+    size = observation_size(observation_layout(settings, settings.role))
+    check_weights(weights, size, action_form(settings, settings.role).space())
     policy = PlayerPolicy(_LearnedPlayer, weights, deterministic)
     policy.remembers = "lstm.bias" in weights
     policy.sampling = "deterministic" if deterministic else "sampled"
@@ -59,8 +54,6 @@ def learned_player(
 
 
 class _LearnedPlayer(Player):
-    """The head gives each discrete entry's logits in turn, or the means of a continuous action."""
-
     def __init__(
         self,
         settings: SignallingSettings,
@@ -70,18 +63,14 @@ class _LearnedPlayer(Player):
         deterministic: bool,
     ) -> None:
         super().__init__(settings, n_rows, seed)
-        self._actor = Actor(weights, n_rows, deterministic)
+        self._actor, self._space = Actor(weights, n_rows, deterministic), self._form.space()
 
     def act(self, seen: Observation, streams: Streams, rows: Integers, first: Mask) -> Floats:
         # Out of turn, as on some ticks of a parallel game, the action is unused and no LSTM steps.
         active = (seen[:, self._layout["rounds_gone"].start] < 1) == (self.settings.role == "alice")
         games = rows[active]
         self._actor.samplers["stream"][games] = streams[active]
-        outputs = self._actor.outputs(seen[active], games, first[active])
         entries = np.zeros((len(seen), self._form.width))
-        if self._form.counts:
-            for entry, logits in enumerate(np.hsplit(outputs, np.cumsum(self._form.counts)[:-1])):
-                entries[active, entry] = self._actor.choose(logits, games)
-        else:
-            entries[active] = self._actor.perturb(outputs, games).clip(-1, 1)
+        actions = self._actor.act(seen[active], games, first[active], self._space)
+        entries[active] = actions.reshape(-1, self._form.width)
         return entries
