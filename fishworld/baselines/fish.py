@@ -21,6 +21,9 @@ from fishworld.protocols import Actor, Batch, Policy
 class FishActor(ABC):
     """It reads the entries that all fish worlds share. The "none" flag clears a row's memory."""
 
+    n_extra_entries = 0
+    """How many of the entries after those it reads too."""
+
     def __init__(self, settings: GridSettings, records: NDArray[Any], seed: int) -> None:
         """`records` has a `stream` for each row."""
         self._length, self._records = observation_length(settings.sensor_range), records
@@ -32,15 +35,16 @@ class FishActor(ABC):
         """A move for each row. Those that are not active are all zeros."""
 
     def __call__(self, batch: Batch) -> NDArray[np.int64]:
-        shared = batch.observations[:, : self._length]
-        if shared.shape[1:] != (self._length,) or shared.dtype != np.uint8:
+        length = self._length + self.n_extra_entries
+        shared = batch.observations[:, :length]
+        if shared.shape[1:] != (length,) or shared.dtype != np.uint8:
             raise DoesNotFitError(
-                f"our fish need observations that begin with Fishworld's {self._length} bytes"
+                f"our fish need observations that begin with Fishworld's {length} bytes"
             )
         if batch.streams is not None:
             np.copyto(self._records["stream"], batch.streams, where=batch.first)
         elif len(shared) == 1:
-            self._refuse_turn_taking(shared[0])
+            self._refuse_turn_taking(shared[0, : self._length])
         rows = shared.copy()
         rows[~batch.active] = 0
         moves = self._choose(rows)
@@ -70,9 +74,12 @@ class FishActor(ABC):
 
 
 class ScriptedActor(FishActor):
+    scripts, kernel = SCRIPTS, staticmethod(decide_for_rows)
+
     def __init__(self, name: str, settings: Any, n_rows: int, seed: int) -> None:
-        self.memories, self.beliefs = new_memories(settings, codes_for([name]), n_rows)
-        self._decide = Bound(decide_for_rows)
+        codes = codes_for([name], self.scripts)
+        self.memories, self.beliefs = new_memories(settings, codes, n_rows, self.scripts)
+        self._decide = Bound(self.kernel)
         self._budget = decisions_per_call(self.memories.torus, self.beliefs, settings.n_fish)
         super().__init__(settings, self.memories.records, seed)
 
@@ -86,11 +93,11 @@ class ScriptedActor(FishActor):
 class ScriptedFish(Policy):
     thread_safe = uses_streams = True
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, actor: type[ScriptedActor] = ScriptedActor) -> None:
+        self._name, self._actor = name, actor
 
     def start(self, settings: GridSettings, n_rows: int, seed: int) -> Actor:
-        return ScriptedActor(self._name, settings, n_rows, seed)
+        return self._actor(self._name, settings, n_rows, seed)
 
 
 SCRIPTED_FISH = {name: ScriptedFish(name) for name in SCRIPTS}

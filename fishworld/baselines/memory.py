@@ -31,6 +31,8 @@ POLICY_RECORD = np.dtype(
         ("observes", np.uint8),  # It reads more of its observation than its own last move.
         ("awake", np.uint8),  # It has seen an observation.
         ("aimless", np.uint8),  # No move offered any gain at its last choice.
+        ("knows_patch", np.uint8),  # A forager's target is then the patch.
+        ("phase", np.uint8),  # Where `peeker` is in its cycle.
     ],
     align=True,
 )

@@ -1,0 +1,15 @@
+"""The foraging world, as the rest of the package knows it."""
+
+from fishworld.baselines.foragers import SCRIPTED_FORAGERS
+from fishworld.envs.forage.env import ForageEnv
+from fishworld.envs.forage.settings import ForageSettings
+from fishworld.grid.splashes import begins
+from fishworld.protocols import Game
+
+FORAGE = Game(
+    ForageSettings,
+    ForageEnv,
+    scripted=SCRIPTED_FORAGERS,
+    begins=begins,
+    play_out=ForageEnv.play_out,
+)
