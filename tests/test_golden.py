@@ -19,6 +19,12 @@ GOLDEN = {
     "sweep": "c1b17f70ad7e558c",
     "planner": "14e09192fdafc69f",
 }
+GOLDEN_FORAGERS = {
+    "producer": "bce7374729c8c597",
+    "scrounger": "ecd585b31f74408a",
+    "peeker": "5601142ff6a08136",
+    "sly": "992b2dd11f496dbc",
+}
 GOLDEN_GAMES = {
     "Signalling-v0": [1438.16172, 210.43058],
     "SignallingDecide-v0": [2370.79893, 267.22431],
@@ -27,12 +33,12 @@ GOLDEN_GAMES = {
 }
 
 
-def digest(env_id, steps, **settings):
+def digest(env_id, steps, n_actions=4, **settings):
     env, sha = gym.make(env_id, **settings), hashlib.sha256()
     sha.update(env.reset(seed=2011)[0])
     for step in range(steps):
         # Arithmetic, since NumPy does not promise to keep its random streams.
-        observation, *rest = env.step(step**2 // 37 % 4)
+        observation, *rest = env.step(step**2 // 37 % n_actions)
         sha.update(observation.tobytes() + repr(rest).encode())
         if rest[1] or rest[2]:
             sha.update(env.reset()[0])
@@ -48,6 +54,12 @@ def test_each_id_keeps_its_trajectory(env_id):
 def test_each_scripted_fish_keeps_its_trajectory(name):
     settings = {"size": (18, 23), "n_fish": 20, "observe_prob": 0.9, "n_decoys": 1}
     assert digest("Fishworld-v0", 1000, others=name, **settings) == GOLDEN[name]
+
+
+@pytest.mark.parametrize("name", GOLDEN_FORAGERS)
+def test_foraging_keeps_its_trajectory(name):
+    others = {name: 3, "producer" if name != "producer" else "random": 6}
+    assert digest("FishworldForage-v0", 1200, 5, others=others) == GOLDEN_FORAGERS[name]
 
 
 def game_summary(env_id):

@@ -155,7 +155,7 @@ def decide_for_rows(
     memories: PolicyStates,
     beliefs: Beliefs | None,
     observations: Observation,
-    actions: NDArray[np.int64],
+    moves: NDArray[np.int64],
     start: int,
     budget: int,
 ) -> None:
@@ -163,7 +163,7 @@ def decide_for_rows(
     for row in range(start, min(start + budget, len(observations))):
         view = observations[row]
         is_active = own_last_move(torus, view) != BLANK or view[stayed_index(torus)] != 0
-        actions[row] = decide(memory_of(memories, row), beliefs, view) if is_active else 0
+        moves[row] = decide(memory_of(memories, row), beliefs, view) if is_active else 0
 
 
 class ForagerActor(ScriptedActor):

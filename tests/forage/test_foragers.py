@@ -61,13 +61,11 @@ def test_a_forager_does_what_its_description_says(name):
     assert n_checked > 20
 
 
-def test_sly_returns_to_a_patch_that_it_senses_only_from_its_cell():
-    env = fishworld.parallel_env(FORAGE, size=5, sensor_range=0, n_fish=1)
-    observations, _ = env.reset(options={"food": (2, 2), "positions": [(2, 2)]})
-    sly = fishworld.baselines.make("sly", size=5, sensor_range=0)
-    for _ in range(20):
-        observations, *_, infos = env.step(sly(observations))
-    assert infos["fish_0"]["portions_eaten"] == 10
+def test_sly_returns_to_a_patch_that_it_has_lost_from_view():
+    on_the_patch, after_moving_north = np.zeros((2, 160), np.uint8)
+    on_the_patch[[12, 154]] = after_moving_north[150] = 1
+    sly = fishworld.baselines.make("sly")
+    assert [sly(on_the_patch), sly(after_moving_north)] == [0, 2]
 
 
 def test_short_calls_change_nothing(monkeypatch):
