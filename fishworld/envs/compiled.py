@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,10 @@ from fishworld.protocols import BatchedEnv, Mask, Streams, Timestep, Tracks
 class CompiledWorld(BatchedEnv):
     """Its kernels move the scripted fish themselves."""
 
-    kernels: ClassVar[ModuleType]
+    kernels: ModuleType
     """It has `reset_worlds`, `step_worlds`, `observe_worlds` and `decide_ahead`."""
-    scripts: ClassVar[Mapping[str, Script]]
-    new_state: ClassVar[Callable[[Any, int, Codes], tuple[Any, Beliefs | None]]]
+    scripts: Mapping[str, Script]
+    new_state: Callable[..., tuple[Any, Beliefs | None]]
     """From the settings, the number of worlds and the scripted fish. A state has `rules`, and
     records of `worlds` and `fish`."""
 
