@@ -79,6 +79,13 @@ class ActionCheck:
             f"the action of {whose} must be {self._allowed}, not {shown!r:.200}"
         ) from None
 
+    def would_refuse(self, env: BatchedEnv, actions: NDArray[Any], on_done: int) -> bool:
+        if on_done == REFUSE and not env.running().all():
+            return True
+        if self.is_discrete and self.low == 0 and actions.view(np.uint64).max() <= self.high:
+            return False  # The usual case, in one pass.
+        return bool((self.outside(actions) & env.active().ravel()).any())
+
     def explain(
         self, env: BatchedEnv, actions: NDArray[Any], on_done: int, worlds: Any = None
     ) -> None:

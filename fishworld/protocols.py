@@ -139,6 +139,13 @@ class BatchedEnv(ABC):
         """`step` for arrays that are reused. A compiled game can leave out all Python here."""
         return functools.partial(self.step, actions, out, on_done, True)
 
+    def take_after(self, env: "BatchedEnv") -> None:
+        """For one that is built around another: have its settings, spaces and sizes."""
+        self.settings, self.n_envs, self.n_agents = env.settings, env.n_envs, env.n_agents
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.info_name, self.info_dtype = env.info_name, env.info_dtype
+        self.action_help, self.state_space = env.action_help, env.state_space
+
     def new_timestep(self) -> Timestep:
         n_rows, space = self.n_envs * self.n_agents, self.observation_space
         return Timestep(

@@ -26,7 +26,7 @@ class Adapter:
         self._env, self._on_done = env, on_done
         self._dtype = checked_dtype(dtype, env.observation_space)
         self._check = ActionCheck(env.action_space, env.action_help)
-        self._display = Display.of(env.unwrapped, render_mode)
+        self._display = None if render_mode is None else Display(env.unwrapped, render_mode)
         self._out, self._actions = env.new_timestep(), self._check.zeros(env.n_envs * env.n_agents)
         self._everyone, self._started = np.ones(env.n_envs, np.bool_), False
         self._make_views()
@@ -68,15 +68,6 @@ class Adapter:
         env.observe(mask, out)
         self._started = True
         self._show(out, mask, mask)
-
-    def _checked_mask(self, name: str, mask: Any) -> Mask:
-        array: Mask = np.array(mask, order="C")
-        if array.dtype != np.bool_ or array.shape != self._everyone.shape:
-            raise BadValueError(
-                f"{name} must hold {self._env.n_envs} booleans, "
-                f"not {array.dtype} values of shape {array.shape}"
-            )
-        return array
 
     def _show(self, out: Timestep, first: Mask | None = None, moved: Mask | None = None) -> None:
         if self._display is not None:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from fishworld.actions import ActionCheck
 from fishworld.policies.resolve import companion
 from fishworld.protocols import (
-    REFUSE,
     REFUSED,
     RESTART,
     Batch,
@@ -24,10 +23,8 @@ from fishworld.protocols import (
 
 class WithBackground(BatchedEnv):
     def __init__(self, env: BatchedEnv) -> None:
-        self._env, self.settings, self.n_envs = env, env.settings, env.n_envs
-        self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.info_name, self.info_dtype = env.info_name, env.info_dtype
-        self.action_help, self.state_space = env.action_help, env.state_space
+        self.take_after(env)
+        self._env = env
         self.n_agents = first = env.n_agents - sum(count for _, count in env.background)
         self._groups, self._actors = [], []
         for source, count in env.background:
@@ -43,7 +40,7 @@ class WithBackground(BatchedEnv):
 
     @property
     def unwrapped(self) -> BatchedEnv:
-        return self._env
+        return self._env.unwrapped
 
     @property
     def step_limit(self) -> int | None:
@@ -71,8 +68,7 @@ class WithBackground(BatchedEnv):
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
         env, running, active = self._env, self._env.running(), self._env.active()
         # Checked first, so that a refused step leaves the policies' memories unchanged.
-        outside = self._check.outside(actions) & active[:, : self.n_agents].ravel()
-        if outside.any() or (on_done == REFUSE and not running.all()):
+        if self._check.would_refuse(self, actions, on_done):
             return REFUSED
         self._actions[:, : self.n_agents] = self._by_env(actions)
         shown: Any = (

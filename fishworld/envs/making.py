@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from fishworld import registry
-from fishworld.checks import whole_number
+from fishworld.checks import fits_in_memory, whole_number
 from fishworld.envs.background import WithBackground
+from fishworld.envs.threaded import Threaded
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.policies.resolve import checked_settings, frozen
 from fishworld.protocols import BatchedEnv
 from fishworld.settings import Settings
 
 MAX_ENVS = 10**8
+MAX_THREADS = 256
 MAX_STEP_LIMIT = 10**9
 _LIMITS = ("max_steps", "max_episode_steps", "max_cycles")
 _ATTRIBUTES = (
@@ -21,25 +23,43 @@ _ATTRIBUTES = (
     "observation_space",
     "action_space",
     "info_name",
+    "state_space",
     "step_limit",
 )
 
 
-def make_env(settings: Settings, n_envs: int, *, live: bool = False) -> BatchedEnv:
+def make_env(
+    settings: Settings, n_envs: int, *, live: bool = False, threads: int = 1
+) -> BatchedEnv:
     """Its agents are the focal ones. If `live`, functions that move the rest are not copied."""
     n_envs = whole_number("the number of environments", n_envs, 1, MAX_ENVS)
-    env = settings.game.make_env(settings if live else settings.with_policies(frozen), n_envs)
+    threads = min(whole_number("threads", threads, 1, MAX_THREADS), n_envs)
+    settings = settings if live else settings.with_policies(frozen)
+    env = _checked_env(settings, -(-n_envs // threads))
+    if threads > 1:
+        if not (env.background or all(isinstance(each, str) for each in settings.policies())):
+            raise BadValueError("with threads, a partner must be a name or a run folder")
+        fits_in_memory(
+            f"{n_envs:,} environments", 4 * threads * env.new_timestep().observations.nbytes
+        )
+        sizes = [(n_envs + number) // threads for number in range(threads - 1)]
+        env = Threaded([*(_checked_env(settings, size) for size in sizes), env])
+    return WithBackground(env) if any(count for _, count in env.background) else env
+
+
+def _checked_env(settings: Settings, n_envs: int) -> BatchedEnv:
+    env = settings.game.make_env(settings, n_envs)
     if not isinstance(env, BatchedEnv):
         raise BadTypeError(
             f"{settings.env}'s make_env must return a fishworld.NumpyEnv or BatchedEnv, not {env!r}"
         )
     if missing := [name for name in _ATTRIBUTES if not hasattr(env, name)]:
         raise BadTypeError(f"{type(env).__name__}.__init__ must set {', '.join(missing)}")
-    return WithBackground(env) if any(count for _, count in env.background) else env
+    return env
 
 
 def from_keywords(
-    env_id: str, n_envs: int, keywords: Mapping[str, Any], *, many: bool
+    env_id: str, n_envs: int, keywords: Mapping[str, Any], *, many: bool, threads: int = 1
 ) -> BatchedEnv:
     """For one agent, or `many`. The libraries' names for `max_steps` count too."""
     registration, values = registry.lookup(env_id), dict(keywords)
@@ -56,7 +76,7 @@ def from_keywords(
         values["max_steps"] = min(limits.values())
     if many:
         values = kind.for_many_agents({**registration.defaults, **values})
-    env = make_env(checked_settings(registration, values), n_envs, live=True)
+    env = make_env(checked_settings(registration, values), n_envs, live=True, threads=threads)
     if limits:
         env.step_limit = min(limits.values())
     if env.n_agents != 1 and not many:

@@ -12,7 +12,6 @@ from fishworld.actions import ActionCheck
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError
 from fishworld.protocols import (
-    REFUSE,
     REFUSED,
     RESTART,
     SEARCH_TIME,
@@ -103,11 +102,10 @@ class NumpyEnv(BatchedEnv):
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
         over, active = ~self.running(), self.active()
-        outside = self._check.outside(actions)
-        if (outside & active.ravel()).any() or (on_done == REFUSE and over.any()):
+        if self._check.would_refuse(self, actions, on_done):
             return REFUSED
         actions = actions.copy()
-        actions[outside] = self._check.low
+        actions[self._check.outside(actions)] = self._check.low
         paid, finished = self._step(
             actions.reshape(active.shape + self._check.shape), active.copy()
         )

@@ -20,12 +20,14 @@ from typing import Any, Generic, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import is_jitted, register_jitable, typeof_impl
+from numba.extending import intrinsic, is_jitted, register_jitable, typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -65,6 +67,8 @@ def _ingredients(value: Any, callees: list[Any]) -> Iterator[object]:
     elif isinstance(value, FunctionType) and hasattr(value, "jit_options"):
         yield value.jit_options
         callees.append(value)
+    elif hasattr(value, "_defn") and value._defn.__module__ == __name__:  # One of our intrinsics.
+        yield from _ingredients((value._defn.__code__, _call_address.__code__), callees)
     elif isinstance(value, type) and issubclass(value, tuple | Exception):
         yield value, getattr(value, "_fields", None)
         yield from _ingredients(tuple(getattr(value, "_field_defaults", {}).items()), callees)
@@ -241,6 +245,88 @@ def _bound_by_name(module: str, name: str) -> Bound[Any]:
     return Bound(getattr(importlib.import_module(module), name))
 
 
+def frozen_call(function: Callable[..., int], *arguments: Any) -> Callable[[], int]:
+    """`partial(function, *arguments)` for a kernel that returns an integer, but unpacked only once.
+
+    Numba's unpacking of a world's many arrays costs several times as much as its step.
+    """
+    if numba.config.DISABLE_JIT:
+        return functools.partial(function, *arguments)
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    cast(Any, function).compile(signature)
+    compiled = cast(Any, function).overloads[signature]
+    if compiled.signature.return_type != types.int64:
+        raise TypeError(f"{function} must return an integer")
+    entry = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    size = sum(
+        compiled.target_context.get_abi_sizeof(compiled.target_context.get_value_type(each)) + 16
+        for each in signature
+    )
+    frame = np.zeros(size // 8 + 4, np.int64)
+    _freeze(frame.ctypes.data, entry, arguments)
+    call: Any = functools.partial(bind(_thaw, frame.ctypes.data), frame.ctypes.data)
+    call.kept_alive = frame, arguments
+    return cast(Callable[[], int], call)
+
+
+def _call_address(context: Any, builder: Any, address: Any, kinds: Any, values: Any) -> Any:
+    """Call compiled code that returns an integer, and pass on any exception."""
+    convention = context.call_conv
+    pointer = builder.inttoptr(
+        address, convention.get_function_type(types.int64, kinds).as_pointer()
+    )
+    status, result = convention.call_function(builder, pointer, types.int64, kinds, values)
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return result
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _write_frame(typing: Any, frame: Any, entry: Any, arguments: Any) -> Any:
+    """A frame holds the address of its reader, that of the kernel, and the kernel's arguments."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        convention, word = context.call_conv, ir.IntType(64)
+        layout = ir.LiteralStructType([word, word, values[2].type])
+        kind = convention.get_function_type(types.int64, [types.int64])
+        reader = ir.Function(builder.module, kind, builder.module.get_unique_name("read_frame"))
+        reader.linkage = "internal"
+        body = ir.IRBuilder(reader.append_basic_block())
+        [address] = convention.get_arguments(reader)
+        _, target, kept = cgutils.unpack_tuple(
+            body, body.load(body.inttoptr(address, layout.as_pointer()))
+        )
+        convention.return_value(
+            body,
+            _call_address(context, body, target, arguments.types, cgutils.unpack_tuple(body, kept)),
+        )
+        parts = builder.ptrtoint(reader, word), values[1], values[2]
+        builder.store(
+            cgutils.pack_struct(builder, parts), builder.inttoptr(values[0], layout.as_pointer())
+        )
+
+    return types.void(frame, entry, arguments), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _read_frame(typing: Any, frame: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        reader = builder.load(builder.inttoptr(values[0], ir.IntType(64).as_pointer()))
+        return _call_address(context, builder, reader, [types.int64], values)
+
+    return types.int64(frame), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _read_anew(typing: Any, counter: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load_atomic(
+            context.make_array(counter)(context, builder, values[0]).data, "acquire", 8
+        )
+
+    return types.int64(counter), generate
+
+
 def never_interpreted(function: Function) -> Function:
     """For a pure function that would take hours under NUMBA_DISABLE_JIT=1: run it elsewhere."""
 
@@ -323,3 +409,21 @@ class _Record:
 def as_int(value: Any) -> int:
     """Widen a small or unsigned integer: each other type would compile its callees again."""
     return np.int64(value)  # type: ignore[return-value]
+
+
+@kernel
+def _freeze(frame: int, entry: int, arguments: tuple[Any, ...]) -> None:
+    _write_frame(frame, entry, arguments)
+
+
+@kernel
+def _thaw(frame: int) -> int:
+    return _read_frame(frame)  # type: ignore[no-any-return]
+
+
+@kernel
+def spin_while(counter: Any, value: int, n_reads: int) -> None:
+    """Wait, without the GIL and not for long, for another thread to change `counter[0]`."""
+    for _ in range(n_reads):
+        if _read_anew(counter) != value:
+            return

@@ -29,10 +29,6 @@ class Display:
         self._mode = one_of("render_mode", mode, RENDER_MODES)
         self._renderer, self._window, self._fps = new_renderer(env), Window(), env.settings.game.fps
 
-    @classmethod
-    def of(cls, env: BatchedEnv, mode: str | None) -> "Display | None":
-        return None if mode is None else cls(env, mode)
-
     def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:
         self._renderer.follow(observations, first, moved)
         if self._mode == "human":

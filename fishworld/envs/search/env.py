@@ -1,7 +1,6 @@
 """A batch of search worlds, with the kernels bound to it."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from fishworld.errors import BadValueError
 from fishworld.grid.observation import observation_space
 from fishworld.grid.scenes import RANDOM_CELL, layout_from
 from fishworld.grid.torus import N_MOVES, NO_MOVE
-from fishworld.kernels.compiler import Bound, bind
+from fishworld.kernels.compiler import Bound, frozen_call
 from fishworld.protocols import BatchedEnv, Mask, Scores, Streams, Timestep, Tracks
 from fishworld.rendering.scene import Scene
 
@@ -85,7 +84,7 @@ class SearchEnv(BatchedEnv):
         if self._is_slow:
             return super().stepper(actions, out, on_done)
         arguments = self._state, self._beliefs, actions, out, on_done, True
-        return partial(bind(batch.step_worlds, *arguments), *arguments)
+        return frozen_call(batch.step_worlds, *arguments)
 
     def running(self) -> Mask:
         return self._state.worlds["n_awaited"] > 0
