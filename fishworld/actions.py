@@ -66,7 +66,9 @@ class ActionCheck:
             raise BadActionError(f"each action must be {self._allowed}, not {array.dtype} values")
         if array.shape != batch + self.shape:
             raise BadActionError(f"actions must have shape {batch + self.shape}, not {array.shape}")
-        rows = np.array(array, self.dtype, copy=None if array.flags.writeable else True, order="C")
+        rows: NDArray[Any] = np.array(
+            array, self.dtype, copy=None if array.flags.writeable else True, order="C"
+        )
         return rows.reshape(-1, *self.shape)
 
     def outside(self, rows: NDArray[Any]) -> Mask:

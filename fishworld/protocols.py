@@ -190,7 +190,7 @@ class Policy(ABC):
     def __deepcopy__(self, memo: object) -> "Policy":
         return self
 
-    @property
+    @functools.cached_property  # Unlike a property, it lets a subclass set a name.
     def name(self) -> str:
         return type(self).__name__
 

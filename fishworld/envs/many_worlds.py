@@ -64,7 +64,7 @@ class ManyWorlds(Adapter):
         ):
             actions = self._check.many(actions, self._shape).reshape(inbox.shape)
         inbox[...] = actions
-        first = self._display and ~env.running() & (self._on_done == RESTART)
+        first = None if self._display is None else ~env.running() & (self._on_done == RESTART)
         if self._renews:
             self._require_reset()
             out = env.new_timestep()._replace(infos=out.infos)

@@ -106,8 +106,8 @@ class Threaded(BatchedEnv):
 
         def part(whole: Any, start: int, stop: int) -> Any:
             if isinstance(whole, Timestep):
-                return Timestep(
-                    *[rows[start * self.n_agents : stop * self.n_agents] for rows in whole]
+                return Timestep._make(
+                    [rows[start * self.n_agents : stop * self.n_agents] for rows in whole]
                 )
             rows = len(whole) // self.n_envs
             return whole[start * rows : stop * rows]

@@ -65,7 +65,7 @@ def _seeding(env: str, settings: dict[str, Any]) -> None:
 def _batching(env: str, settings: dict[str, Any]) -> None:
     """An environment must not depend on the rest of its batch: change only `active` agents."""
     for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP):
-        short = {"max_episode_steps": _N_STEPS // 4} | settings
+        short: dict[str, Any] = {"max_episode_steps": _N_STEPS // 4} | settings
         native = gymnasium.make_vec(env, _N_ENVS, autoreset_mode=mode, **short)
         apart = gymnasium.make_vec(env, _N_ENVS, "sync", {"autoreset_mode": mode}, **short)
         for ours, theirs in zip(_steps(native, 1), _steps(apart, 1), strict=True):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
 from fishworld.envs.making import make_env
-from fishworld.errors import BadActionError, DoesNotFitError, PolicyError
+from fishworld.errors import BadActionError, DoesNotFitError, PolicyError, UsageError
 from fishworld.evaluation.plan import Plan
 from fishworld.kernels.streams import EVALUATION, POLICY, streams_for
 from fishworld.policies.copies import global_generators
@@ -22,6 +22,18 @@ _IDLE_SHARE = 8
 
 class PolicyFailedError(PolicyError):
     """It failed for a batch, so the world is not yet known."""
+
+
+@contextlib.contextmanager
+def _blaming_the_policy() -> Iterator[None]:
+    try:
+        yield
+    except (DoesNotFitError, MemoryError, PolicyError):
+        raise
+    except UsageError as error:
+        raise PolicyFailedError(str(error)) from None
+    except Exception as error:
+        raise PolicyFailedError(f"{type(error).__name__}: {error}") from error
 
 
 class Rollout:
@@ -53,7 +65,8 @@ class Rollout:
         observations = self.timestep.observations.view()
         observations.flags.writeable = False
         with contextlib.nullcontext() if is_ours else global_generators(self._seed):
-            self.actor = self.plan.policy.start(env.settings, len(observations), self._seed)
+            with _blaming_the_policy():
+                self.actor = self.plan.policy.start(env.settings, len(observations), self._seed)
             while self._fill_slots():
                 self.active = env.active()
                 first = self.first.repeat(env.n_agents)
@@ -77,14 +90,8 @@ class Rollout:
         self._pending = False
 
     def _ask(self, batch: Batch) -> NDArray[Any]:
-        try:
+        with _blaming_the_policy():
             return self._check.many(self.actor(batch), batch.active.shape)
-        except (MemoryError, DoesNotFitError):
-            raise
-        except BadActionError as error:
-            raise PolicyFailedError(str(error)) from None
-        except Exception as error:
-            raise PolicyFailedError(f"{type(error).__name__}: {error}") from error
 
     def _fill_slots(self) -> bool:
         """Score the ended episodes, and begin the next. Returns whether any is running."""

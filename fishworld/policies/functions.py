@@ -35,7 +35,9 @@ class FunctionPolicy(Policy):
     ) -> None:
         self._source, self._wrapper, self._batched, self._live = source, wrapper, batched, live
         inner = source.func if isinstance(source, functools.partial) else source
-        self._name = name or str(getattr(inner, "__name__", type(inner).__name__))
+        self._name = name or str(
+            getattr(inner, "name", getattr(inner, "__name__", type(inner).__name__))
+        )
         self._tried: dict[str, bool] = {}
 
     @property

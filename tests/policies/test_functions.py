@@ -201,3 +201,16 @@ def test_batched_is_taken_at_the_users_word():
     east, south = (times(lambda seen, move=move: move, max_steps=30) for move in (1, 2))
     assert_array_equal(times(either, max_steps=30), east)
     assert_array_equal(times(fishworld.policy(either, batched=True), max_steps=30), south)
+
+
+def test_a_benchmark_goes_on_past_a_policy_that_cannot_start():
+    class Unready(fishworld.Policy):
+        def __init__(self):
+            self.name = "mine"
+
+        def start(self, settings, n_rows, seed):
+            raise KeyError("weights")
+
+    outcome = fishworld.benchmark(Unready(), "sweep", scenarios=["alone-v0"], episodes=4)
+    assert "KeyError: 'weights'" in outcome.failures["mine", "alone-v0"]
+    assert list(outcome.scores) == [("sweep", "alone-v0")]
