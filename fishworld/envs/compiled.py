@@ -1,7 +1,6 @@
 """What compiled fish worlds share: binding their kernels, and leaving Ctrl-C its chance."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -13,7 +12,7 @@ from fishworld.baselines.decide import decisions_per_call
 from fishworld.baselines.scripted import Codes, Script, codes_for
 from fishworld.grid.fish import policy_stream
 from fishworld.grid.settings import WorldSettings
-from fishworld.kernels.compiler import Bound, bind, kernel
+from fishworld.kernels.compiler import Bound, frozen_call, kernel
 from fishworld.protocols import BatchedEnv, Mask, Streams, Timestep, Tracks
 
 
@@ -79,7 +78,7 @@ class CompiledWorld(BatchedEnv):
         if self._is_slow:
             return super().stepper(actions, out, on_done)
         arguments = self._state, self._beliefs, actions, out, on_done, True
-        return partial(bind(self.kernels.step_worlds, *arguments), *arguments)
+        return frozen_call(self.kernels.step_worlds, *arguments)
 
     def policy_streams(self) -> Streams:
         streams = np.empty((self.n_envs, self.n_agents), np.uint64)
