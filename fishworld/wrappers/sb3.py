@@ -15,6 +15,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from fishworld.errors import BadValueError
 
+_TIMED_OUT = "TimeLimit.truncated"
+
 
 class OneObjectVecEnv(VecEnv):
     """A `VecEnv` whose environments are all one object, `target`."""
@@ -60,6 +62,10 @@ class SB3VecEnv(OneObjectVecEnv):
                 'Stable-Baselines3 needs autoreset_mode="SameStep", '
                 f"not {env.metadata.get('autoreset_mode')}"
             )
+        if not getattr(env.unwrapped, "copy", True):
+            raise BadValueError(
+                "Stable-Baselines3 stores an observation after the next step, so it needs copy=True"
+            )
         self.env, self.target = env, env.unwrapped
         self._returns, self._began = np.zeros(env.num_envs), np.zeros(env.num_envs, np.int64)
         self._n_steps, self._made_at = 0, time.time()
@@ -81,21 +87,20 @@ class SB3VecEnv(OneObjectVecEnv):
         self._n_steps += 1
         endings, last = info.pop("final_info", {}), info.pop("final_obs", None)
         ended = terminated | truncated
-        infos, rows = _by_row(info, np.arange(self.num_envs)), np.flatnonzero(ended)
-        for each in infos:
-            each["TimeLimit.truncated"] = False
+        infos, rows = _step_infos(info, self.num_envs), ended.nonzero()[0]
         seconds = round(time.time() - self._made_at, 6)
-        for row, ending, beginning in zip(
-            rows.tolist(), _by_row(endings, rows), _by_row(info, rows), strict=True
-        ):
+        for row, ending in zip(rows.tolist(), _by_row(endings, rows), strict=True):
+            self.reset_infos[row] = beginning = infos[row]
+            del beginning[_TIMED_OUT]
             total, length = self._returns.item(row), self._n_steps - self._began.item(row)
-            self.reset_infos[row] = beginning
-            infos[row] |= ending | {
+            self._returns[row], self._began[row] = 0, self._n_steps
+            infos[row] = {
+                **beginning,
+                **ending,
                 "episode": {"r": round(total, 6), "l": length, "t": seconds},
-                "TimeLimit.truncated": not terminated[row],
+                _TIMED_OUT: not terminated[row],
                 "terminal_observation": last[row],
             }
-        self._returns[rows], self._began[rows] = 0, self._n_steps
         return observations, rewards.astype(np.float32), ended, infos
 
     def get_images(self) -> Sequence[NDArray[Any] | None]:
@@ -114,6 +119,15 @@ class SB3VecEnv(OneObjectVecEnv):
 
     def close(self) -> None:
         self.env.close()
+
+
+def _step_infos(info: dict[str, Any], n_envs: int) -> list[dict[str, Any]]:
+    """These dictionaries cost as much as a step, so a world's one number takes a short cut."""
+    key, *others = [key for key in info if not key.startswith("_")] or [""]
+    column, given = info.get(key), info.get(f"_{key}", False)
+    if not others and isinstance(column, np.ndarray) and column.ndim == 1 and np.all(given):
+        return [{key: value, _TIMED_OUT: False} for value in column.tolist()]
+    return [each | {_TIMED_OUT: False} for each in _by_row(info, np.arange(n_envs))]
 
 
 def _by_row(info: dict[str, Any], rows: NDArray[np.int64]) -> list[dict[str, Any]]:
