@@ -87,10 +87,10 @@ def _add(registration: Registration) -> None:
         order_enforce=False,
         disable_env_checker=True,
     )
-    for form, maker in (("aec", "env"), ("parallel", "parallel_env")):
-        pettingzoo.register(
-            form, env_id, f"fishworld.envs.parallel:{maker}", kwargs={"env": env_id}
-        )
+    if hasattr(pettingzoo, "register"):  # PettingZoo 1.25 has no registry.
+        for form, maker in (("aec", "env"), ("parallel", "parallel_env")):
+            entry_point = f"fishworld.envs.parallel:{maker}"
+            pettingzoo.register(form, env_id, entry_point, kwargs={"env": env_id})
     _REGISTRY[env_id] = registration
 
 

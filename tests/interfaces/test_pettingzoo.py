@@ -33,6 +33,7 @@ def test_state_and_max_cycles_checks_pass():
     checks.max_cycles_test(module)
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_the_registry_makes_both_forms():
     assert len(pettingzoo.make("parallel", "FishworldCrowd-v0").possible_agents) == 95
     assert isinstance(pettingzoo.make("aec", "Fishworld-v0"), pettingzoo.AECEnv)
@@ -94,3 +95,25 @@ def test_returns_are_the_same_through_every_interface(seed):
         if dones[0]:
             break
     assert totals.tolist() == [expected["fish_0"]] * 2
+
+
+@pytest.mark.parametrize("make", [fishworld.env, fishworld.parallel_env])
+def test_waiting_fish_and_floats_pass_the_checks(make):
+    check = checks.api_test if make is fishworld.env else checks.parallel_api_test
+    check(make(size=9, max_steps=12, wait_for_all=True, dtype="float32"), num_cycles=50)
+
+
+def test_with_wait_for_all_finders_idle_and_a_timeout_stays_a_truncation():
+    env = fishworld.parallel_env(n_fish=3, max_steps=6, wait_for_all=True, dtype="float32")
+    env.reset(seed=0, options={"food": (5, 8), "positions": [(5, 5), (5, 2), (15, 15)]})
+    steps = []
+    while env.agents:
+        assert env.agents == env.possible_agents
+        steps.append([list(part.values()) for part in env.step(dict.fromkeys(env.agents, 1))])
+    observations, rewards, terminated, truncated, infos = map(np.array, zip(*steps, strict=True))
+    assert observations.dtype == env.state().dtype == np.float32
+    assert observations.any(axis=2).sum(axis=0).tolist() == [1, 4, 6]
+    assert rewards.sum(axis=0).tolist() == [-1, -4, -6]
+    assert [info["search_time"] for info in infos[-1]] == [1, 4, 6]
+    assert not (terminated | truncated)[:-1].any()
+    assert (terminated[-1].tolist(), truncated[-1].tolist()) == ([1, 1, 0], [0, 0, 1])

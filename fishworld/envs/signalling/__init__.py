@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from gymnasium import Env
+from gymnasium.vector import VectorEnv
+
 from fishworld.envs import parallel
 from fishworld.envs.signalling.layout import observation_layout
 from fishworld.envs.single import FishworldEnv
@@ -17,7 +20,8 @@ class _WithLayout:
         return observation_layout(self.settings, self.settings.role)
 
 
-class SignallingEnv(_WithLayout, FishworldEnv):
+# skrl recognises an environment by its direct bases, so Gymnasium's are named again.
+class SignallingEnv(_WithLayout, FishworldEnv, Env[Any, Any]):
     """The agent plays `role` against `partner`."""
 
     def __init__(
@@ -26,7 +30,7 @@ class SignallingEnv(_WithLayout, FishworldEnv):
         super().__init__(render_mode, env=game, **settings)
 
 
-class SignallingVectorEnv(_WithLayout, FishworldVectorEnv):
+class SignallingVectorEnv(_WithLayout, FishworldVectorEnv, VectorEnv[Any, Any, Any]):
     def __init__(self, num_envs: int = 1, game: str = "Signalling-v0", **settings: Any) -> None:
         super().__init__(num_envs, env=game, **settings)
 
