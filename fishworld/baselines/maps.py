@@ -14,7 +14,8 @@ from fishworld.baselines.decide import wake
 from fishworld.baselines.memory import PolicyStates, memory_of, track
 from fishworld.baselines.social import update_social_belief
 from fishworld.grid.observation import BLANK, Observation, next_nonzero
-from fishworld.kernels.compiler import helper, kernel
+from fishworld.grid.torus import Torus
+from fishworld.kernels.compiler import helper, inline, kernel
 
 Rows = NDArray[np.int64]
 
@@ -28,50 +29,67 @@ def update_maps(
     rows: Rows,
     moves: Rows,
 ) -> None:
-    """Each map becomes the social belief or, if not `social`, 1 on the unseen cells."""
     for index in range(len(rows)):
-        memory, observation = memory_of(memories, rows[index]), observations[index]
-        last_move = moves[index] = wake(memory, observation)
-        if last_move == BLANK:
-            continue
+        moves[index] = _update_map(memories, beliefs, social, observations[index], rows[index])
+
+
+@inline
+def _update_map(
+    memories: PolicyStates, beliefs: Beliefs, social: bool, observation: Observation, row: int
+) -> int:
+    """The map becomes the social belief or, if not `social`, 1 on the unseen cells."""
+    memory = memory_of(memories, row)
+    last_move = wake(memory, observation)
+    if last_move != BLANK:
         track(memory, last_move)
         if social:
             update_social_belief(memory, beliefs, last_move, observation)
-            collapse_on_food(memory.torus, beliefs.cells[rows[index]], observation)
+            collapse_on_food(memory.torus, beliefs.cells[row], observation)
         else:
-            follow_own_move(memory, beliefs.cells[rows[index]], beliefs.scratch, last_move)
+            follow_own_move(memory, beliefs.cells[row], beliefs.scratch, last_move)
+    return last_move
 
 
 @kernel
 def append_maps(
-    memories: PolicyStates, cells: Cells, observations: Observation, rows: Rows, out: Cells
+    memories: PolicyStates,
+    beliefs: Beliefs,
+    social: bool,
+    update: bool,
+    observations: Observation,
+    out: Cells,
+    rows: Rows,
 ) -> None:
-    """Each row of `out` gets an observation, then its map relative to the map's peak.
-
-    A fish that has finished has zeros for both.
-    """
-    torus, n_entries = memories.torus, observations.shape[1]
+    """Write each observation, then its map relative to the map's peak. Zeros stay zeros."""
+    n_entries = observations.shape[1]
     for index in range(len(rows)):
-        for entry in range(n_entries):
-            out[index, entry] = observations[index, entry]
-        if n_entries and next_nonzero(observations[index], 0, n_entries) == n_entries:
-            out[index] = 0
+        observation, target = observations[index], out[index]
+        if n_entries and next_nonzero(observation, 0, n_entries) == n_entries:
+            target[:] = 0
             continue
-        source = cells[rows[index]]
-        peak = _peak(source)
-        for row in range(torus.rows):
-            line, target = (
-                source[row * padded_width(torus) :],
-                out[index, n_entries + row * torus.columns :],
-            )
-            for column in range(torus.columns):
-                target[column] = line[column] / peak
+        if update:
+            _update_map(memories, beliefs, social, observation, rows[index])
+        for entry in range(n_entries):
+            target[entry] = observation[entry]
+        _unpad(memories.torus, beliefs.cells[rows[index]], target[n_entries:])
+        if social:
+            _scale_to_peak(target[n_entries:])
+
+
+@inline
+def _unpad(torus: Torus, padded: Cells, cells: Cells) -> None:
+    for row in range(torus.rows):
+        line, target = padded[row * padded_width(torus) :], cells[row * torus.columns :]
+        for column in range(torus.columns):
+            target[column] = line[column]
 
 
 @helper
-def _peak(cells: Cells) -> np.float32:
+def _scale_to_peak(cells: Cells) -> None:
     # Floats that are not negative order as their bits do, and integers' maximum vectorises.
     bits = np.int32(1)
     for cell in range(len(cells)):
         bits = max(bits, np.float32(cells[cell]).view(np.int32))
-    return np.int32(bits).view(np.float32)
+    peak = np.int32(bits).view(np.float32)
+    for cell in range(len(cells)):
+        cells[cell] /= peak

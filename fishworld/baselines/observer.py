@@ -19,7 +19,7 @@ class Maps:
         codes = codes_for(["social"])
         self.memories, beliefs = new_memories(settings, codes, n_rows, with_tables=social)
         assert beliefs is not None
-        self.beliefs = beliefs
+        self.beliefs, self._n_cells = beliefs, settings.shape[0] * settings.shape[1]
         self._update, self._append = Bound(update_maps), Bound(append_maps)
 
     def update(self, observations: Observation, rows: Rows) -> Rows:
@@ -28,9 +28,8 @@ class Maps:
         self._update.call(self.memories, self.beliefs, self.social, observations, rows, moves)
         return moves
 
-    def appended_to(self, observations: Observation, rows: Rows) -> Cells:
+    def appended_to(self, observations: Observation, rows: Rows, *, update: bool = False) -> Cells:
         """Each observation followed by its row's map: centred on the fish, with a peak of 1."""
-        n_cells = self.memories.torus.rows * self.memories.torus.columns
-        out = np.empty((len(rows), observations.shape[1] + n_cells), np.float32)
-        self._append.call(self.memories, self.beliefs.cells, observations, rows, out)
+        out = np.empty((len(rows), observations.shape[1] + self._n_cells), np.float32)
+        self._append.call(self.memories, self.beliefs, self.social, update, observations, out, rows)
         return out

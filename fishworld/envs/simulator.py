@@ -1,6 +1,6 @@
 """The batched `[world, agent]` simulator, for those who write their own multi-agent trainers."""
 
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -41,6 +41,10 @@ class Simulator(ManyWorlds):
         self.observation_space = self._space(batch.observation_space)
         self.action_space = batch.action_space
         self.state_space = self._space(batch.state_space)
+
+    @property
+    def unwrapped(self) -> Self:
+        return self
 
     @property
     def searching(self) -> Mask:

@@ -1,5 +1,7 @@
 """Applying a view through each interface, so that it sees every observation once and in order."""
 
+import math
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium
@@ -8,15 +10,20 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from fishworld.wrappers.views import View, Viewed, new_view
+from fishworld.envs.simulator import Simulator
+from fishworld.protocols import Timestep
+from fishworld.wrappers.buffered import Buffered
+from fishworld.wrappers.making import new_view
+from fishworld.wrappers.views import View, Viewed
 
 
 class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
     def __init__(self, env: gymnasium.Env[Any, Any], name: str) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, name=name)
         super().__init__(env)
-        self._name, self._row = name, np.zeros(1, np.int64)
+        self._name = name
         self._view = self.new_view(1)
+        self._buffered = Buffered(self._view, [0])
         self.observation_space = self._view.space
 
     def new_view(self, n_rows: int) -> View:
@@ -25,11 +32,17 @@ class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
-        return self._view([observation], self._row)[0], info
+        return self._buffered.one(observation), info
+
+    def action(self, action: Any) -> Any:
+        """The inner environment's action, as in `gymnasium.ActionWrapper`."""
+        return self._view.action(action, 0)
 
     def step(self, action: Any) -> Any:
-        observation, *rest = self.env.step(action)
-        return self._view([observation], self._row)[0], *rest
+        if self._view.action_space is not None:
+            action = self.action(action)
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self._buffered.one(observation), reward, terminated, truncated, info
 
 
 class VectorAdapter(VectorWrapper):
@@ -47,6 +60,7 @@ class VectorAdapter(VectorWrapper):
         return self._view.again(observations, self._rows), info
 
     def step(self, actions: Any) -> Any:
+        actions = self._view.actions(actions, self._rows)
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         if "final_obs" in info:
             rows = np.flatnonzero(info["_final_obs"])
@@ -56,6 +70,34 @@ class VectorAdapter(VectorWrapper):
         return self._view(observations, self._rows), rewards, terminated, truncated, info
 
 
+class SimulatorAdapter:
+    """Has all the attributes of its `Simulator`. Its observations are always fresh arrays."""
+
+    def __init__(self, env: Simulator, name: str) -> None:
+        self.env, self._rows = env, np.arange(math.prod(env.shape)).reshape(env.shape)
+        self._view = new_view(name, env, self._rows.size)
+        self.observation_space = self._view.space
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.env, name)
+
+    def reset(self, *, seed: Any = None, mask: Any = None, options: Any = None) -> Viewed:
+        observations = self.env.reset(seed=seed, mask=mask, options=options)
+        worlds = ... if mask is None else np.asarray(mask)
+        self._through(self._view, observations[worlds], self._rows[worlds])
+        return self._through(self._view.again, observations, self._rows)
+
+    def step(self, actions: Any) -> Timestep:
+        observations, *rest = self.env.step(self._view.actions(actions, self._rows))
+        return Timestep(self._through(self._view, observations, self._rows), *rest)
+
+    def _through(self, view: Callable[..., Viewed], observations: Any, rows: Any) -> Viewed:
+        viewed = view(observations.reshape(-1, observations.shape[-1]), rows.ravel())
+        return viewed.reshape(rows.shape + viewed.shape[1:])
+
+
 class _PettingZooAdapter:
     """A view with one row for each possible agent."""
 
@@ -63,12 +105,16 @@ class _PettingZooAdapter:
 
     def __init__(self, env: Any, name: str) -> None:
         super().__init__(env)  # type: ignore[call-arg]
-        self._rows = {agent: row for row, agent in enumerate(env.possible_agents)}
-        self._view = new_view(name, env, len(self._rows))
-        self.observation_spaces = dict.fromkeys(self._rows, self._view.space)
+        self._view = new_view(name, env, len(env.possible_agents))
+        self._buffered = Buffered(self._view, env.possible_agents)
+        self.observation_spaces = dict.fromkeys(env.possible_agents, self._view.space)
 
     def observation_space(self, agent: str) -> gymnasium.spaces.Box:
         return self.observation_spaces[agent]
+
+    @property
+    def agents(self) -> Any:
+        return self.env.agents  # Through `__getattr__`, this costs a third of a step.
 
     @property
     def max_cycles(self) -> Any:
@@ -78,21 +124,21 @@ class _PettingZooAdapter:
     def max_cycles(self, limit: int) -> None:
         self.env.unwrapped.max_cycles = limit
 
-    def _viewed(self, observations: dict[str, Any]) -> dict[str, Viewed]:
-        if not observations:
-            return {}
-        rows = np.array([self._rows[agent] for agent in observations])
-        return dict(zip(observations, self._view(list(observations.values()), rows), strict=True))
+    def _played(self, agent: str, action: Any) -> Any:
+        return None if action is None else self._view.action(action, self._buffered.rows[agent])
 
 
 class ParallelAdapter(_PettingZooAdapter, BaseParallelWrapper):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observations, infos = self.env.reset(seed=seed, options=options)
-        return self._viewed(observations), infos
+        return self._buffered.each(observations), infos
 
     def step(self, actions: dict[str, Any]) -> Any:
-        observations, *rest = self.env.step(actions)
-        return self._viewed(observations), *rest
+        if self._view.action_space is not None and isinstance(actions, Mapping):
+            live = [agent for agent in self.agents if agent in actions]
+            actions = {**actions, **{agent: self._played(agent, actions[agent]) for agent in live}}
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        return self._buffered.each(observations), rewards, terminated, truncated, infos
 
 
 class AECAdapter(_PettingZooAdapter, BaseWrapper):  # type: ignore[misc]
@@ -105,6 +151,8 @@ class AECAdapter(_PettingZooAdapter, BaseWrapper):  # type: ignore[misc]
 
     def step(self, action: Any) -> None:
         chooser = self.agent_selection if self.agents else None
+        if chooser is not None:
+            action = self._played(chooser, action)
         self.env.step(action)
         # Each agent has one turn for each observation. One more means that all have moved, or
         # that an inner wrapper has begun another episode.
@@ -113,5 +161,7 @@ class AECAdapter(_PettingZooAdapter, BaseWrapper):  # type: ignore[misc]
             self._look()
 
     def _look(self) -> None:
-        self._observations = self._viewed({agent: self.env.observe(agent) for agent in self.agents})
+        self._observations = self._buffered.each(
+            {agent: self.env.observe(agent) for agent in self.agents}
+        )
         self._yet_to_choose = set(self.agents)

@@ -1,4 +1,4 @@
-"""The public wrappers. Each takes a Gymnasium, vector, parallel or AEC environment."""
+"""The public wrappers. Each takes any of our interfaces: Gymnasium, PettingZoo or `Simulator`."""
 
 from typing import Any
 
@@ -6,8 +6,15 @@ import gymnasium
 from gymnasium.vector import VectorEnv
 from pettingzoo import AECEnv, ParallelEnv
 
+from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadTypeError
-from fishworld.wrappers.adapters import AECAdapter, ParallelAdapter, SingleAdapter, VectorAdapter
+from fishworld.wrappers.adapters import (
+    AECAdapter,
+    ParallelAdapter,
+    SimulatorAdapter,
+    SingleAdapter,
+    VectorAdapter,
+)
 
 
 def GridObservation(env: Any) -> Any:  # noqa: N802
@@ -31,14 +38,26 @@ def BeliefMap(env: Any) -> Any:  # noqa: N802
     return _wrap(env, "belief")
 
 
+def Features(env: Any, inputs: str = "belief") -> Any:  # noqa: N802
+    """The inputs of `fishworld train`, turned so that the fish faces up.
+
+    Moves become 0 straight on, 1 right, 2 back and 3 left. `inputs` is "raw" for the neighbours
+    alone; "unseen" adds memories of what the fish sensed; "belief" adds a `social` fish's belief.
+    """
+    return _wrap(env, f"{inputs} features")
+
+
 def _wrap(env: Any, name: str) -> Any:
     adapters = {
         gymnasium.Env: SingleAdapter,
         VectorEnv: VectorAdapter,
         ParallelEnv: ParallelAdapter,
         AECEnv: AECAdapter,
+        Simulator: SimulatorAdapter,
     }
     for interface, adapter in adapters.items():
         if isinstance(env, interface):
             return adapter(env, name)
-    raise BadTypeError(f"expected a Gymnasium, vector or PettingZoo environment, not {env!r}")
+    raise BadTypeError(
+        f"expected a Gymnasium or PettingZoo environment, or a Simulator, not {env!r}"
+    )

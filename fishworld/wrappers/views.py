@@ -2,22 +2,26 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 from gymnasium import Space, spaces
-from gymnasium.vector import VectorEnv
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.baselines.maps import Rows
+from fishworld.baselines.maps import Rows, append_maps
 from fishworld.baselines.observer import Maps
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
 from fishworld.grid.settings import GridSettings
+from fishworld.kernels.compiler import bind
 
 Viewed = NDArray[np.float32]
+Bindings = tuple[Callable[[Rows], object], list[Callable[[], Viewed]]]
+"""One call that shows some agents their observations, and one that then fetches each result."""
 
-_ADVICE = "put any wrapper that changes them outside this one"
+ADVICE = "put any wrapper that changes them outside this one"
 
 
 def as_grid(observation: ArrayLike, sensor_range: int | None = None) -> NDArray[Any]:
@@ -48,45 +52,55 @@ class View(ABC):
     """None if actions pass unchanged."""
 
     def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
-        self._settings, self._length = settings, space.shape[0]
+        self.length = space.shape[0]
 
     def __call__(self, observations: ArrayLike, rows: Rows) -> Viewed:
         """Show the distinct agents of `rows` their next observations."""
-        rows = np.require(rows, np.int64, ("C", "W"))
-        checked = self._checked(observations, len(rows))
-        self._update(checked, rows)
-        return self._show(checked, rows)
+        return self._next(self.checked(observations, len(rows)), np.array(rows, np.int64))
 
     def again(self, observations: ArrayLike, rows: Rows) -> Viewed:
         """The same for observations that these agents have just been shown."""
-        return self._show(self._checked(observations, len(rows)), rows)
+        return self._again(self.checked(observations, len(rows)), rows)
 
     def actions(self, actions: Any, rows: Rows) -> Any:
         """The inner environment's actions for those of `rows`."""
         return actions
 
-    def _update(self, observations: Observation, rows: Rows) -> None:  # noqa: B027
-        pass
+    def action(self, action: Any, row: int) -> Any:
+        """The same for one agent."""
+        return action
 
     @abstractmethod
-    def _show(self, observations: Observation, rows: Rows) -> Viewed: ...
+    def _next(self, observations: Observation, rows: Rows) -> Viewed: ...
 
-    def _checked(self, observations: ArrayLike, n_rows: int) -> Observation:
+    def bound_to(self, seen: Observation) -> Bindings:
+        """`__call__` for checked observations that will stand in the first rows of `seen`."""
+        out = np.empty((len(seen), *self.space.shape), np.float32)
+
+        def write(rows: Rows) -> None:
+            out[: len(rows)] = self._next(seen[: len(rows)], rows)
+
+        return write, [row.copy for row in out]
+
+    def _again(self, observations: Observation, rows: Rows) -> Viewed:
+        return self._next(observations, rows)
+
+    def checked(self, observations: ArrayLike, n_rows: int) -> Observation:
         """An inner wrapper may not keep to its space, and the kernels check no bounds."""
         array = np.asarray(observations)
-        if array.shape != (n_rows, self._length):
+        if array.shape != (n_rows, self.length):
             raise BadValueError(
-                f"this wrapper needs {n_rows} observations of {self._length} entries, "
-                f"not shape {array.shape}; {_ADVICE}"
+                f"this wrapper needs {n_rows} observations of {self.length} entries, "
+                f"not shape {array.shape}; {ADVICE}"
             )
         if array.dtype == np.uint8:
-            return np.require(array, requirements=("C", "W"))
+            return array if array.flags.carray else array.copy()
         with np.errstate(invalid="ignore"):
             whole = array.astype(np.uint8, "C")
         if (whole != array).any():
             raise BadValueError(
                 f"observations hold whole numbers from 0 to {MAX_COUNT}, "
-                f"not {array[whole != array][0]}; {_ADVICE}"
+                f"not {array[whole != array][0]}; {ADVICE}"
             )
         return whole
 
@@ -94,12 +108,17 @@ class View(ABC):
 class GridView(View):
     def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
         super().__init__(settings, space, n_rows)
-        shape = as_grid(space.low, settings.sensor_range).shape
+        planes = as_grid(space.low, settings.sensor_range)
+        self._planes, self._entries = planes.shape, slice(planes.size)
         # Not uint8, which Stable-Baselines3 would take for an image, and scale and transpose.
-        self.space = spaces.Box(0, MAX_COUNT, shape, np.float32)
+        self.space = spaces.Box(0, MAX_COUNT, planes.shape, np.float32)
 
-    def _show(self, observations: Observation, rows: Rows) -> Viewed:
-        return as_grid(observations, self._settings.sensor_range).astype(np.float32)
+    def _next(self, observations: Observation, rows: Rows) -> Viewed:
+        return observations[:, self._entries].astype(np.float32).reshape(-1, *self._planes)
+
+    def bound_to(self, seen: Observation) -> Bindings:
+        grids = seen[:, self._entries].reshape(-1, *self._planes)
+        return len, [partial(grid.astype, np.dtype(np.float32)) for grid in grids]  # No work first.
 
 
 class UnseenView(View):
@@ -108,43 +127,21 @@ class UnseenView(View):
     def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
         super().__init__(settings, space, n_rows)
         self._maps = Maps(cast(Any, settings), n_rows, social=self.social)
-        lengths = self._length, math.prod(settings.shape)
+        lengths = space.shape[0], math.prod(settings.shape)
         self.space = spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
 
-    def _update(self, observations: Observation, rows: Rows) -> None:
-        self._maps.update(observations, rows)
+    def _next(self, observations: Observation, rows: Rows) -> Viewed:
+        return self._maps.appended_to(observations, rows, update=True)
 
-    def _show(self, observations: Observation, rows: Rows) -> Viewed:
+    def _again(self, observations: Observation, rows: Rows) -> Viewed:
         return self._maps.appended_to(observations, rows)
+
+    def bound_to(self, seen: Observation) -> Bindings:
+        out = np.empty((len(seen), *self.space.shape), np.float32)
+        fixed = self._maps.memories, self._maps.beliefs, self.social, True, seen, out
+        write = bind(append_maps, *fixed, np.zeros(0, np.int64))
+        return partial(write, *fixed), [row.copy for row in out]
 
 
 class BeliefView(UnseenView):
     social = True
-
-
-_VIEWS: dict[str, type[View]] = {"grid": GridView, "unseen": UnseenView, "belief": BeliefView}
-
-
-def new_view(name: str, env: Any, n_rows: int) -> View:
-    """A view of an environment whose observations begin as the search world's do."""
-    base = env.unwrapped
-    if hasattr(base, "get_attr"):  # SyncVectorEnv and AsyncVectorEnv
-        base = base.get_attr("unwrapped")[0]
-    settings, space = getattr(base, "settings", None), _one_agents(env, "observation_space")
-    if not (
-        isinstance(settings, GridSettings)
-        and isinstance(space, spaces.Box)
-        and len(space.shape) == 1
-        and space.shape == _one_agents(base, "observation_space").shape
-        and space.shape[0] >= observation_length(settings.sensor_range)
-    ):
-        raise BadValueError(
-            f"this wrapper needs Fishworld's own observations of fish, not those of {space}; "
-            + _ADVICE
-        )
-    return _VIEWS[name](settings, space, n_rows)
-
-
-def _one_agents(env: Any, kind: str) -> Any:
-    space = getattr(env, f"single_{kind}" if isinstance(env, VectorEnv) else kind)
-    return space(env.possible_agents[0]) if callable(space) else space

@@ -53,3 +53,21 @@ def test_results_are_the_callers_own_unless_copy_is_off():
     ]
     with pytest.raises(ValueError, match="read-only"):
         fishworld.Simulator(2, copy=False).reset()[:] = 0
+
+
+@pytest.mark.parametrize("dtype", [None, "float32"])
+def test_states_spaces_and_pictures_are_those_of_parallel_environments(dtype):
+    settings = SETTINGS | {"dtype": dtype, "render_mode": "ansi"}
+    simulator, env = fishworld.Simulator(3, **settings), fishworld.parallel_env(**settings)
+    simulator.reset(seed=4)
+    env.reset(seed=6)
+    assert simulator.state_space == env.state_space
+    assert simulator.observation_space == env.observation_space("fish_0")
+    assert simulator.action_space == env.action_space("fish_0")
+    while env.agents:
+        observations = simulator.step(np.ones(simulator.shape, int)).observations
+        env.step(dict.fromkeys(env.agents, 1))
+        assert simulator.observation_space.contains(observations[2, 0])
+        assert all(map(simulator.state_space.contains, simulator.state()))
+        np.testing.assert_array_equal(simulator.state()[2], env.state(), strict=True)
+        assert simulator.render(2) == env.render()

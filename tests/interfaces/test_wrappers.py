@@ -1,21 +1,29 @@
 import copy
+import pickle
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
-from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformObservation
+from gymnasium.wrappers import (
+    FlattenObservation,
+    FrameStackObservation,
+    MaxAndSkipObservation,
+    TransformObservation,
+)
 from pettingzoo.test import api_test, parallel_api_test
 from pettingzoo.utils.wrappers import MultiEpisodeEnv, MultiEpisodeParallelEnv
 
 import fishworld
 from fishworld.baselines.allocation import infotaxis_likelihood
+from fishworld.errors import BadActionError
 from fishworld.grid.torus import Torus
-from fishworld.wrappers import BeliefMap, GridObservation, UnseenMap, as_grid
+from fishworld.wrappers import BeliefMap, Features, GridObservation, UnseenMap, as_grid
 from tests import literal
 
-WRAPPERS = [GridObservation, UnseenMap, BeliefMap]
+WRAPPERS = [GridObservation, UnseenMap, BeliefMap, Features, partial(Features, inputs="unseen")]
 SHAPE = (12, 15)
 CENTRE = (6, 7)
 
@@ -143,6 +151,128 @@ def test_every_declared_space_is_the_wrappers(make):
     assert env.observation_space("fish_3").shape == (6, 5, 5)
 
 
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_a_copy_in_mid_episode_goes_on_alone(wrapper):
+    env = wrapper(gym.make("Fishworld-v0"))
+    env.reset(seed=0)
+    env.step(1)
+    twins = [env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))]
+    first, *others = ([twin.step(move) for move in (1, 2, 2)] for twin in twins)
+    assert data_equivalence(others, [first, first], exact=True)
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("autoreset", [False, True])
+def test_a_wrapped_simulator_equals_wrapped_parallel_environments(wrapper, autoreset):
+    settings = {"size": 10, "n_fish": 5, "max_steps": 15}
+    worlds = wrapper(fishworld.Simulator(3, autoreset=autoreset, copy=False, **settings))
+    envs = [wrapper(fishworld.parallel_env(**settings)) for _ in range(3)]
+    assert worlds.observation_space == envs[0].observation_space("fish_0")
+    ours, theirs = worlds.reset(seed=4), [env.reset(seed=4 + k)[0] for k, env in enumerate(envs)]
+    names, zeros = envs[0].possible_agents, np.zeros(worlds.observation_space.shape)
+    for actions in np.random.default_rng(0).integers(0, 4, (40, 3, 5)):
+        over = ~worlds.searching.any(axis=1)
+        if not autoreset:
+            ours = worlds.reset(mask=over)
+            theirs = [env.reset()[0] if over[k] else theirs[k] for k, env in enumerate(envs)]
+        np.testing.assert_array_equal(
+            ours, [[seen.get(name, zeros) for name in names] for seen in theirs]
+        )
+        ours = worlds.step(actions).observations
+        theirs = [
+            (env.step(dict(zip(names, moves, strict=True))) if env.agents else env.reset())[0]
+            for env, moves in zip(envs, actions, strict=True)
+        ]
+
+
+def test_features_and_moves_are_relative_to_the_heading():
+    """A fish that has gone east sees a neighbour to its south on its right, then turns to it."""
+    env = Features(fishworld.parallel_env(n_fish=2), inputs="raw")
+    env.reset(seed=0, options={"food": (20, 20), "positions": [(5, 5), (8, 6)]})
+    seen = env.step({"fish_0": 1, "fish_1": 0})[0]["fish_0"]  # At first, all face north.
+    heading_left, ahead, right = 3, 0, 2
+    assert np.argwhere(seen[:125].reshape(5, 5, 5)).tolist() == [
+        [heading_left, 2 - ahead, 2 + right]
+    ]
+    cells = []
+    for turn in (1, 0, 3, 2):
+        env.step({"fish_0": turn, "fish_1": 0})
+        cells.append(env.state()[4:6].tolist())
+    assert cells == [[6, 6], [7, 6], [7, 7], [7, 6]]
+
+
+@pytest.mark.parametrize(
+    ("space", "chosen", "played"),
+    [
+        (gym.spaces.Discrete(5), [0, 3, 4], [1, 0, 4]),
+        (gym.spaces.MultiDiscrete([4, 26]), [[0, 2], [3, 25], [2, 0]], [[1, 2], [0, 25], [3, 0]]),
+    ],
+)
+def test_features_turn_only_the_move_of_an_action(space, chosen, played):
+    world = OwnWorld(5, np.uint8)
+    world.action_space = space
+    view, gone_east = Features(world).new_view(3), np.zeros((3, 160), np.uint8)
+    rows, gone_east[:, 151] = np.arange(3), 1
+    for _ in range(2):
+        view(gone_east, rows)
+    assert view.action_space == space
+    assert view.actions(chosen, rows).tolist() == played
+
+
+@pytest.mark.parametrize("action", [4, -1, 7, 1.5, True, None, [1]])
+def test_features_make_no_bad_action_good(action):
+    single, school = Features(gym.make("Fishworld-v0")), Features(fishworld.parallel_env(n_fish=2))
+    worlds = Features(fishworld.Simulator(1, n_fish=1))
+    for env, actions in (
+        (single, action),
+        (school, {"fish_0": 0, "fish_1": action}),
+        (worlds, [[action]]),
+    ):
+        env.reset(seed=0)
+        with pytest.raises(BadActionError):
+            env.step(actions)
+
+
+def test_a_longer_observation_adds_the_turned_food_and_a_stayer_keeps_its_inputs():
+    view, seen = Features(OwnWorld(5, np.uint8), "unseen").new_view(1), np.zeros((3, 160), np.uint8)
+    seen[0, 154] = seen[1, 151] = seen[2, 155] = 1  # It begins, goes east, then stays.
+    seen[:, 14] = 7  # Two cells to the east.
+    _, moved, stayed = (view(step[None], np.arange(1))[0] for step in seen)
+    assert np.argwhere(moved[-34:-9].reshape(5, 5) == 7).tolist() == [[0, 2]]  # Straight ahead.
+    assert (moved[-4:].argmax(), stayed[-4:].argmax()) == (1, 0)
+    assert stayed[:-34].any()
+
+
+@pytest.mark.parametrize("inputs", ["map", "beliefs", None])
+def test_features_refuse_inputs_that_they_cannot_make(inputs):
+    with pytest.raises(ValueError, match="inputs must be one of 'belief', 'unseen', 'raw'"):
+        Features(gym.make("Fishworld-v0"), inputs)
+
+
+def test_a_policy_behind_features_plays_as_it_does_in_the_wrapped_world():
+    def turn(features):
+        return (features[..., 226:] > 1).sum(axis=-1) % 3 % 2
+
+    settings = {"size": 11, "n_fish": 3, "max_steps": 20}
+    result = fishworld.evaluate(
+        fishworld.policy(turn, wrapper=Features, batched=True),
+        episodes=2000,
+        n_focal=3,
+        workers=1,
+        **settings,
+    )
+    worlds = Features(fishworld.Simulator(2000, **settings))
+    features = worlds.reset(seed=0)
+    while worlds.searching.any():
+        features, *_, search_times = worlds.step(turn(features))
+    assert abs(search_times.mean() - result.mean) < 4 * 2**0.5 * result.stderr
+
+
+def test_a_map_refuses_an_inner_wrapper_that_skips_observations():
+    with pytest.raises(ValueError, match="MaxAndSkipObservation skips"):
+        UnseenMap(gym.wrappers.TimeLimit(MaxAndSkipObservation(gym.make("Fishworld-v0")), 9))
+
+
 def test_the_spec_makes_the_wrapper_again():
     env = BeliefMap(gym.make("Fishworld-v0", size=9))
     assert data_equivalence(gym.make(env.spec).reset(seed=0), env.reset(seed=0), exact=True)
@@ -180,9 +310,12 @@ def test_any_observation_in_the_space_gives_one_in_the_new_space(wrapper, size, 
         assert all(map(plain.space.contains, seen))
         assert all(map(longer.space.contains, more))
         assert not seen[~observations.any(axis=1)].any()
-        if wrapper is not GridObservation:
+        if wrapper in (UnseenMap, BeliefMap):
             np.testing.assert_array_equal(more[:, : length + 55], observations)
             more = np.delete(more, range(length, length + 55), axis=1)
+        elif wrapper is not GridObservation:
+            np.testing.assert_array_equal(more[:, -59:-4], observations[:, length:])
+            more = more[:, : seen.shape[1]]
         np.testing.assert_array_equal(more, seen)
 
 

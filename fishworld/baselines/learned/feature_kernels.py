@@ -49,8 +49,6 @@ def write_features(
     for index in range(len(rows)):
         last_move = moves[index]
         heading = moves[index] = NORTH if last_move in (NO_MOVE, BLANK) else last_move
-        if last_move == BLANK:
-            continue
         observation, previous = observations[index], beliefs.last_seen[rows[index]]
         entries, inputs = layout.entries[heading], out[index]
         for entry in range(len(entries)):
