@@ -1,6 +1,6 @@
 """Set up a virtual environment if need be, then train or test in it.
 
-usage: run.py train|test|test-heavy [arguments for train.py or pytest]
+usage: run.py train|test|test-heavy|test-agilerl [arguments for train.py or pytest]
 """
 
 import hashlib
@@ -16,6 +16,12 @@ CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 PATIENCE = 4
 """Seconds for which PyTorch's index may stay silent."""
 
+WITH_AGILERL = (
+    "tests/ecosystem/test_examples.py",
+    "tests/interfaces/test_pettingzoo.py",
+    "tests/interfaces/test_wrappers.py",
+)
+
 # Each task's folder, extras and pinned packages, and what it runs.
 TASKS = {
     "train": (".venv", "train", [], [str(ROOT / "train.py")]),
@@ -24,7 +30,13 @@ TASKS = {
         ".venv-heavy",
         "dev,ecosystem",
         ["gymnasium==1.2.2"],  # The oldest that we support.
-        ["-m", "pytest", "-m", ""],
+        ["-m", "pytest", "-m", "not agilerl"],
+    ),
+    "test-agilerl": (
+        ".venv-agilerl",
+        "train",
+        ["agilerl", "pettingzoo==1.25.0", "pytest"],  # The oldest PettingZoo that we support.
+        ["-m", "pytest", "-m", "not heavy", *WITH_AGILERL],
     ),
 }
 

@@ -4,13 +4,17 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.heavy
-
 FOLDER = Path(__file__).parents[2] / "examples"
 EXAMPLES = sorted({path.name for path in FOLDER.glob("*.py")} - {"local_ray.py"})
 
 
-@pytest.mark.parametrize("name", EXAMPLES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.agilerl if "agilerl" in name else pytest.mark.heavy)
+        for name in EXAMPLES
+    ],
+)
 def test_the_example_passes_its_own_checks(name, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))  # RLlib leaves its logs there.
     assert subprocess.check_output([sys.executable, FOLDER / name], cwd=tmp_path)
