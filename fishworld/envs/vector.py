@@ -51,7 +51,7 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
         on_done = RESTART if self.autoreset_mode is AutoresetMode.NEXT_STEP else REFUSE
         super().__init__(batch, (batch.n_envs,), on_done, copy, render_mode, dtype)
         self.num_envs, self._keys = batch.n_envs, (batch.info_name, f"_{batch.info_name}")
-        self._all_rows = np.broadcast_to(True, self.num_envs)
+        self._all_rows, self.copy = np.broadcast_to(True, self.num_envs), copy
         self.single_observation_space = self._space(batch.observation_space)
         self.single_action_space = batch.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

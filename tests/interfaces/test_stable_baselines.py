@@ -83,3 +83,16 @@ def test_every_render_mode_works(mode, monkeypatch):
 def test_another_autoreset_mode_is_refused():
     with pytest.raises(ValueError, match="SameStep"):
         SB3VecEnv(gym.make_vec("Fishworld-v0", 2))
+
+
+def test_observations_that_the_next_step_would_overwrite_are_refused():
+    with pytest.raises(ValueError, match="copy=True"):
+        make_vec_env(n_envs=2, copy=False)
+
+
+def test_two_threads_change_nothing():
+    one, two = (make_vec_env(n_envs=4096, seed=0, size=9, threads=threads) for threads in (1, 2))
+    np.testing.assert_array_equal(one.reset(), two.reset())
+    for actions in np.random.default_rng(0).integers(0, 4, (5, 4096)):
+        assert data_equivalence(one.step(actions)[:3], two.step(actions)[:3], exact=True)
+    two.close()
