@@ -57,12 +57,17 @@ def append_maps(
     social: bool,
     update: bool,
     observations: Observation,
-    out: Cells,
     rows: Rows,
-) -> None:
-    """Write each observation, then its map relative to the map's peak. Zeros stay zeros."""
+    out: Cells,
+) -> int:
+    """Write each observation, then its map relative to the map's peak. Zeros stay zeros.
+
+    A negative entry ends `rows`. Returns how many were written.
+    """
     n_entries = observations.shape[1]
     for index in range(len(rows)):
+        if rows[index] < 0:
+            return index
         observation, target = observations[index], out[index]
         if n_entries and next_nonzero(observation, 0, n_entries) == n_entries:
             target[:] = 0
@@ -74,6 +79,7 @@ def append_maps(
         _unpad(memories.torus, beliefs.cells[rows[index]], target[n_entries:])
         if social:
             _scale_to_peak(target[n_entries:])
+    return len(rows)
 
 
 @inline

@@ -31,5 +31,5 @@ class Maps:
     def appended_to(self, observations: Observation, rows: Rows, *, update: bool = False) -> Cells:
         """Each observation followed by its row's map: centred on the fish, with a peak of 1."""
         out = np.empty((len(rows), observations.shape[1] + self._n_cells), np.float32)
-        self._append.call(self.memories, self.beliefs, self.social, update, observations, out, rows)
+        self._append.call(self.memories, self.beliefs, self.social, update, observations, rows, out)
         return out

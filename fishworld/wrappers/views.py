@@ -15,10 +15,10 @@ from fishworld.baselines.observer import Maps
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
 from fishworld.grid.settings import GridSettings
-from fishworld.kernels.compiler import bind
+from fishworld.kernels.compiler import frozen_call
 
 Viewed = NDArray[np.float32]
-Bindings = tuple[Callable[[Rows], object], list[Callable[[], Viewed]]]
+Bindings = tuple[Callable[[], object], list[Callable[[], Viewed]]]
 """One call that shows some agents their observations, and one that then fetches each result."""
 
 ADVICE = "put any wrapper that changes them outside this one"
@@ -73,12 +73,13 @@ class View(ABC):
     @abstractmethod
     def _next(self, observations: Observation, rows: Rows) -> Viewed: ...
 
-    def bound_to(self, seen: Observation) -> Bindings:
-        """`__call__` for checked observations that will stand in the first rows of `seen`."""
+    def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
+        """`__call__` for whatever these arrays will hold. Entries of -1 pad the end of `rows`."""
         out = np.empty((len(seen), *self.space.shape), np.float32)
 
-        def write(rows: Rows) -> None:
-            out[: len(rows)] = self._next(seen[: len(rows)], rows)
+        def write() -> None:
+            count = np.count_nonzero(rows >= 0)
+            out[:count] = self._next(seen[:count], rows[:count])
 
         return write, [row.copy for row in out]
 
@@ -116,9 +117,9 @@ class GridView(View):
     def _next(self, observations: Observation, rows: Rows) -> Viewed:
         return observations[:, self._entries].astype(np.float32).reshape(-1, *self._planes)
 
-    def bound_to(self, seen: Observation) -> Bindings:
+    def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
         grids = seen[:, self._entries].reshape(-1, *self._planes)
-        return len, [partial(grid.astype, np.dtype(np.float32)) for grid in grids]  # No work first.
+        return int, [partial(grid.astype, np.dtype(np.float32)) for grid in grids]  # No work first.
 
 
 class UnseenView(View):
@@ -136,11 +137,10 @@ class UnseenView(View):
     def _again(self, observations: Observation, rows: Rows) -> Viewed:
         return self._maps.appended_to(observations, rows)
 
-    def bound_to(self, seen: Observation) -> Bindings:
+    def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
         out = np.empty((len(seen), *self.space.shape), np.float32)
-        fixed = self._maps.memories, self._maps.beliefs, self.social, True, seen, out
-        write = bind(append_maps, *fixed, np.zeros(0, np.int64))
-        return partial(write, *fixed), [row.copy for row in out]
+        maps = self._maps.memories, self._maps.beliefs, self.social
+        return frozen_call(append_maps, *maps, True, seen, rows, out), [row.copy for row in out]
 
 
 class BeliefView(UnseenView):

@@ -22,6 +22,7 @@ from fishworld.errors import BadActionError
 from fishworld.grid.torus import Torus
 from fishworld.wrappers import BeliefMap, Features, GridObservation, UnseenMap, as_grid
 from tests import literal
+from tests.ids import GAMES
 
 WRAPPERS = [GridObservation, UnseenMap, BeliefMap, Features, partial(Features, inputs="unseen")]
 SHAPE = (12, 15)
@@ -352,3 +353,16 @@ def stacked(env):
 def test_wrapping_twice_or_something_else_is_refused(make):
     with pytest.raises(ValueError, match="Fishworld's own observations"):
         BeliefMap(make())
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("env_id", [each for each in fishworld.ids() if each not in GAMES])
+def test_every_fish_world_keeps_to_the_wrappers_space(wrapper, env_id):
+    env = wrapper(gym.make(env_id, size=10, n_fish=4, others="random", max_steps=15))
+    env.action_space.seed(0)
+    seen = [env.reset(seed=0)[0]]
+    for _ in range(60):
+        observation, _, terminated, truncated, _ = env.step(env.action_space.sample())
+        seen += [observation, env.reset()[0]] if terminated or truncated else [observation]
+    assert all(map(env.observation_space.contains, seen))
+    assert any(observation.any() for observation in seen)
