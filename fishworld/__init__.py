@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from fishworld.evaluation.conformance import check_game as check_game
     from fishworld.evaluation.evaluate import evaluate as evaluate
     from fishworld.evaluation.record import record as record
+    from fishworld.evaluation.scenarios import Scenario as Scenario
+    from fishworld.evaluation.trajectories import trajectories as trajectories
     from fishworld.evaluation.watch import watch as watch
     from fishworld.policies.resolve import policy as policy
     from fishworld.training.runs import resume as resume
@@ -44,6 +46,7 @@ __version__ = "0.2.0"
 _SUBPACKAGES = ("baselines", "information", "wrappers")
 _HOMES = {
     "NumpyEnv": "envs.numpy_env",
+    "Scenario": "evaluation.scenarios",
     "Simulator": "envs.simulator",
     "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmarking.run",
@@ -57,6 +60,7 @@ _HOMES = {
     "signalling_env": "envs.signalling",
     "signalling_parallel_env": "envs.signalling",
     "train": "training.runs",
+    "trajectories": "evaluation.trajectories",
     "watch": "evaluation.watch",
 }
 

@@ -183,6 +183,8 @@ class Policy(ABC):
     """Whether an action can depend on earlier observations."""
     uses_streams = False
     """Whether all its chance comes from `Batch.streams`, when there are any."""
+    sees_neighbours = True
+    """False only if no action depends on the planes that count other fish."""
     bytes_per_row = 0
     sampling: str | None = None
     """For a trained policy, "sampled" or "deterministic"."""
@@ -251,6 +253,8 @@ class Game:
     """From the settings and observations, which of those begin an episode. For `baselines.make`."""
     play_out: Callable[[str, Any, Streams], Scores | None] | None = None
     """A quicker way to the scores of a scripted name, with an episode for each stream, or None."""
+    alone: Callable[[Any], Any] | None = None
+    """A quicker way for fish that see nobody: settings without the others, if that is the same."""
     implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None
     """The settings that a `policies.Named` implies, given those that the user chose."""
     inputs: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)

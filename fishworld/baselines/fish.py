@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import new_memories
 from fishworld.baselines.decide import decide_for_rows, decisions_per_call
-from fishworld.baselines.scripted import SCRIPTS, codes_for
+from fishworld.baselines.scripted import SCRIPTS, Needs, codes_for
 from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.grid.observation import N_FLAGS, Observation, observation_length
 from fishworld.grid.settings import GridSettings
@@ -95,6 +95,7 @@ class ScriptedFish(Policy):
 
     def __init__(self, name: str, actor: type[ScriptedActor] = ScriptedActor) -> None:
         self._name, self._actor = name, actor
+        self.sees_neighbours = actor.scripts[name].needs >= Needs.OBSERVATION
 
     def start(self, settings: GridSettings, n_rows: int, seed: int) -> Actor:
         return self._actor(self._name, settings, n_rows, seed)

@@ -11,9 +11,9 @@ from fishworld.errors import BadValueError, PolicyError, UsageError
 
 COMMANDS = {
     "evaluate": "a policy's mean search time or return, with its error",
-    "benchmark": "policies in every scenario, with their social gain",
+    "benchmark": "policies in scenarios or a sweep, with what they gain from others",
     "train": "train a fish, a whole school, Alice or Bob",
-    "analyse": "how much a policy's moves tell about the food",
+    "analyse": "what a policy's moves or messages tell, and how its fish school",
     "reproduce": "the figures of both papers",
     "watch": "show a policy in a window, or save a video",
     "play": "search with the arrow keys",

@@ -1,34 +1,49 @@
 """`fishworld benchmark`."""
 
 import contextlib
+import itertools
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import tyro
 
-from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, parse
+from fishworld import registry
+from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, game_of, parse, reader_of
 from fishworld.cli.output import print_json, print_table
-from fishworld.errors import DoesNotFitError, PolicyError
+from fishworld.errors import BadValueError, PolicyError, UsageError
 from fishworld.evaluation.analyse import analyse
+from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
+from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES
 from fishworld.evaluation.benchmarking.run import benchmark
-from fishworld.evaluation.benchmarking.scores import Benchmark
+from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
+from fishworld.evaluation.scenarios import scenario_named
+from fishworld.protocols import Policy
+from fishworld.settings import Settings
+
+Repeatable = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PolicyOptions):
-    """Evaluate policies in every scenario, on the same worlds, with neighbours seen and hidden."""
+    """Evaluate policies in scenarios or a sweep, on the same worlds, with their social gains."""
 
-    policies: tyro.conf.Positional[tuple[str, ...]]
-    """each a baseline's name, a run folder or module:callable"""
-    scenarios: tuple[str, ...] | None = None
-    """only these scenarios"""
+    policies: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="POLICY ...")]
+    """each a baseline's name, a run folder, a model's .zip or module:attribute"""
+    scenarios: Annotated[Repeatable, tyro.conf.arg(aliases=["--scenario"], metavar="NAME ...")] = ()
+    """ours, or module:attribute; by default those of the game that each policy is made for"""
+    env: str | None = None
+    """an id, or module:id, to play in place of that game"""
+    vary: Annotated[Repeatable, tyro.conf.arg(metavar="SETTING=A,B,C ...")] = ()
+    """play every combination of these values, as in n_fish=1,10,95"""
     episodes: int | None = None
-    """worlds in each scenario; by default the scenario's own sample"""
+    """worlds in each scenario; by default the scenario's own sample, or 2,000"""
+    scale: float = 1.0
+    """multiply every sample by this"""
     seed: int = 0
     """policies meet the same worlds for the same seed"""
     out: Path | None = None
@@ -42,51 +57,63 @@ class Options(PolicyOptions):
 
 
 def main(arguments: list[str]) -> None:
-    options, _ = parse("benchmark", Options, arguments, game=False)
+    options, settings = parse("benchmark", Options, arguments)
     policies = {text: options.resolved(text) for text in options.policies}
+    scenarios = [scenario_named(name) for name in itertools.chain(*options.scenarios)]
+    vary = _read_vary(itertools.chain(*options.vary), game_of(arguments)) if options.vary else None
     if options.leaderboard:
         check_replaceable(options.leaderboard)
     how: dict[str, Any] = {"seed": options.seed, "progress": True}
     how |= {"workers": options.workers, "ray": options.ray}
     outcome = benchmark(
         policies,
-        scenarios=options.scenarios,
+        scenarios=scenarios if options.scenarios else None,
+        env=options.env,
+        vary=vary,
         episodes=options.episodes,
+        scale=options.scale,
         out=options.out,
         **how,
+        **settings,
     )
     if options.json:
         print_json(as_json(outcome))
     else:
-        header = ["scenario", "policy", "worlds", "search time", "truncated", "social gain"]
-        header += [f"minus {outcome.policies[0]}"] * (len(policies) > 1)
-        title = f"Seed {outcome.seed}: mean ± 95% interval; ≥, ≤ or ≈ if any search was truncated"
-        print_table(title, header, (row[: len(header)] for row in _rows(outcome)))
+        for table in outcome.tables():
+            print_table(*table)
+        for cause in outcome.causes(outcome.misfits):
+            print(cause)
     if options.leaderboard:
-        analyses = {}
-        for name, policy in policies.items():
-            with contextlib.suppress(PolicyError, DoesNotFitError):  # The scores tell of these.
-                analyses[name] = analyse(policy, env="Fishworld-v0", **how)
         command = shlex.join(["fishworld", "benchmark", *arguments])
-        write_leaderboard(options.leaderboard, outcome, analyses, command)
+        write_leaderboard(options.leaderboard, outcome, _analyses(outcome, policies, how), command)
     if outcome.failures:
-        causes = (
-            f"{name} in {place}: {cause}" for (name, place), cause in outcome.failures.items()
-        )
-        raise PolicyError("\n".join(causes))
+        raise PolicyError("\n".join(outcome.causes(outcome.failures)))
 
 
-def _rows(outcome: Benchmark) -> Iterator[list[object]]:
-    first = outcome.policies[0]
-    for scenario in outcome.scenarios:
-        for policy in outcome.policies:
-            row: list[object] = [scenario if policy == first else "", policy]
-            score = outcome.scores.get((policy, scenario))
-            if score is None:
-                yield [*row, "", "failed" if (policy, scenario) in outcome.failures else "no fit"]
-                continue
-            row += [f"{score.seen.episodes:,}", score.search_time]
-            row += [f"{100 * score.seen.truncated:.3g}%", score.social_gain]
-            if (policy, first) in outcome.pairs(scenario):
-                row.append(outcome.difference(policy, first, scenario))
-            yield row
+def _read_vary(words: Iterable[str], game: type[Settings]) -> dict[str, list[Any]]:
+    """Values are read as their flags are. Semicolons part those that have commas of their own."""
+    readers = {field.name: reader_of(field) for field in game.declared()}
+    vary = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        key = key.replace("-", "_")
+        if not equals or key in vary:
+            raise BadValueError(
+                f"--vary takes each setting once, as in n_fish=1,10,95, not {word!r}"
+            )
+        _, read = readers.get(key.partition("+")[0]) or ("", str)
+        vary[key] = [read(each) for each in text.split(";" if ";" in text else ",") if each]
+    return vary
+
+
+def _analyses(
+    outcome: Benchmark, policies: Mapping[str, Policy], how: Mapping[str, Any]
+) -> dict[Cell, Analysis]:
+    analyses = {}
+    for env, scenarios in outcome.by_env().items():
+        episodes = max(outcome.points[scenarios[0]].episodes, DEFAULT_EPISODES)
+        played = dict.fromkeys(name for name, _ in outcome.scores_in(scenarios))
+        for name in () if registry.game(env).analysis else played:
+            with contextlib.suppress(PolicyError, UsageError):  # It does not fit the defaults.
+                analyses[name, env] = analyse(policies[name], env=env, episodes=episodes, **how)
+    return analyses

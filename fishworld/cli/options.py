@@ -54,7 +54,7 @@ class Playing(PolicyOptions):
     env: str | None = None
     """an id, or module:id; by default the one that the policy is made for"""
     scenario: str | None = None
-    """take the world from this scenario"""
+    """take the world and the sample from this scenario: one of ours, or module:attribute"""
     episodes: int | None = None
     """how many worlds or games"""
     seed: int = 0
@@ -82,7 +82,7 @@ def parse(
     early.add_argument("--policy")
     named, rest = early.parse_known_args(arguments)
     arguments = rest if named.policy is None else [named.policy, *rest]
-    groups = (*more, _game_of(early, arguments, issubclass(kind, Playing))) if game else more
+    groups = (*more, game_of(arguments, issubclass(kind, PolicyOptions))) if game else more
     fields: list[tuple[str, Any]] = [("own", Annotated[kind, tyro.conf.arg(name="", help="")])]
     for group in groups:
         fields.append(
@@ -104,11 +104,11 @@ def parse(
     return options, {name: value for name, value in values if value is not None}
 
 
-def _game_of(
-    early: argparse.ArgumentParser, arguments: Sequence[str], plays: bool
-) -> type[Settings]:
-    for flag in ("--env", "--scenario", "--resume"):
-        early.add_argument(flag)
+def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
+    """The settings of the game that a command line names, or that its policy is made for."""
+    early = argparse.ArgumentParser("fishworld", add_help=False, allow_abbrev=False)
+    for flags in (["--env"], ["--scenario", "--scenarios"], ["--resume"]):
+        early.add_argument(*flags)
     named, rest = early.parse_known_args(arguments)
     env = named.env or (named.scenario and scenario_named(named.scenario).env)
     if not env and named.resume:

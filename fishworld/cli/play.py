@@ -8,6 +8,7 @@ from fishworld.cli.options import parse
 from fishworld.envs.single import FishworldEnv
 from fishworld.evaluation.bounds import non_social_bound
 from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.scenarios import world_of
 from fishworld.registry import DEFAULT_ID
 from fishworld.rendering.first_person import FirstPerson
 from fishworld.rendering.window import Window
@@ -21,8 +22,10 @@ _FRAMES_PER_SECOND = 30
 class Options:
     """Search for the food with the arrow keys, seeing only what a fish sees. Escape quits."""
 
-    env: str = DEFAULT_ID
+    env: str | None = None
     """a fish world's id"""
+    scenario: str | None = None
+    """take the world from this scenario, which must have one focal fish"""
     seed: int | None = None
     """the same seed gives the same worlds; by default they are new each time"""
     memory: bool = False
@@ -58,7 +61,8 @@ class _Game:
 
 def main(arguments: list[str]) -> None:
     options, settings = parse("play", Options, arguments)
-    env, seed = FishworldEnv(env=options.env, **settings), seed_or_entropy(options.seed)
+    env_id, settings = world_of(options.scenario, options.env, settings)
+    env, seed = FishworldEnv(env=env_id or DEFAULT_ID, **settings), seed_or_entropy(options.seed)
     with contextlib.closing(Window()) as window:
         window.open("play needs one, but `fishworld watch --out FILE.gif` saves a video without")
         game, keys = _Game(env, seed, options.memory), list[str]()

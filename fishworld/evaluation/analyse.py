@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fishworld import registry
-from fishworld.baselines.allocation import torus_of
 from fishworld.checks import fits_in_memory, whole_number
 from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
+from fishworld.evaluation.collective import MEASURES, Census, Sums, collective_from
 from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
-from fishworld.evaluation.jackknife import jackknife
-from fishworld.evaluation.moves import moves_of, offset_cells
+from fishworld.evaluation.jackknife import N_GROUPS, jackknife
+from fishworld.evaluation.moves import focal_moves, offset_cells, steps_of
 from fishworld.evaluation.plan import MAX_EPISODES, Plan
-from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.results import Figure
 from fishworld.evaluation.rollout import Rollout
-from fishworld.grid.torus import N_MOVES
+from fishworld.grid.settings import GridSettings
+from fishworld.grid.torus import N_MOVES, new_torus
 from fishworld.kernels.streams import FITTING, streams_for
 from fishworld.policies.resolve import described
 from fishworld.protocols import PolicyLike
 
-N_GROUPS = 32
-"""World k is counted in group k % N_GROUPS, and the jackknife leaves out a group at a time."""
+_N_CHOICES = N_MOVES + 1  # The last is to stay.
 
 
 class UndersampledWarning(UserWarning):
@@ -35,6 +35,7 @@ class _Tally(NamedTuple):
     scores: Any
     """[world]"""
     n_truncated: int
+    collective: Sums
 
 
 def analyse(
@@ -45,9 +46,10 @@ def analyse(
     progress: bool = False,
     **world: Any,
 ) -> Any:
-    """Measure how much the moves of `policy` tell about the food, as an `Analysis`.
+    """Measure how much the moves of `policy` tell about the food, and how its fish swim together.
 
-    The arguments are those of `evaluate`, and so are the worlds that are played.
+    The arguments are those of `evaluate`, and so are the worlds that are played. Returns an
+    `Analysis`, or what the game's own analysis does: each has `title`, `rows()` and `as_json()`.
     """
     pool, plan = Workers(workers, ray), Plan.of(policy, **world)
     whole_number("episodes", plan.episodes, N_GROUPS, MAX_EPISODES)
@@ -58,17 +60,20 @@ def analyse(
 def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
     world, episodes = plan.settings, plan.episodes
     Rollout(plan, range(1)).env.tracks()  # Refuses a game that has none.
-    shape = (2, N_GROUPS, N_MOVES, *world.shape)
+    if not isinstance(world, GridSettings):
+        raise BadValueError(f"to be analysed, {world.env}'s settings must extend GridSettings")
+    shape = (2, N_GROUPS, _N_CHOICES, *world.shape)
     n_copies = 3 + min(TASKS_PER_WORKER * (pool.count or usable_cores()), len(plan.chunks()))
     what = f"the counts of {episodes:,} worlds of size {world.size}"
     fits_in_memory(what, 8 * n_copies * int(np.prod(shape)) + 24 * episodes)
 
-    counts, scores, n_truncated = np.zeros(shape, np.int64), [], 0
+    counts, scores, n_truncated, collective = np.zeros(shape, np.int64), [], 0, []
     for tally in plan.map(_tally, pool, "analysing", progress):
         counts += tally.counts
         scores.append(tally.scores)
         n_truncated += tally.n_truncated
-    true, shuffled = counts
+        collective.append(tally.collective)
+    true, shuffled = counts if counts[:, :, N_MOVES].any() else counts[:, :, :N_MOVES]
     if true.any(axis=(1, 2, 3)).sum() < 2:
         raise BadValueError(
             f"there are no moves to analyse: at size {world.size} and sensor_range "
@@ -83,10 +88,14 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
         information=jackknife(bits_in_moves, after_moving(true)),
         information_before=jackknife(bits_in_moves, true),
         null=jackknife(bits_in_moves, after_moving(shuffled)),
-        search_time=Estimate.of(np.concatenate(scores)),
+        metric=world.game.metric,
+        score=Figure.bounded(np.concatenate(scores), n_truncated > 0),
         truncated=n_truncated / (episodes * world.n_focal),
-        torus=torus_of(world),
+        torus=new_torus(world.shape, world.sensor_range),
         counts=true,
+        collective=dict(
+            zip(MEASURES, map(collective_from, np.sum(collective, axis=0)), strict=True)
+        ),
     )
     if analysis.undersampled:
         warnings.warn(
@@ -100,17 +109,21 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
 
 def _tally(plan: Plan, worlds: range) -> _Tally:
     shape, n_cells = plan.settings.shape, int(np.prod(plan.settings.shape))
-    counts = np.zeros((2, N_GROUPS * N_MOVES * n_cells), np.int64)
-    # Shuffling whole foods among the paths, not single moves, keeps the correlations along a path
+    counts = np.zeros((2, N_GROUPS * _N_CHOICES * n_cells), np.int64)
+    # Shifting a whole world's food at random, not each move's, keeps the correlations along a path
     # that set the size of the bias.
     dealt = streams_for(FITTING, plan.seed, worlds.start, len(worlds)) % np.uint64(n_cells)
-    shuffled_food = np.array(np.unravel_index(dealt.astype(np.int64), shape))
+    shifts = np.array(np.unravel_index(dealt.astype(np.int64), shape))
     rollout = Rollout(plan, worlds)
-    for made in moves_of(rollout):
-        start = ((worlds.start + made.worlds) % N_GROUPS * N_MOVES + made.moves) * n_cells
-        to_shuffled = shuffled_food[:, made.worlds] - made.positions
+    census = Census(new_torus(shape, plan.settings.sensor_range), plan.n_agents, worlds.start)
+    for step in steps_of(rollout):
+        shifts[:, step.worlds[step.ages == 0]] -= step.food[step.ages == 0].T
+        census.add(step)
+        made = focal_moves(step, plan.n_agents)
+        start = ((worlds.start + made.worlds) % N_GROUPS * _N_CHOICES + made.moves) * n_cells
+        to_shuffled = made.offsets + shifts[:, made.worlds]
         for table, offsets in zip(counts, (made.offsets, to_shuffled), strict=True):
             np.add.at(table, start + offset_cells(offsets, shape), 1)
     scores, cut_short = rollout.scores
-    by_group = counts.reshape(2, N_GROUPS, N_MOVES, *shape)
-    return _Tally(by_group, scores.mean(axis=1), int(cut_short.sum()))
+    by_group = counts.reshape(2, N_GROUPS, _N_CHOICES, *shape)
+    return _Tally(by_group, scores.mean(axis=1), int(cut_short.sum()), census.finish())

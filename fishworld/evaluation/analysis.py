@@ -9,16 +9,21 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.likelihood import likelihood_from_counts, pool_symmetries
 from fishworld.baselines.tables import OffsetMap, offsets
+from fishworld.evaluation.collective import Collective
 from fishworld.evaluation.jackknife import jackknife
-from fishworld.evaluation.results import Estimate, json_number
+from fishworld.evaluation.results import Estimate, Figure
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
 from fishworld.information.mutual import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
+from fishworld.protocols import SEARCH_TIME, Metric
 
 Counts = NDArray[np.int64]
-"""[..., move, row, column] of the food, with the fish at `(rows // 2, columns // 2)`."""
+"""[..., move, row, column] of the food, with the fish at `(rows // 2, columns // 2)`.
 
-_FORMAT = 1
+If any fish stayed where it was, that is a fifth move.
+"""
+
+_FORMAT = 2
 _LEAST_MEAN_COUNT = 5
 _NULL_ERRORS = 4
 
@@ -27,14 +32,14 @@ def after_moving(maps: NDArray[Any]) -> NDArray[Any]:
     """[..., move, row, column] maps, re-centred on the cell that each move leads to."""
     moved = [
         np.roll(maps[..., move, :, :], (-ROW_STEP[move], -COLUMN_STEP[move]), (-2, -1))
-        for move in range(N_MOVES)
+        for move in range(maps.shape[-3])
     ]
     return np.stack(moved, axis=-3)
 
 
 def bits_in_moves(counts: NDArray[Any]) -> float:
     """I(move; offset) of one table of counts, with no correction."""
-    return mutual_information(counts.reshape(N_MOVES, -1), base=2)
+    return mutual_information(counts.reshape(len(counts), -1), base=2)
 
 
 def distances_to_sense(torus: Torus) -> NDArray[np.int64]:
@@ -42,10 +47,10 @@ def distances_to_sense(torus: Torus) -> NDArray[np.int64]:
     return np.asarray(steps_to_sense(torus, *offsets(torus)))
 
 
-def progress_of_moves(torus: Torus) -> OffsetMap:
+def progress_of_moves(torus: Torus, n_moves: int = N_MOVES) -> OffsetMap:
     """[move, row, column]: by how many steps a move brings the food nearer to being sensed."""
     steps = distances_to_sense(torus)
-    then = [np.roll(steps, (ROW_STEP[move], COLUMN_STEP[move]), (0, 1)) for move in range(N_MOVES)]
+    then = [np.roll(steps, (ROW_STEP[move], COLUMN_STEP[move]), (0, 1)) for move in range(n_moves)]
     return np.asarray(steps - np.array(then), np.float64)
 
 
@@ -64,9 +69,12 @@ class Analysis:
     """I(move; the food's offset before the move): what the fish knew when it chose."""
     null: Estimate
     """`information` for the same paths with the food shuffled, so 0 unless a bias is left."""
-    search_time: Estimate
-    """A lower bound if any search was truncated."""
+    metric: Metric = dataclasses.field(repr=False)
+    score: Figure
+    """The mean search time or return, as `evaluate` gives it."""
     truncated: float
+    collective: dict[str, Collective | None] = dataclasses.field(repr=False)
+    """The three below, by name. Each is None if the focal fish had no company to measure."""
     torus: Torus = dataclasses.field(repr=False)
     counts: Counts = dataclasses.field(repr=False)
     """[group of worlds, move, row, column]: the food's offsets before each move."""
@@ -75,6 +83,25 @@ class Analysis:
         for name in ("information", "information_before"):  # The correction can overshoot zero.
             estimate = getattr(self, name)
             object.__setattr__(self, name, estimate._replace(mean=max(estimate.mean, 0.0)))
+
+    @property
+    def search_time(self) -> Figure | None:
+        return self.score if self.metric == SEARCH_TIME else None
+
+    @property
+    def alignment(self) -> Collective | None:
+        """The cosine between a focal fish's move and that of each fish that moves in its square."""
+        return self.collective["alignment"]
+
+    @property
+    def nearest_neighbour_distance(self) -> Collective | None:
+        """In moves, from a focal fish to the nearest other, while any is left."""
+        return self.collective["nearest_neighbour_distance"]
+
+    @property
+    def local_density(self) -> Collective | None:
+        """How many other fish are in a focal fish's square."""
+        return self.collective["local_density"]
 
     @property
     def n_moves(self) -> int:
@@ -98,7 +125,7 @@ class Analysis:
 
         `symmetric` pools mirror images, which is right only if the policy has no favourite turn.
         """
-        counts = after_moving(self.counts.sum(axis=0))
+        counts = after_moving(self.counts.sum(axis=0)[:N_MOVES])
         return likelihood_from_counts(self.torus, pool_symmetries(counts) if symmetric else counts)
 
     @cached_property
@@ -123,25 +150,58 @@ class Analysis:
 
     @cached_property
     def _utility(self) -> OffsetMap:
-        return progress_of_moves(self.torus)
+        return progress_of_moves(self.torus, self.counts.shape[1])
 
     @property
     def _decision(self) -> tuple[OffsetMap, Counts]:
         """The utility of each offset and move, and how often the policy met each offset."""
-        return self._utility.reshape(N_MOVES, -1).T, self.counts.sum(axis=(0, 1)).ravel()
+        return self._utility.reshape(len(self._utility), -1).T, self.counts.sum(axis=(0, 1)).ravel()
 
     def __str__(self) -> str:
         return f"{self.information} bit"
 
+    @property
+    def title(self) -> str:
+        sample = f"{self.n_moves:,} moves in {self.episodes:,} worlds"
+        return f"{self.policy} in {self.env}, seed {self.seed}: {sample}"
+
+    def rows(self) -> list[tuple[str, object, str]]:
+        """The quantity, value and unit of each line that `fishworld analyse` prints."""
+        rows: list[tuple[str, object, str]] = [
+            ("I(move; food offset after the move)", self.information, "bit"),
+            ("I(move; food offset before the move)", self.information_before, "bit"),
+            ("null, with the food shuffled", self.null, "bit"),
+            ("I(one cell; food), exact", f"{self.cell_information:.4g}", "bit"),
+            (self.metric.name, self.score, "moves" if self.search_time else ""),
+            *[("truncated", f"{100 * self.truncated:.3g}", "%")] * bool(self.search_time),
+            ("progress towards the food", self.progress, "steps a move"),
+            ("least information for that progress", f"{self.needed.bits:.4f}", "bit"),
+            ("relevant information, for the best progress", f"{self.relevant.bits:.4f}", "bit"),
+        ]
+        for label, measure, unit in (
+            ("alignment", self.alignment, "cosine"),
+            ("nearest-neighbour distance", self.nearest_neighbour_distance, "moves"),
+            ("local density", self.local_density, "fish a square"),
+        ):
+            labels = label, "  for independent fish", "  excess"
+            rows += [
+                (name, value, unit) for name, value in zip(labels, measure or (), strict=False)
+            ]
+        return rows
+
     def as_json(self) -> dict[str, Any]:
         plain = ("policy", "env", "settings", "seed", "episodes", "n_moves", "truncated")
         values = {name: getattr(self, name) for name in (*plain, "undersampled")}
-        for name in ("information", "information_before", "null", "search_time", "progress"):
-            mean, stderr, _ = getattr(self, name)
-            values[name] = {"mean": mean, "stderr": json_number(stderr)}
+        for name in ("information", "information_before", "null", "progress"):
+            values[name] = getattr(self, name).as_json()
+        for name, measure in self.collective.items():
+            values[name] = measure and {
+                kind: estimate.as_json() for kind, estimate in measure._asdict().items()
+            }
         return {
             "format": _FORMAT,
             **values,
+            self.metric.name.replace(" ", "_"): self.score.as_json(),
             "cell_information": self.cell_information,
             "relevant_information": self.relevant.bits,
             "needed_information": self.needed.bits,

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from fishworld.evaluation.results import Estimate
 
+N_GROUPS = 32
+"""World k is counted in group k % N_GROUPS."""
+
 
 def jackknife(statistic: Callable[[NDArray[Any]], float], groups: NDArray[Any]) -> Estimate:
     """The statistic of `groups.sum(axis=0)`, less the part of its bias that falls as 1/sample.

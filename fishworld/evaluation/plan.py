@@ -8,16 +8,15 @@ from typing import Any, TypeVar
 from fishworld import registry
 from fishworld.checks import MAX_SEED, free_memory, whole_number
 from fishworld.envs.making import make_env
-from fishworld.errors import BadValueError
 from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
-from fishworld.evaluation.scenarios import scenario_named
+from fishworld.evaluation.scenarios import MAX_EPISODES as MAX_EPISODES
+from fishworld.evaluation.scenarios import scenario_named, world_of
 from fishworld.policies import resolve
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy, PolicyLike
 
 Outcome = TypeVar("Outcome")
 
-MAX_EPISODES = 10**8
 _BATCH_ROWS = 2048
 _BATCH_BYTES = 2**27
 _LEAST_SLOTS = 16
@@ -55,17 +54,14 @@ class Plan:
         """From the arguments of `evaluate`. Whatever does not fit is refused here."""
         seed = whole_number("seed", seed, 0, MAX_SEED)
         policy = resolve.policy(source, deterministic=deterministic)
-        implied: dict[str, Any] = {}
-        if scenario is not None:
-            chosen = scenario_named(scenario)
-            if env not in (None, chosen.env):
-                raise BadValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
-            env, implied = chosen.env, chosen.settings
+        env, given = world_of(scenario, env, given)
+        if scenario is not None and episodes is None:
+            episodes = scenario_named(scenario).episodes
         if isinstance(policy, Named):
             registration, its_own = policy.home(env, given)
         else:
             registration, its_own = registry.lookup(registry.DEFAULT_ID if env is None else env), {}
-        settings = resolve.checked_settings(registration, given, its_own | implied)
+        settings = resolve.checked_settings(registration, given, its_own)
         settings = settings.with_policies(resolve.frozen)
         n_agents = make_env(settings, 1).n_agents  # A fault in the others is not the policy's.
         name, scripted = policy.name, None

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fishworld.errors import BadValueError
 from fishworld.protocols import SEARCH_TIME, Metric
 
 
 class Estimate(NamedTuple):
-    """A mean over independent samples."""
+    """A mean over independent samples. It prints as the mean ± one standard error."""
 
     mean: float
     stderr: float
@@ -30,8 +31,36 @@ class Estimate(NamedTuple):
 
         return float(stdtrit(self.count - 1, 0.975)) * self.stderr
 
+    @property
+    def interval_95(self) -> tuple[float, float]:
+        return self.mean - self.margin, self.mean + self.margin
+
     def __str__(self) -> str:
         return with_error(self.mean, self.stderr)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"mean": self.mean, "stderr": json_number(self.stderr)}
+
+
+class Figure(Estimate):
+    """An estimate, and how truncated searches qualify it."""
+
+    relation = "="
+    """One of =, ≥ and ≤, or ≈ for a difference of two lower bounds."""
+
+    @classmethod
+    def bounded(cls, samples: ArrayLike, below: bool, above: bool = False) -> "Figure":
+        """Truncation may have put the mean `below` the truth, or `above` it."""
+        figure = cls(*Estimate.of(samples))
+        figure.relation = [["=", "≤"], ["≥", "≈"]][below][above]
+        return figure
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(*self)
+
+    def __str__(self) -> str:
+        return f"{self.relation} {self.estimate}".removeprefix("= ")
 
 
 def with_error(mean: float, error: float) -> str:
@@ -61,6 +90,10 @@ class Result:
     """[episode, focal agent]"""
     truncated: float
     """The share of searches that `max_steps` cut short."""
+    worlds: dict[str, Any] = dataclasses.field(repr=False)
+    """What two results must share to have met the same worlds."""
+    groups: dict[str, "Result"] = dataclasses.field(default_factory=dict, repr=False)
+    """With `groups=True`, the result of the "focal" fish and of each policy among the others."""
     episodes: int = dataclasses.field(init=False)
     mean: float = dataclasses.field(init=False)
     """A lower bound if any search was truncated."""
@@ -94,14 +127,40 @@ class Result:
             else self.scores[:, 0]
         )
 
+    @property
+    def figure(self) -> Figure:
+        return Figure.bounded(self.samples, self.truncated > 0)
+
+    @property
+    def interval_95(self) -> tuple[float, float]:
+        return self.figure.interval_95
+
+    def __sub__(self, other: "Result") -> Figure:
+        """The difference of the means, with its error from the differences world by world."""
+        if not isinstance(other, Result):
+            return NotImplemented
+        for name, mine in self.worlds.items():
+            if mine != (theirs := other.worlds.get(name)):
+                raise BadValueError(
+                    f"these results are from different worlds ({name} is {mine!r:.40} in one and "
+                    f"{theirs!r:.40} in the other), so they cannot be subtracted in pairs"
+                )
+        is_cut = (each.truncated > 0 and other is not self for each in (self, other))
+        return Figure.bounded(self.samples - other.samples, *is_cut)
+
     def __str__(self) -> str:
-        return ("≥ " if self.truncated else "") + with_error(self.mean, self.stderr)
+        return str(self.figure)
 
     def as_json(self) -> dict[str, Any]:
-        names = "policy", "env", "settings", "seed", "episodes", "actions", "mean", "truncated"
+        names = "policy", "env", "settings", "seed", "episodes", "actions", "truncated"
         values = {name: getattr(self, name) for name in (*names, "search_times", "returns")}
-        given = {name: value for name, value in values.items() if value is not None}
-        lists = {
-            name: value.tolist() for name, value in given.items() if isinstance(value, np.ndarray)
+        values["groups"] = {
+            name: group.figure.as_json()
+            | {"truncated": group.truncated, "n_agents": group.scores.shape[1]}
+            for name, group in self.groups.items()
+        } or None
+        return self.figure.as_json() | {
+            name: value.tolist() if isinstance(value, np.ndarray) else value
+            for name, value in values.items()
+            if value is not None
         }
-        return given | {"stderr": json_number(self.stderr)} | lists

@@ -1,83 +1,103 @@
 """Named scenarios. A released one never changes: a variation gets a new name or version."""
 
-import dataclasses
 from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from fishworld.checks import one_of
+from fishworld.checks import one_of, whole_number
+from fishworld.errors import BadTypeError, BadValueError
+from fishworld.policies.resolve import imported
+from fishworld.registry import DEFAULT_ID
+
+MAX_EPISODES = 10**8
 
 
-@dataclasses.dataclass(frozen=True)
 class Scenario:
-    """A world, its focal slots, and the background fish that fill the rest of it."""
+    """A name for an environment and its settings, with the sample of worlds to play in it."""
 
-    name: str
-    episodes: int
-    """The benchmark's default sample of worlds."""
-    background: tuple[tuple[str, int], ...] = ()
-    n_focal: int = 1
-    size: tuple[int, int] = (25, 25)
-    sensor_range: int = 2
-    observe_prob: float = 1.0
-    n_decoys: int = 0
-    env: str = "Fishworld-v0"
+    def __init__(
+        self, name: str, env: str = DEFAULT_ID, *, episodes: int | None = None, **settings: Any
+    ) -> None:
+        if not (isinstance(name, str) and name.strip()):
+            raise BadTypeError(f"a scenario's name must be some text, not {name!r:.80}")
+        if episodes is not None:
+            episodes = whole_number("episodes", episodes, 2, MAX_EPISODES)
+        self.name, self.env, self.episodes, self._settings = name, env, episodes, _copy(settings)
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Keywords for any interface."""
-        return {
-            "size": self.size,
-            "sensor_range": self.sensor_range,
-            "n_fish": self.n_focal + sum(count for _, count in self.background),
-            "n_focal": self.n_focal,
-            "others": dict(self.background),
-            "observe_prob": self.observe_prob,
-            "n_decoys": self.n_decoys,
-        }
+        """Keywords for any interface, beside `env`."""
+        return _copy(self._settings)
+
+    def settings_with(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Its settings, changed. Other fish of a single kind fill any new population."""
+        settings, mix = self.settings, self._settings.get("others")
+        if isinstance(mix, Mapping) and len(mix) == 1 and changes.keys() & {"n_fish", "n_focal"}:
+            [settings["others"]] = mix
+        return settings | dict(changes)
+
+    def __repr__(self) -> str:
+        keywords = {"episodes": self.episodes, **self._settings}
+        listed = ", ".join(f"{name}={value!r}" for name, value in keywords.items())
+        return f"Scenario({self.name!r}, {self.env!r}, {listed})"
 
 
+def _copy(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: dict(each) if isinstance(each, Mapping) else each for name, each in settings.items()
+    }
+
+
+def _search(
+    name: str, episodes: int, others: Mapping[str, int] = {}, n_focal: int = 1, **changes: Any
+) -> Scenario:
+    """Every setting is spelled out, so that no new default can change it."""
+    settings = {
+        "size": (25, 25),
+        "sensor_range": 2,
+        "n_fish": n_focal + sum(others.values()),
+        "n_focal": n_focal,
+        "others": others,
+        "observe_prob": 1.0,
+        "n_decoys": 0,
+    }
+    return Scenario(name, "Fishworld-v0", episodes=episodes, **settings | changes)
+
+
+# Nothing in the package is tuned or trained on those that are held out.
 _ALL = (
-    Scenario("alone-v0", 10_000),
-    Scenario("school-infotaxis-v0", 10_000, (("infotaxis", 9),)),
-    Scenario("school-social-v0", 10_000, (("social", 9),)),
-    Scenario("school-planner-v0", 10_000, (("planner", 9),)),
-    Scenario("school-random-v0", 10_000, (("random", 9),)),
-    Scenario("school-decoy-v0", 10_000, (("infotaxis", 9),), n_decoys=9),
-    Scenario("school-focal-v0", 2_000, n_focal=10),
-    Scenario("crowd-infotaxis-v0", 4_000, (("infotaxis", 94),)),
-    Scenario("crowd-social-v0", 4_000, (("social", 94),)),
-    Scenario("crowd-planner-v0", 4_000, (("planner", 94),)),
-    Scenario("crowd-random-v0", 4_000, (("random", 94),)),
-    Scenario("crowd-decoy-v0", 4_000, (("infotaxis", 94),), n_decoys=47),
-    Scenario("crowd-focal-v0", 500, n_focal=95),
-    # Nothing in the package is tuned or trained on the rest.
-    Scenario(
-        "heldout-oblong-v0",
-        4_000,
-        (("infotaxis", 10), ("social", 10), ("random", 9)),
-        size=(17, 41),
+    _search("alone-v0", 10_000),
+    _search("school-infotaxis-v0", 10_000, {"infotaxis": 9}),
+    _search("school-social-v0", 10_000, {"social": 9}),
+    _search("school-planner-v0", 10_000, {"planner": 9}),
+    _search("school-random-v0", 10_000, {"random": 9}),
+    _search("school-decoy-v0", 10_000, {"infotaxis": 9}, n_decoys=9),
+    _search("school-focal-v0", 2_000, n_focal=10),
+    _search("crowd-infotaxis-v0", 4_000, {"infotaxis": 94}),
+    _search("crowd-social-v0", 4_000, {"social": 94}),
+    _search("crowd-planner-v0", 4_000, {"planner": 94}),
+    _search("crowd-random-v0", 4_000, {"random": 94}),
+    _search("crowd-decoy-v0", 4_000, {"infotaxis": 94}, n_decoys=47),
+    _search("crowd-focal-v0", 500, n_focal=95),
+    _search(
+        "heldout-oblong-v0", 4_000, {"infotaxis": 10, "social": 10, "random": 9}, size=(17, 41)
     ),
-    Scenario(
+    _search(
         "heldout-murky-v0",
         2_000,
-        (("planner", 15), ("infotaxis", 30)),
+        {"planner": 15, "infotaxis": 30},
         n_focal=5,
         size=(31, 31),
         observe_prob=0.6,
         n_decoys=10,
     ),
-    Scenario(
-        "heldout-myopic-v0",
-        4_000,
-        (("lookahead", 10), ("sweep", 9)),
-        size=(19, 19),
-        sensor_range=1,
+    _search(
+        "heldout-myopic-v0", 4_000, {"lookahead": 10, "sweep": 9}, size=(19, 19), sensor_range=1
     ),
-    Scenario(
+    _search(
         "heldout-wide-v0",
         1_000,
-        (("planner", 10), ("social", 10), ("infotaxis", 16)),
+        {"planner": 10, "social": 10, "infotaxis": 16},
         n_focal=4,
         size=(47, 47),
         sensor_range=4,
@@ -87,5 +107,27 @@ _ALL = (
 SCENARIOS: Mapping[str, Scenario] = MappingProxyType({each.name: each for each in _ALL})
 
 
-def scenario_named(name: str) -> Scenario:
-    return SCENARIOS[one_of("scenario", name, SCENARIOS)]
+def scenario_named(given: Scenario | str) -> Scenario:
+    """From one of our names, a `Scenario`, or the `module:attribute` that holds one."""
+    if not (isinstance(given, Scenario) or (isinstance(given, str) and ":" in given)):
+        return SCENARIOS[one_of("scenario", given, SCENARIOS)]
+    found = imported(given) if isinstance(given, str) else given
+    if not isinstance(found, Scenario):
+        raise BadTypeError(f"{given} must be a fishworld.Scenario, not {found!r:.80}")
+    if SCENARIOS.get(found.name, found) is not found:
+        raise BadValueError(
+            f"{found.name} is one of Fishworld's own scenarios; choose another name"
+        )
+    return found
+
+
+def world_of(
+    scenario: Scenario | str | None, env: str | None, changes: Mapping[str, Any]
+) -> tuple[str | None, dict[str, Any]]:
+    """The id and the settings that a caller's `scenario`, `env` and own settings come to."""
+    if scenario is None:
+        return env, dict(changes)
+    chosen = scenario_named(scenario)
+    if env not in (None, chosen.env):
+        raise BadValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
+    return chosen.env, chosen.settings_with(changes)

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from fishworld.evaluation.analyse import N_GROUPS
+from fishworld.evaluation.jackknife import N_GROUPS
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.settings import MAX_STEPS
 from fishworld.papers.comparison import Comparison

@@ -34,7 +34,7 @@ def table(analyses: Outcomes) -> list[Row]:
     return [
         {
             "sensor_range": sensor_range,
-            **columns("search_time", analysis.search_time),
+            **columns("search_time", analysis.score),
             **columns("bits_after_move", analysis.information),
             **columns("bits_before_move", analysis.information_before),
             **columns("bits_null", analysis.null),
@@ -83,7 +83,7 @@ def compare(analyses: Outcomes) -> list[Comparison]:
 
 def draw(analyses: Outcomes, figure: Any) -> None:
     axes, points = figure.subplots(), list(analyses.values())
-    times, errors, _ = zip(*(point.search_time for point in points), strict=True)
+    times, errors, _ = zip(*(point.score for point in points), strict=True)
     lines = {
         "offset after the move": [point.information for point in points],
         "offset before the move": [point.information_before for point in points],
@@ -93,7 +93,7 @@ def draw(analyses: Outcomes, figure: Any) -> None:
         style.series(axes, times, estimates, number, xerr=errors, label=label)
     axes.axhline(points[0].cell_information, label="one cell", **style.REFERENCE)
     for sensor_range, point in analyses.items():
-        place = point.search_time.mean, point.information.mean
+        place = point.score.mean, point.information.mean
         axes.annotate(
             f"range {sensor_range}", place, (4, 4), textcoords="offset points", fontsize=8
         )

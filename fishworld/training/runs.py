@@ -16,7 +16,7 @@ from fishworld.baselines.learned.stored_settings import absolute
 from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
-from fishworld.evaluation.scenarios import scenario_named
+from fishworld.evaluation.scenarios import Scenario, world_of
 from fishworld.training.driver import LOCK, Run, drive, locked
 from fishworld.training.job import Job
 from fishworld.training.segment import first_checkpoint
@@ -34,7 +34,7 @@ def train(
     out: PathLike,
     *,
     env: str | None = None,
-    scenario: str | None = None,
+    scenario: Scenario | str | None = None,
     seeds: Sequence[int] | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -47,12 +47,9 @@ def train(
     """
     out, pool = Path(out).expanduser(), Workers(workers, ray)
     _check_unused(out)
-    given = dict(settings)
-    if scenario is not None:
-        chosen = scenario_named(scenario)
-        if env not in (None, chosen.env):
-            raise BadValueError(f"a scenario sets its own world, so it cannot have env {env!r}")
-        env, settings, given["scenario"] = chosen.env, chosen.settings | settings, scenario
+    given = settings | {"scenario": scenario}
+    env, settings = world_of(scenario, env, settings)
+    given = given if isinstance(scenario, str) else dict(settings)  # A flag cannot hold an object.
     env = registry.DEFAULT_ID if env is None else env
     job = _new_job(env, settings)
     _check_device(job.training, pool)

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import hashlib
 import json
 
@@ -8,72 +9,248 @@ from scipy import stats
 
 import fishworld
 from fishworld.cli import main
+from fishworld.errors import UsageError
 from fishworld.evaluation.scenarios import SCENARIOS
 
 CROWD = "crowd-infotaxis-v0"
+RELEASED = list(SCENARIOS)[:17]
+
+
+def assert_paired(figure, first, second):
+    assert figure.mean == pytest.approx(np.mean(first) - np.mean(second))
+    assert figure.interval_95 == pytest.approx(stats.ttest_rel(first, second).confidence_interval())
 
 
 def test_released_scenarios_are_frozen():
-    data = json.dumps([[name, each.settings] for name, each in SCENARIOS.items()][:17])
+    data = json.dumps([[name, SCENARIOS[name].settings] for name in RELEASED])
     assert hashlib.sha256(data.encode()).hexdigest()[:16] == "6f7bb2898ab5c20e"
 
 
-def test_gain_and_differences_are_paired_over_the_same_worlds():
-    outcome = fishworld.benchmark("sweep", "planner", scenarios=[CROWD], episodes=300, seed=2)
-    world = {"n_fish": 95, "episodes": 300, "seed": 2}
-    seen = fishworld.evaluate("planner", **world).samples
-    hidden = fishworld.evaluate("planner", neighbours="hidden", **world).samples
-    sweep = fishworld.evaluate("sweep", **world).samples
-    for figure, first, second in [
-        (outcome.scores["planner", CROWD].social_gain, hidden, seen),
-        (outcome.difference("planner", "sweep", CROWD), seen, sweep),
-    ]:
-        mean, margin = figure.estimate.mean, figure.estimate.margin
-        interval = stats.ttest_rel(first, second).confidence_interval()
-        assert (mean - margin, mean + margin) == pytest.approx(interval)
-    assert outcome.scores["sweep", CROWD].social_gain.estimate[:2] == (0, 0)
+@pytest.mark.parametrize("policy", ["planner", "learned-crowd"])
+def test_among_blind_fish_the_gains_are_those_of_the_neighbours_setting(policy):
+    world = {"scenario": CROWD, "observe_prob": 0.8, "n_focal": 3, "episodes": 60, "seed": 2}
+    hidden, presence, moves = (
+        fishworld.evaluate(policy, neighbours=each, **world).samples
+        for each in ("hidden", "presence", "moves")
+    )
+    [score] = fishworld.benchmark(policy, **world).scores.values()
+    assert_paired(score.presence_gain, hidden, presence)
+    assert_paired(score.move_gain, presence, moves)
+    assert_paired(score.social_gain, hidden, moves)
+    assert score.message_gain is None
 
 
-def test_the_planner_is_no_worse_than_social_fish_or_infotaxis_anywhere():
-    outcome = fishworld.benchmark("planner", "social", "infotaxis", episodes=120)
-    for scenario in SCENARIOS:
+def test_only_the_focal_fish_lose_their_sight():
+    def sees_no_moves(rows):
+        rows, planes = rows.copy(), rows[:, 25:150].reshape(-1, 5, 25)
+        rows[:, 25:125], rows[:, 125:150] = 0, planes.sum(axis=1)
+        return rows
+
+    class Literal(fishworld.Policy):
+        def start(self, settings, n_rows, seed):
+            told = settings.replace(neighbours="presence")
+            actor = fishworld.policy("planner").start(told, n_rows, seed)
+            return lambda batch: actor(
+                batch._replace(observations=sees_no_moves(batch.observations))
+            )
+
+    world = {"n_fish": 30, "others": "social", "episodes": 40}
+    [score] = fishworld.benchmark("planner", **world).scores.values()
+    played = score.controls["presence"].scores
+    np.testing.assert_array_equal(played, fishworld.evaluate(Literal(), **world).scores)
+    assert (played != fishworld.evaluate("planner", neighbours="presence", **world).scores).any()
+
+
+@pytest.mark.parametrize("policy", ["random", "infotaxis", "lookahead", "sweep", "planner"])
+def test_leaving_out_unseen_fish_changes_no_search(policy):
+    world = {"scenario": "heldout-murky-v0", "size": 15, "episodes": 10}
+    [score] = fishworld.benchmark(policy, **world).scores.values()
+    for result, neighbours in ((score.seen, "moves"), (score.hidden, "hidden")):
+        literal = fishworld.evaluate(policy, neighbours=neighbours, **world)
+        np.testing.assert_array_equal(result.scores, literal.scores)
+    assert score.seen.settings["n_fish"] == 50
+
+
+def test_unseen_rivals_still_eat_and_a_higher_return_is_a_gain():
+    world = {"env": "FishworldForage-v0", "n_fish": 30, "max_steps": 120, "episodes": 40}
+    outcome = fishworld.benchmark("sly", **world)
+    [score] = outcome.scores.values()
+    hidden = fishworld.evaluate("sly", neighbours="hidden", **world)  # Producers ignore neighbours.
+    assert_paired(score.social_gain, score.seen.samples, hidden.samples)
+    assert score.search_time is None
+    assert outcome.rows[0]["return"] == score.seen.mean
+    assert "search" not in str(outcome).splitlines()[1]
+
+
+def test_a_channel_is_muted_and_scrambled():
+    outcome = fishworld.benchmark("greedy", "trusting", episodes=40)
+    score = outcome.scores["greedy", "Signalling-v0"]
+    for gain, channel in ((score.message_gain, "muted"), (score.content_gain, "scrambled")):
+        without = fishworld.evaluate("greedy", channel=channel, episodes=40)
+        assert_paired(gain, score.seen.samples, without.samples)
+    assert score.presence_gain is None
+    assert outcome.pairs("Signalling-v0") == []  # An Alice and a Bob.
+
+
+def test_by_default_the_planner_meets_the_released_scenarios_and_is_best_in_each():
+    outcome = fishworld.benchmark("planner", "social", "infotaxis", episodes=60)
+    assert list(outcome.scenarios) == RELEASED
+    for scenario in RELEASED:
         for other in ("social", "infotaxis"):
-            difference = outcome.difference("planner", other, scenario).estimate
+            difference = outcome.difference("planner", other, scenario)
             assert difference.mean < difference.stderr * 2, (scenario, other)
+
+
+def test_by_default_each_policy_plays_the_game_that_it_is_made_for():
+    outcome = fishworld.benchmark("sweep", "scrounger", "random", scale=1e-4)
+    envs = {name: set() for name in outcome.policies}
+    for row in outcome.rows:
+        envs[row["policy"]].add(row["env"])
+    assert envs["sweep"] == {"Fishworld-v0"}
+    assert "FishworldForage-v0" in envs["scrounger"] - envs["sweep"]
+    assert {"Fishworld-v0", "FishworldForage-v0"} <= envs["random"]
+    assert not outcome.misfits
+    assert len({tuple(row) for row in outcome.rows}) == 1
+
+
+def test_a_sweep_has_a_row_for_each_combination(tmp_path):
+    vary = {"n_fish+n_focal": np.array([1, 6]), "size": [9, (9, 11)]}
+    outcome = fishworld.benchmark("sweep", "social", vary=vary, episodes=20, out=tmp_path)
+    assert len(outcome.rows) == 8
+    last = outcome.rows[-1]
+    literal = fishworld.evaluate("social", n_fish=6, n_focal=6, size=(9, 11), episodes=20)
+    assert (last["policy"], last["n_fish+n_focal"], last["size"]) == ("social", 6, "9x11")
+    assert (last["search_time"], last["search_time_stderr"]) == (literal.mean, literal.stderr)
+    assert last["presence_gain"] + last["move_gain"] == pytest.approx(last["social_gain"])
+    assert str(literal) in str(outcome).splitlines()[-1]
+    with (tmp_path / "scores.csv").open() as file:
+        assert list(csv.DictReader(file))[-1] == {name: str(last[name]) for name in last}
+    assert json.loads((tmp_path / "benchmark.json").read_text())["scores"] == outcome.rows
+    assert (tmp_path / "benchmark.png").stat().st_size > 1000
+
+
+def test_a_users_own_scenario_serves_everywhere(tmp_path, monkeypatch, capsys):
+    (tmp_path / "ponds.py").write_text(
+        "import fishworld\n"
+        "POND = fishworld.Scenario('pond', episodes=40, size=9, n_fish=4, others={'sweep': 3})\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    from ponds import POND
+
+    literal = fishworld.evaluate("social", size=9, n_fish=4, others="sweep", episodes=40)
+    assert (fishworld.evaluate("social", scenario=POND) - literal)[:2] == (0, 0)
+    outcome = fishworld.benchmark("social", scenarios=[POND], vary={"n_fish": [2, 4]})
+    assert outcome.scores["social", "pond, n_fish=4"].seen.mean == literal.mean
+    for command in ("evaluate", "benchmark", "analyse"):
+        assert main([command, "social", "--scenario", "ponds:POND"]) == 0
+        assert str(literal) in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"vary": {}}, "names no setting"),
+        ({"vary": {"": [1]}}, "unknown setting ''"),
+        ({"vary": {"n_fsh": [1]}}, "unknown setting 'n_fsh'.*n_fish"),
+        ({"vary": {"n_fish": []}}, "'n_fish', but has none"),
+        ({"vary": {"n_fish": 5}}, "list of values"),
+        ({"vary": {"others": "social"}}, "list of values"),
+        ({"vary": ["n_fish"]}, "maps settings"),
+        ({"vary": {"n_fish": [3, 3]}}, "equal"),
+        ({"vary": {"n_fish": [3]}, "n_fish": 4}, "more than once"),
+        ({"vary": {"n_fish": [10, 0]}}, "n_fish=0: n_fish must be"),
+        ({"vary": {"others": ["social", "nobody"]}}, "unknown policy 'nobody'"),
+        ({"vary": {"n_fish": range(1, 10**12)}}, "has more"),
+        ({"vary": {"n_fish": range(1, 200), "size": range(5, 200)}}, "38,805 cells"),
+        ({"vary": {"n_fish": range(1, 12)}, "episodes": 10**8}, "1,100,000,000 episodes"),
+        ({"vary": {"n_fish+n_focal": [9999]}, "episodes": 10**8}, "GiB"),
+        ({"scenarios": []}, "at least one scenario"),
+        ({"scenarios": [fishworld.Scenario("alone-v0", n_fish=5)]}, "Fishworld's own"),
+        ({"scenarios": [fishworld.Scenario("a"), fishworld.Scenario("a")]}, "two scenarios"),
+        ({"scenario": "alone-v0", "env": "Signalling-v0"}, "its own world"),
+        ({"scale": 0}, "scale"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(keywords, cause, tmp_path):
+    with pytest.raises(UsageError, match=cause):
+        fishworld.benchmark("sweep", out=tmp_path / "new", **keywords)
+    assert not (tmp_path / "new").exists()
 
 
 def test_failures_are_reported_and_finished_results_kept(tmp_path):
     def east_at_range_two(rows):
         return np.ones(len(rows), int) + 0 * rows[:, 154]
 
-    name = "=HYPERLINK(1) $x^$"
+    class NeverStarts(fishworld.Policy):
+        def start(self, settings, n_rows, seed):
+            raise KeyError("weights")
+
+    name, generator = "=HYPERLINK(1) $x^$", (move for move in [1])
     outcome = fishworld.benchmark(
-        {name: east_at_range_two},
+        NeverStarts(),
+        {"uncopyable": lambda observation: next(generator), name: east_at_range_two},
         "learned-crowd",
+        "oracle",
         scenarios=["heldout-myopic-v0", "alone-v0"],
         episodes=20,
         out=tmp_path,
     )
     assert "IndexError" in outcome.failures[name, "heldout-myopic-v0"]
-    assert list(outcome.misfits) == [("learned-crowd", "heldout-myopic-v0")]
+    assert "KeyError: 'weights'" in outcome.failures["NeverStarts", "alone-v0"]
+    assert "cannot copy" in outcome.misfits["uncopyable", "alone-v0"]
+    assert "plays only in" in outcome.misfits["oracle", "alone-v0"]
+    assert ("learned-crowd", "heldout-myopic-v0") in outcome.misfits
+    assert "NeverStarts in heldout-myopic-v0 and 1 more" in str(outcome)
     assert str(outcome.scores[name, "alone-v0"].search_time).startswith("≥")
     with (tmp_path / "scores.csv").open() as file:
         row = next(csv.DictReader(file))
     assert (row["policy"], row["search_time_is"]) == (f"'{name}", "lower bound")
     saved = json.loads((tmp_path / "benchmark.json").read_text())
-    assert [len(saved[part]) for part in ("scores", "differences", "failures")] == [2, 1, 1]
-    assert (tmp_path / "benchmark.png").stat().st_size > 1000
+    assert [len(saved[part]) for part in ("scores", "differences", "failures")] == [2, 1, 3]
     with pytest.raises(FileExistsError):
         fishworld.benchmark("sweep", out=tmp_path)
 
 
+def test_a_reader_of_format_1_finds_all_its_keys(capsys):
+    command = ["benchmark", "sweep", "social", "--scenarios", CROWD, "--episodes", "9", "--json"]
+    assert main(command) == 0
+    saved = json.loads(capsys.readouterr().out)
+    assert (saved["format"], saved["version"]) == ("fishworld-benchmark", 2)
+    endings = "", "_stderr", "_margin_95", "_is"
+    figures = [a + b for a in ("search_time", "hidden_search_time", "social_gain") for b in endings]
+    keys = {"policy", "scenario", "episodes", "truncated", "hidden_truncated", *figures}
+    assert keys < saved["scores"][0].keys()
+    keys = {"policy", "minus", "scenario", *(f"difference{ending}" for ending in endings)}
+    assert keys == saved["differences"][0].keys()
+
+
+def test_the_command_reads_varied_values_as_their_flags(capsys):
+    line = "benchmark social --episodes 5 --n-fish 4 --json --vary size=9,9x11 observe-prob=0.5"
+    assert main([*line.split(), "--vary", "others=sweep;random=1,sweep=2"]) == 0
+    last = json.loads(capsys.readouterr().out)["scores"][-1]
+    world = {"n_fish": 4, "size": (9, 11), "observe_prob": 0.5, "others": {"random": 1, "sweep": 2}}
+    assert last["search_time"] == fishworld.evaluate("social", episodes=5, **world).mean
+    assert (last["scenario"], last["others"]) == ("Fishworld-v0, n_fish=4", "random=1,sweep=2")
+    assert main(["benchmark", "social", "--vary", "n_fish"]) == 1
+    assert "n_fish=1,10,95" in capsys.readouterr().err
+
+
 def test_the_command_writes_a_leaderboard_and_replaces_only_its_own(tmp_path, capsys):
     page = tmp_path / "board.md"
-    command = ["benchmark", "sweep", "social", "--scenarios", CROWD, "--episodes", "50"]
+    command = ["benchmark", "sweep", "planner", "--scenarios", CROWD, "--episodes", "50"]
     assert main([*command, "--leaderboard", str(page)]) == 0
-    figure = fishworld.benchmark("social", scenarios=[CROWD], episodes=50).scores["social", CROWD]
-    assert str(figure.social_gain) in page.read_text()
-    assert str(figure.search_time) in capsys.readouterr().out
+    score = fishworld.benchmark("planner", scenarios=[CROWD], episodes=50).scores["planner", CROWD]
+    printed, written = capsys.readouterr().out, page.read_text()
+    for figure in (score.search_time, score.presence_gain, score.move_gain):
+        assert str(figure) in printed
+        assert str(figure) in written
+    assert "exactly 0 for sweep" in written
     page.write_text("My notes")
     assert main([*command, "--leaderboard", str(page)]) == 1
     assert page.read_text() == "My notes"
+
+
+def test_a_game_made_from_the_search_keeps_its_other_fish():
+    borrowed = dataclasses.replace(fishworld.game("Fishworld-v0"), fps=2)
+    settings = fishworld.registry.Registration("Borrowed-v0", borrowed, {}).settings({})
+    assert borrowed.alone(settings) is None

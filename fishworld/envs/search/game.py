@@ -8,6 +8,14 @@ from fishworld.grid.observation import begins
 from fishworld.protocols import SEARCH_TIME, Game
 from fishworld.rendering.viewer import Viewer
 
+
+def _alone(settings: SearchSettings) -> SearchSettings | None:
+    """Searchers matter to each other only by being seen, unless a game changes these rules."""
+    if settings.game is not SEARCH:
+        return None
+    return settings.replace(n_fish=settings.n_focal, others={}, n_decoys=0)
+
+
 SEARCH = Game(
     SearchSettings,
     SearchEnv,
@@ -16,6 +24,7 @@ SEARCH = Game(
     renderer=Viewer,
     begins=begins,
     play_out=play_scripted,
+    alone=_alone,
     inputs=dict.fromkeys(INPUTS, Features),
     training="fishworld.envs.search.training:SearchJob",
 )

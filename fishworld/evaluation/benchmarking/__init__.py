@@ -1,1 +1,1 @@
-"""The benchmark: policies in named scenarios, on the same worlds, with their social gain."""
+"""The benchmark: policies in scenarios and sweeps, on the same worlds, with their social gains."""

@@ -1,13 +1,15 @@
 """A benchmark as a Markdown page."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fishworld.checks import import_extra
 from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis
-from fishworld.evaluation.benchmarking.scores import Benchmark, Score
+from fishworld.evaluation.benchmarking.controls import GAINS, PARTS
+from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
+from fishworld.evaluation.results import Figure
 from fishworld.files import write_atomically
 
 _MARK = "<!-- Written by `fishworld benchmark --leaderboard`. Do not edit. -->"
@@ -15,32 +17,15 @@ _MARK = "<!-- Written by `fishworld benchmark --leaderboard`. Do not edit. -->"
 _PAGE = """{mark}
 # Leaderboard
 
-Each figure is a mean ± its 95% interval over worlds, with seed {seed}. Every policy met the same
-worlds, and trained ones sampled their actions. ≥, ≤ and ≈ mark figures in which some search was
-truncated. A dash means that the policy failed, or does not fit that world's sensor range.
+Each figure is a mean ± one standard error over worlds, with seed {seed}. Every policy met the same
+worlds, and gains are paired. ≥, ≤ and ≈ mark figures in which some search was truncated. A dash
+means that the policy failed in that world, or does not fit it.
 
 {command}
 
-![Search time and social gain]({picture})
+![Scores and gains]({picture})
 
-## Search time
-
-Moves until the food is sensed. Lower is better.
-
-{search_times}
-
-## Social gain
-
-Search time with neighbours hidden, minus search time with them seen.
-
-{gains}
-
-## Digested information
-
-I(move; food offset) after the move, in bits, for one fish among nine infotaxis fish: mean ±
-standard error, corrected for bias.
-
-{information}
+{sections}
 """
 
 
@@ -57,34 +42,70 @@ def check_replaceable(page: Path) -> None:
 
 
 def write_leaderboard(
-    page: Path, benchmark: Benchmark, analyses: Mapping[str, Analysis], command: str
+    page: Path, benchmark: Benchmark, analyses: Mapping[Cell, Analysis], command: str
 ) -> None:
+    """`analyses` are by policy and environment."""
     from fishworld.evaluation.benchmarking.plot import draw
 
-    picture = page.with_suffix(".png")
+    picture, parts = page.with_suffix(".png"), []
+    for env, scenarios in benchmark.by_env().items():
+        parts += _section(benchmark, env, scenarios)
+        if rows := [
+            (policy, each.information, f"{each.episodes:,}")
+            for (policy, place), each in analyses.items()
+            if place == env
+        ]:
+            parts += [
+                "### Digested information",
+                "I(move; food offset after the move), in bits, with the environment's defaults.",
+                _table(["policy", "bits", "worlds"], rows),
+            ]
     text = _PAGE.format(
         mark=_MARK,
         seed=benchmark.seed,
         command="\n".join(f"    {line}" for line in command.splitlines()),
         picture=f"<{picture.name}>",
-        search_times=_by_scenario(benchmark, lambda score: score.search_time),
-        gains=_by_scenario(benchmark, lambda score: score.social_gain),
-        information=_table(
-            ["policy", "bits", "worlds"],
-            [(name, each.information, f"{each.episodes:,}") for name, each in analyses.items()],
-        ),
+        sections="\n\n".join(parts),
     )
     write_atomically(page, text.encode())
-    draw(benchmark, picture)
+    if benchmark.scores:
+        draw(benchmark, picture)
 
 
-def _by_scenario(benchmark: Benchmark, measure: Callable[[Score], object]) -> str:
-    rows = []
-    for scenario in benchmark.scenarios:
-        scores = [benchmark.scores.get((policy, scenario)) for policy in benchmark.policies]
-        worlds = max((score.seen.episodes for score in scores if score), default=0)
-        rows.append([scenario, f"{worlds:,}", *(measure(s) if s else "-" for s in scores)])
-    return _table(["scenario", "worlds", *benchmark.policies], rows)
+def _section(benchmark: Benchmark, env: str, scenarios: list[str]) -> list[str]:
+    scores, metric = benchmark.scores_in(scenarios), benchmark.points[scenarios[0]].metric
+    worlds = {name: f"{benchmark.points[name].episodes:,}" for name in scenarios}
+
+    def by_scenario(figures: Mapping[Cell, Figure], policies: Sequence[str]) -> str:
+        rows = [
+            [name, worlds[name], *(figures.get((policy, name), "-") for policy in policies)]
+            for name in scenarios
+        ]
+        return _table(["scenario", "worlds", *policies], rows)
+
+    tried = {
+        policy for policy, name in scores | benchmark.misfits | benchmark.failures if name in worlds
+    }
+    parts = [
+        f"## {_as_text(env)}",
+        f"### {_as_text(metric.name.capitalize())}",
+        f"{'Lower' if metric.lower_is_better else 'Higher'} is better.",
+        by_scenario(
+            {cell: score.seen.figure for cell, score in scores.items()},
+            [policy for policy in benchmark.policies if policy in tried],
+        ),
+    ]
+    for name in PARTS:
+        gains = {cell: score.gains[name] for cell, score in scores.items() if name in score.gains}
+        if not gains:
+            continue
+        moved = list(dict.fromkeys(cell[0] for cell, gain in gains.items() if any(gain[:2])))
+        unmoved = ", ".join(dict.fromkeys(_as_text(each) for each, _ in gains if each not in moved))
+        text = f"How much better the {_as_text(metric.name)} is for {GAINS[name].meaning}."
+        parts.append(f"### {name.replace('_', ' ').capitalize()}")
+        parts.append(f"{text} It is exactly 0 for {unmoved}." if unmoved else text)
+        parts += [by_scenario(gains, moved)] * bool(moved)
+    return parts
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

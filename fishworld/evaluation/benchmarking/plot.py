@@ -1,56 +1,145 @@
-"""A benchmark as a picture."""
+"""A benchmark as a picture: dots for scenarios, or lines for a sweep."""
 
 import itertools
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
 
-from fishworld.evaluation.benchmarking.scores import Benchmark
+from fishworld.evaluation.benchmarking.controls import PARTS
+from fishworld.evaluation.benchmarking.scores import Benchmark, Cell, Score
+from fishworld.evaluation.results import Figure
 from fishworld.rendering import style
+
+_MAX_BANDS, _MAX_ROWS, _MAX_IN_LEGEND = 20, 60, 24
+_LOG_RATIO = 8
 
 
 def draw(benchmark: Benchmark, path: Path) -> None:
-    scenarios, n_policies = benchmark.scenarios, len(benchmark.policies)
+    """A band of panels for each environment or, in a sweep, for each scenario."""
+    is_sweep = any(point.values for point in benchmark.points.values())
+    groups: dict[str, list[str]] = {}
+    for name, point in benchmark.points.items():
+        groups.setdefault(point.scenario if is_sweep else point.env, []).append(name)
+    bands = [
+        (title, benchmark.scores_in(names[part : part + size]))
+        for title, names in groups.items()
+        for size in [len(names) if is_sweep else _MAX_ROWS]
+        for part in range(0, len(names), size)
+    ]
+    bands = [band for band in bands if band[1]]
+    shown = bands[:_MAX_BANDS]
+    heights = [3.6 if is_sweep else _height_of_dots(scores) for _, scores in shown]
+    n_panels = max(len(_measures(score)) for _, scores in shown for score in scores.values())
     with style.new_figure() as figure:
-        height = 1.8 + len(scenarios) * max(0.25, 0.06 * n_policies)
-        figure.set_size_inches(9, height)
-        times, gains = figure.subplots(1, 2, sharey=True)
-        shifts = np.linspace(-0.5, 0.5, n_policies + 2)[1:-1]
-        handles = []
-        for number, (policy, shift) in enumerate(zip(benchmark.policies, shifts, strict=True)):
-            rows = [row for row, name in enumerate(scenarios) if (policy, name) in benchmark.scores]
-            scores = [benchmark.scores[policy, scenarios[row]] for row in rows]
-            for axes, measure in ((times, "search_time"), (gains, "social_gain")):
-                estimates = [getattr(score, measure).estimate for score in scores]
-                handle = axes.errorbar(
-                    [estimate.mean for estimate in estimates],
-                    np.add(rows, shift),
-                    xerr=[estimate.margin for estimate in estimates],
-                    linestyle="none",
-                    capsize=0,
-                    **style.look(number),
-                )
-            handles.append(handle)
-            cut = [
-                (score.seen.mean, row + shift)
-                for row, score in zip(rows, scores, strict=True)
-                if score.seen.truncated
-            ]
-            for place in cut:
-                times.annotate("≥", place, (-10, -2), textcoords="offset points", fontsize=6)
+        figure.set_size_inches(max(2 + 2.8 * n_panels, 7), sum(heights) + 0.2)
+        parts = figure.subfigures(len(shown), squeeze=False, height_ratios=heights).ravel()
+        for part, (title, scores) in zip(parts, shown, strict=True):
+            part.suptitle(title, x=0.01, ha="left", fontweight="bold")
+            handles = (_lines if is_sweep else _dots)(part, benchmark, scores)
+            labels = list(handles)[:_MAX_IN_LEGEND]
+            legend = [handles[label] for label in labels], labels
+            part.legend(*legend, loc="outside lower center", ncols=min(n_panels + 2, 6))
+        note = f"{style.ERROR_NOTE}. Seed {benchmark.seed}."
+        if any(score.seen.truncated for score in benchmark.scores.values()):
+            note += " ≥ marks a mean with truncated searches."
+        if len(shown) < len(bands):
+            note += f" Only the first {len(shown)} of {len(bands)} groups are drawn."
+        style.footnote(figure, note)
+        style.save(figure, path)
 
-        for axes, row in itertools.product((times, gains), range(0, len(scenarios), 2)):
+
+def _measures(score: Score) -> dict[str, Figure]:
+    gains = {name.replace("_", " "): gain for name, gain in score.gains.items() if name in PARTS}
+    return {score.seen.metric.name: score.seen.figure, **gains}
+
+
+def _distinct(items: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(items))
+
+
+def _height_of_dots(scores: dict[Cell, Score]) -> float:
+    n_policies, n_scenarios = (len(set(part)) for part in zip(*scores, strict=True))
+    return 1.5 + 0.04 * n_policies + n_scenarios * min(max(0.25, 0.055 * n_policies), 1)
+
+
+def _dots(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[str, Any]:
+    policies, played = (_distinct(each) for each in zip(*scores, strict=True))
+    scenarios = [name for name in benchmark.scenarios if name in played]
+    measures = {cell: _measures(score) for cell, score in scores.items()}
+    names, handles = list(next(iter(measures.values()))), {}
+    panels = part.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    shifts = np.linspace(-0.5, 0.5, len(policies) + 2)[1:-1]
+    for (axes, name), (number, policy) in itertools.product(
+        zip(panels, names, strict=True), enumerate(policies)
+    ):
+        rows = [row for row, each in enumerate(scenarios) if (policy, each) in scores]
+        figures = [measures[policy, scenarios[row]][name] for row in rows]
+        (means, errors, _), ys = np.array(figures).T, np.add(rows, shifts[number])
+        options = {"linestyle": "none", "capsize": 0, **style.look(number)}
+        handles[policy] = axes.errorbar(means, ys, xerr=errors, **options)
+        if axes is panels[0]:
+            _mark_bounds(axes, means, ys, figures)
+
+    for axes, name in zip(panels, names, strict=True):
+        axes.set_xlabel(name)
+        for row in range(0, len(scenarios), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
-        gains.axvline(0, color="black", linewidth=0.6)
-        gains.set_xlabel("social gain (moves), 95% interval")
-        times.set(xscale="log", xlabel="search time (moves), 95% interval; ≥ if truncated")
-        times.xaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 3, 5)),
+        if axes is not panels[0]:
+            axes.axvline(0, **style.REFERENCE)
+    if next(iter(scores.values())).search_time and _is_wide(s.seen.mean for s in scores.values()):
+        panels[0].set_xscale("log")
+        panels[0].xaxis.set(
+            major_locator=LogLocator(subs=(1, 3)),
             major_formatter=ScalarFormatter(),
             minor_formatter=NullFormatter(),
         )
-        times.set_yticks(range(len(scenarios)), scenarios)
-        times.set_ylim(len(scenarios) - 0.5, -0.5)
-        figure.legend(handles, benchmark.policies, loc="outside upper center", ncols=5)
-        style.save(figure, path)
+    panels[0].set_yticks(range(len(scenarios)), scenarios)
+    panels[0].set_ylim(len(scenarios) - 0.5, -0.5)
+    return handles
+
+
+def _lines(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[str, Any]:
+    """The first setting that varies runs along the axis, and each of the rest has its own line."""
+    lines: dict[str, dict[Any, dict[str, Figure]]] = {}
+    for (policy, scenario), score in scores.items():
+        (key, x), *rest = benchmark.points[scenario].values.items()
+        label = ", ".join([policy, *(f"{name}={value}" for name, value in rest)])
+        lines.setdefault(label, {})[x] = _measures(score)
+    values = _distinct(point.values[key] for point in benchmark.points.values())
+    is_number = all(type(value) in (int, float) for value in values)
+    places = {value: value if is_number else place for place, value in enumerate(values)}
+    names, handles = list(_measures(score)), {}
+    panels = part.subplots(1, len(names), sharex=True, squeeze=False)[0]
+    for axes, name in zip(panels, names, strict=True):
+        for number, (label, points) in enumerate(lines.items()):
+            xs, figures = zip(
+                *sorted((places[x], at[name]) for x, at in points.items()), strict=True
+            )
+            style.series(axes, xs, figures, number, linestyle="-" if is_number else ":")
+            handles[label] = axes.containers[-1]
+            if axes is panels[0]:
+                _mark_bounds(axes, xs, [each.mean for each in figures], figures)
+        axes.set(title=name, xlabel=key)
+        if axes is not panels[0]:
+            axes.axhline(0, **style.REFERENCE)
+        if not is_number:
+            axes.set_xticks(range(len(values)), map(str, values), rotation=30, ha="right")
+        elif _is_wide(values, _LOG_RATIO**3):
+            axes.set_xscale("log")
+        elif all(type(value) is int for value in values):
+            axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    return handles
+
+
+def _is_wide(values: Iterable[float], ratio: float = _LOG_RATIO) -> bool:
+    ordered = sorted(values)
+    return 0 < ratio * ordered[0] < ordered[-1]
+
+
+def _mark_bounds(axes: Any, xs: Any, ys: Any, figures: Iterable[Figure]) -> None:
+    for x, y, figure in zip(xs, ys, figures, strict=True):
+        if figure.relation != "=":
+            axes.annotate(figure.relation, (x, y), (-9, -2), textcoords="offset points", fontsize=6)
