@@ -23,6 +23,10 @@ _FORAGE = "fishworld.envs.forage.game:FORAGE"
 _SIGNALLING = "fishworld.envs.signalling.game:SIGNALLING"
 _DECIDE = {"rounds": 1, "loss": "regret"}
 _PERSUADE = _DECIDE | {"framing": "attention", "min_bias": 0.5, "max_bias": 1.5}
+_IDENTITY = [[int(row == column) for column in range(5)] for row in range(5)]
+# Topics that are constant mean nothing, so all that Bob hears is which one Alice picked.
+_LEWIS = _DECIDE | {"topics": [[0] * 5] * 5, "show_decoding": False, "situations": [0, 1, 2, 3, 4]}
+_LEWIS |= {"priors": [1] * 5, "beliefs": _IDENTITY, "bob_utility": _IDENTITY}
 _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "Fishworld-v0": (_SEARCH, {}),
     "FishworldSolo-v0": (_SEARCH, {"n_fish": 1}),
@@ -32,6 +36,7 @@ _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "SignallingDecide-v0": (_SIGNALLING, _DECIDE),
     "SignallingPersuade-v0": (_SIGNALLING, _PERSUADE),
     "SignallingReputation-v0": (_SIGNALLING, _PERSUADE | {"conversations": 20, "lying": True}),
+    "SignallingLewis-v0": (_SIGNALLING, _LEWIS),
 }
 
 # Gymnasium's two entry points, and their keyword for the id. Stored datasets name all three.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.ids import GAMES, SCRIPTED, WORLDS
+from tests.signalling.lewis import hearer
 
 GOLDEN = {
     "Fishworld-v0": "f01d2a2b78a3f78f",
@@ -30,7 +31,9 @@ GOLDEN_GAMES = {
     "SignallingDecide-v0": [2370.79893, 267.22431],
     "SignallingPersuade-v0": [2336.82047, 354.07413],
     "SignallingReputation-v0": [350.28008, -76.61676],
+    "SignallingLewis-v0": [2818.25523, 18.34349],
 }
+PARTNERS = {"SignallingLewis-v0": hearer()}  # No scripted Bob understands her.
 
 
 def digest(env_id, steps, n_actions=4, **settings):
@@ -64,9 +67,10 @@ def test_foraging_keeps_its_trajectory(name):
 
 def game_summary(env_id):
     """Sums in which every entry and step has its own weight, since floats cannot be hashed."""
-    env, sums = gym.make(env_id), np.zeros(2)
+    env, sums = gym.make(env_id, partner=PARTNERS.get(env_id)), np.zeros(2)
     env.reset(seed=2023)
-    sizes = getattr(env.action_space, "nvec", 17)
+    sizes = getattr(env.action_space, "nvec", None)
+    sizes = env.action_space.n if sizes is None else sizes
     for step in range(1, 200):
         observation, reward, terminated, _, _ = env.step(step * 5 % sizes)
         sums += np.sqrt(step) * np.array([observation @ np.cos(range(len(observation))), reward])

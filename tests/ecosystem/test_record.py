@@ -102,7 +102,7 @@ def test_a_world_with_a_function_in_it_is_not_passed_off_as_another():
     assert dataset.storage.metadata["fishworld"]["settings"]["others"] == "restless"
 
 
-@pytest.mark.parametrize("policy", ["greedy", "wary"])
+@pytest.mark.parametrize("policy", ["greedy", "deaf"])
 @pytest.mark.parametrize("env", GAMES)
 def test_players_meet_the_games_of_evaluate(env, policy):
     dataset = recorded(policy, env=env, episodes=300 if env == "Signalling-v0" else 5)

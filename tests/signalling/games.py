@@ -15,5 +15,5 @@ FORMS = {
     "continuous-lying": EXACT_LIES,
 }
 
-every_game = pytest.mark.parametrize("game", GAMES)
+every_game = pytest.mark.parametrize("game", [INFORM, DECIDE, PERSUADE, REPUTATION])
 every_form = pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)

@@ -1,9 +1,11 @@
 """Training Alice or Bob against a fixed partner, or both together."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from fishworld.envs.signalling.cross_play import CrossPlay
 from fishworld.envs.signalling.learned import learned_player
 from fishworld.envs.signalling.settings import BOBS, ROLES
 from fishworld.errors import BadValueError
@@ -34,7 +36,9 @@ class SignallingJob(Job):
 
     @property
     def baselines(self) -> Sequence[str]:
-        return BOBS if self.settings.role == "bob" else ("random", "greedy", "oracle")
+        if self.settings.role == "alice":
+            return "random", "greedy", "oracle"
+        return BOBS if self.settings.show_decoding else ("deaf",)  # The others read the decoding.
 
     def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
         settings, other = self.settings.replace(role=role), ROLES[1 - ROLES.index(role)]
@@ -52,13 +56,13 @@ class SignallingJob(Job):
     ) -> dict[str, dict[str, Result]]:
         if not self.training.joint:
             return super().trials(runs, score)
+        names = list(runs)
+        results = CrossPlay.of([(run, run) for run in runs.values()], score).results
         return {
-            "pair": {name: score(run, partner=run) for name, run in runs.items()},
+            "pair": {name: results[pair][pair] for pair, name in enumerate(names)},
             "muted": {name: score(run, partner=run, channel="muted") for name, run in runs.items()},
             "cross-play": {
-                f"Alice of {name}, Bob of {other}": score(run, partner=runs[other])
-                for name, run in runs.items()
-                for other in runs
-                if other != name
+                f"Alice of {names[alice]}, Bob of {names[bob]}": results[alice][bob]
+                for alice, bob in itertools.permutations(range(len(names)), 2)
             },
         }
