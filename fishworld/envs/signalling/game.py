@@ -36,6 +36,7 @@ SIGNALLING = Game(
     implied=_implied,
     trained="fishworld.envs.signalling.learned:load",
     training="fishworld.envs.signalling.training:SignallingJob",
+    analysis="fishworld.envs.signalling.analyse:analyse_pair",
     aec="fishworld.envs.signalling.turn_based:SignallingAECEnv",
     parallel="fishworld.envs.signalling.turn_based:SignallingParallelEnv",
 )

@@ -1,0 +1,147 @@
+"""Positive signalling and positive listening, which `fishworld.analyse` gives for these games."""
+
+import contextlib
+import dataclasses
+import math
+import warnings
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.cluster.vq import kmeans, vq
+from scipy.special import entr
+
+from fishworld.checks import fits_in_memory
+from fishworld.envs.signalling.analysis import SignallingAnalysis
+from fishworld.envs.signalling.replays import Replayer, Replays
+from fishworld.evaluation.analyse import UndersampledWarning
+from fishworld.evaluation.execution import Workers, usable_cores
+from fishworld.evaluation.jackknife import jackknife
+from fishworld.evaluation.plan import Plan
+from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.rollout import play
+from fishworld.information.mutual import mutual_information
+from fishworld.kernels.streams import EVALUATION, FITTING, streams_for
+from fishworld.kernels.vectors import Floats, Integers
+from fishworld.policies.copies import global_generators
+from fishworld.policies.resolve import described
+
+N_CONVERSATIONS = 32
+"""The fewest that are replayed. Every error is over these."""
+MIN_REPLAYS, MAX_REPLAYS = 256, 8192
+_REPLAYS_PER_CELL = 7
+"""On average, in a table of messages by actions. The jackknife needs about this many."""
+_N_GROUPS = 16
+_DIGITS = 10  # What the jackknife makes of rounding errors lies beyond these.
+
+
+class _Measures(NamedTuple):
+    """Of one conversation, in bits."""
+
+    knowledge: float
+    signalling: float
+    signalling_null: float
+    listening: float
+    listening_null: float
+    signalling_is_bound: bool
+    listening_is_bound: bool
+
+
+def analyse_pair(plan: Plan, pool: Workers, progress: bool) -> SignallingAnalysis:
+    n_replays = min(max(plan.episodes, MIN_REPLAYS), MAX_REPLAYS)
+    n_conversations = N_CONVERSATIONS * max(plan.episodes, n_replays) // n_replays
+    settings = plan.settings
+    width = 5 * settings.n_situations + (settings.n_messages + 3) * (settings.n_topics + 3)
+    n_bytes = 32 * n_replays * width * (pool.count or usable_cores()) + 16 * plan.episodes
+    fits_in_memory(f"{n_replays:,} replays of a conversation", n_bytes)
+
+    returns = [scores.values[:, 0] for scores in plan.map(play, pool, "evaluating", progress)]
+    conversations = dataclasses.replace(plan, episodes=n_conversations, n_slots=1)
+    task = partial(_measure_conversations, n_replays=n_replays, n_rows=plan.n_slots)
+    rows = np.concatenate(list(conversations.map(task, pool, "analysing", progress)))
+    columns = dict(zip(_Measures._fields, rows.round(_DIGITS).T + 0.0, strict=True))
+    values: dict[str, Any] = {
+        name: bool(column.any()) if name.endswith("_is_bound") else Estimate.of(column)
+        for name, column in columns.items()
+    }
+    analysis = SignallingAnalysis(
+        policy=plan.name,
+        env=settings.env,
+        settings=described(settings),
+        seed=plan.seed,
+        episodes=plan.episodes,
+        n_replays=n_replays,
+        mean_return=Estimate.of(np.concatenate(returns)),
+        **values,
+    )
+    if analysis.undersampled:
+        warnings.warn(
+            f"{n_replays:,} replays are too few to remove the bias (the shuffled nulls are "
+            f"{analysis.signalling_null} and {analysis.listening_null} bit); ask for more episodes",
+            UndersampledWarning,
+            stacklevel=3,
+        )
+    return analysis
+
+
+def _measure_conversations(plan: Plan, episodes: range, n_replays: int, n_rows: int) -> Floats:
+    """A row of `_Measures` for one conversation, chosen at random, of each of these episodes."""
+    seed = int(streams_for(FITTING, plan.seed, episodes.start, 1)[0] >> np.uint64(32))
+    keys, rows = streams_for(EVALUATION, plan.seed, episodes.start, len(episodes)), []
+    with contextlib.nullcontext() if plan.thread_safe else global_generators(seed):
+        replayer = Replayer(plan.policy, plan.settings, n_rows, seed)
+        for episode, key in zip(episodes, keys, strict=True):
+            streams = streams_for(FITTING, plan.seed, episode * (n_replays + 1), n_replays + 1)
+            conversation = int(streams[0]) % plan.settings.conversations
+            rows.append(_measure(replayer.replay(key, conversation, streams[1:])))
+    return np.array(rows, np.float64)
+
+
+def _measure(replays: Replays) -> _Measures:
+    beliefs = replays.beliefs
+    n_kinds = math.isqrt(len(beliefs) // _REPLAYS_PER_CELL)
+    messages, merged_messages = _kinds(replays.messages, n_kinds)
+    actions, merged_actions = _kinds(replays.actions, n_kinds)
+    # The replays are independent, so a neighbour's message is as good as a shuffled one.
+    shuffled, chosen = np.roll(messages, 1), np.eye(n_kinds)[actions]
+    both_vary = bool(messages.any() and actions.any())
+    return _Measures(
+        knowledge=_knowledge(beliefs),
+        signalling=_information(messages, beliefs),
+        signalling_null=_information(shuffled, beliefs),
+        listening=_information(messages, chosen),
+        listening_null=_information(shuffled, chosen),
+        signalling_is_bound=merged_messages,
+        listening_is_bound=both_vary and (merged_messages or merged_actions),
+    )
+
+
+def _kinds(points: NDArray[Any], most: int) -> tuple[Integers, bool]:
+    """A number for each distinct row or, if there are more than `most`, for each cluster of them.
+
+    Also says whether rows were merged. Merging can only lose information, and so gives a bound.
+    """
+    numbers: dict[bytes, int] = {}
+    kinds = np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in points])
+    if len(numbers) <= most:
+        return kinds, False
+    points = points.astype(np.float64)
+    firsts = np.unique(kinds, return_index=True)[1][:most]
+    centres, _ = kmeans(points, points[firsts], thresh=1e-3)
+    return vq(points, centres)[0].astype(np.int64), True
+
+
+def _information(messages: Integers, outcomes: Floats) -> float:
+    """I(message; outcome), where each replay gives the probability of each outcome."""
+    heard = np.eye(messages.max() + 1)[messages]
+    pairs = zip(np.array_split(heard, _N_GROUPS), np.array_split(outcomes, _N_GROUPS), strict=True)
+    tables = np.array([rows.T @ columns for rows, columns in pairs])
+    return jackknife(partial(mutual_information, base=2), tables).mean
+
+
+def _knowledge(beliefs: Floats) -> float:
+    """I(Alice's belief; s): the entropy of her mean belief, less her mean entropy."""
+    sums = np.array([group.sum(axis=0) for group in np.array_split(beliefs, _N_GROUPS)])
+    before = jackknife(lambda total: entr(total / total.sum()).sum(), sums).mean
+    return float(before - entr(beliefs).sum(axis=1).mean()) / math.log(2)

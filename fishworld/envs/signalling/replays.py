@@ -1,0 +1,143 @@
+"""One conversation played many times, with all that Bob knows held fixed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.actions import ActionCheck
+from fishworld.envs.signalling.batch import Conversations
+from fishworld.envs.signalling.dealing import draw_belief
+from fishworld.envs.signalling.layout import begins
+from fishworld.envs.signalling.listener import open_conversation
+from fishworld.envs.signalling.settings import BOBS, ROLES, SignallingSettings
+from fishworld.envs.signalling.state import (
+    ALICE,
+    BELIEF,
+    BOB,
+    MIN_WEIGHT,
+    PRIOR,
+    SPARE,
+    VIEW,
+    WEIGHTS,
+    Games,
+    game_at,
+)
+from fishworld.kernels.compiler import kernel
+from fishworld.kernels.streams import below, draw
+from fishworld.kernels.vectors import Floats, Integers
+from fishworld.policies.resolve import companion
+from fishworld.protocols import Batch, Policy, Streams
+
+
+class Replays(NamedTuple):
+    """Each has a row for each replay."""
+
+    beliefs: Floats
+    messages: NDArray[np.float32]
+    """Bob's observation, which differs between replays only by what he heard."""
+    actions: Floats
+    """His choice or, if he is scored by a divergence, the square root of his belief."""
+
+
+@kernel
+def _redraw_beliefs(games: Games, cases: Integers, streams: Streams) -> None:
+    for row in range(len(streams)):
+        game = game_at(games, row)
+        state, planes = game.state, game.planes
+        state.stream = streams[row]
+        case = cases[below(draw(state), len(cases))]
+        draw_belief(games.tables, state, case, planes[PRIOR], planes[SPARE], planes[BELIEF])
+        open_conversation(game)
+
+
+def _cases_like_the_dealt(games: Games) -> Integers:
+    """The rows of the user's arrays that Bob cannot tell from the first game's."""
+    tables, planes = games.tables, games.planes[0]
+    alike = np.ones(tables.rules["n_cases"].item(), np.bool_)
+    weights = tables.weights / tables.weights.max(axis=1, keepdims=True) + MIN_WEIGHT
+    for table, plane in ((tables.priors, PRIOR), (weights, WEIGHTS)):
+        if len(table):
+            alike &= np.isclose(table, planes[plane], rtol=1e-9, atol=0).all(axis=1)
+    return np.flatnonzero(alike)
+
+
+class Replayer:
+    """`policy` plays `settings.role` against `settings.partner`, in `n_rows` games at once."""
+
+    def __init__(self, policy: Policy, settings: SignallingSettings, n_rows: int, seed: int):
+        self._sides = [settings.replace(role=role, partner=None) for role in ROLES]
+        own, partner = ROLES.index(settings.role), settings.partner
+        if partner is None:
+            partner = settings.usual_bob if own == ALICE else "greedy"
+        self._policies, listener = {own: policy}, settings.usual_bob
+        if isinstance(partner, str) and partner in BOBS:
+            listener = partner  # The kernels play him, as they do for `evaluate`.
+        else:
+            self._policies[1 - own] = companion(partner, self._sides[1 - own], as_it_is=True)
+        self._games = Conversations(settings, n_rows, listener)
+        self._checks = [ActionCheck(form.space()) for form in self._games.forms]
+        self._actors = {
+            player: each.start(self._sides[player], n_rows, (seed + player) % 2**32)
+            for player, each in self._policies.items()
+        }
+
+    def replay(self, episode: np.uint64, conversation: int, streams: Streams) -> Replays:
+        """A conversation of the episode, with a new belief for Alice from each of `streams`.
+
+        Nothing but her messages can then link her belief to Bob's action, so whatever his action
+        tells about them, they caused.
+        """
+        n_rows = len(self._games.everyone)
+        history: list[Floats] = []
+        batches = [
+            self._play(episode, conversation, np.resize(streams[start:][:n_rows], n_rows), history)
+            for start in range(0, len(streams), n_rows)
+        ]
+        return Replays(*(np.vstack(part)[: len(streams)] for part in zip(*batches, strict=True)))
+
+    def _play(
+        self, episode: np.uint64, conversation: int, streams: Streams, history: list[Floats]
+    ) -> Replays:
+        games, everyone = self._games, self._games.everyone
+        games.seed(everyone, np.full(len(everyone), episode))
+        games.begin_episodes(everyone)
+        self._retell(conversation, streams, history)
+        _redraw_beliefs(games.games, _cases_like_the_dealt(games.games), streams)
+        for _ in range(games.settings.rounds):
+            games.speak(everyone, self._ask(ALICE, streams))
+        messages = games.observe(BOB, everyone)
+        if BOB in self._actors:
+            games.respond(everyone, self._ask(BOB, streams))
+        planes, choices = games.games.planes, games.games.states["choice"][:, None]
+        actions = choices.copy() if games.settings.loss == "regret" else np.sqrt(planes[:, VIEW])
+        return Replays(planes[:, BELIEF].copy(), messages, actions)
+
+    def _retell(self, n_conversations: int, streams: Streams, history: list[Floats]) -> None:
+        """The earlier conversations, in which Alice says in every replay what she did in the first.
+
+        Bob's trust is then the same in all. A player who remembers is shown each step.
+        """
+        games, everyone, rounds = self._games, self._games.everyone, self._games.settings.rounds
+        for step in range(n_conversations * rounds):
+            if step == len(history):
+                history.append(self._ask(ALICE, streams)[0].copy())
+            elif self._policies[ALICE].remembers:
+                self._ask(ALICE, streams)
+            games.speak(everyone, np.tile(history[step], (len(everyone), 1)))
+            if (step + 1) % rounds == 0:
+                if BOB in self._policies and self._policies[BOB].remembers:
+                    self._ask(BOB, streams)
+                games.respond(everyone)
+                games.begin_next_conversations()
+
+    def _ask(self, player: int, streams: Streams) -> Floats:
+        games, check = self._games, self._checks[player]
+        seen = games.observe(player, games.everyone)
+        first, active = begins(self._sides[player], seen), np.ones(len(seen), np.bool_)
+        # The replays share their episode, but each needs chance of its own.
+        batch = Batch(seen, first, active, games.policy_streams(player) ^ streams)
+        actions = check.many(self._actors[player](batch), active.shape)
+        if (outside := check.outside(actions)).any():
+            check.refuse(actions[outside.argmax()], ROLES[player])
+        return games.forms[player].as_rows(actions)
