@@ -1,0 +1,215 @@
+"""Write the pages of the manual that come from the code: `python scripts/docs.py`."""
+
+import ast
+import importlib
+import inspect
+import itertools
+import re
+import textwrap
+from pathlib import Path
+
+import fishworld
+from fishworld import errors, registry
+from fishworld.training.settings import TrainingSettings
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+NOTICE = "<!-- Written by `python scripts/docs.py`. Edit the code, and run that again. -->"
+LINE_WIDTH = 88
+
+# Any other name of the package is listed under "More", so that none is missed.
+SECTIONS = {
+    "Environments": "ids parallel_env env signalling_env signalling_parallel_env Simulator",
+    "Policies": "policy baselines.make Policy Batch",
+    "Measuring": "evaluate benchmark analyse cross_play record watch",
+    "Training": "train resume",
+    "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
+    "A world of your own": "register game check_game Game Settings GridSettings setting NumpyEnv "
+    "BatchedEnv Tracks Renderer RETURN SEARCH_TIME",
+    "Information, in `fishworld.information`": "information.*",
+}
+RESULTS = (
+    "evaluation.results:Result",
+    "evaluation.results:Estimate",
+    "evaluation.analysis:Analysis",
+    "envs.signalling.analysis:SignallingAnalysis",
+    "envs.signalling.cross_play:CrossPlay",
+    "protocols:Timestep",
+)
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
+    )
+
+
+def page(*blocks):
+    return "\n\n".join(block for block in (NOTICE, *blocks) if block) + "\n"
+
+
+def code(value):
+    if isinstance(value, list):
+        return "an array"
+    return f'`"{value}"`' if isinstance(value, str) else f"`{value!r}`"
+
+
+def allowed(field):
+    choices, within = field.metadata["choices"], field.metadata["within"]
+    if choices:
+        return ", ".join(map(code, choices))
+    return " to ".join(f"{end:,.13g}" for end in within) if within else ""
+
+
+def settings_section(kind, env_ids):
+    fields = [field for field in kind.declared() if field.name in inspect.get_annotations(kind)]
+    rows = [
+        [f"`{field.name}`", code(field.default), allowed(field), field.metadata["meaning"]]
+        for field in fields
+    ]
+    users = ", ".join(f"`{name}`" for name in env_ids)
+    return rows and [
+        "## " + re.sub(r"(?<=.)([A-Z])", r" \1", kind.__name__).capitalize(),
+        f"These are settings of {users}.",
+        table(["Setting", "Default", "Allowed", "Meaning"], rows),
+    ]
+
+
+def settings_page():
+    users, changes = {}, []
+    for env in fishworld.ids():
+        registration = registry.lookup(env)
+        if not isinstance(registration.source, str):
+            continue  # A user's game.
+        for kind in reversed(registration.game.settings.__mro__):
+            if issubclass(kind, fishworld.Settings):
+                users.setdefault(kind, []).append(env)
+        changed = (f"`{name}` is {code(value)}" for name, value in registration.defaults.items())
+        changes.append([f"`{env}`", ", ".join(changed) or "nothing"])
+    users[TrainingSettings] = ["fishworld.train"]
+    return page(
+        "# Settings",
+        'Every setting is a keyword, as in `gym.make("Fishworld-v0", n_fish=95)`, and a flag of '
+        "the commands,\nas in `--n-fish 95`. A value that is not allowed raises an error that "
+        "names the setting. Where two tables\nhave a setting of an id, the later one holds.",
+        *itertools.chain(*itertools.starmap(settings_section, users.items())),
+        "## What each id changes",
+        "An id is a game with some defaults of its own. Your keywords override them.",
+        table(["Id", "Changes"], changes),
+    )
+
+
+def signature(name, function, bound=False):
+    """A function's call, with types as its source spells them, and wrapped if it is long."""
+    node, parts = definition(function), []
+    types = {
+        each.arg: f": {ast.unparse(each.annotation)}"
+        for each in ast.walk(node.args)
+        if isinstance(each, ast.arg) and each.annotation
+    }
+    for each in list(inspect.signature(function).parameters.values())[bound:]:
+        if each.kind == each.KEYWORD_ONLY and not any(part.startswith("*") for part in parts):
+            parts.append("*")
+        stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
+        default = "" if each.default is each.empty else f" = {each.default!r}"
+        parts.append(f"{stars}{each.name}{types.get(each.name, '')}{default}".replace("'", '"'))
+    returns = ast.unparse(node.returns).strip("'")
+    ending = "" if returns in ("None", "Any") else f" -> {returns}"
+    if len(line := f"{name}({', '.join(parts)}){ending}") <= LINE_WIDTH:
+        return line
+    return f"{name}(\n" + "".join(f"    {part},\n" for part in parts) + f"){ending}"
+
+
+def definition(value):
+    return ast.parse(textwrap.dedent(inspect.getsource(value))).body[0]
+
+
+def members(node):
+    """A list item for each public attribute, property and method that a class defines."""
+    for member, following in itertools.pairwise([*node.body, None]):
+        if isinstance(member, ast.FunctionDef):
+            name, text = member.name, ast.get_docstring(member)
+            decorators = " ".join(map(ast.unparse, member.decorator_list))
+            if ".setter" in decorators:
+                continue
+            for each in ast.walk(member.args):
+                each.annotation = None
+            arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(member.args))
+            shown = name if "property" in decorators else f"{name}({arguments})"
+        elif isinstance(member, ast.AnnAssign | ast.Assign):
+            target = member.target if isinstance(member, ast.AnnAssign) else member.targets[0]
+            name = shown = ast.unparse(target)
+            after = getattr(following, "value", None) if isinstance(following, ast.Expr) else None
+            text = inspect.cleandoc(after.value) if isinstance(after, ast.Constant) else None
+        else:
+            continue
+        if not name.startswith("_"):
+            yield f"- `{shown}`" + (f": {' '.join(text.split())}" if text else "")
+
+
+def entry(name, value, made_by_users=True):
+    heading = f"### `{name.rpartition('.')[2]}`"
+    if not (inspect.isclass(value) or inspect.isfunction(value)):
+        return [heading, f"The constant `{value!r}`."]
+    node, call, listed = definition(value), None, ""
+    if inspect.isfunction(value):
+        call = signature(name, value)
+    else:
+        listed = "\n".join(members(node))
+        source = getattr(getattr(value.__init__, "__code__", None), "co_filename", "")
+        if made_by_users and Path(source).is_relative_to(Path(fishworld.__file__).parent):
+            call = signature(name, value.__init__, bound=True)
+    return [heading, call and f"```py\n{call}\n```", ast.get_docstring(node), listed]
+
+
+def public(pattern):
+    package, _, name = f"fishworld.{pattern}".rpartition(".")
+    module = importlib.import_module(package)
+    names = module.__all__ if name == "*" else [name]
+    return {f"{package}.{name}": getattr(module, name) for name in names}
+
+
+def reference_page():
+    placed = " ".join(SECTIONS.values()).split()
+    others = [
+        name
+        for name in sorted(set(dir(fishworld)) - set(placed))
+        if not name.startswith("_")
+        and getattr(getattr(fishworld, name), "__module__", "").startswith("fishworld.")
+        and name != "import_extra"
+    ]
+    blocks = []
+    for title, patterns in (SECTIONS | {"More": " ".join(others)}).items():
+        blocks += [f"## {title}"] * bool(patterns)
+        for pattern in patterns.split():
+            blocks += itertools.chain(*itertools.starmap(entry, public(pattern).items()))
+    blocks.append("## What the functions return")
+    for home in RESULTS:
+        kind = registry.load(f"fishworld.{home}")
+        blocks += entry(kind.__name__, kind, made_by_users=False)
+    kinds = [kind for kind in vars(errors).values() if inspect.isclass(kind)]
+    rows = [
+        [
+            f"`{kind.__name__}`",
+            ", ".join(f"`{base.__name__}`" for base in kind.__bases__),
+            vars(kind).get("__doc__") or "",
+        ]
+        for kind in kinds
+    ]
+    return page(
+        "# API reference",
+        "These are the public names of the package `fishworld`, which also registers every id with "
+        "Gymnasium\nand PettingZoo. Where a function takes `**settings`, they are those of the "
+        "[tables of settings](settings.md).",
+        *blocks,
+        "## Errors",
+        f"{errors.__doc__} They are in `fishworld.errors`.",
+        table(["Error", "Is a", "Meaning"], rows),
+    )
+
+
+PAGES = {"settings.md": settings_page, "reference.md": reference_page}
+
+if __name__ == "__main__":
+    for name, write in PAGES.items():
+        (DOCS / name).write_text(write(), "utf-8", newline="\n")
