@@ -20,7 +20,7 @@ LINE_WIDTH = 88
 SECTIONS = {
     "Environments": "ids parallel_env env signalling_env signalling_parallel_env Simulator",
     "Policies": "policy baselines.make Policy Batch",
-    "Measuring": "evaluate benchmark analyse cross_play record watch",
+    "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario record watch",
     "Training": "train resume",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
     "A world of your own": "register game check_game Game Settings GridSettings setting NumpyEnv "
@@ -30,6 +30,9 @@ SECTIONS = {
 RESULTS = (
     "evaluation.results:Result",
     "evaluation.results:Estimate",
+    "evaluation.benchmarking.scores:Benchmark",
+    "evaluation.benchmarking.scores:Score",
+    "evaluation.trajectories:Trajectory",
     "evaluation.analysis:Analysis",
     "envs.signalling.analysis:SignallingAnalysis",
     "envs.signalling.cross_play:CrossPlay",

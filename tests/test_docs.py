@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import fishworld
-import fishworld
 from fishworld.evaluation.scenarios import SCENARIOS
 from scripts import docs
 

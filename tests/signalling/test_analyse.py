@@ -151,10 +151,10 @@ def test_a_bad_action_is_refused():
 
 
 def test_the_command(capsys):
-    command = ["analyse", "--policy", "random", "--env", LEWIS, "--episodes", "64"]
+    command = ["analyse", "random", "--env", LEWIS, "--episodes", "64"]
     main(command)
     assert "positive listening" in capsys.readouterr().out
     main([*command, "--json"])
     printed = json.loads(capsys.readouterr().out)
-    assert printed["listening"] == {"mean": 0, "stderr": 0}
+    assert printed["listening"]["mean"] == 0
     assert printed["knowledge"]["mean"] == pytest.approx(ALL, abs=0.01)

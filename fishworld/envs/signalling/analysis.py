@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from fishworld.evaluation.results import Estimate, json_number
+from fishworld.evaluation.results import Estimate
 
 _FORMAT = 1
 _NULL_ERRORS = 4
@@ -73,11 +73,8 @@ class SignallingAnalysis:
         ]
 
     def as_json(self) -> dict[str, Any]:
-        def plain(value: Any) -> Any:
-            if isinstance(value, Estimate):
-                return {"mean": value.mean, "stderr": json_number(value.stderr)}
-            return value
-
-        values = {name: plain(value) for name, value in vars(self).items()}
-        counts = {"n_conversations": self.signalling.count, "undersampled": self.undersampled}
-        return {"format": _FORMAT, **values, **counts}
+        values = {
+            name: value.as_json() if isinstance(value, Estimate) else value
+            for name, value in vars(self).items()
+        }
+        return {"format": _FORMAT, **values, "undersampled": self.undersampled}
