@@ -4,6 +4,8 @@ The turn makes four situations one, so a learner needs a quarter of the experien
 then relative too: straight on, right, back, left. No input depends on the size of the world.
 """
 
+from typing import Any
+
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -29,8 +31,6 @@ from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus
 from fishworld.kernels.compiler import Bound
 
-INPUTS = "belief", "unseen", "raw"
-
 _NEAR = 2
 """Cells this far beyond the sensed square are shown one by one."""
 _N_STRIPS = 8
@@ -51,7 +51,9 @@ class Features:
 
     bounds = 0, MAX_COUNT
 
-    def __init__(self, settings: WorldSettings, kind: str, n_rows: int) -> None:
+    def __init__(
+        self, settings: WorldSettings, kind: str, n_rows: int, weights: Any = None
+    ) -> None:
         torus, self.action_space = torus_of(settings), spaces.Discrete[np.int64](N_MOVES)
         self._n_entries = observation_length(torus.sensor_range)
         self._maps = Maps(settings, n_rows, social=kind == "belief")
@@ -63,7 +65,7 @@ class Features:
         self._sighted = None
         if kind == "unseen":
             self._sighted = np.zeros((n_rows, *settings.shape), np.bool_)
-            self._nearby = _by_heading(_nearby(torus.sensor_range)) % settings.shape
+            self._nearby = by_heading(nearby(torus.sensor_range)) % settings.shape
             self.length += self._nearby.shape[1]
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
@@ -90,17 +92,18 @@ def first_bytes(observations: Observation, count: int) -> Observation:
 
 
 def compass_moves(relative: NDArray[np.int64], headings: Rows) -> Rows:
-    return (relative + headings) % N_MOVES
+    """Staying, in a world that allows it, is the same whichever way a fish faces."""
+    return np.where(relative < N_MOVES, (relative + headings) & 3, relative)
 
 
 def _layout(torus: Torus, kind: str) -> FeatureLayout:
     pools = [] if kind == "raw" else _pools(torus.sensor_range)
-    offsets = _by_heading([offset for pool in pools for offset in pool])
+    offsets = by_heading([offset for pool in pools for offset in pool])
     centre = torus.rows // 2, torus.columns // 2
     cells = (offsets + centre) % (torus.rows, torus.columns) @ (padded_width(torus), 1)
     return FeatureLayout(
         entries=np.array(
-            [_entries(torus.sensor_range, heading) for heading in range(N_MOVES)], np.uint32
+            [turned_entries(torus.sensor_range, heading) for heading in range(N_MOVES)], np.uint32
         ),
         n_remembered=0 if kind == "raw" else N_MOVES * (2 * torus.sensor_range + 1) ** 2,
         cells=np.array(cells, np.uint32),
@@ -109,7 +112,7 @@ def _layout(torus: Torus, kind: str) -> FeatureLayout:
     )
 
 
-def _by_heading(offsets: Offsets) -> NDArray[np.int64]:
+def by_heading(offsets: Offsets) -> NDArray[np.int64]:
     """[heading, offset, (down, right)] for offsets from a fish that faces north."""
     turned = [np.array(offsets, np.int64).reshape(-1, 2)]
     for _ in range(N_MOVES - 1):
@@ -117,12 +120,12 @@ def _by_heading(offsets: Offsets) -> NDArray[np.int64]:
     return np.array(turned)
 
 
-def _nearby(sensor_range: int) -> Offsets:
+def nearby(sensor_range: int) -> Offsets:
     span = range(-sensor_range - _NEAR, sensor_range + _NEAR + 1)
     return [(down, right) for down in span for right in span]
 
 
-def _entries(sensor_range: int, heading: int) -> NDArray[np.int64]:
+def turned_entries(sensor_range: int, heading: int) -> NDArray[np.int64]:
     """The neighbours' planes as a fish with this heading sees them, then the "none" flag."""
     side = 2 * sensor_range + 1
     planes = np.arange(N_PLANES * side**2).reshape(N_PLANES, side, side)
@@ -141,7 +144,7 @@ def _pools(sensor_range: int) -> list[Offsets]:
     return [
         *(
             [(down, right)]
-            for down, right in _nearby(sensor_range)
+            for down, right in nearby(sensor_range)
             if max(abs(down), abs(right)) > sensor_range
         ),
         *([(down, right) for right in across] for down in distances),
