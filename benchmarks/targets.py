@@ -52,7 +52,7 @@ def rows() -> Iterator[tuple[str, ...]]:
         f"{two:.2f} s",
         f"{one:.2f} s",
     )
-    yield "environments' share of training", "under 20%", f"**{_training_share():.1%}**", "", ""
+    yield "environments' share of stock PPO", "under 20%", f"**{_training_share():.1%}**", "", ""
     cold, *warm = _first_steps()
     yield "first step, warm cache", "1.5 s", f"**{statistics.median(warm):.2f} s**", "", ""
     yield "first step, cold cache", "20 s", f"**{cold:.1f} s**", "", ""
@@ -68,7 +68,7 @@ def _row(what: str, target: float, peer: str, ours: float, theirs: float) -> tup
 
 
 def _training_share() -> float:
-    """Of the wall time of a shortened default run."""
+    """Of the wall time of a shortened run of stock PPO."""
     from fishworld.training.school import SchoolVecEnv
 
     step, spent = SchoolVecEnv.step_wait, []
@@ -83,9 +83,11 @@ def _training_share() -> float:
         tempfile.TemporaryDirectory() as out,
         mock.patch.object(SchoolVecEnv, "step_wait", timed_step),
     ):
-        fishworld.train(f"{out}/warm", steps=1)
+        fishworld.train(f"{out}/warm", steps=1, algorithm="stock-ppo")
         spent.clear()
-        total = wall_seconds(lambda: fishworld.train(f"{out}/timed", steps=1_500_000))
+        total = wall_seconds(
+            lambda: fishworld.train(f"{out}/timed", steps=1_500_000, algorithm="stock-ppo")
+        )
     return sum(spent) / total
 
 

@@ -1,5 +1,6 @@
 """`fishworld train`, which is also `train.py`."""
 
+import gc
 import shlex
 import sys
 import time
@@ -12,7 +13,6 @@ from fishworld.cli.options import RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_table
 from fishworld.errors import BadValueError
 from fishworld.evaluation.plan import MAX_EPISODES
-from fishworld.evaluation.results import with_error
 from fishworld.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ def main(arguments: list[str]) -> None:
             module = ["--env", options.env] if options.env and ":" in options.env else []
             command = shlex.join(["fishworld", "train", "--resume", str(out), *module])
             print(f"The last checkpoint is kept. To continue: {command}", file=sys.stderr)
+        gc.freeze()  # Python would spend a second on torch's objects before it left.
         raise
     from fishworld.training.report import report
 
@@ -77,7 +78,8 @@ def _print(report: "Report") -> None:
     print_table(title, ["policy", measure], [*rows, *bound])
     if report.across_seeds:
         summary = [
-            (label, with_error(estimate.mean, estimate.margin), estimate.count)
+            (label, estimate, "{:.4g} to {:.4g}".format(*estimate.interval_95), estimate.count)
             for label, estimate in report.across_seeds.items()
         ]
-        print_table("Across seeds: mean ± 95% interval", ["policy", measure, "seeds"], summary)
+        header = ["policy", measure, "95% interval", "seeds"]
+        print_table("Across seeds: mean ± standard error", header, summary)

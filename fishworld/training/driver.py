@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from pathlib import Path
@@ -13,13 +13,14 @@ from torch.utils.tensorboard.writer import SummaryWriter
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.evaluation.execution import Workers, progress_bar
-from fishworld.training.checkpoint import Checkpoint
+from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job
 from fishworld.training.report import discard_report
 from fishworld.training.segment import Segment, spent, train_segment
 
 LOCK = ".lock"
+Callback = Callable[[Path, Point], object]
 
 
 @dataclasses.dataclass
@@ -78,7 +79,7 @@ def locked(folders: Iterable[Path]) -> Iterator[None]:
         yield
 
 
-def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
+def drive(runs: Sequence[Run], workers: Workers, progress: bool, callback: Callback | None) -> None:
     with contextlib.ExitStack() as stack:
         submit = stack.enter_context(workers.open(len(runs), processes=True))
         show = stack.enter_context(progress_bar("training", len(runs), progress))
@@ -103,6 +104,8 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool) -> None:
                 for scalar in segment.scalars:
                     logs[run.folder.path].add_scalar(*scalar)
                 logs[run.folder.path].flush()
+                if callback is not None:
+                    callback(run.folder.path, run.checkpoint.curve[-1])
                 if run.progress < 1:
                     waiting.append(run)
         show(len(runs))

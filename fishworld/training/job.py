@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fishworld import registry
+from fishworld.baselines.learned.map_features import MAPS
 from fishworld.baselines.learned.policy import Learned
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.checks import one_of
@@ -16,7 +17,8 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.protocols import SEARCH_TIME, Policy
-from fishworld.training.learner import Learner, Tensors
+from fishworld.training.fast_ppo import quicker_precision
+from fishworld.training.learner import Learner, Tensors, check_device
 from fishworld.training.school import School, SchoolVecEnv
 from fishworld.training.settings import TrainingSettings
 
@@ -26,6 +28,8 @@ _VALIDATION_AGENTS = 1_000
 _LEAST_VALIDATION_EPISODES = 50
 _N_CHECKPOINTS = 20
 _LONGEST_SEGMENT = 5_000_000
+_MOST_FISH_FOR_LUCK = 20
+"""In a crowd the map's odds are too rough to correct for luck with."""
 HORIZON = 64
 
 # Stable-Baselines3's defaults spend 90% of the time in updates. These use large minibatches.
@@ -41,6 +45,14 @@ _RECIPE: dict[str, Any] = {
     "gae_lambda": 0.9,
     "entropy": 0.003,
     "turn_cost": 0.0,
+    "map_rate": 0.12,
+    "luck_correction": 0.0,
+}
+_FAST_RECIPE = {
+    "n_envs": 1024,
+    "learning_rate": 4e-3,
+    "gae_lambda": 0.8,
+    "entropy": 0.002,
 }
 _BY_ALGORITHM: dict[str, dict[str, Any]] = {
     "a2c": {"n_envs": 256},
@@ -57,12 +69,17 @@ class Job:
         """The recipe fills in what `training` leaves open, except for an unused budget."""
         self.settings, self.training = settings, training
         given = {name: value for name, value in training.as_keywords().items() if value is not None}
-        recipe = _RECIPE | self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
+        recipe = _RECIPE | (_FAST_RECIPE if self.is_fast else {})
+        recipe |= self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
         unused = {"steps": None, "minutes": None} if given.keys() & {"steps", "minutes"} else {}
         values: dict[str, Any] = recipe | unused | given
         steps = values["steps"] or int(values["minutes"] * recipe["steps"])  # Roughly.
-        segment = max(steps // _N_CHECKPOINTS, 4 * values["n_envs"] * self.usual_length(), 1)
+        several_episodes = (8 if self.is_fast else 4) * values["n_envs"] * self.usual_length()
+        segment = max(steps // _N_CHECKPOINTS, several_episodes, 1)
         values.setdefault("checkpoint_steps", min(segment, _LONGEST_SEGMENT))
+        if "precision" not in values:
+            check_device(training.device)
+            values["precision"] = quicker_precision(training.device) if self.is_fast else "float32"
         self.training = TrainingSettings(**values)
         self.check()
 
@@ -81,9 +98,23 @@ class Job:
         except (TypeError, ValueError) as error:
             raise RunFolderError(f"{run.path} has damaged settings: {error}") from error
 
+    @property
+    def is_fast(self) -> bool:
+        """Whether it uses the fast PPO, which is for games with `inputs` of their own."""
+        return self.training.algorithm == "ppo" and bool(self.settings.game.inputs)
+
     def recipe(self) -> dict[str, Any]:
         """The defaults that differ for this game."""
-        return {"inputs": next(iter(self.settings.game.inputs), None)}
+        inputs = self.training.inputs or next(iter(self.settings.game.inputs), None)
+        if not (self.is_fast and self._finds_end_searches):
+            return {"inputs": inputs}
+        corrects = inputs in MAPS and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
+        return {"inputs": inputs, "turn_cost": 0.05, "luck_correction": float(corrects)}
+
+    @property
+    def _finds_end_searches(self) -> bool:
+        is_shared = getattr(self.settings, "shared_reward", 0)
+        return self.settings.game.metric == SEARCH_TIME and not is_shared
 
     def usual_length(self) -> int:
         """Of an episode. They begin afresh at a checkpoint, so there must be time for several."""
@@ -97,6 +128,15 @@ class Job:
             one_of("inputs", training.inputs, inputs)
         elif training.inputs or training.turn_cost:
             raise BadValueError(f"inputs and turn_cost do not apply to {self.settings.env}")
+        if (training.precision != "float32" or training.muon_rate) and not self.is_fast:
+            raise BadValueError("bfloat16 and muon_rate are for a fish's algorithm ppo")
+        has_map = self.is_fast and training.inputs in MAPS
+        if (training.informing or training.luck_correction) and not has_map:
+            raise BadValueError("informing and luck_correction need algorithm ppo and inputs map")
+        if training.informing and self.n_agents == 1:
+            raise BadValueError("informing pays fish that learn together: set n_focal above 1")
+        if training.luck_correction and not self._finds_end_searches:
+            raise BadValueError("luck_correction is for worlds in which a find ends a search")
 
     @property
     def roles(self) -> Sequence[str]:
@@ -122,8 +162,9 @@ class Job:
         seeds, learners = sequence.generate_state(len(self.roles)) >> 1, dict[str, Learner]()
         for role, seed in zip(self.roles, seeds.tolist(), strict=True):
             settings, horizon = self.lessons(role, learners)
-            school = School(settings, self.training, self.training.n_envs, self.reward_scale)
-            learners[role] = Learner(SchoolVecEnv(school), self.training, horizon, seed)
+            n_envs = -(-self.training.n_envs // (self.n_agents if self.is_fast else 1))
+            env = SchoolVecEnv(School(settings, self.training, n_envs, self.reward_scale))
+            learners[role] = Learner(env, self.training, None if self.is_fast else horizon, seed)
         return learners
 
     def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError
+from fishworld.training.fast_ppo import FastPPO
 from fishworld.training.school import SchoolVecEnv
 from fishworld.training.settings import TrainingSettings
 
@@ -28,21 +29,27 @@ _EXPLORING_SHARE = 0.2
 """DQN's share of random actions falls from 1 to its final value over this part of the run."""
 
 
+def check_device(device: str) -> None:
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (AssertionError, ImportError, RuntimeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        raise BadValueError(f"torch cannot use device {device!r}: {cause}") from error
+
+
 class Learner:
     def __init__(
-        self, env: SchoolVecEnv, training: TrainingSettings, horizon: int, seed: int
+        self, env: SchoolVecEnv, training: TrainingSettings, horizon: int | None, seed: int
     ) -> None:
-        """`horizon` is how many steps each agent takes between updates."""
-        self._training, self._batch = training, horizon * env.num_envs
-        kept_steps = _REPLAY_STEPS if training.algorithm == "dqn" else horizon
-        n_values = kept_steps * env.num_envs * int(np.prod(env.observation_space.shape or ()))
-        fits_in_memory(f"the experience of n_envs={env.num_envs:,} agents", 8 * n_values)
+        """A stock algorithm's agents take `horizon` steps between updates. None is the fast PPO."""
+        self._training, self._fitter = training, env.school.fitter
         # Stable-Baselines3's own seeding would also reach the generators of unused devices.
         np.random.seed(seed)  # noqa: NPY002
         torch.default_generator.manual_seed(seed)
         if torch.device(training.device).type != "cpu":
             torch.get_device_module(training.device).manual_seed_all(seed)
-        self.model = _new_model(env, training, horizon)
+        self.model: Any = _stock(env, training, horizon) if horizon else FastPPO(env, training)
+        self._batch = horizon * env.num_envs if horizon else self.model.n_frames
         self.model.set_logger(Logger(None, []))
         self.model.action_space.seed(seed)
         env.seed(seed)
@@ -69,6 +76,8 @@ class Learner:
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
             raise BadValueError(f"training diverged at learning_rate {rate:g}; use a lower one")
         losses = {name: float(value) for name, value in model.logger.name_to_value.items()}
+        if self._fitter:
+            losses |= self._fitter.update(training.map_rate * (1 - progress))
         return model.num_timesteps - before, losses
 
     def actor_weights(self) -> Tensors:
@@ -79,7 +88,8 @@ class Learner:
             modules = list(policy.q_net.q_net)
             weights["exploration"] = torch.tensor(_FINAL_EXPLORATION)
         else:
-            modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+            shared = policy.features_extractor.children()
+            modules = [*shared, *policy.mlp_extractor.policy_net, policy.action_net]
         if isinstance(self.model, RecurrentPPO):
             lstm = policy.lstm_actor
             weights["lstm.weight"] = torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]).T
@@ -90,34 +100,42 @@ class Learner:
         for number, layer in enumerate(layers):
             name = "head" if layer is layers[-1] else f"hidden.{number}"
             weights[f"{name}.weight"], weights[f"{name}.bias"] = layer.weight.T, layer.bias
-        return _as_arrays(weights)
+        return _as_arrays(weights) | ({"map": self._fitter.weights} if self._fitter else {})
+
+    def _parts(self) -> dict[str, Any]:
+        """Whatever learns. Each has a `state_dict` and an `optimizer`."""
+        return {"": self.model.policy} | ({"map-": self._fitter} if self._fitter else {})
 
     def snapshot(self) -> Tensors:
-        """Every network and the optimiser."""
-        policy = self.model.policy
-        tensors = {f"network/{name}": value for name, value in policy.state_dict().items()}
-        for number, state in policy.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimiser/{number}/{name}": value for name, value in state.items()}
+        """Every network and optimiser."""
+        tensors = {}
+        for kind, part in self._parts().items():
+            tensors |= {f"{kind}network/{name}": value for name, value in part.state_dict().items()}
+            for number, state in part.optimizer.state_dict()["state"].items():
+                tensors |= {f"{kind}optimiser/{number}/{k}": value for k, value in state.items()}
         return _as_arrays(tensors)
 
     def restore(self, snapshot: Mapping[str, NDArray[Any]]) -> None:
-        policy = self.model.policy
-        network, optimiser = {}, policy.optimizer.state_dict()
-        for path, array in snapshot.items():
-            group, *number, name = path.split("/")
-            if group == "network":
-                network[name] = torch.tensor(array)
-            else:
-                optimiser["state"].setdefault(int(number[0]), {})[name] = torch.tensor(array)
-        policy.load_state_dict(network)
-        policy.optimizer.load_state_dict(optimiser)
+        for kind, part in self._parts().items():
+            network, optimiser = {}, part.optimizer.state_dict()
+            for path, array in snapshot.items():
+                group, *number, name = path.split("/")
+                if group == f"{kind}network":
+                    network[name] = torch.tensor(array)
+                elif group == f"{kind}optimiser":
+                    optimiser["state"].setdefault(int(number[0]), {})[name] = torch.tensor(array)
+            part.load_state_dict(network)
+            part.optimizer.load_state_dict(optimiser)
 
 
 def _as_arrays(tensors: Mapping[str, torch.Tensor]) -> Tensors:
     return {name: value.detach().cpu().numpy().copy() for name, value in tensors.items()}
 
 
-def _new_model(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
+def _stock(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
+    kept_steps = _REPLAY_STEPS if training.algorithm == "dqn" else horizon
+    n_values = kept_steps * env.num_envs * int(np.prod(env.observation_space.shape or ()))
+    fits_in_memory(f"the experience of n_envs={env.num_envs:,} agents", 8 * n_values)
     network: dict[str, Any] = {
         "net_arch": [training.hidden] * 2,
         "activation_fn": torch.nn.ReLU,
@@ -151,7 +169,7 @@ def _new_model(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
     while horizon * env.num_envs % minibatch == 1:  # A lone sample's advantage has no spread.
         minibatch += 1
     common |= {"n_steps": horizon, "batch_size": minibatch, "n_epochs": training.epochs}
-    if training.algorithm == "ppo":
+    if training.algorithm != "recurrent-ppo":
         return PPO("MlpPolicy", **common)
     network["lstm_hidden_size"] = training.hidden
     return RecurrentPPO("MlpLstmPolicy", **common)

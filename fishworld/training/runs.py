@@ -17,13 +17,13 @@ from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import Scenario, world_of
-from fishworld.training.driver import LOCK, Run, drive, locked
+from fishworld.training.driver import LOCK, Callback, Run, drive, locked
 from fishworld.training.job import Job
 from fishworld.training.segment import first_checkpoint
 from fishworld.training.settings import TrainingSettings
 
 MAX_SEEDS = 100
-CHANGEABLE = ("steps", "minutes", "device", "threads")
+CHANGEABLE = ("steps", "minutes", "device", "threads", "precision")
 """The settings that a resumed run may change."""
 _PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
@@ -39,12 +39,15 @@ def train(
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
+    callback: Callback | None = None,
     **settings: Any,
 ) -> list[Path]:
     """Train in the new folder `out`, or with `seeds` in one subfolder each.
 
     Returns the run folders. `settings` are those of the environment and of `TrainingSettings`.
+    After each checkpoint, `callback` gets its run folder and the new point of its curve.
     """
+    _check_callback(callback)
     out, pool = Path(out).expanduser(), Workers(workers, ray)
     _check_unused(out)
     given = settings | {"scenario": scenario}
@@ -73,7 +76,7 @@ def train(
                 for file in (*run.folder.path.glob("*.safetensors"), run.folder.path / DESCRIPTION):
                     file.unlink(missing_ok=True)
             raise
-        drive(runs, pool, progress)
+        drive(runs, pool, progress, callback)
     return [run.folder.path for run in runs]
 
 
@@ -84,6 +87,7 @@ def resume(
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
+    callback: Callback | None = None,
     **changes: Any,
 ) -> list[Path]:
     """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it.
@@ -91,6 +95,7 @@ def resume(
     `env="module:Id"` imports a game of your own. If a run of format 1 has lost the runs that it
     was trained among, name their new place as `others` or `partner`.
     """
+    _check_callback(callback)
     out, pool = Path(folder).expanduser(), Workers(workers, ray)
     training = {name: changes.pop(name) for name in CHANGEABLE if name in changes}
     if "steps" in training or "minutes" in training:
@@ -107,7 +112,7 @@ def resume(
             first_checkpoint(run.job)  # Fail now, before any file changes.
         for run in runs:
             run.describe()
-        drive(runs, pool, progress)
+        drive(runs, pool, progress, callback)
     return paths
 
 
@@ -144,6 +149,11 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
         raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
     training = TrainingSettings(**{name: values[name] for name in values if name in ours})
     return Job.of(settings.with_policies(absolute), training)
+
+
+def _check_callback(callback: object) -> None:
+    if callback is not None and not callable(callback):
+        raise BadTypeError(f"callback must be a function of a folder and a point, not {callback!r}")
 
 
 def _check_device(training: TrainingSettings, pool: Workers) -> None:

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from fishworld.actions import ActionCheck
+from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.policy import features_for
 from fishworld.envs.making import make_env
 from fishworld.kernels.streams import environment_streams
 from fishworld.protocols import REFUSED, SKIP, Mask
+from fishworld.training.map_fitting import MapFitter
 from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers.sb3 import OneObjectVecEnv
 
@@ -29,6 +31,9 @@ class School:
         self.env = env = make_env(settings, n_envs, live=True)
         self.n_rows, self.reward_scale = n_envs * env.n_agents, reward_scale
         self.features = features_for(settings, training.inputs, self.n_rows)
+        self.fitter: Any = None
+        if isinstance(self.features, MapFeatures):
+            self.fitter = MapFitter(self.features, env)
         self._timestep, self._turn_cost = env.new_timestep(), training.turn_cost
         self._headings = np.zeros(self.n_rows, np.int64)
         self._check = ActionCheck(env.action_space, env.action_help)
@@ -44,6 +49,8 @@ class School:
         """These agents' inputs. Each must be shown each of its observations once."""
         observations = self._timestep.observations.take(rows, axis=0)
         inputs, self._headings[rows] = self.features(observations, rows)
+        if self.fitter is not None:
+            self.fitter.watch(rows)
         return inputs  # type: ignore[no-any-return]
 
     def step(self, rows: Rows, actions: NDArray[Any], on_done: int) -> tuple[Singles, Mask, Mask]:

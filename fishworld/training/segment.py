@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from fishworld.errors import BadValueError
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.job import Job
-from fishworld.training.learner import Learner
+from fishworld.training.learner import Learner, check_device
 from fishworld.training.settings import TrainingSettings
 
 Scalars = list[tuple[str, float, int]]
@@ -48,7 +47,8 @@ def train_segment(job: Job, start: Checkpoint) -> Segment:
     training, steps = job.training, start.steps
     origin = time.monotonic() - start.seconds
     scalars: Scalars = []
-    gc.collect()  # The last segment's learners refer to one another, and may hold gigabytes.
+    if start.seconds > len(start.curve):  # Segments of under a second cannot have filled much.
+        gc.collect()  # The last one's learners refer to one another, and may hold gigabytes.
     with _torch_set_up(training):
         learners = job.learners(steps)
         for role, learner in learners.items():
@@ -79,11 +79,7 @@ def _checkpoint_of(learners: dict[str, Learner], curve: list[Point]) -> Checkpoi
 
 @contextlib.contextmanager
 def _torch_set_up(training: TrainingSettings) -> Iterator[None]:
-    try:
-        torch.zeros(1, device=training.device).cpu()
-    except (AssertionError, ImportError, RuntimeError) as error:
-        cause = str(error).splitlines()[0][:200]
-        raise BadValueError(f"torch cannot use device {training.device!r}: {cause}") from error
+    check_device(training.device)
     distribution = torch.distributions.Distribution
     threads, validating = torch.get_num_threads(), distribution._validate_args
     torch.set_num_threads(training.threads)

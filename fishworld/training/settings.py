@@ -5,7 +5,8 @@ import dataclasses
 from fishworld.errors import BadTypeError
 from fishworld.settings import Settings, setting
 
-ALGORITHMS = ("ppo", "a2c", "dqn", "recurrent-ppo")
+ALGORITHMS = ("ppo", "stock-ppo", "a2c", "dqn", "recurrent-ppo")
+PRECISIONS = ("float32", "bfloat16")
 _MOST_STEPS = 10**12
 
 
@@ -14,7 +15,9 @@ class TrainingSettings(Settings):
     """How to learn. A setting that is None takes its value from the game's recipe."""
 
     algorithm: str = setting("ppo", "how to learn", choices=ALGORITHMS)
-    inputs: str = setting(None, "what a fish's network is shown: belief, unseen or raw", parse=str)
+    inputs: str = setting(
+        None, "what a fish is shown: map, map+raw, belief, unseen or raw", parse=str
+    )
     joint: bool = setting(False, "in a game of two roles, both learn together")
     seed: int = setting(0, "seed of the network and of the training episodes", (0, 2**32 - 1))
     steps: int | None = setting(None, "how many agent steps to learn from", (1, _MOST_STEPS))
@@ -30,6 +33,19 @@ class TrainingSettings(Settings):
     gae_lambda: float = setting(None, "how far advantages look ahead", (0.0, 1.0))
     entropy: float = setting(None, "weight of the entropy bonus; it falls to zero", (0.0, 10.0))
     turn_cost: float = setting(None, "in training only, what a fish's turn costs", (0.0, 10.0))
+    muon_rate: float = setting(
+        0.0, "if above 0, the fast PPO's hidden layers learn by Muon, at this rate", (0.0, 1.0)
+    )
+    map_rate: float = setting(None, "the learned map's learning rate at the start", (0.0, 10.0))
+    informing: float = setting(
+        0.0, "in self-play, the pay for each bit that a fish's neighbours learn", (0.0, 1000.0)
+    )
+    luck_correction: float = setting(
+        None, "how much of a find's luck the map takes out of the advantages", (0.0, 1.0)
+    )
+    precision: str = setting(
+        None, "of the fast PPO's sums; by default the quicker", choices=PRECISIONS, parse=str
+    )
     device: str = setting("cpu", "torch's device, such as cpu or cuda")
     threads: int = setting(1, "torch's threads; a run repeats only with as many", (1, 1024))
     checkpoint_steps: int = setting(None, "agent steps between checkpoints", (1, _MOST_STEPS))

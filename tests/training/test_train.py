@@ -45,8 +45,8 @@ def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
     with (out / "curve.csv").open() as file:
         curve = list(csv.DictReader(file))
     log = EventAccumulator(str(out / "tensorboard")).Reload()
-    assert [event.step for event in log.Scalars("validation/mean")] == [40960, 81920]
-    assert [int(point["steps"]) for point in curve] == [40960, 81920]
+    assert [event.step for event in log.Scalars("validation/mean")] == [40960, 80896]
+    assert [int(point["steps"]) for point in curve] == [40960, 80896]
     assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -82,6 +82,8 @@ def test_the_exported_network_computes_what_torch_does(algorithm):
     [
         *({"algorithm": algorithm, "n_focal": 10} for algorithm in ALGORITHMS),
         *({"inputs": inputs} for inputs in ("raw", "unseen")),
+        {"inputs": "map+raw", "n_focal": 10, "informing": 5, "precision": "bfloat16"},
+        {"inputs": "map", "algorithm": "a2c"},
         {"scenario": "school-decoy-v0"},
         {"others": "learned-school"},
     ],
@@ -204,6 +206,10 @@ def test_training_never_overwrites(tmp_path):
         ({"device": "abacus"}, "abacus"),
         ({"seeds": [1, 1]}, "differ"),
         ({"joint": True}, "self-play"),
+        ({"informing": 1}, "n_focal"),
+        ({"informing": 1, "n_focal": 10, "inputs": "belief"}, "inputs map"),
+        ({"precision": "bfloat16", "algorithm": "a2c"}, "ppo"),
+        ({"callback": "print"}, "function"),
         ({"others": "nemo"}, "unknown policy"),
         ({"others": len}, "function"),
         ({"scenario": "pond"}, "alone-v0"),
@@ -229,3 +235,17 @@ def test_a_users_game_trains_resumes_and_evaluates_from_the_command_line(tmp_pat
     result = json.loads((tmp_path / "report.json").read_text())["results"]["learner: seed 1"]
     assert 7 < result["mean"] <= 8  # Chance earns 2.67.
     assert with_error(result["mean"], result["stderr"]) in run(f"evaluate {tmp_path}/seed-1 {game}")
+
+
+def test_a_callback_meets_each_checkpoint_and_can_end_the_run(tmp_path):
+    def note(folder, point):
+        assert Checkpoint.read(RunFolder.open(folder)).curve[-1] == point
+        steps.append(point.steps)
+        if point.steps == 512:
+            raise StopIteration
+
+    steps = []
+    with pytest.raises(StopIteration):
+        fishworld.train(tmp_path, callback=note, checkpoint_steps=256, **TINY)
+    fishworld.resume(tmp_path, callback=note)
+    assert steps == [256, 512, 768, 1024]

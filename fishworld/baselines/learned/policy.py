@@ -40,10 +40,11 @@ class PlainFeatures:
         return chosen + self._start
 
 
-def features_for(settings: Any, inputs: str | None, n_rows: int) -> Any:
+def features_for(settings: Any, inputs: str | None, n_rows: int, weights: Any = None) -> Any:
+    """What turns observations into a network's inputs, and its choices into actions."""
     if inputs is None:
         return PlainFeatures(settings)
-    return settings.game.inputs[inputs](settings, inputs, n_rows)
+    return settings.game.inputs[inputs](settings, inputs, n_rows, weights)
 
 
 def load(run: RunFolder, settings: Any, deterministic: bool) -> "Learned":
@@ -90,7 +91,7 @@ class Learned(Policy):
         self.remembers = self.inputs is not None or "lstm.bias" in self.weights
 
     def features(self, n_rows: int) -> Any:
-        return features_for(self.settings, self.inputs, n_rows)
+        return features_for(self.settings, self.inputs, n_rows, self.weights)
 
     def start(self, settings: Any, n_rows: int, seed: int) -> Acting:
         actor = _LearnedActor(self, n_rows, seed)
@@ -123,7 +124,9 @@ class _OneFish(FishActor):
 
     def __call__(self, batch: Batch) -> NDArray[np.int64]:
         self._batch = batch
-        return super().__call__(batch)
+        super().__call__(batch)
+        return self._actions
 
-    def _choose(self, observations: Any) -> Any:
-        return self._act(self._batch)
+    def _choose(self, observations: Any) -> NDArray[np.int64]:
+        self._actions: NDArray[np.int64] = self._act(self._batch)
+        return self._actions.ravel()[:1]  # Its move.

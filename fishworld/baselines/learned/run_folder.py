@@ -79,6 +79,8 @@ class RunFolder:
             raise RunFolderError(f"{path / DESCRIPTION} is damaged: its env is no plain id")
         fields = {name: description[name] for name in kinds}
         fields["settings"] = _moved(fields["settings"], f"./{COPIES}/", _copies_in(path))
+        if description["version"] == 1 and fields["training"].get("algorithm") == "ppo":
+            fields["training"]["algorithm"] = "stock-ppo"  # The only one that there was.
         return cls(path, **fields)
 
     def describe(self) -> None:

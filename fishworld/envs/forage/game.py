@@ -1,6 +1,8 @@
 """The foraging world, as the rest of the package knows it."""
 
 from fishworld.baselines.foragers import SCRIPTED_FORAGERS
+from fishworld.baselines.learned.forage_features import ForageFeatures
+from fishworld.baselines.learned.map_features import MAPS
 from fishworld.envs.forage.env import ForageEnv
 from fishworld.envs.forage.settings import ForageSettings
 from fishworld.grid.splashes import begins
@@ -12,4 +14,6 @@ FORAGE = Game(
     scripted=SCRIPTED_FORAGERS,
     begins=begins,
     play_out=ForageEnv.play_out,
+    inputs=dict.fromkeys(MAPS, ForageFeatures),
+    training="fishworld.envs.forage.training:ForageJob",
 )

@@ -1,7 +1,8 @@
 """The search world, as the rest of the package knows it."""
 
 from fishworld.baselines.fish import SCRIPTED_FISH
-from fishworld.baselines.learned.features import INPUTS, Features
+from fishworld.baselines.learned.features import Features
+from fishworld.baselines.learned.map_features import MAPS, MapFeatures
 from fishworld.envs.search.env import SearchEnv, play_scripted
 from fishworld.envs.search.settings import SearchSettings
 from fishworld.grid.observation import begins
@@ -25,6 +26,6 @@ SEARCH = Game(
     begins=begins,
     play_out=play_scripted,
     alone=_alone,
-    inputs=dict.fromkeys(INPUTS, Features),
+    inputs=dict.fromkeys(MAPS, MapFeatures) | dict.fromkeys(("belief", "unseen", "raw"), Features),
     training="fishworld.envs.search.training:SearchJob",
 )

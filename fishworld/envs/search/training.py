@@ -1,11 +1,16 @@
 """What is particular to training in the search world."""
 
+from typing import Any
+
 from fishworld.envs.search.env import SearchEnv
 from fishworld.evaluation.bounds import non_social_bound
 from fishworld.training.job import Job
 
 
 class SearchJob(Job):
+    def recipe(self) -> dict[str, Any]:
+        return super().recipe() if self.is_fast else {"inputs": "belief"}
+
     @property
     def baselines(self) -> list[str]:
         return [name for name in super().baselines if name in ("random", "infotaxis", "social")]

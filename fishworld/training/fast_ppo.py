@@ -1,0 +1,223 @@
+"""PPO for fish, on one flat buffer that holds a frame for each step of each searching fish.
+
+Torch multiplies the matrices, in bfloat16 where that is quicker, and `ppo_kernels` does the rest.
+The actor and the critic share their hidden layers, and gradients are not clipped.
+"""
+
+import functools
+import timeit
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch.nn.functional import linear
+
+from fishworld.baselines.learned.network import choices_in
+from fishworld.checks import fits_in_memory
+from fishworld.protocols import RESTART
+from fishworld.training import ppo_kernels
+from fishworld.training.ppo_kernels import FRAME, Singles, Whole
+from fishworld.training.school import SchoolVecEnv
+from fishworld.training.settings import TrainingSettings
+
+HORIZON = 16
+"""A batch has about this many frames for each fish."""
+_ROUND_ROWS = 64
+"""Torch prepares bfloat16 code for each new shape, so few shapes must occur."""
+_LOSSES = "policy_gradient_loss", "value_loss", "entropy_loss"
+
+
+@functools.cache
+def quicker_precision(device: str) -> str:
+    """bfloat16 is several times quicker on processors that have it, and slower on the rest."""
+
+    def seconds(kind: torch.dtype) -> float:
+        inputs, weights = (torch.ones(n, 128, dtype=kind, device=device) for n in (2048, 64))
+        return min(timeit.repeat(lambda: linear(inputs, weights)[0, 0].item(), repeat=9, number=1))
+
+    return "bfloat16" if 1.3 * seconds(torch.bfloat16) < seconds(torch.float32) else "float32"
+
+
+class Trunk(BaseFeaturesExtractor):
+    def __init__(self, space: "spaces.Box[Any]", hidden: int) -> None:
+        super().__init__(space, hidden)
+        self.first = torch.nn.Linear(space.shape[0], hidden)
+        self.second = torch.nn.Linear(hidden, hidden)
+        for layer in (self.first, self.second):
+            layer.register_buffer("momentum", torch.zeros_like(layer.weight))
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.second(self.first(inputs).relu()).relu()  # type: ignore[no-any-return]
+
+
+@torch.no_grad()
+def muon_step(layer: Any, rate: float) -> None:
+    """Step along the momentum, with its singular values brought near 1, and use up the gradient.
+
+    This is `torch.optim.Muon`, which insists on bfloat16 even where that is very slow.
+    """
+    gradient, layer.weight.grad = layer.weight.grad, None
+    step = gradient.lerp(layer.momentum.lerp_(gradient, 0.1), 0.9)
+    step /= step.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = step @ step.T
+        step = step.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), step, beta=3.4445)
+    layer.weight.sub_(step, alpha=rate)
+
+
+class FastPPO(PPO):
+    """It steps the `School` beneath its `VecEnv`, with all of its worlds running."""
+
+    def __init__(self, env: SchoolVecEnv, training: TrainingSettings) -> None:
+        network = {
+            "features_extractor_class": Trunk,
+            "features_extractor_kwargs": {"hidden": training.hidden},
+            "net_arch": [],
+            "optimizer_kwargs": {"fused": True, "betas": (0.9, 0.99), "eps": 1e-6},
+        }
+        # Stable-Baselines3's own buffer stays unused, so it is made tiny.
+        super().__init__(
+            "MlpPolicy",
+            env,
+            n_steps=2,
+            batch_size=2,
+            vf_coef=2,
+            policy_kwargs=network,
+            device=training.device,
+        )
+        self.gamma, self.gae_lambda = training.gamma, training.gae_lambda
+        self.policy.value_net.weight.data *= 0.01
+        self.school, self._training = env.school, training
+        n_fish, width = self.school.n_rows, self.school.features.length
+        self.n_epochs, self.batch_size = training.epochs, min(training.minibatch, HORIZON * n_fish)
+        self.n_frames = round(HORIZON * n_fish / self.batch_size) * self.batch_size
+
+        counts = choices_in(self.action_space)
+        self._edges = np.cumsum([0, *counts])
+        room = self.n_frames + 2 * n_fish + _ROUND_ROWS
+        fits_in_memory(f"the experience of {n_fish:,} fish", 8 * room * (width + training.hidden))
+        self.frames, self.actions = np.zeros(room, FRAME), np.zeros((room, len(counts)), np.int64)
+        precision = getattr(torch, training.precision)
+        self.inputs = torch.zeros(room, width, dtype=precision, device=self.device)
+        # The frames up to `n_stepped` have their reward. The `_rows` fish's frames follow them.
+        self.n_stepped, self._rows = 0, np.zeros(0, np.int64)
+        # With a shared reward, a fish that is no longer active is still paid.
+        self._unfinished, self._n_scenes = np.zeros(n_fish, np.bool_), 0
+
+    def _weights(self) -> list[torch.Tensor]:
+        """Both heads as one layer, padded to a width that multiplies quickly."""
+        policy = self.policy
+        heads = zip(policy.action_net.parameters(), policy.value_net.parameters(), strict=True)
+        padding = -(int(self._edges[-1]) + 1) % 8
+        joined = [torch.cat([a, v, v.new_zeros(padding, *v.shape[1:])]) for a, v in heads]
+        return [w.to(self.inputs.dtype) for w in (*policy.features_extractor.parameters(), *joined)]
+
+    @staticmethod
+    def _outputs(weights: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
+        hidden = linear(linear(inputs, *weights[:2]).relu_(), *weights[2:4]).relu_()
+        return linear(hidden, *weights[4:]).float().cpu()
+
+    @torch.no_grad()
+    def collect_rollouts(self, env: Any, callback: BaseCallback, *unused: Any, **also: Any) -> bool:
+        callback.on_rollout_start()
+        self._acting, self._rng = (
+            self._weights(),
+            np.random.default_rng(torch.randint(2**62, ()).item()),
+        )
+        if self.num_timesteps:  # The last batch's spare frames begin this one.
+            spare = slice(self.n_frames, self.n_stepped + len(self._rows))
+            self.n_stepped -= self.n_frames
+            kept = slice(self.n_stepped + len(self._rows))
+            self.frames[kept], self.actions[kept] = self.frames[spare], self.actions[spare]
+            self.inputs[kept] = self.inputs[spare].clone()
+        else:
+            self.school.begin(np.arange(self.school.env.n_envs))
+            self._choose()
+        while self.n_stepped < self.n_frames:
+            self._step()
+            self._choose()
+        self._estimate_advantages()
+        self.num_timesteps += self.n_frames
+        goes_on = callback.on_step()
+        callback.on_rollout_end()
+        return goes_on
+
+    def _look(self, rows: Whole, start: int) -> Singles:
+        """Put these fish's inputs in the buffer, and return the network's outputs for them."""
+        inputs = self.school.look(rows)
+        self.inputs[start : start + len(rows)].copy_(torch.from_numpy(inputs))
+        stop = start + len(rows) + -len(rows) % _ROUND_ROWS
+        return self._outputs(self._acting, self.inputs[start:stop]).numpy()[: len(rows)]
+
+    def _choose(self) -> None:
+        """Add a frame, with an action, for each active fish."""
+        school = self.school
+        rows = self._rows = np.flatnonzero(school.env.active().ravel() | self._unfinished)
+        new = slice(self.n_stepped, self.n_stepped + len(rows))
+        outputs, frames, actions = self._look(rows, new.start), self.frames[new], self.actions[new]
+        uniforms, work = (
+            self._rng.random(actions.shape, np.float32),
+            np.empty(self._edges[-1], "f4"),
+        )
+        ppo_kernels.sample(outputs, self._edges, uniforms, work, frames, actions)
+        frames["row"] = rows
+        if self._training.informing:
+            self._n_scenes += school.env.n_envs
+            frames["scene"] = self._n_scenes + rows // school.env.n_agents
+            frames["place"] = school.fitter.places[rows]
+            frames["knowledge"] = school.fitter.knowledge(rows)
+
+    def _step(self) -> None:
+        school, rows = self.school, self._rows
+        new = slice(self.n_stepped, self.n_stepped + len(rows))
+        frames, actions = self.frames[new], self.actions[new]
+        rewards, terminated, truncated = school.step(rows, actions, RESTART)
+        if self._training.luck_correction:
+            # Whether a move finds the food is mostly luck, and the map knows the odds.
+            luck = terminated - school.features.maps.records["chances"][rows, actions[:, 0]]
+            rewards += self._training.luck_correction * self.gamma * luck * frames["value"]
+        if truncated.any():
+            last = self._look(rows[truncated], new.stop)
+            rewards[truncated] += self.gamma * last[:, self._edges[-1]]
+        frames["reward"], frames["ended"] = rewards, terminated | truncated
+        self.n_stepped, self._unfinished[rows] = new.stop, ~(terminated | truncated)
+
+    def _estimate_advantages(self) -> None:
+        school, frames = self.school, self.frames[: self.n_stepped + len(self._rows)]
+        later = np.zeros((school.n_rows, 2), np.float32)
+        ppo_kernels.estimate_advantages(frames, self.n_stepped, self.gamma, self.gae_lambda, later)
+        if pay := self._training.informing * school.reward_scale:
+            torus, learned = school.features.layout.torus, np.empty(len(frames), np.float32)
+            ppo_kernels.pay_for_informing(frames, self.n_stepped, torus, pay, later, learned)
+
+    def train(self) -> None:
+        """A minibatch is a slice of the buffer: a few steps of many different worlds."""
+        self._update_learning_rate(self.policy.optimizer)
+        weighting = self.clip_range(1), float(self.ent_coef), float(self.vf_coef)
+        muon_rate = self._training.muon_rate * self.lr_schedule(1) / self._training.learning_rate
+        losses = np.zeros(len(_LOSSES))
+        for _ in range(self.n_epochs):
+            for number in self._rng.permutation(self.n_frames // self.batch_size).tolist():
+                part = slice(number * self.batch_size, (number + 1) * self.batch_size)
+                outputs = self._outputs(self._weights(), self.inputs[part])
+                gradient = torch.zeros_like(outputs)
+                ppo_kernels.loss_gradient(
+                    outputs.detach().numpy(),
+                    self._edges,
+                    self.frames[part],
+                    self.actions[part],
+                    *weighting,
+                    gradient.numpy(),
+                    losses,
+                )
+                self.policy.optimizer.zero_grad()
+                outputs.backward(gradient)
+                for layer in self.policy.features_extractor.children() if muon_rate else ():
+                    muon_step(layer, muon_rate)
+                self.policy.optimizer.step()
+        for name, total in zip(_LOSSES, losses, strict=True):
+            self.logger.record(f"train/{name}", total / (self.n_epochs * self.n_frames))

@@ -1,0 +1,137 @@
+"""The learned map: its geometry, its gradient, and what it may see."""
+
+import numpy as np
+import pytest
+
+import fishworld
+from fishworld.baselines.learned.map_features import MapFeatures
+from fishworld.baselines.learned.map_kernels import BIT, IMPOSSIBLE
+from fishworld.envs.search.env import SearchEnv
+from fishworld.protocols import SKIP
+from fishworld.registry import settings_for
+from fishworld.training.map_fitting import SPACING
+from fishworld.training.school import School
+from fishworld.training.settings import TrainingSettings
+
+STEPS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)])
+WORLDS = [{"size": 25}, {"size": (8, 41)}, {"size": (12, 7), "sensor_range": 1}]
+ONE = np.array([0])
+
+
+def random_weights(features, scale=0.2):
+    return np.random.default_rng(0).normal(0, scale, len(features.terms.rates)).astype(np.float32)
+
+
+def odds(features, row=0):
+    """[down, right] from the fish, which stands at (0, 0)."""
+    (rows, columns, _), logits = features.shape.torus, features.maps.logits[row]
+    grid = np.where(logits == IMPOSSIBLE, 0, 2 ** (logits / BIT)).reshape(rows, -1)
+    assert not grid[:, columns:].any()
+    return np.roll(grid[:, :columns], (-(rows // 2), -(columns // 2)), (0, 1))
+
+
+@pytest.mark.parametrize("world", WORLDS)
+def test_the_map_sums_a_table_around_each_sighting_and_pools_it(world):
+    settings = settings_for("Fishworld-v0", n_fish=30, **world)
+    features, rng = MapFeatures(settings, "map", 1), np.random.default_rng(1)
+    (rows, columns), reach = settings.shape, settings.sensor_range
+    side, cells = 2 * reach + 1, np.indices(settings.shape).transpose(1, 2, 0)
+    table = rng.integers(-BIT // 4, BIT // 4, settings.shape)
+    down, right = features.shape.offsets()
+    features.maps.tables.reshape(-1, features.shape.length)[:] = table[down, right]
+
+    # The same map, kept the plain way: it stays put, and the fish moves over it.
+    logits, place, before = np.zeros(settings.shape), np.zeros(2, int), []
+    for move in [4, *rng.choice(4, 8, p=[0.1, 0.5, 0.3, 0.1])]:
+        observation, place = np.zeros(6 * side**2 + 5, np.uint8), place + STEPS[move]
+        observation[move - 5], seen = 1, []
+        for plane, *cell in rng.integers((1, 0, 0), (6, side, side), (3, 3)):
+            observation[np.ravel_multi_index((plane, *cell), (6, side, side))] += 1
+            seen.append(place + cell - reach)
+        for neighbour in seen + before:
+            logits += np.roll(table, neighbour, (0, 1)) / BIT
+        logits[((cells - place + reach) % settings.shape < side).all(axis=2)] = -np.inf
+        inputs, before = features(observation[None], ONE)[0][0], seen
+
+        belief = np.roll(2**logits / (2**logits).sum(), -place, (0, 1))
+        np.testing.assert_allclose(odds(features) / odds(features).sum(), belief, atol=1e-9)
+        for turn in range(4):
+            ahead = STEPS[(move % 4 + turn) % 4]
+            strip = (reach + 1) * ahead + np.outer(range(-reach, reach + 1), ahead[::-1])
+            mass = belief[strip[:, 0] % rows, strip[:, 1] % columns].sum()
+            assert features.maps.records["chances"][0, turn] == pytest.approx(mass, rel=0.01)
+            density = mass * rows * columns / side
+            squashed = 3 * density / (density + 2) + 0.15 * density**0.5 - 1
+            assert inputs[8 * turn] == pytest.approx(squashed, abs=0.01)
+
+
+def test_turning_the_whole_scene_changes_no_input():
+    rng, settings = np.random.default_rng(0), settings_for("Fishworld-v0", n_fish=40)
+    cells, moves = rng.integers(0, 9, (41, 2)), rng.integers(0, 4, (4, 40))
+    cells[0], lasts = (17, 17), []
+    for turns in range(4):
+        env, look = fishworld.parallel_env(n_fish=40), MapFeatures(settings, "map+raw", 1)
+        look.set_weights(random_weights(look))
+        observations, _ = env.reset(options={"food": cells[0], "positions": cells[1:]})
+        look(observations["fish_0"][None], ONE)
+        for row in (moves + turns) % 4:
+            observations = env.step(dict(zip(env.possible_agents, row, strict=True)))[0]
+            inputs, _ = look(observations["fish_0"][None], ONE)
+        lasts.append(inputs)
+        cells = cells[:, ::-1] * (1, -1) % 25
+    assert lasts[0][0, 125:].sum() > 2
+    assert len(np.unique(lasts[0])) > 80
+    np.testing.assert_allclose(lasts[1:], [lasts[0]] * 3, atol=1e-4)
+
+
+@pytest.mark.parametrize("world", WORLDS[1:])
+def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
+    settings = settings_for("Fishworld-v0", n_fish=20, max_steps=12, **world)
+
+    def played(weights):
+        school, loss = School(settings, TrainingSettings(inputs="map"), 16, 1.0), 0.0
+        school.features.set_weights(weights)
+        school.env.seed(np.ones(16, bool), np.arange(16, dtype=np.uint64))
+        school.begin(np.arange(16))
+        for step, moves in enumerate(np.random.default_rng(0).choice([0, 0, 0, 1, 3], (12, 16))):
+            rows, tracks = np.flatnonzero(school.env.active()), school.env.tracks()
+            school.look(rows)
+            for row in rows[(rows + 1) % SPACING == step % SPACING]:
+                belief = odds(school.features, row)
+                food = (tracks.food[row] - tracks.positions[row, 0]) % settings.shape
+                loss -= np.log2(belief[tuple(food)] / belief.sum())
+            school.step(rows, moves[rows], SKIP)
+        school.begin(np.arange(16))
+        school.look(np.arange(16))
+        school.fitter.update(rate=0.0)
+        return loss, school.fitter.parameters.grad.numpy()
+
+    weights = random_weights(MapFeatures(settings, "map", 1))
+    gradient = played(weights)[1]
+    for direction in np.sign(gradient), np.sign(gradient) * (np.arange(len(gradient)) % 3 == 0):
+        step = 0.01 * direction.astype(np.float32)
+        rise = played(weights + step)[0] - played(weights - step)[0]
+        assert rise == pytest.approx(2 * step @ gradient, rel=0.02)
+        assert rise > 0.1
+
+
+@pytest.mark.parametrize("env", ["Fishworld-v0"])
+@pytest.mark.parametrize("world", [*WORLDS, {"size": 5}, {"size": 1, "sensor_range": 0}])
+def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, world):
+    settings, rng = settings_for(env, **world), np.random.default_rng(0)
+    features = settings.game.inputs["map"](settings, "map+raw", 20)
+    features.set_weights(random_weights(features, scale=30))
+    for density in np.tile([0, 0.01, 0.03, 0.1, 1], 8):
+        observations = rng.integers(0, 256, (20, features.n_entries), np.uint8)
+        observations *= rng.random(observations.shape) < density
+        observations[:10, : (2 * settings.sensor_range + 1) ** 2] = 0
+        observations[::2] %= 27
+        inputs, _ = features(observations, np.arange(20))
+        assert ((features.bounds[0] <= inputs) & (inputs <= features.bounds[1])).all()
+
+
+def test_a_trained_map_fits_any_size_and_is_never_told_of_the_food(tmp_path, monkeypatch):
+    [run] = fishworld.train(tmp_path, size=9, n_envs=16, hidden=8, steps=1024)
+    monkeypatch.delattr(SearchEnv, "state")
+    monkeypatch.setattr(SearchEnv, "tracks", None)
+    assert fishworld.evaluate(run, size=(6, 30), episodes=20).search_times.max() > 5
