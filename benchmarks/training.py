@@ -1,13 +1,16 @@
-"""Frames a second of the default recipe, against stock PPO's. Run `python -m benchmarks.training`.
+"""The default recipe's speed against stock PPO's, and how soon it learns.
 
-Each learns from whole batches, without validation. Times are the CPU's, on one thread.
+`python -m benchmarks` times `trainers`. `python -m benchmarks.training` prints the learning table.
 """
 
-import statistics
+import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 
 import torch
 
+import fishworld
 from fishworld.cli.output import print_table
 from fishworld.registry import DEFAULT_ID, settings_for
 from fishworld.training.fast_ppo import quicker_precision
@@ -15,42 +18,45 @@ from fishworld.training.job import Job
 from fishworld.training.learner import Learner
 from fishworld.training.settings import TrainingSettings
 
-_ROUNDS = 7
-_SECONDS = 1.0
 _WARMING_STEPS = 300_000
 """Untrained fish wander for long, which makes their episodes unlike those of a whole run."""
+_BUDGETS = 1_800_000, 4_500_000
+_EPISODES = 50_000
 
 
-def _rate(learner: Learner, least_steps: int = 1) -> float:
-    start, steps = time.process_time(), 0
-    while (seconds := time.process_time() - start) < _SECONDS or steps < least_steps:
-        steps += learner.learn_batch(0.0)[0]
-    return steps / seconds
-
-
-def main() -> None:
+def trainers() -> dict[str, Callable[[], int]]:
+    """Each learns from one batch, without validation, and returns its number of frames."""
     torch.set_num_threads(1)
     torch.distributions.Distribution.set_default_validate_args(False)  # As `train` does.
-    trainers = {"stock PPO": TrainingSettings("stock-ppo")}
-    trainers["default, float32"] = TrainingSettings(precision="float32")
-    if quicker_precision("cpu") == "bfloat16":
-        trainers["default, bfloat16"] = TrainingSettings(precision="bfloat16")
-    learners = [
-        Job.of(settings_for(DEFAULT_ID), training).learners(0)["fish"]
-        for training in trainers.values()
-    ]
-    for learner in learners:
-        _rate(learner, _WARMING_STEPS)
-    rounds = [[_rate(learner) for learner in learners] for _ in range(_ROUNDS)]
-    medians = [statistics.median(rates) for rates in zip(*rounds, strict=True)]
-    rows = [
-        (name, f"{rate:,.0f}", f"{rate / medians[0]:.2f}")
-        for name, rate in zip(trainers, medians, strict=True)
-    ]
-    print_table(f"Medians of {_ROUNDS} rounds in turn", ["trainer", "frames/s", "x stock"], rows)
-    if len(trainers) < 3:
-        print("bfloat16 is slower than float32 on this processor, so it is left out.")
+    chosen = {"stock PPO": TrainingSettings("stock-ppo")}
+    for precision in dict.fromkeys(["float32", quicker_precision("cpu")]):
+        chosen[f"default, {precision}"] = TrainingSettings(precision=precision)
+    batches: dict[str, Callable[[], int]] = {}
+    for name, training in chosen.items():
+        learner = Job.of(settings_for(DEFAULT_ID), training).learners(0)["fish"]
+        batches[name], n_steps = partial(_batch, learner), 0
+        while n_steps < _WARMING_STEPS:
+            n_steps += _batch(learner)
+    return batches
+
+
+def _batch(learner: Learner) -> int:
+    return learner.learn_batch(progress=0.0)[0]
+
+
+def _run(steps: int, seed: int, episodes: int) -> tuple[str, ...]:
+    with tempfile.TemporaryDirectory() as out:
+        start = time.process_time()
+        fishworld.train(out, steps=steps, seed=seed)
+        seconds = time.process_time() - start
+        result = fishworld.evaluate(out, episodes=episodes, workers=1)
+    return f"{steps:,}", str(seed), f"{seconds:.1f}", str(result)
 
 
 if __name__ == "__main__":
-    main()
+    _run(1, 0, 1)  # Loads or compiles the kernels.
+    print_table(
+        f"Whole runs, with validation. {_EPISODES:,} worlds: mean ± standard error",
+        ["steps", "seed", "CPU seconds", "search time"],
+        [_run(steps, seed, _EPISODES) for steps in _BUDGETS for seed in range(3)],
+    )

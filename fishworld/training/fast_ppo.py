@@ -124,10 +124,8 @@ class FastPPO(PPO):
     @torch.no_grad()
     def collect_rollouts(self, env: Any, callback: BaseCallback, *unused: Any, **also: Any) -> bool:
         callback.on_rollout_start()
-        self._acting, self._rng = (
-            self._weights(),
-            np.random.default_rng(torch.randint(2**62, ()).item()),
-        )
+        self._acting = self._weights()
+        self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
         if self.num_timesteps:  # The last batch's spare frames begin this one.
             spare = slice(self.n_frames, self.n_stepped + len(self._rows))
             self.n_stepped -= self.n_frames
@@ -197,7 +195,7 @@ class FastPPO(PPO):
     def train(self) -> None:
         """A minibatch is a slice of the buffer: a few steps of many different worlds."""
         self._update_learning_rate(self.policy.optimizer)
-        weighting = self.clip_range(1), float(self.ent_coef), float(self.vf_coef)
+        weighting = self.clip_range(1), float(self.ent_coef), float(self.vf_coef)  # type: ignore[operator]
         muon_rate = self._training.muon_rate * self.lr_schedule(1) / self._training.learning_rate
         losses = np.zeros(len(_LOSSES))
         for _ in range(self.n_epochs):
@@ -215,7 +213,7 @@ class FastPPO(PPO):
                     losses,
                 )
                 self.policy.optimizer.zero_grad()
-                outputs.backward(gradient)
+                outputs.backward(gradient)  # type: ignore[no-untyped-call]
                 for layer in self.policy.features_extractor.children() if muon_rate else ():
                     muon_step(layer, muon_rate)
                 self.policy.optimizer.step()

@@ -108,7 +108,7 @@ class Learner:
 
     def snapshot(self) -> Tensors:
         """Every network and optimiser."""
-        tensors = {}
+        tensors: dict[str, torch.Tensor] = {}
         for kind, part in self._parts().items():
             tensors |= {f"{kind}network/{name}": value for name, value in part.state_dict().items()}
             for number, state in part.optimizer.state_dict()["state"].items():

@@ -146,7 +146,7 @@ class MapFitter:
 
     @property
     def weights(self) -> Masses:
-        return self.parameters.numpy() * self._features.terms.rates
+        return self.parameters.numpy() * self._features.terms.rates  # type: ignore[no-any-return]
 
     def state_dict(self) -> dict[str, torch.Tensor]:
         return {"parameters": self.parameters}

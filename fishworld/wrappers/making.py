@@ -36,8 +36,8 @@ def new_view(name: str, env: Any, n_rows: int) -> View:
         _refuse_skipping(env)
     if name in _VIEWS:
         return _VIEWS[name](settings, space, n_rows)
-    inputs = name.removesuffix(" features")
-    return FeaturesView(settings, space, n_rows, inputs, _one_agents(env, "action_space"))
+    inputs, _, run = name.partition(" features ")
+    return FeaturesView(settings, space, n_rows, inputs, run, _one_agents(env, "action_space"))
 
 
 def _refuse_skipping(env: Any) -> None:

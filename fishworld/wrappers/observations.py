@@ -1,5 +1,6 @@
 """The public wrappers. Each takes any of our interfaces: Gymnasium, PettingZoo or `Simulator`."""
 
+import os
 from typing import Any
 
 import gymnasium
@@ -8,6 +9,7 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadTypeError
+from fishworld.settings import policy_or_folder
 from fishworld.wrappers.adapters import (
     AECAdapter,
     ParallelAdapter,
@@ -38,13 +40,14 @@ def BeliefMap(env: Any) -> Any:  # noqa: N802
     return _wrap(env, "belief")
 
 
-def Features(env: Any, inputs: str = "belief") -> Any:  # noqa: N802
+def Features(env: Any, inputs: str | None = None, run: str | os.PathLike[str] | None = None) -> Any:  # noqa: N802
     """The inputs of `fishworld train`, turned so that the fish faces up.
 
     Moves become 0 straight on, 1 right, 2 back and 3 left. `inputs` is "raw" for the neighbours
-    alone; "unseen" adds memories of what the fish sensed; "belief" adds a `social` fish's belief.
+    alone; "unseen" adds memories of what the fish sensed; "belief", the default, adds a `social`
+    fish's belief. With `run`, a run folder or a shipped name, they are that run's, with its map.
     """
-    return _wrap(env, f"{inputs} features")
+    return _wrap(env, f"{inputs or ''} features {policy_or_folder(run) or ''}")
 
 
 def _wrap(env: Any, name: str) -> Any:

@@ -244,7 +244,7 @@ def test_a_longer_observation_adds_the_turned_food_and_a_stayer_keeps_its_inputs
     assert stayed[:-34].any()
 
 
-@pytest.mark.parametrize("inputs", ["map", "beliefs", None])
+@pytest.mark.parametrize("inputs", ["sonar", "beliefs", 7])
 def test_features_refuse_inputs_that_they_cannot_make(inputs):
     with pytest.raises(ValueError, match="inputs must be one of 'belief', 'unseen', 'raw'"):
         Features(gym.make("Fishworld-v0"), inputs)

@@ -1,17 +1,21 @@
 """The learned map: its geometry, its gradient, and what it may see."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import fishworld
 from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import BIT, IMPOSSIBLE
+from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.envs.search.env import SearchEnv
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
 from fishworld.training.map_fitting import SPACING
 from fishworld.training.school import School
 from fishworld.training.settings import TrainingSettings
+from fishworld.wrappers import Features
 
 STEPS = np.array([(-1, 0), (0, 1), (1, 0), (0, -1), (0, 0)])
 WORLDS = [{"size": 25}, {"size": (8, 41)}, {"size": (12, 7), "sensor_range": 1}]
@@ -115,7 +119,7 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
         assert rise > 0.1
 
 
-@pytest.mark.parametrize("env", ["Fishworld-v0"])
+@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForage-v0"])
 @pytest.mark.parametrize("world", [*WORLDS, {"size": 5}, {"size": 1, "sensor_range": 0}])
 def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, world):
     settings, rng = settings_for(env, **world), np.random.default_rng(0)
@@ -135,3 +139,23 @@ def test_a_trained_map_fits_any_size_and_is_never_told_of_the_food(tmp_path, mon
     monkeypatch.delattr(SearchEnv, "state")
     monkeypatch.setattr(SearchEnv, "tracks", None)
     assert fishworld.evaluate(run, size=(6, 30), episodes=20).search_times.max() > 5
+
+
+def test_the_wrapper_shows_what_a_runs_network_saw(tmp_path):
+    [run] = fishworld.train(tmp_path, size=15, n_envs=16, hidden=8, steps=4096)
+    weights, fish = (
+        RunFolder.open(run).read_tensors("fish"),
+        fishworld.baselines.make(run, deterministic=True),
+    )
+
+    def network(inputs):
+        for layer in ("hidden.0", "hidden.1"):
+            inputs = np.maximum(inputs @ weights[f"{layer}.weight"] + weights[f"{layer}.bias"], 0)
+        return (inputs @ weights["head.weight"] + weights["head.bias"]).argmax(-1)
+
+    assert weights["map"].any()
+    ours = fishworld.policy(network, wrapper=partial(Features, run=run), batched=True)
+    results = [fishworld.evaluate(each, size=15, episodes=30) for each in (ours, fish)]
+    assert (results[0].search_times == results[1].search_times).mean() > 0.9  # But for near ties.
+    with pytest.raises(ValueError, match="learned first"):
+        Features(fishworld.Simulator(1), inputs="map")

@@ -67,7 +67,7 @@ def neighbour_starts(shape: TableShape) -> Whole:
     own_down, own_right = ROW_STEP[own.clip(max=NO_MOVE)], COLUMN_STEP[own.clip(max=NO_MOVE)]
 
     def depth(down: Whole, right: Whole) -> Whole:
-        return np.minimum(reach + 1 - np.maximum(abs(down), abs(right)), _N_DEPTHS - 1)
+        return np.minimum(reach + 1 - np.maximum(abs(down), abs(right)), _N_DEPTHS - 1)  # type: ignore[no-any-return]
 
     origin = down - ROW_STEP[move], right - COLUMN_STEP[move]
     was_seen = (depth(origin[0] + own_down, origin[1] + own_right) > 0) & (own != NO_MOVE)

@@ -122,7 +122,7 @@ class _OneFish(FishActor):
         super().__init__(settings, np.zeros(1, [("stream", np.uint64)]), 0)
         self._act = act
 
-    def __call__(self, batch: Batch) -> NDArray[np.int64]:
+    def __call__(self, batch: Batch) -> Any:
         self._batch = batch
         super().__call__(batch)
         return self._actions
