@@ -19,6 +19,7 @@ DEFAULT_ID = "Fishworld-v0"
 
 # Games are named, not imported, so that importing the package costs no Numba start-up.
 _SEARCH = "fishworld.envs.search.game:SEARCH"
+_TALK = "fishworld.envs.search.game:TALK"
 _FORAGE = "fishworld.envs.forage.game:FORAGE"
 _SIGNALLING = "fishworld.envs.signalling.game:SIGNALLING"
 _DECIDE = {"rounds": 1, "loss": "regret"}
@@ -31,6 +32,7 @@ _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "Fishworld-v0": (_SEARCH, {}),
     "FishworldSolo-v0": (_SEARCH, {"n_fish": 1}),
     "FishworldCrowd-v0": (_SEARCH, {"n_fish": 95}),
+    "FishworldTalk-v0": (_TALK, {}),
     "FishworldForage-v0": (_FORAGE, {}),
     "Signalling-v0": (_SIGNALLING, {}),
     "SignallingDecide-v0": (_SIGNALLING, _DECIDE),

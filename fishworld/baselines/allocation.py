@@ -27,6 +27,7 @@ from fishworld.baselines.memory import (
 from fishworld.baselines.planner_tables import fill_planner_tables, habits
 from fishworld.baselines.scripted import SCRIPTS, Codes, Needs, Script, codes_for
 from fishworld.baselines.tables import OffsetMap
+from fishworld.baselines.talkers import new_talk_memory
 from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
@@ -45,6 +46,10 @@ def _needs(policies: Codes, scripts: Scripts) -> Codes:
     return np.array([script.needs for script in scripts.values()], np.uint8)[policies]
 
 
+def _talks(scripts: Scripts) -> bool:
+    return any(script.needs >= Needs.TALK for script in scripts.values())
+
+
 def _map_shape(torus: Torus, needs: Codes) -> tuple[int, int]:
     return words_in_row(torus), torus.rows if (needs >= Needs.MAP).any() else 0
 
@@ -53,6 +58,7 @@ def bytes_for_memories(settings: WorldSettings, policies: Codes, scripts: Script
     torus, needs = torus_of(settings), _needs(policies, scripts)
     for_memory = POLICY_RECORD.itemsize + 4 * math.prod(_map_shape(torus, needs))
     for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.sensor_range)
+    for_belief *= 3 if _talks(scripts) else 1
     return len(policies) * for_memory + int((needs >= Needs.BELIEF).sum()) * for_belief
 
 
@@ -74,7 +80,7 @@ def new_memories(
     records["belief"] = np.where(believers, believers.cumsum() - 1, NO_BELIEF)
     seen = np.zeros((n_memories, *_map_shape(torus, needs)), np.uint32)
     memories = PolicyStates(torus, records, seen, sensed_windows(torus), wrapped_positions(torus))
-    if not records["observes"].any():
+    if not (records["observes"].any() or (n_memories and _talks(scripts))):
         return memories, None
     n_believers, n_cells = int(believers.sum()), torus.rows * padded_width(torus)
     consulted = [script.tables for code, script in enumerate(scripts.values()) if code in policies]
@@ -84,6 +90,7 @@ def new_memories(
         last_seen=np.zeros((n_believers, observation_length(torus.sensor_range)), np.uint8),
         tables=_tables(settings, consulted if with_tables else ()),
         habits=habits(settings),
+        talk=new_talk_memory(torus, n_believers) if _talks(scripts) else None,
     )
 
 

@@ -17,9 +17,10 @@ from fishworld.grid.observation import (
     next_nonzero,
     plane_start,
 )
+from fishworld.grid.talk_belief import TalkBeliefs
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, wrap
 from fishworld.kernels.compiler import helper, inline
-from fishworld.kernels.vectors import total
+from fishworld.kernels.vectors import copy, total
 
 Cells = NDArray[np.float32]
 
@@ -38,6 +39,7 @@ class Habits(NamedTuple):
     trust: float
     """The share of neighbours that seek the same food."""
     reads_moves: bool
+    trust_in_talk: float
 
 
 class Beliefs(NamedTuple):
@@ -51,6 +53,8 @@ class Beliefs(NamedTuple):
     tables: Cells
     """[table, cell]: see `tables`."""
     habits: Habits
+    talk: TalkBeliefs | None
+    """Only in a world with talk: see `talkers`."""
 
 
 @inline
@@ -63,12 +67,6 @@ def belief_index(torus: Torus, down: int, right: int) -> int:
     """Where the cell at this offset from the fish (at most a lap away) stands in a belief."""
     row = wrap(torus.rows // 2 + down, torus.rows)
     return row * padded_width(torus) + wrap(torus.columns // 2 + right, torus.columns)
-
-
-@inline
-def _copy(source: Cells, target: Cells, count: int) -> None:
-    for cell in range(count):
-        target[cell] = source[cell]
 
 
 @helper
@@ -85,9 +83,9 @@ def _shift(torus: Torus, belief: Cells, scratch: Cells, move: int) -> None:
     """Slide the belief against `move`, so that the fish stays in its centre."""
     width, size = padded_width(torus), len(belief)
     shift = wrap(ROW_STEP[move] * width + COLUMN_STEP[move], size)
-    _copy(belief, scratch, size)
-    _copy(scratch[shift:], belief, size - shift)
-    _copy(scratch, belief[size - shift :], shift)
+    copy(belief, scratch)
+    copy(scratch[shift:], belief)
+    copy(scratch[:shift], belief[size - shift :])
     if COLUMN_STEP[move]:
         # The column that left on one side has slid into the padding, and belongs on the other.
         leaving, entering = (0, torus.columns - 1) if shift == 1 else (torus.columns - 1, 0)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.memory import PolicyState, PolicyStates, memory_of, track
-from fishworld.baselines.scripted import SCRIPTS, Needs, Script
+from fishworld.baselines.scripted import SCRIPTS, TALKERS, Needs, Script
 from fishworld.grid.observation import BLANK, Observation, own_last_move
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
 from fishworld.kernels.compiler import inline, kernel
@@ -23,7 +23,7 @@ def decisions_per_call(torus: Torus, beliefs: Beliefs | None, n_fish: int) -> in
     """How many decisions fit in `WORK_PER_CALL`, even if every fish is in view."""
     work = 64 * sensed_side(torus) + torus.rows + torus.columns
     if beliefs is not None:
-        work += len(beliefs.scratch) * (16 + n_fish)
+        work += len(beliefs.scratch) * (16 + n_fish) * (1 if beliefs.talk is None else 16)
     return max(WORK_PER_CALL // work, 1)
 
 
@@ -61,7 +61,16 @@ def _either(code: int, name: str, script: Script, otherwise: Choose) -> Choose:
     return inline(choose)
 
 
-_choose = chooser(SCRIPTS)
+_choose, _choose_with_talk = chooser(SCRIPTS), chooser(TALKERS)
+
+
+@inline
+def _by_table(
+    talk: Any, memory: PolicyState, beliefs: Any, last_move: int, view: Observation
+) -> int:
+    if talk is None:
+        return _choose(memory, beliefs, last_move, view)
+    return _choose_with_talk(memory, beliefs, last_move, view)
 
 
 @inline
@@ -71,7 +80,9 @@ def decide(
     """The next move. `observation` is read only if the fish's record says that it `observes`."""
     if memory.record.has_map:
         track(memory, last_move)
-    return _choose(memory, beliefs, last_move, observation)
+    if beliefs is None:
+        return _choose(memory, beliefs, last_move, observation)
+    return _by_table(beliefs.talk, memory, beliefs, last_move, observation)
 
 
 @inline

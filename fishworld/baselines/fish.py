@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import new_memories
 from fishworld.baselines.decide import decide_for_rows, decisions_per_call
-from fishworld.baselines.scripted import SCRIPTS, Needs, codes_for
+from fishworld.baselines.scripted import SCRIPTS, TALKERS, Needs, codes_for
 from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.grid.observation import N_FLAGS, Observation, observation_length
 from fishworld.grid.settings import GridSettings
+from fishworld.grid.talk import TalkSettings, parts_of
 from fishworld.grid.torus import NO_MOVE
 from fishworld.kernels.compiler import Bound
 from fishworld.kernels.streams import POLICY, streams_for
@@ -48,7 +49,7 @@ class FishActor(ABC):
         rows = shared.copy()
         rows[~batch.active] = 0
         moves = self._choose(rows)
-        self._advice = moves[0]
+        self._advice = moves.flat[0]
         return moves
 
     def _refuse_turn_taking(self, observation: Observation) -> None:
@@ -102,3 +103,22 @@ class ScriptedFish(Policy):
 
 
 SCRIPTED_FISH = {name: ScriptedFish(name) for name in SCRIPTS}
+
+
+class TalkingActor(ScriptedActor):
+    """Its kernel gives a `talk.choice` for each row."""
+
+    scripts = TALKERS
+
+    def __init__(self, name: str, settings: Any, n_rows: int, seed: int) -> None:
+        if not isinstance(settings, TalkSettings):
+            raise DoesNotFitError(f"this {name} fish needs a world with talk")
+        super().__init__(name, settings, n_rows, seed)
+        self.n_extra_entries += settings.n_message_entries
+        self._width = 2 + settings.lying
+
+    def _choose(self, observations: Observation) -> NDArray[np.int64]:
+        return np.column_stack(parts_of(super()._choose(observations))[: self._width])
+
+
+SCRIPTED_TALKERS = {name: ScriptedFish(name, TalkingActor) for name in TALKERS}

@@ -50,6 +50,7 @@ def habits(settings: WorldSettings) -> Habits:
         missed=1 - settings.observe_prob,
         trust=1 - settings.n_decoys / max(settings.n_fish - 1, 1),
         reads_moves=settings.neighbours == "moves",
+        trust_in_talk=settings.trust,
     )
 
 

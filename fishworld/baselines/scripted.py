@@ -13,6 +13,7 @@ from fishworld.baselines.lookahead import lookahead_move
 from fishworld.baselines.planner import planner_move
 from fishworld.baselines.social import social_move
 from fishworld.baselines.sweep import sweep_move
+from fishworld.baselines.talkers import attentive_choice, babbler_choice, mute_move, talker_choice
 from fishworld.checks import one_of
 
 Codes = NDArray[np.uint8]
@@ -28,6 +29,8 @@ class Needs(IntEnum):
     OBSERVATION = 2
     BELIEF = 3
     """A row of `Beliefs.cells`."""
+    TALK = 4
+    """A talk belief, and a map of common knowledge. It may return a `talk.choice`."""
 
 
 class Script(NamedTuple):
@@ -46,6 +49,13 @@ SCRIPTS = {
     "sweep": Script(sweep_move),
     "planner": Script(planner_move, Needs.BELIEF, tables="planner"),
 }
+TALKERS = SCRIPTS | {
+    "talker": Script(talker_choice, Needs.TALK, tables="planner"),
+    "mute": Script(mute_move, Needs.TALK, tables="planner"),
+    "babbler": Script(babbler_choice, Needs.TALK, tables="planner"),
+    "attentive": Script(attentive_choice, Needs.TALK, tables="planner"),
+}
+"""Those of the search world with talk."""
 
 
 def codes_for(names: Iterable[str], scripts: Mapping[str, Script] = SCRIPTS) -> Codes:

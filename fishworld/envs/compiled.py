@@ -72,12 +72,13 @@ class CompiledWorld(BatchedEnv):
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
         while self._is_slow and self.kernels.decide_ahead(self._state, self._beliefs, self._budget):
             pass
-        return self._step.call(self._state, self._beliefs, actions, out, on_done, reused)  # type: ignore[no-any-return]
+        flat = actions.ravel()
+        return self._step.call(self._state, self._beliefs, flat, out, on_done, reused)  # type: ignore[no-any-return]
 
     def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
         if self._is_slow:
             return super().stepper(actions, out, on_done)
-        arguments = self._state, self._beliefs, actions, out, on_done, True
+        arguments = self._state, self._beliefs, actions.ravel(), out, on_done, True
         return frozen_call(self.kernels.step_worlds, *arguments)
 
     def policy_streams(self) -> Streams:

@@ -30,7 +30,7 @@ School = NDArray[Any]
 Numbers = NDArray[np.uint16]
 """Some of a school's fish."""
 
-FOOD_KEY, DECOY_KEY, POSITION_KEY, POLICY_KEY, NOISE_KEY = range(5)
+FOOD_KEY, DECOY_KEY, POSITION_KEY, POLICY_KEY, NOISE_KEY, CHANNEL_KEY = range(6)
 """The branches of an episode's key."""
 
 

@@ -64,12 +64,21 @@ def new_sight(settings: WorldSettings) -> Sight:
 
 @merged
 def survey(
-    torus: Torus, sight: Sight, world: Record, school: School, present: Numbers, n_viewers: int
+    torus: Torus,
+    sight: Sight,
+    world: Record,
+    school: School,
+    present: Numbers,
+    n_viewers: int,
+    by_name: bool = False,
 ) -> Survey:
-    """`n_viewers` is roughly how many fish will look. It changes only the speed."""
+    """`n_viewers` is roughly how many fish will look. It changes only the speed.
+
+    Only a survey `by_name` can be given to `find_nearby`.
+    """
     method, n_viewers = EACH_FISH, min(n_viewers, len(present))
     if n_viewers > 4:
-        if len(sight.counts) and len(present) <= MAX_COUNT:
+        if not by_name and len(sight.counts) and len(present) <= MAX_COUNT:
             method = COUNTS
             for place in range(len(present)):
                 counting.count(torus, sight.counts, school[present[place]])

@@ -48,6 +48,7 @@ class GridSettings(Settings):
     neighbours = "moves"
     observe_prob = 1.0
     n_decoys = 0
+    trust = 1.0
     likelihood = cast(Any, None)
 
     def __post_init__(self) -> None:

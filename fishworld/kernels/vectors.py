@@ -93,7 +93,7 @@ def add_multiple(out: Floats, factor: float, values: Floats) -> None:
 
 
 @inline
-def copy(values: Floats, out: Floats) -> None:
+def copy(values: Reals, out: Reals) -> None:
     for index in range(len(values)):
         out[index] = values[index]
 

@@ -8,11 +8,8 @@ from fishworld.baselines import decide
 from fishworld.baselines.allocation import infotaxis_likelihood, new_memories, torus_of
 from fishworld.baselines.observer import Maps
 from fishworld.baselines.scripted import SCRIPTS, codes_for
-from fishworld.envs.search import batch
-from fishworld.envs.search.state import new_state
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
-from fishworld.kernels.streams import EVALUATION, streams_for
 from tests import literal
 
 SHAPES = [((25, 25), 2), ((5, 6), 2), ((1, 1), 0), ((2, 1), 0), ((1, 9), 0), ((9, 70), 4)]
@@ -158,16 +155,10 @@ def test_a_name_or_a_code_with_no_script_is_refused():
 
 @pytest.mark.parametrize("name", ["infotaxis", "planner"])
 def test_playing_out_in_short_calls_changes_nothing(name, monkeypatch):
-    def search_times():
-        state, beliefs = new_state(WorldSettings(n_focal=10), 1, codes_for([name] * 10))
-        times, found = np.zeros((5, 10), np.int64), np.zeros((5, 10), np.bool_)
-        batch.play_out(state, beliefs, streams_for(EVALUATION, 0, 0, 5), times, found)
-        assert found.all()
-        return times.tolist()
-
-    at_once = search_times()
-    monkeypatch.setattr(batch, "decisions_per_call", lambda *_: 3)
-    assert search_times() == at_once
+    at_once = fishworld.evaluate(name, episodes=5, n_focal=10, workers=1).samples
+    monkeypatch.setattr(decide, "WORK_PER_CALL", 1200)  # Three decisions, or a planner's one.
+    in_parts = fishworld.evaluate(name, episodes=5, n_focal=10, workers=1).samples
+    np.testing.assert_array_equal(in_parts, at_once)
 
 
 def test_deciding_in_short_calls_changes_nothing(monkeypatch):

@@ -4,26 +4,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import decide, decisions_per_call
+from fishworld.baselines.decide import decide
 from fishworld.baselines.memory import memory_of
-from fishworld.envs.search.rules import is_done, observe, reset, reward, step
+from fishworld.envs.search.rules import converse, is_done, observe, reset, reward, step
 from fishworld.envs.search.state import State
 from fishworld.grid.fish import policy_stream
 from fishworld.grid.neighbours import end_survey, survey
 from fishworld.grid.observation import erase
 from fishworld.grid.scenes import Layout
+from fishworld.grid.talk import (
+    Actions,
+    Talk,
+    action_width,
+    hear,
+    intend,
+    intend_choice,
+    is_bad_action,
+    show_messages,
+)
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
 from fishworld.kernels.streams import draw
 from fishworld.protocols import REFUSE, REFUSED, RESTART, Mask, Timestep
-
-Actions = NDArray[np.int64]
 
 
 @inline
 def _memory_row(state: State, env: int, number: int) -> np.uint64:
     rules = state.rules
     return np.uint64(env * (rules.n_fish - rules.n_controlled) + number - rules.n_controlled)
+
+
+@inline
+def _converse(state: State, talk: Talk | None, env: int) -> None:
+    if talk is not None:
+        rules, world, school = state.rules, state.worlds[env], state.fish[env]
+        present, first = state.roster[env, : world.n_stepped], env * rules.n_fish
+        for number in present:
+            converse(rules, world, school[number], talk, first + number)
+        hear(talk, rules.torus, state.sight, world, school, present, first)
 
 
 @helper
@@ -38,6 +56,7 @@ def _reset(state: State, env: int, layout: Layout) -> None:
         if number >= rules.n_controlled:
             record = state.memories.records[_memory_row(state, env, number)]
             record.stream = policy_stream(world, number)
+    _converse(state, state.talk, env)
 
 
 @inline
@@ -58,7 +77,8 @@ def _decide(state: State, beliefs: Beliefs | None, env: int, budget: int) -> int
             if beliefs is not None and memory.record.observes:
                 erase(rules.torus, state.sensed)
                 observe(rules, world, fish, around, state.sensed)
-            fish.next_move = decide(memory, beliefs, as_int(fish.last_move), state.sensed)
+                show_messages(state.talk, env * rules.n_fish + number, state.sensed, True)
+            fish.choice = decide(memory, beliefs, as_int(fish.last_move), state.sensed)
     end_survey(around)
     world.n_decided = stop
     return budget - (stop - start)
@@ -72,10 +92,11 @@ def _step(state: State, env: int, actions: Actions) -> None:
     # Backwards, because a fish that finishes swaps places with the last active one.
     for place in range(min(world.n_active, rules.n_fish) - 1, -1, -1):
         number = as_int(roster[np.uint64(place)])
-        fish = state.fish[env, number]
-        move = as_int(fish.next_move)
+        fish, who = state.fish[env, number], env * rules.n_fish + number
         if number < rules.n_controlled:
-            move = actions[np.uint64(env * rules.n_controlled + number)]
+            move = intend(state.talk, who, actions, env * rules.n_controlled + number)
+        else:
+            move = intend_choice(state.talk, who, as_int(fish.choice))
         step(rules, world, fish, move)
         terminated, truncated = is_done(rules, world, fish)
         if terminated or truncated:
@@ -83,6 +104,22 @@ def _step(state: State, env: int, actions: Actions) -> None:
             world.n_active -= 1
             world.n_awaited -= number < rules.n_awaited
             roster[place], roster[world.n_active] = roster[world.n_active], number
+    _converse(state, state.talk, env)
+
+
+@inline
+def _share_rewards(state: State, env: int, out: Timestep) -> int:
+    """Blend each reward with the mean of everyone's, and hold all flags until the world ends."""
+    rules, world, school = state.rules, state.worlds[env], state.fish[env]
+    mean, has_ended = 0.0, world.n_awaited == 0
+    for place in range(world.n_stepped):
+        mean += reward(rules, world, school[state.roster[env, place]])
+    mean /= rules.n_fish
+    for number in range(rules.n_controlled):
+        row, flags = env * rules.n_controlled + number, is_done(rules, world, school[number])
+        out.rewards[row] += rules.shared_reward * (mean - out.rewards[row])
+        out.terminated[row], out.truncated[row] = has_ended and flags[0], has_ended and flags[1]
+    return has_ended * rules.n_controlled
 
 
 @inline
@@ -95,12 +132,16 @@ def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
     observations, rewards, terminated, truncated, search_times = out
     present, n_finished = state.roster[env, : min(np.uint16(world.n_stepped), rules.n_fish)], 0
     around = survey(rules.torus, state.sight, world, school, present, rules.n_controlled)
+    n_stale = rules.n_fish if rules.shared_reward else n_stale
     for place in range(min(max(len(present), n_stale), rules.n_fish)):
         number = as_int(state.roster[env, place])
         if number >= rules.n_controlled:
             continue
         fish, row = school[number], np.uint64(env * rules.n_controlled + number)
         erase(rules.torus, observations[row])
+        show_messages(
+            state.talk, env * rules.n_fish + number, observations[row], place < len(present)
+        )
         if place < len(present):
             observe(rules, world, fish, around, observations[row])
             search_times[row] = fish.search_time
@@ -112,15 +153,9 @@ def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
         else:
             rewards[row], terminated[row], truncated[row] = 0.0, False, False
     end_survey(around)
+    if rules.shared_reward and len(present) and world.steps:
+        return _share_rewards(state, env, out)
     return n_finished
-
-
-@helper
-def _decide_all(state: State, beliefs: Beliefs | None, budget: int) -> int:
-    for env in range(len(state.worlds)):
-        if state.worlds[env].n_awaited:
-            budget = _decide(state, beliefs, env, budget)
-    return budget
 
 
 @inline
@@ -128,13 +163,13 @@ def _any_bad_action(state: State, actions: Actions) -> bool:
     every_bit = 0
     for row in range(len(actions)):
         every_bit |= actions[row]
-    if 0 <= every_bit < N_MOVES:
+    if action_width(state.talk) == 1 and 0 <= every_bit < N_MOVES:
         return False
-    for row in range(len(actions)):
-        env, number = divmod(row, state.rules.n_controlled)
-        is_active = state.worlds[env].n_awaited and state.fish[env, number].active
-        if is_active and not 0 <= actions[row] < N_MOVES:
-            return True
+    for row in range(len(actions) // action_width(state.talk)):
+        if is_bad_action(state.talk, actions, row, N_MOVES):
+            env, number = divmod(row, state.rules.n_controlled)
+            if state.worlds[env].n_awaited and state.fish[env, number].active:
+                return True
     return False
 
 
@@ -180,21 +215,9 @@ def reset_worlds(state: State, mask: Mask, layout: Layout) -> None:
 @kernel
 def observe_worlds(state: State, mask: Mask, out: Timestep) -> None:
     """Write the `mask` worlds' rows again, as their last step or reset left them."""
-    n_controlled = state.rules.n_controlled
     for env in range(len(state.worlds)):
         if mask[env]:
-            for row in range(env * n_controlled, (env + 1) * n_controlled):
-                out.observations[row, :] = out.rewards[row] = 0
-                out.terminated[row] = out.truncated[row] = False
-            _write_rows(state, env, out, 0)
-
-
-@kernel
-def fill_policy_streams(state: State, streams: NDArray[np.uint64]) -> None:
-    """The stream that each controlled fish would have had as a scripted one."""
-    for env in range(len(state.worlds)):
-        for number in range(state.rules.n_controlled):
-            streams[env, number] = policy_stream(state.worlds[env], number)
+            _write_rows(state, env, out, state.rules.n_fish)
 
 
 @kernel
@@ -203,11 +226,14 @@ def decide_ahead(state: State, beliefs: Beliefs | None, budget: int) -> bool:
 
     Returns whether any may be left.
     """
-    return _decide_all(state, beliefs, budget) == 0
+    for env in range(len(state.worlds)):
+        if state.worlds[env].n_awaited:
+            budget = _decide(state, beliefs, env, budget)
+    return budget == 0
 
 
 @kernel
-def _play_on(
+def play_on(
     state: State,
     beliefs: Beliefs | None,
     streams: NDArray[np.uint64],
@@ -231,17 +257,3 @@ def _play_on(
             search_times[episode, number] = state.fish[0, number].search_time
             found[episode, number] = state.fish[0, number].found
     return len(streams)
-
-
-def play_out(
-    state: State,
-    beliefs: Beliefs | None,
-    streams: NDArray[np.uint64],
-    search_times: NDArray[np.int64],
-    found: Mask,
-) -> None:
-    """Run one wholly scripted world after another to its end, recording the first fish."""
-    budget = decisions_per_call(state.rules.torus, beliefs, state.rules.n_fish)
-    done = 0
-    while done < len(streams):
-        done += _play_on(state, beliefs, streams[done:], search_times[done:], found[done:], budget)

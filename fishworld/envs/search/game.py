@@ -1,10 +1,10 @@
 """The search world, as the rest of the package knows it."""
 
-from fishworld.baselines.fish import SCRIPTED_FISH
+from fishworld.baselines.fish import SCRIPTED_FISH, SCRIPTED_TALKERS
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.map_features import MAPS, MapFeatures
-from fishworld.envs.search.env import SearchEnv, play_scripted
-from fishworld.envs.search.settings import SearchSettings
+from fishworld.envs.search.env import SearchEnv, SearchTalkEnv
+from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
 from fishworld.grid.observation import begins
 from fishworld.protocols import SEARCH_TIME, Game
 from fishworld.rendering.viewer import Viewer
@@ -24,8 +24,18 @@ SEARCH = Game(
     metric=SEARCH_TIME,
     renderer=Viewer,
     begins=begins,
-    play_out=play_scripted,
+    play_out=SearchEnv.play_out,
     alone=_alone,
     inputs=dict.fromkeys(MAPS, MapFeatures) | dict.fromkeys(("belief", "unseen", "raw"), Features),
     training="fishworld.envs.search.training:SearchJob",
+)
+TALK = Game(
+    SearchTalkSettings,
+    SearchTalkEnv,
+    scripted=SCRIPTED_TALKERS,
+    metric=SEARCH_TIME,
+    renderer=Viewer,
+    begins=begins,
+    play_out=SearchTalkEnv.play_out,
+    alone=_alone,
 )

@@ -5,10 +5,12 @@ import numpy as np
 from fishworld.envs.search.state import Rules
 from fishworld.grid.fish import DECOY_KEY, FOOD_KEY, School, offset_to, scatter, swim
 from fishworld.grid.neighbours import Survey, show_neighbours
-from fishworld.grid.observation import N_PLANES, Observation, plane_start
+from fishworld.grid.observation import MAX_COUNT, N_PLANES, Observation, plane_start
 from fishworld.grid.scenes import Layout, given_or, given_or_drawn
+from fishworld.grid.talk import Talk, speak
+from fishworld.grid.talk_belief import OWN_SQUARE, SILENCE
 from fishworld.grid.torus import is_sensed, sensed_index
-from fishworld.kernels.compiler import inline
+from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Record, below, branch
 
 LANDMARKS = ("food", "decoy")
@@ -59,6 +61,20 @@ def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Obs
     if fish.found:
         down, right = _offset_to_food(rules, world, fish)
         view[sensed_index(rules.torus, down, right)] = 1
+
+
+@inline
+def converse(rules: Rules, world: Record, fish: Record, talk: Talk, who: int) -> None:
+    """In a world with talk, a fish that has moved and looked around says what it meant to.
+
+    A finder instead has the last word, once: the food is in its own square.
+    """
+    down, right = _offset_to_food(rules, world, fish)
+    speak(talk, rules.torus, who, as_int(fish.last_move), fish.found != 0, down, right)
+    if fish.found:
+        has_word = rules.last_word and fish.search_time == world.steps
+        speaker = talk.beliefs.records[who]
+        speaker.topic, speaker.value = OWN_SQUARE if has_word else SILENCE, MAX_COUNT
 
 
 @inline

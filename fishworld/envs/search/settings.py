@@ -5,15 +5,28 @@ import dataclasses
 from fishworld.checks import whole_number
 from fishworld.errors import BadValueError
 from fishworld.grid.settings import MAX_FISH, WorldSettings
+from fishworld.grid.talk import TalkSettings
+from fishworld.protocols import PolicyLike
 from fishworld.settings import setting
 
 
 @dataclasses.dataclass(frozen=True)
 class SearchSettings(WorldSettings):
     n_decoys: int = setting(0, "how many of the others seek a different food cell", (0, MAX_FISH))
+    shared_reward: float = setting(
+        0.0, "the weight of everyone's mean reward in each fish's own", (0.0, 1.0)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         whole_number("n_decoys (at most n_fish - n_focal)", self.n_decoys, 0, self.n_others)
         if self.n_decoys and self.shape == (1, 1):
             raise BadValueError("n_decoys needs a second cell for the decoy, but size is 1")
+
+
+@dataclasses.dataclass(frozen=True)
+class SearchTalkSettings(SearchSettings, TalkSettings):
+    others: PolicyLike = setting(
+        "talker", "the policy of the rest, or a mix with a count for each", holds_policies=True
+    )
+    last_word: bool = setting(True, "a finder says where the food is as it vanishes")

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from fishworld.baselines.allocation import bytes_for_memories, new_memories, torus_of
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.memory import PolicyStates
-from fishworld.baselines.scripted import Codes
+from fishworld.baselines.scripted import SCRIPTS, TALKERS, Codes
 from fishworld.checks import fits_in_memory
+from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
 from fishworld.grid.fish import FISH_FIELDS, WORLD_FIELDS
 from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.observation import observation_length
-from fishworld.grid.settings import WorldSettings
+from fishworld.grid.talk import Talk, new_talk
 from fishworld.grid.torus import Torus
 from fishworld.kernels.compiler import compile_in
 
@@ -36,10 +37,10 @@ WORLD = np.dtype(
 FISH = np.dtype(
     [
         *FISH_FIELDS,
-        ("next_move", np.uint8),
         ("found", np.uint8),
-        ("search_time", np.int32),
         ("active", np.uint8),
+        ("search_time", np.int32),
+        ("choice", np.int32),  # A scripted fish's next action.
     ],
     align=True,
 )
@@ -54,6 +55,8 @@ class Rules(NamedTuple):
     """The first fish, whose moves come from outside. The rest are scripted."""
     first_decoy: int
     max_steps: int
+    shared_reward: float
+    last_word: bool
 
 
 class _LoneRules(Rules):
@@ -74,40 +77,43 @@ class State(NamedTuple):
     sensed: NDArray[np.uint8]
     """Scratch space, for a scripted fish's observation."""
     memories: PolicyStates
-
-
-def bytes_for_world(settings: WorldSettings, policies: Codes) -> int:
-    n_controlled = settings.n_fish - len(policies)
-    # A timestep is held once, copied once for the caller, and bounded twice by a batched space.
-    outputs = 4 * (observation_length(settings.sensor_range) + 32) * n_controlled
-    fish = settings.n_fish * (FISH.itemsize + 2)
-    return WORLD.itemsize + fish + outputs + bytes_for_memories(settings, policies)
+    talk: Talk | None
 
 
 def new_state(
-    settings: WorldSettings, n_worlds: int, policies: Codes
+    settings: SearchSettings, n_worlds: int, policies: Codes
 ) -> tuple[State, Beliefs | None]:
     """Worlds whose last fish follow `policies`, and whose first fish are moved from outside."""
-    fits_in_memory(
-        f"{n_worlds:,} world(s) of {settings.n_fish:,} fish",
-        n_worlds * bytes_for_world(settings, policies),
+    talking = settings if isinstance(settings, SearchTalkSettings) else None
+    torus, scripts = torus_of(settings), TALKERS if talking else SCRIPTS
+    n_fish, n_controlled = settings.n_fish, settings.n_fish - len(policies)
+    n_entries = observation_length(torus.sensor_range) + (
+        talking.n_message_entries if talking else 0
     )
-    rules = (_LoneRules if settings.n_fish == 1 and not len(policies) else Rules)(
-        torus_of(settings),
-        settings.n_fish,
-        n_awaited=settings.n_focal,
-        n_controlled=settings.n_fish - len(policies),
-        first_decoy=settings.n_fish - settings.n_decoys,
+    # A timestep is held once, copied once for the caller, and bounded twice by a batched space.
+    n_bytes = WORLD.itemsize + n_fish * (FISH.itemsize + 2) + 4 * (n_entries + 32) * n_controlled
+    n_bytes += bytes_for_memories(settings, policies, scripts)
+    n_bytes += talking.bytes_for_talk if talking else 0
+    fits_in_memory(f"{n_worlds:,} world(s) of {n_fish:,} fish", n_worlds * n_bytes)
+    rules = (_LoneRules if n_fish == n_controlled == 1 else Rules)(
+        torus,
+        n_fish,
+        n_awaited=n_fish if settings.shared_reward else settings.n_focal,
+        n_controlled=n_controlled,
+        first_decoy=n_fish - settings.n_decoys,
         max_steps=settings.step_limit,
+        shared_reward=settings.shared_reward,
+        last_word=talking is not None and talking.last_word,
     )
-    memories, beliefs = new_memories(settings, policies, n_worlds)
+    memories, beliefs = new_memories(settings, policies, n_worlds, scripts)
     state = State(
         rules,
         worlds=np.zeros(n_worlds, WORLD),
-        fish=np.zeros((n_worlds, settings.n_fish), FISH),
-        roster=np.zeros((n_worlds, settings.n_fish), np.uint16),
+        fish=np.zeros((n_worlds, n_fish), FISH),
+        roster=np.zeros((n_worlds, n_fish), np.uint16),
         sight=new_sight(settings),
-        sensed=np.zeros(observation_length(settings.sensor_range), np.uint8),
+        sensed=np.zeros(n_entries, np.uint8),
         memories=memories,
+        talk=new_talk(talking, torus, n_worlds) if talking else None,
     )
     return state, beliefs

@@ -1,0 +1,298 @@
+"""The talk belief: where the food may be, given the cells that a fish has sensed and what it heard.
+
+A world, a wrapper and a scripted fish all keep it with these functions, so they agree exactly.
+Its cells stay put, around the cell where it began, and have a running total in place of a sum
+of 1. Most updates then touch one block only.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.grid.observation import BLANK, MAX_COUNT, Observation, locate, next_nonzero
+from fishworld.grid.torus import (
+    COLUMN_STEP,
+    NO_MOVE,
+    ROW_STEP,
+    Torus,
+    sensed_side,
+    strip_offset,
+    wrap,
+)
+from fishworld.kernels.compiler import as_int, helper, inline, merged, vectorised
+from fishworld.kernels.streams import Record
+
+BLOCKS_ACROSS = 5
+N_TOPICS = BLOCKS_ACROSS**2
+OWN_SQUARE = N_TOPICS // 2
+SILENCE = N_TOPICS
+
+RECORD = np.dtype(
+    [
+        ("total", np.float64),
+        ("row", np.uint16),  # Where the fish is among the cells.
+        ("column", np.uint16),
+        ("has_sensed_food", np.uint8),
+        ("topic", np.uint8),  # The message of the fish that holds this belief.
+        ("voice", np.uint8),
+        ("value", np.uint8),
+    ],
+    align=True,
+)
+
+_SENSED = np.float32(-0.0)
+"""Its sign tells a cell that the fish has sensed from one that hearsay rules out."""
+_FLOOR = np.float32(1e-20)
+"""A possible cell must not underflow to impossible."""
+_MOST_DRIFT = 1e3
+"""A total that has grown or shrunk by this factor is summed afresh, before rounding matters."""
+
+
+class TalkBeliefs(NamedTuple):
+    records: NDArray[Any]
+    cells: NDArray[np.float32]
+    """[fish, cell]"""
+
+
+class TalkBelief(NamedTuple):
+    torus: Torus
+    record: Record
+    cells: NDArray[np.float32]
+
+
+def new_talk_beliefs(torus: Torus, count: int) -> TalkBeliefs:
+    cells = np.zeros((count, torus.rows * torus.columns), np.float32)
+    return TalkBeliefs(np.zeros(count, RECORD), cells)
+
+
+@merged
+def belief_of(torus: Torus, beliefs: TalkBeliefs, who: int) -> TalkBelief:
+    return TalkBelief(torus, beliefs.records[np.uint64(who)], beliefs.cells[np.uint64(who)])
+
+
+@inline
+def block_offset(torus: Torus, topic: int) -> tuple[int, int]:
+    """How far down and right of the speaker a topic's centre lies."""
+    row, column = divmod(np.uint32(topic), np.uint32(BLOCKS_ACROSS))
+    side, middle = sensed_side(torus), BLOCKS_ACROSS // 2
+    return (as_int(row) - middle) * side, (as_int(column) - middle) * side
+
+
+@inline
+def flat_share(torus: Torus) -> float:
+    return sensed_side(torus) * sensed_side(torus) / (torus.rows * torus.columns)
+
+
+@inline
+def as_byte(inside: float, outside: float) -> int:
+    """255 x the root of a block's share. Only certainty gives 0 or 255."""
+    byte = int(MAX_COUNT * math.sqrt(inside / (inside + outside)) + 0.5)
+    return min(max(byte, as_int(inside > 0)), MAX_COUNT - as_int(outside > 0))
+
+
+@inline
+def flat_byte(torus: Torus) -> int:
+    return as_byte(flat_share(torus), 1 - flat_share(torus))
+
+
+@inline
+def _corner(belief: TalkBelief, down: int, right: int) -> tuple[int, int]:
+    """The first row and column of the block that is centred at this offset from the fish."""
+    rows, columns, sensor_range = belief.torus
+    top = np.uint32(belief.record.row + down - sensor_range + BLOCKS_ACROSS * rows)
+    left = np.uint32(belief.record.column + right - sensor_range + BLOCKS_ACROSS * columns)
+    return as_int(top % np.uint32(rows)), as_int(left % np.uint32(columns))
+
+
+@inline
+def _cell(torus: Torus, row: int, column: int) -> np.uint64:
+    return np.uint64(wrap(row, torus.rows) * torus.columns + wrap(column, torus.columns))
+
+
+@inline
+def mass_in(belief: TalkBelief, down: int, right: int) -> float:
+    """The mass of the block that is centred at this offset."""
+    (top, left), side, mass = _corner(belief, down, right), sensed_side(belief.torus), 0.0
+    for row in range(side):
+        in_row = 0.0
+        for column in range(side):
+            in_row += belief.cells[_cell(belief.torus, top + row, left + column)]
+        mass += in_row
+    return mass
+
+
+@helper
+def _multiply_block(belief: TalkBelief, down: int, right: int, factor: float) -> None:
+    """A factor of -1 sets the block apart from the rest, and a second one undoes that."""
+    (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)
+    least = _FLOOR if factor > 0 else np.float32(-np.inf)
+    for row in range(side):
+        for column in range(side):
+            cell = _cell(belief.torus, top + row, left + column)
+            mass = belief.cells[cell]
+            belief.cells[cell] = max(np.float32(mass * factor), least) if mass else mass
+
+
+@vectorised
+def _positive_mass(cells: NDArray[np.float32]) -> float:
+    mass = 0.0
+    for cell in range(len(cells)):
+        mass += cells[cell] if cells[cell] > 0 else np.float32(0)
+    return mass
+
+
+@helper
+def _rule_out_positive(cells: NDArray[np.float32]) -> None:
+    for cell in range(len(cells)):
+        cells[cell] = np.float32(0) if cells[cell] > 0 else cells[cell]
+
+
+@helper
+def masses(belief: TalkBelief, down: int, right: int) -> tuple[float, float]:
+    """The mass inside a block, and outside it. Each is 0 only if no cell there is possible."""
+    inside = mass_in(belief, down, right)
+    outside = belief.record.total - inside
+    if outside < belief.record.total * 1e-4:  # The difference may be mere rounding.
+        _multiply_block(belief, down, right, -1.0)
+        outside = _positive_mass(belief.cells)
+        _multiply_block(belief, down, right, -1.0)
+    return inside, outside
+
+
+@helper
+def normalise(belief: TalkBelief) -> None:
+    """Scale to a sum of 1. A belief that has died out restarts from the unsensed cells."""
+    cells = belief.cells
+    if _positive_mass(cells) == 0:
+        for cell in range(len(cells)):
+            cells[cell] = _SENSED if math.copysign(1, cells[cell]) < 0 else 1
+        if _positive_mass(cells) == 0:  # Only observations that no world gives can sense them all.
+            cells[:] = 1
+        belief.record.has_sensed_food = False
+    scale = np.float32(1 / _positive_mass(cells))
+    for cell in range(len(cells)):
+        cells[cell] = max(cells[cell] * scale, _FLOOR) if cells[cell] > 0 else cells[cell]
+    belief.record.total = _positive_mass(cells)
+
+
+@inline
+def _limit_drift(belief: TalkBelief) -> None:
+    if not 1 / _MOST_DRIFT < belief.record.total < _MOST_DRIFT:
+        normalise(belief)
+
+
+@inline
+def _rule_out(belief: TalkBelief, down: int, right: int) -> None:
+    cell = _cell(belief.torus, belief.record.row + down, belief.record.column + right)
+    belief.record.total -= belief.cells[cell]
+    belief.cells[cell] = _SENSED
+
+
+@helper
+def rule_out_square(belief: TalkBelief) -> None:
+    for down in range(-belief.torus.sensor_range, belief.torus.sensor_range + 1):
+        for right in range(-belief.torus.sensor_range, belief.torus.sensor_range + 1):
+            _rule_out(belief, down, right)
+
+
+@helper
+def sense(belief: TalkBelief, move: int, senses_food: bool, down: int, right: int) -> None:
+    """Follow a move, and take in the square, with the food at this offset if it is sensed.
+
+    NO_MOVE starts from a flat belief, and BLANK stands for a stay.
+    """
+    torus, record, cells = belief
+    if move == NO_MOVE:
+        cells[:] = np.float32(1 / len(cells))
+        record.total, record.has_sensed_food = len(cells) * np.float64(cells[0]), False
+        record.row, record.column, record.topic = torus.rows // 2, torus.columns // 2, SILENCE
+        rule_out_square(belief)
+    elif move != BLANK:
+        for along in range(-torus.sensor_range, torus.sensor_range + 1):
+            strip_down, strip_right = strip_offset(torus, move, along)
+            _rule_out(belief, strip_down, strip_right)
+        record.row = wrap(record.row + ROW_STEP[move], torus.rows)
+        record.column = wrap(record.column + COLUMN_STEP[move], torus.columns)
+    if senses_food:
+        _rule_out(belief, down, right)
+        if record.total or not record.has_sensed_food:
+            _rule_out_positive(cells)
+        cells[_cell(torus, record.row + down, record.column + right)] = 1
+        record.total, record.has_sensed_food = 1.0, True
+    _limit_drift(belief)
+
+
+@inline
+def sense_view(belief: TalkBelief, move: int, view: Observation) -> None:
+    """`sense`, from an observation."""
+    area = sensed_side(belief.torus) * sensed_side(belief.torus)
+    index = next_nonzero(view, 0, area)
+    _, down, right = locate(belief.torus, index)
+    sense(belief, move, index < area, down, right)
+
+
+@inline
+def value_of(belief: TalkBelief, topic: int) -> int:
+    down, right = block_offset(belief.torus, topic)
+    inside, outside = masses(belief, down, right)
+    return as_byte(inside, outside)
+
+
+@helper
+def heed(belief: TalkBelief, down: int, right: int, share: float, if_news: bool) -> None:
+    """Give a block this share, and change nothing else: the maximum-entropy update (Eqs. 19-21).
+
+    With `if_news`, only if that share is farther from flat than the block's own.
+    """
+    inside, outside = masses(belief, down, right)
+    if inside == 0 or outside == 0:
+        return
+    flat = flat_byte(belief.torus)
+    if if_news and abs(as_byte(share, 1 - share) - flat) <= abs(as_byte(inside, outside) - flat):
+        return
+    if share < 1:
+        _multiply_block(belief, down, right, share / inside * outside / (1 - share))
+        belief.record.total = outside + mass_in(belief, down, right)
+    else:
+        _multiply_block(belief, down, right, -1.0)
+        _rule_out_positive(belief.cells)
+        _multiply_block(belief, down, right, -1.0)
+        belief.record.total = inside
+    _limit_drift(belief)
+
+
+@inline
+def share_meant(torus: Torus, value: int, trust: float, doubt: float) -> float:
+    """What a listener takes from a value. It stays at least `doubt` away from certainty."""
+    share = trust * (value / MAX_COUNT) ** 2 + (1 - trust) * flat_share(torus)
+    return min(max(share, doubt), 1 - doubt)
+
+
+@inline
+def listen(belief: TalkBelief, view: Observation, trust: float, doubt: float) -> None:
+    """Heed the messages with which `view` ends, in row-major order."""
+    torus, area = belief.torus, sensed_side(belief.torus) * sensed_side(belief.torus)
+    start, stop = len(view) - 2 * area, len(view) - area
+    index = next_nonzero(view, start, stop)
+    while index < stop:
+        if view[index] <= N_TOPICS:
+            _, down, right = locate(torus, index - start)
+            block_down, block_right = block_offset(torus, as_int(view[index]) - 1)
+            share = share_meant(torus, as_int(view[index + area]), trust, doubt)
+            heed(belief, down + block_down, right + block_right, share, True)
+        index = next_nonzero(view, index + 1, stop)
+
+
+@helper
+def write_centred(belief: TalkBelief, out: NDArray[np.float32], width: int) -> None:
+    """The probabilities, in rows of `width`, with the fish at `(rows // 2, columns // 2)`."""
+    (rows, columns, _), scale = belief.torus, np.float32(1 / belief.record.total)
+    shift = wrap(belief.record.column - columns // 2, columns)
+    for row in range(rows):
+        source, target = wrap(belief.record.row + row - rows // 2, rows) * columns, row * width
+        for column in range(columns):
+            cell = np.uint64(source + wrap(column + shift, columns))
+            out[np.uint64(target + column)] = abs(belief.cells[cell]) * scale
+        out[target + columns : target + width] = 0
