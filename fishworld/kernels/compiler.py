@@ -182,6 +182,7 @@ def helper(function: Function, **options: Any) -> Function:
     """Let compiled code call a function. Called from Python, it runs as plain Python."""
     if numba.config.DISABLE_JIT:
         return _with_typed_numbers(function)
+    options.setdefault("forceinline", False)  # Or it would take its caller's.
     cast(Any, function).jit_options = repr(
         (_OPTIONS, {k: sorted(v) if isinstance(v, set) else v for k, v in options.items()})
     )
