@@ -26,6 +26,12 @@ GOLDEN_FORAGERS = {
     "peeker": "5601142ff6a08136",
     "sly": "992b2dd11f496dbc",
 }
+GOLDEN_TALKERS = {
+    "talker": "",
+    "mute": "",
+    "babbler": "",
+    "attentive": "",
+}
 GOLDEN_GAMES = {
     "Signalling-v0": [1438.16172, 210.43058],
     "SignallingDecide-v0": [2370.79893, 267.22431],
@@ -63,6 +69,12 @@ def test_each_scripted_fish_keeps_its_trajectory(name):
 def test_foraging_keeps_its_trajectory(name):
     others = {name: 3, "producer" if name != "producer" else "random": 6}
     assert digest("FishworldForage-v0", 1200, 5, others=others) == GOLDEN_FORAGERS[name]
+
+
+@pytest.mark.parametrize("name", GOLDEN_TALKERS)
+def test_talk_keeps_its_trajectory(name):
+    actions = np.array([4, 26])
+    assert digest("FishworldTalk-v0", 600, actions, n_fish=30, others=name) == GOLDEN_TALKERS[name]
 
 
 def game_summary(env_id):

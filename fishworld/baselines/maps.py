@@ -13,8 +13,9 @@ from fishworld.baselines.belief import (
 from fishworld.baselines.decide import wake
 from fishworld.baselines.memory import PolicyStates, memory_of, track
 from fishworld.baselines.social import update_social_belief
-from fishworld.grid.observation import BLANK, Observation, next_nonzero
-from fishworld.grid.torus import Torus
+from fishworld.grid.observation import BLANK, Observation, next_nonzero, own_last_move
+from fishworld.grid.talk_belief import TalkBeliefs, belief_of, listen, sense_view, write_centred
+from fishworld.grid.torus import NO_MOVE, Torus
 from fishworld.kernels.compiler import helper, inline, kernel
 
 Rows = NDArray[np.int64]
@@ -79,6 +80,38 @@ def append_maps(
         _unpad(memories.torus, beliefs.cells[rows[index]], target[n_entries:])
         if social:
             _scale_to_peak(target[n_entries:])
+    return len(rows)
+
+
+@kernel
+def append_talk_maps(
+    torus: Torus,
+    beliefs: TalkBeliefs,
+    trust: float,
+    update: bool,
+    observations: Observation,
+    rows: Rows,
+    out: Cells,
+) -> int:
+    """`append_maps` for the talk belief."""
+    n_entries = observations.shape[1]
+    for index in range(len(rows)):
+        if rows[index] < 0:
+            return index
+        observation, target = observations[index], out[index]
+        belief = belief_of(torus, beliefs, rows[index])
+        is_blank = n_entries and next_nonzero(observation, 0, n_entries) == n_entries
+        if update and not is_blank:
+            move = own_last_move(torus, observation) if belief.record.total else NO_MOVE
+            sense_view(belief, move, observation)
+            listen(belief, observation, trust, 0.0)
+        if is_blank or not belief.record.total:
+            target[:] = 0
+            continue
+        for entry in range(n_entries):
+            target[entry] = observation[entry]
+        write_centred(belief, target[n_entries:], torus.columns)
+        _scale_to_peak(target[n_entries:])
     return len(rows)
 
 

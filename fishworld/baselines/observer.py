@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from fishworld.baselines.allocation import new_memories
+from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
-from fishworld.baselines.maps import Rows, append_maps, update_maps
+from fishworld.baselines.maps import Rows, append_maps, append_talk_maps, update_maps
 from fishworld.baselines.scripted import codes_for
+from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import WorldSettings
+from fishworld.grid.talk import TalkSettings
+from fishworld.grid.talk_belief import new_talk_beliefs
 from fishworld.kernels.compiler import Bound
 
 
@@ -32,4 +35,21 @@ class Maps:
         """Each observation followed by its row's map: centred on the fish, with a peak of 1."""
         out = np.empty((len(rows), observations.shape[1] + self._n_cells), np.float32)
         self._append.call(self.memories, self.beliefs, self.social, update, observations, rows, out)
+        return out
+
+
+class TalkMaps:
+    """For each of `n_rows` fish, the talk belief that its world keeps for it."""
+
+    def __init__(self, settings: TalkSettings, n_rows: int) -> None:
+        torus, self._n_cells = torus_of(settings), settings.shape[0] * settings.shape[1]
+        fits_in_memory(f"the talk beliefs of {n_rows:,} fish", 4 * self._n_cells * n_rows)
+        self.arguments = torus, new_talk_beliefs(torus, n_rows), settings.trust
+        """What `append_talk_maps` takes first."""
+        self._append = Bound(append_talk_maps)
+
+    def appended_to(self, observations: Observation, rows: Rows, *, update: bool = False) -> Cells:
+        """As `Maps.appended_to`."""
+        out = np.empty((len(rows), observations.shape[1] + self._n_cells), np.float32)
+        self._append.call(*self.arguments, update, observations, rows, out)
         return out

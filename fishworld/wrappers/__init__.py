@@ -3,10 +3,16 @@
 from typing import Any
 
 from fishworld.checks import import_extra
-from fishworld.wrappers.observations import BeliefMap, Features, GridObservation, UnseenMap
+from fishworld.wrappers.observations import (
+    BeliefMap,
+    Features,
+    GridObservation,
+    TalkBelief,
+    UnseenMap,
+)
 from fishworld.wrappers.views import as_grid
 
-__all__ = ["BeliefMap", "Features", "GridObservation", "UnseenMap", "as_grid"]
+__all__ = ["BeliefMap", "Features", "GridObservation", "TalkBelief", "UnseenMap", "as_grid"]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,9 +10,14 @@ from fishworld.errors import BadValueError
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import GridSettings
 from fishworld.wrappers.features import FeaturesView
-from fishworld.wrappers.views import ADVICE, BeliefView, GridView, UnseenView, View
+from fishworld.wrappers.views import ADVICE, BeliefView, GridView, TalkView, UnseenView, View
 
-_VIEWS: dict[str, type[View]] = {"grid": GridView, "unseen": UnseenView, "belief": BeliefView}
+_VIEWS: dict[str, type[View]] = {
+    "grid": GridView,
+    "unseen": UnseenView,
+    "belief": BeliefView,
+    "talk": TalkView,
+}
 
 
 def new_view(name: str, env: Any, n_rows: int) -> View:

@@ -40,6 +40,11 @@ def BeliefMap(env: Any) -> Any:  # noqa: N802
     return _wrap(env, "belief")
 
 
+def TalkBelief(env: Any) -> Any:  # noqa: N802
+    """The observation, then the fish's talk belief, laid out as `BeliefMap`."""
+    return _wrap(env, "talk")
+
+
 def Features(env: Any, inputs: str | None = None, run: str | os.PathLike[str] | None = None) -> Any:  # noqa: N802
     """The inputs of `fishworld train`, turned so that the fish faces up.
 

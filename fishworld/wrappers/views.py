@@ -10,11 +10,12 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.baselines.maps import Rows, append_maps
-from fishworld.baselines.observer import Maps
+from fishworld.baselines.maps import Rows, append_maps, append_talk_maps
+from fishworld.baselines.observer import Maps, TalkMaps
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
 from fishworld.grid.settings import GridSettings
+from fishworld.grid.talk import TalkSettings
 from fishworld.kernels.compiler import frozen_call
 
 Viewed = NDArray[np.float32]
@@ -128,8 +129,7 @@ class UnseenView(View):
     def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
         super().__init__(settings, space, n_rows)
         self._maps = Maps(cast(Any, settings), n_rows, social=self.social)
-        lengths = space.shape[0], math.prod(settings.shape)
-        self.space = spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
+        self.space = _with_map(settings, space)
 
     def _next(self, observations: Observation, rows: Rows) -> Viewed:
         return self._maps.appended_to(observations, rows, update=True)
@@ -145,3 +145,27 @@ class UnseenView(View):
 
 class BeliefView(UnseenView):
     social = True
+
+
+class TalkView(View):
+    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
+        if not isinstance(settings, TalkSettings):
+            raise BadValueError(f"TalkBelief needs a world with talk, but {settings.env} has none")
+        super().__init__(settings, space, n_rows)
+        self._maps, self.space = TalkMaps(settings, n_rows), _with_map(settings, space)
+
+    def _next(self, observations: Observation, rows: Rows) -> Viewed:
+        return self._maps.appended_to(observations, rows, update=True)
+
+    def _again(self, observations: Observation, rows: Rows) -> Viewed:
+        return self._maps.appended_to(observations, rows)
+
+    def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
+        out = np.empty((len(seen), *self.space.shape), np.float32)
+        write = frozen_call(append_talk_maps, *self._maps.arguments, True, seen, rows, out)
+        return write, [row.copy for row in out]
+
+
+def _with_map(settings: GridSettings, space: "spaces.Box[Any]") -> "spaces.Box[Any]":
+    lengths = space.shape[0], math.prod(settings.shape)
+    return spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)

@@ -37,5 +37,4 @@ TALK = Game(
     renderer=Viewer,
     begins=begins,
     play_out=SearchTalkEnv.play_out,
-    alone=_alone,
 )
