@@ -27,10 +27,10 @@ GOLDEN_FORAGERS = {
     "sly": "992b2dd11f496dbc",
 }
 GOLDEN_TALKERS = {
-    "talker": "",
-    "mute": "",
-    "babbler": "",
-    "attentive": "",
+    "talker": "e5a747d5eb4c3368",
+    "mute": "afd1c0b3588c100d",
+    "babbler": "9ce10952970508c4",
+    "attentive": "c51d1e577b34e693",
 }
 GOLDEN_GAMES = {
     "Signalling-v0": [1438.16172, 210.43058],

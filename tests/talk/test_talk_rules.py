@@ -185,12 +185,12 @@ def test_silence_without_the_last_word_is_the_search_world():
 
 @pytest.mark.parametrize("action", [[4, 0, 0], [0, 26, 0], [0, -1, 0], [0, 0, 3], [0, 0]])
 def test_a_bad_action_is_refused_and_changes_nothing(action):
-    env = gym.make(TALK, lying=True, n_fish=1)
+    env = fishworld.parallel_env(TALK, lying=True, n_fish=2)
     env.reset(seed=0)
-    before = env.unwrapped.state()
+    before = env.state()
     with pytest.raises(ValueError, match="25 for silence, then 0 for the truth"):
-        env.step(action)
-    np.testing.assert_array_equal(env.unwrapped.state(), before)
+        env.step({"fish_0": [0, 0, 0], "fish_1": action})
+    np.testing.assert_array_equal(env.state(), before)
 
 
 def test_too_much_talk_and_a_world_without_it_are_refused():

@@ -95,7 +95,7 @@ def new_state(
     n_bytes += bytes_for_memories(settings, policies, scripts)
     n_bytes += talking.bytes_for_talk if talking else 0
     fits_in_memory(f"{n_worlds:,} world(s) of {n_fish:,} fish", n_worlds * n_bytes)
-    rules = (_LoneRules if n_fish == n_controlled == 1 else Rules)(
+    rules = (_LoneRules if n_fish == n_controlled == 1 and not talking else Rules)(
         torus,
         n_fish,
         n_awaited=n_fish if settings.shared_reward else settings.n_focal,
