@@ -4,7 +4,7 @@ Rows are padded with zeros to the width of the tables, so that Bayes' rule is on
 of a belief and a slice of a table, whichever cell the neighbour is on.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from fishworld.grid.observation import (
     next_nonzero,
     plane_start,
 )
-from fishworld.grid.talk_belief import TalkBeliefs
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, wrap
 from fishworld.kernels.compiler import helper, inline
 from fishworld.kernels.vectors import copy, total
@@ -53,8 +52,8 @@ class Beliefs(NamedTuple):
     tables: Cells
     """[table, cell]: see `tables`."""
     habits: Habits
-    talk: TalkBeliefs | None
-    """Only in a world with talk: see `talkers`."""
+    talk: Any
+    """The `TalkBeliefs` of `talkers` in a world with talk, and otherwise None."""
 
 
 @inline

@@ -49,7 +49,7 @@ class FishActor(ABC):
         rows = shared.copy()
         rows[~batch.active] = 0
         moves = self._choose(rows)
-        self._advice = moves.flat[0]
+        self._advice = moves.item(0)
         return moves
 
     def _refuse_turn_taking(self, observation: Observation) -> None:

@@ -156,7 +156,7 @@ def intend_choice(talk: Talk | None, who: int, choice: int) -> int:
     move, topic, voice = parts_of(choice)
     talk.beliefs.records[who].topic = topic
     talk.beliefs.records[who].voice = voice if talk.lying else TRUTH
-    return move
+    return as_int(move)
 
 
 @inline

@@ -137,10 +137,10 @@ def _multiply_block(belief: TalkBelief, down: int, right: int, factor: float) ->
 
 @vectorised
 def _positive_mass(cells: NDArray[np.float32]) -> float:
-    mass = 0.0
+    mass: Any = 0.0
     for cell in range(len(cells)):
         mass += cells[cell] if cells[cell] > 0 else np.float32(0)
-    return mass
+    return float(mass)
 
 
 @helper

@@ -119,7 +119,7 @@ def _share_rewards(state: State, env: int, out: Timestep) -> int:
         row, flags = env * rules.n_controlled + number, is_done(rules, world, school[number])
         out.rewards[row] += rules.shared_reward * (mean - out.rewards[row])
         out.terminated[row], out.truncated[row] = has_ended and flags[0], has_ended and flags[1]
-    return has_ended * rules.n_controlled
+    return rules.n_controlled if has_ended else 0
 
 
 @inline
