@@ -18,17 +18,17 @@ from fishworld.wrappers.views import View, Viewed
 
 
 class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
-    def __init__(self, env: gymnasium.Env[Any, Any], name: str) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, name=name)
+    def __init__(self, env: gymnasium.Env[Any, Any], name: str, **options: Any) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, name=name, **options)
         super().__init__(env)
-        self._name = name
+        self._name, self._options = name, options
         self._view = self.new_view(1)
         self._buffered = Buffered(self._view, [0])
         self.observation_space = self._view.space
 
     def new_view(self, n_rows: int) -> View:
         """What this wrapper does, for a batch of agents with fresh memories."""
-        return new_view(self._name, self.env, n_rows)
+        return new_view(self._name, self.env, n_rows, **self._options)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -46,9 +46,9 @@ class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
 
 
 class VectorAdapter(VectorWrapper):
-    def __init__(self, env: VectorEnv[Any, Any, Any], name: str) -> None:
+    def __init__(self, env: VectorEnv[Any, Any, Any], name: str, **options: Any) -> None:
         super().__init__(env)
-        self._view = new_view(name, env, env.num_envs)
+        self._view = new_view(name, env, env.num_envs, **options)
         self._rows = np.arange(env.num_envs)
         self.single_observation_space = self._view.space
         self.observation_space = batch_space(self._view.space, env.num_envs)
@@ -73,9 +73,9 @@ class VectorAdapter(VectorWrapper):
 class SimulatorAdapter:
     """Has all the attributes of its `Simulator`. Its observations are always fresh arrays."""
 
-    def __init__(self, env: Simulator, name: str) -> None:
+    def __init__(self, env: Simulator, name: str, **options: Any) -> None:
         self.env, self._rows = env, np.arange(math.prod(env.shape)).reshape(env.shape)
-        self._view = new_view(name, env, self._rows.size)
+        self._view = new_view(name, env, self._rows.size, **options)
         self.observation_space = self._view.space
 
     def __getattr__(self, name: str) -> Any:
@@ -103,9 +103,9 @@ class _PettingZooAdapter:
 
     env: Any
 
-    def __init__(self, env: Any, name: str) -> None:
+    def __init__(self, env: Any, name: str, **options: Any) -> None:
         super().__init__(env)  # type: ignore[call-arg]
-        self._view = new_view(name, env, len(env.possible_agents))
+        self._view = new_view(name, env, len(env.possible_agents), **options)
         self._buffered = Buffered(self._view, env.possible_agents)
         self.observation_spaces = dict.fromkeys(env.possible_agents, self._view.space)
 

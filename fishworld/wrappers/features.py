@@ -19,7 +19,7 @@ from fishworld.policies.named import Named
 from fishworld.wrappers.views import View, Viewed, as_grid
 
 
-def _features(settings: Any, inputs: str, run: str, n_rows: int) -> Any:
+def _features(settings: Any, inputs: str | None, run: str | None, n_rows: int) -> Any:
     if run:
         trained = Named(run).playing(settings)
         if not isinstance(trained, Learned) or not trained.inputs:
@@ -44,9 +44,9 @@ class FeaturesView(View):
         settings: GridSettings,
         space: "spaces.Box[Any]",
         n_rows: int,
-        inputs: str,
-        run: str,
         action_space: Space[Any],
+        inputs: str | None,
+        run: str | None,
     ) -> None:
         super().__init__(settings, space, n_rows)
         self._features = _features(settings, inputs, run, n_rows)

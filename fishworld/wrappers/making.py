@@ -10,17 +10,10 @@ from fishworld.errors import BadValueError
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import GridSettings
 from fishworld.wrappers.features import FeaturesView
-from fishworld.wrappers.views import ADVICE, BeliefView, GridView, TalkView, UnseenView, View
-
-_VIEWS: dict[str, type[View]] = {
-    "grid": GridView,
-    "unseen": UnseenView,
-    "belief": BeliefView,
-    "talk": TalkView,
-}
+from fishworld.wrappers.views import ADVICE, GridView, MapView, View
 
 
-def new_view(name: str, env: Any, n_rows: int) -> View:
+def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
     """A view of an environment whose observations begin as the search world's do."""
     base = env.unwrapped
     if hasattr(base, "get_attr"):  # SyncVectorEnv and AsyncVectorEnv
@@ -37,12 +30,12 @@ def new_view(name: str, env: Any, n_rows: int) -> View:
             f"this wrapper needs Fishworld's own observations of fish, not those of {space}; "
             + ADVICE
         )
-    if name != "grid":
-        _refuse_skipping(env)
-    if name in _VIEWS:
-        return _VIEWS[name](settings, space, n_rows)
-    inputs, _, run = name.partition(" features ")
-    return FeaturesView(settings, space, n_rows, inputs, run, _one_agents(env, "action_space"))
+    if name == "grid":
+        return GridView(settings, space, n_rows)
+    _refuse_skipping(env)
+    if name == "features":
+        return FeaturesView(settings, space, n_rows, _one_agents(env, "action_space"), **options)
+    return MapView(settings, space, n_rows, name)
 
 
 def _refuse_skipping(env: Any) -> None:

@@ -52,10 +52,10 @@ def Features(env: Any, inputs: str | None = None, run: str | os.PathLike[str] | 
     alone; "unseen" adds memories of what the fish sensed; "belief", the default, adds a `social`
     fish's belief. With `run`, a run folder or a shipped name, they are that run's, with its map.
     """
-    return _wrap(env, f"{inputs or ''} features {policy_or_folder(run) or ''}")
+    return _wrap(env, "features", inputs=inputs, run=policy_or_folder(run))
 
 
-def _wrap(env: Any, name: str) -> Any:
+def _wrap(env: Any, name: str, **options: Any) -> Any:
     adapters = {
         gymnasium.Env: SingleAdapter,
         VectorEnv: VectorAdapter,
@@ -65,7 +65,7 @@ def _wrap(env: Any, name: str) -> Any:
     }
     for interface, adapter in adapters.items():
         if isinstance(env, interface):
-            return adapter(env, name)
+            return adapter(env, name, **options)
     raise BadTypeError(
         f"expected a Gymnasium or PettingZoo environment, or a Simulator, not {env!r}"
     )

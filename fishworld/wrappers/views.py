@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
@@ -123,36 +123,20 @@ class GridView(View):
         return int, [partial(grid.astype, np.dtype(np.float32)) for grid in grids]  # No work first.
 
 
-class UnseenView(View):
-    social = False
+class MapView(View):
+    """The observation, then the map that `kind` names: "unseen", "belief" or "talk"."""
 
-    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
+    def __init__(self, settings: Any, space: "spaces.Box[Any]", n_rows: int, kind: str) -> None:
         super().__init__(settings, space, n_rows)
-        self._maps = Maps(cast(Any, settings), n_rows, social=self.social)
-        self.space = _with_map(settings, space)
-
-    def _next(self, observations: Observation, rows: Rows) -> Viewed:
-        return self._maps.appended_to(observations, rows, update=True)
-
-    def _again(self, observations: Observation, rows: Rows) -> Viewed:
-        return self._maps.appended_to(observations, rows)
-
-    def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
-        out = np.empty((len(seen), *self.space.shape), np.float32)
-        maps = self._maps.memories, self._maps.beliefs, self.social
-        return frozen_call(append_maps, *maps, True, seen, rows, out), [row.copy for row in out]
-
-
-class BeliefView(UnseenView):
-    social = True
-
-
-class TalkView(View):
-    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
-        if not isinstance(settings, TalkSettings):
+        if kind == "talk" and not isinstance(settings, TalkSettings):
             raise BadValueError(f"TalkBelief needs a world with talk, but {settings.env} has none")
-        super().__init__(settings, space, n_rows)
-        self._maps, self.space = TalkMaps(settings, n_rows), _with_map(settings, space)
+        self._maps = (
+            TalkMaps(settings, n_rows)
+            if kind == "talk"
+            else Maps(settings, n_rows, social=kind == "belief")
+        )
+        lengths = self.length, math.prod(settings.shape)
+        self.space = spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
 
     def _next(self, observations: Observation, rows: Rows) -> Viewed:
         return self._maps.appended_to(observations, rows, update=True)
@@ -161,11 +145,9 @@ class TalkView(View):
         return self._maps.appended_to(observations, rows)
 
     def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
-        out = np.empty((len(seen), *self.space.shape), np.float32)
-        write = frozen_call(append_talk_maps, *self._maps.arguments, True, seen, rows, out)
-        return write, [row.copy for row in out]
-
-
-def _with_map(settings: GridSettings, space: "spaces.Box[Any]") -> "spaces.Box[Any]":
-    lengths = space.shape[0], math.prod(settings.shape)
-    return spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
+        maps, out = self._maps, np.empty((len(seen), *self.space.shape), np.float32)
+        if isinstance(maps, TalkMaps):
+            fixed: Any = append_talk_maps, *maps.arguments
+        else:
+            fixed = append_maps, maps.memories, maps.beliefs, maps.social
+        return frozen_call(*fixed, True, seen, rows, out), [row.copy for row in out]

@@ -20,7 +20,7 @@ import fishworld
 from fishworld.baselines.allocation import infotaxis_likelihood
 from fishworld.errors import BadActionError
 from fishworld.grid.torus import Torus
-from fishworld.wrappers import BeliefMap, Features, GridObservation, UnseenMap, as_grid
+from fishworld.wrappers import BeliefMap, Features, GridObservation, TalkBelief, UnseenMap, as_grid
 from tests import literal
 from tests.ids import GAMES
 
@@ -274,8 +274,9 @@ def test_a_map_refuses_an_inner_wrapper_that_skips_observations():
         UnseenMap(gym.wrappers.TimeLimit(MaxAndSkipObservation(gym.make("Fishworld-v0")), 9))
 
 
-def test_the_spec_makes_the_wrapper_again():
-    env = BeliefMap(gym.make("Fishworld-v0", size=9))
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+def test_the_spec_makes_the_wrapper_again(wrapper):
+    env = wrapper(gym.make("Fishworld-v0", size=9))
     assert data_equivalence(gym.make(env.spec).reset(seed=0), env.reset(seed=0), exact=True)
 
 
@@ -358,7 +359,7 @@ def test_wrapping_twice_or_something_else_is_refused(make):
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 @pytest.mark.parametrize("env_id", [each for each in fishworld.ids() if each not in GAMES])
 def test_every_fish_world_keeps_to_the_wrappers_space(wrapper, env_id):
-    env = wrapper(gym.make(env_id, size=10, n_fish=4, others="random", max_steps=15))
+    env = wrapper(gym.make(env_id, size=10, n_fish=4, max_steps=15))
     env.action_space.seed(0)
     seen = [env.reset(seed=0)[0]]
     for _ in range(60):
@@ -366,3 +367,22 @@ def test_every_fish_world_keeps_to_the_wrappers_space(wrapper, env_id):
         seen += [observation, env.reset()[0]] if terminated or truncated else [observation]
     assert all(map(env.observation_space.contains, seen))
     assert any(observation.any() for observation in seen)
+
+
+@pytest.mark.parametrize(("size", "sensor_range"), [(3, 1), ((5, 7), 2), (SHAPE, 2), (30, 2)])
+def test_any_observation_gives_a_talk_belief_in_its_space(size, sensor_range):
+    world = gym.make("FishworldTalk-v0", size=size, sensor_range=sensor_range)
+    view, rng = TalkBelief(world).new_view(8), np.random.default_rng(0)
+    for _ in range(30):
+        observations = arbitrary(rng, (6, *world.observation_space.shape))
+        seen = view(observations, rng.permutation(8)[:6])
+        assert all(map(view.space.contains, seen))
+        assert seen.any(axis=1).tolist() == observations.any(axis=1).tolist()
+
+
+def test_a_talk_belief_is_the_same_in_a_single_and_a_vector_environment():
+    single = TalkBelief(gym.make("FishworldTalk-v0", size=30))
+    vector = TalkBelief(gym.make_vec("FishworldTalk-v0", 1, size=30))
+    np.testing.assert_array_equal([single.reset(seed=0)[0]], vector.reset(seed=0)[0])
+    for action in np.random.default_rng(0).integers(0, [4, 26], (10, 2)):
+        np.testing.assert_array_equal([single.step(action)[0]], vector.step(action[None])[0])
