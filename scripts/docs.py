@@ -128,11 +128,11 @@ def definition(value):
 
 
 def members(node):
-    """A list item for each public attribute, property and method that a class defines."""
+    """How each public attribute, property and method of a class is written, and its docstring."""
     for member, following in itertools.pairwise([*node.body, None]):
+        decorators = " ".join(map(ast.unparse, getattr(member, "decorator_list", [])))
         if isinstance(member, ast.FunctionDef):
             name, text = member.name, ast.get_docstring(member)
-            decorators = " ".join(map(ast.unparse, member.decorator_list))
             if ".setter" in decorators:
                 continue
             for each in ast.walk(member.args):
@@ -146,8 +146,16 @@ def members(node):
             text = inspect.cleandoc(after.value) if isinstance(after, ast.Constant) else None
         else:
             continue
-        if not name.startswith("_"):
-            yield f"- `{shown}`" + (f": {' '.join(text.split())}" if text else "")
+        if not name.startswith("_") or "abstractmethod" in decorators:
+            yield f"`{shown}`", text and " ".join(text.split())
+
+
+def list_of_members(node):
+    texts = dict(members(node))
+    items = [f"- {shown}: {text}" for shown, text in texts.items() if text]
+    if bare := [shown for shown, text in texts.items() if not text]:
+        items.append(f"- It {'also has' if items else 'has'} {', '.join(bare)}.")
+    return "\n".join(items)
 
 
 def entry(name, value, made_by_users=True):
@@ -158,7 +166,7 @@ def entry(name, value, made_by_users=True):
     if inspect.isfunction(value):
         call = signature(name, value)
     else:
-        listed = "\n".join(members(node))
+        listed = list_of_members(node)
         source = getattr(getattr(value.__init__, "__code__", None), "co_filename", "")
         if made_by_users and Path(source).is_relative_to(Path(fishworld.__file__).parent):
             call = signature(name, value.__init__, bound=True)
