@@ -57,8 +57,8 @@ def write_leaderboard(
         ]:
             parts += [
                 "### Digested information",
-                "I(move; food offset after the move), in bits, with the environment's defaults.",
-                _table(["policy", "bits", "worlds"], rows),
+                "I(move; food offset after the move), with the environment's default settings.",
+                _table(["policy", "bits ± standard error", "worlds"], rows),
             ]
     text = _PAGE.format(
         mark=_MARK,
@@ -89,7 +89,7 @@ def _section(benchmark: Benchmark, env: str, scenarios: list[str]) -> list[str]:
     parts = [
         f"## {_as_text(env)}",
         f"### {_as_text(metric.name.capitalize())}",
-        f"{'Lower' if metric.lower_is_better else 'Higher'} is better.",
+        f"Mean ± standard error. {'Lower' if metric.lower_is_better else 'Higher'} is better.",
         by_scenario(
             {cell: score.seen.figure for cell, score in scores.items()},
             [policy for policy in benchmark.policies if policy in tried],
@@ -101,7 +101,7 @@ def _section(benchmark: Benchmark, env: str, scenarios: list[str]) -> list[str]:
             continue
         moved = list(dict.fromkeys(cell[0] for cell, gain in gains.items() if any(gain[:2])))
         unmoved = ", ".join(dict.fromkeys(_as_text(each) for each, _ in gains if each not in moved))
-        text = f"How much better the {_as_text(metric.name)} is for {GAINS[name].meaning}."
+        text = f"What a policy gains from {GAINS[name].meaning}: mean ± standard error."
         parts.append(f"### {name.replace('_', ' ').capitalize()}")
         parts.append(f"{text} It is exactly 0 for {unmoved}." if unmoved else text)
         parts += [by_scenario(gains, moved)] * bool(moved)

@@ -71,6 +71,8 @@ def _dots(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[st
     measures = {cell: _measures(score) for cell, score in scores.items()}
     names, handles = list(next(iter(measures.values()))), {}
     panels = part.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    for axes in panels[2:]:
+        axes.sharex(panels[1])
     shifts = np.linspace(-0.5, 0.5, len(policies) + 2)[1:-1]
     for (axes, name), (number, policy) in itertools.product(
         zip(panels, names, strict=True), enumerate(policies)
@@ -113,6 +115,8 @@ def _lines(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[s
     places = {value: value if is_number else place for place, value in enumerate(values)}
     names, handles = list(_measures(score)), {}
     panels = part.subplots(1, len(names), sharex=True, squeeze=False)[0]
+    for axes in panels[2:]:
+        axes.sharey(panels[1])
     for axes, name in zip(panels, names, strict=True):
         for number, (label, points) in enumerate(lines.items()):
             xs, figures = zip(

@@ -149,7 +149,7 @@ class Benchmark:
             scores = self.scores_in(scenarios)
             first = next(iter(scores), ("",))[0]
             rows = [row for scenario in scenarios for row in self._shown(scenario, first)]
-            header = list(dict.fromkeys(itertools.chain(*rows)))
+            header = list(dict.fromkeys(itertools.chain(*sorted(rows, key=len, reverse=True))))
             cells = [[str(row.get(name, "")) for name in header] for row in rows]
             if rows:
                 tables.append(Table(f"{env}, seed {self.seed}: {ERROR_NOTE}", header, cells))
@@ -164,7 +164,7 @@ class Benchmark:
             row["policy"] = policy
             if score := self.scores.get(cell):
                 row |= {"worlds": f"{score.seen.episodes:,}", point.metric.name: score.seen}
-                if score.search_time:
+                if score.seen.truncated:
                     row["truncated"] = f"{100 * score.seen.truncated:.3g}%"
                 row |= {name.replace("_", " "): gain for name, gain in score.gains.items()}
                 if (policy, first) in pairs:
