@@ -157,10 +157,8 @@ class FastPPO(PPO):
         rows = self._rows = np.flatnonzero(school.env.active().ravel() | self._unfinished)
         new = slice(self.n_stepped, self.n_stepped + len(rows))
         outputs, frames, actions = self._look(rows, new.start), self.frames[new], self.actions[new]
-        uniforms, work = (
-            self._rng.random(actions.shape, np.float32),
-            np.empty(self._edges[-1], "f4"),
-        )
+        uniforms = self._rng.random(actions.shape, np.float32)
+        work = np.empty(self._edges[-1], np.float32)
         ppo_kernels.sample(outputs, self._edges, uniforms, work, frames, actions)
         frames["row"] = rows
         if self._training.informing:

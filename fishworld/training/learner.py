@@ -1,5 +1,6 @@
 """One Stable-Baselines3 model: building it, teaching it a batch, and turning it into tensors."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -170,6 +171,8 @@ def _stock(env: VecEnv, training: TrainingSettings, horizon: int) -> Any:
         minibatch += 1
     common |= {"n_steps": horizon, "batch_size": minibatch, "n_epochs": training.epochs}
     if training.algorithm != "recurrent-ppo":
-        return PPO("MlpPolicy", **common)
+        with warnings.catch_warnings():  # That the last minibatch is smaller, which does no harm.
+            warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+            return PPO("MlpPolicy", **common)
     network["lstm_hidden_size"] = training.hidden
     return RecurrentPPO("MlpLstmPolicy", **common)

@@ -44,7 +44,7 @@ def test_each_fish_has_the_advantages_of_stock_ppo():
         np.testing.assert_allclose(own["target"], stock.returns[:, 0], atol=1e-6)
 
 
-@pytest.mark.parametrize("env", ["Fishworld-v0"])
+@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldTalk-v0"])
 def test_the_probabilities_gradients_and_losses_are_those_of_stock_ppo(env):
     model, frames = collected(env)
     policy, n = model.policy, model.n_frames
@@ -121,3 +121,13 @@ def test_muon_steps_as_torchs_does():
         muon_step(layer, 0.1)
         theirs.step()
     assert (layer.weight - twin).norm() < 0.03 * twin.norm()
+
+
+def test_a_fish_that_has_found_the_food_is_paid_its_share_until_all_have():
+    settings = settings_for("Fishworld-v0", shared_reward=1.0, **WORLD)
+    model = Job.of(settings, TrainingSettings(n_envs=40, turn_cost=0)).learners(0)["fish"].model
+    frames = model.learn(1).frames[: model.n_stepped]
+    for name in ("reward", "ended"):
+        by_world = frames[name].reshape(-1, 10)[frames["ended"][::10] == 0]
+        assert (by_world == by_world[:, :1]).all()
+    assert -0.02 < frames["reward"][frames["ended"] == 0].mean() < -0.002

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 import fishworld
+from fishworld.baselines.learned.forage_features import ForageFeatures
 from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import BIT, IMPOSSIBLE
 from fishworld.baselines.learned.run_folder import RunFolder
+from fishworld.baselines.learned.talk_features import TalkFeatures
 from fishworld.envs.search.env import SearchEnv
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
@@ -119,7 +121,7 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
         assert rise > 0.1
 
 
-@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForage-v0"])
+@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForage-v0", "FishworldTalk-v0"])
 @pytest.mark.parametrize("world", [*WORLDS, {"size": 5}, {"size": 1, "sensor_range": 0}])
 def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, world):
     settings, rng = settings_for(env, **world), np.random.default_rng(0)
@@ -159,3 +161,48 @@ def test_the_wrapper_shows_what_a_runs_network_saw(tmp_path):
     assert (results[0].search_times == results[1].search_times).mean() > 0.9  # But for near ties.
     with pytest.raises(ValueError, match="learned first"):
         Features(fishworld.Simulator(1), inputs="map")
+
+
+def test_a_splash_shows_the_patch_until_the_next_one():
+    look = ForageFeatures(settings_for("FishworldForage-v0"), "map", 1)
+
+    def shown(**entries):
+        observation = np.zeros((1, 160), np.uint8)
+        for name, value in entries.items():
+            observation[
+                0,
+                150
+                + ["north", "east", "south", "west", "none", "stayed", "N", "E", "S", "W"].index(
+                    name
+                ),
+            ] = value
+        look(observation, ONE)
+        return np.argwhere(odds(look)).tolist()
+
+    assert len(shown(none=1)) == 600
+    assert shown(stayed=1, N=7, E=4) == [[25 - 7, 4]]
+    assert shown(east=1) == [[25 - 7, 3]]
+    assert len(shown(north=1, none=1)) == 600
+
+
+@pytest.mark.parametrize("heading", range(4))
+def test_news_falls_once_on_the_block_that_a_turned_topic_names(heading):
+    look = TalkFeatures(settings_for("FishworldTalk-v0"), "map", 1)
+    weights = np.zeros(len(look.terms.rates), np.float32)
+    weights[-3 * 13] = -2  # Inside a block that is said to be empty.
+    look.set_weights(weights)
+    observation = np.zeros((1, 205), np.uint8)
+    observation[0, 154] = 1
+    look(observation, ONE)
+    [[move, topic]] = look.actions(np.array([[0, 2]]), np.array([heading]))  # Two blocks ahead.
+    for step in (1, 2):
+        observation[:] = 0
+        observation[0, 150 + move] = 1
+        speaker = (2, 2) - (step - 1) * STEPS[move]  # It stays where it was.
+        observation[0, 155 + speaker @ (5, 1)] = topic + 1
+        inputs, _ = look(observation, ONE)
+        centre = (11 - step) * STEPS[heading]
+        block = np.roll(odds(look), 2 - centre, (0, 1))[:5, :5]
+        assert (block == 1 / 4).all()
+        assert (odds(look) == 1 / 4).sum() == 25
+        assert inputs[0, -25:].argmax() == 2

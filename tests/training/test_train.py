@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
@@ -249,3 +250,15 @@ def test_a_callback_meets_each_checkpoint_and_can_end_the_run(tmp_path):
         fishworld.train(tmp_path, callback=note, checkpoint_steps=256, **TINY)
     fishworld.resume(tmp_path, callback=note)
     assert steps == [256, 512, 768, 1024]
+
+
+@pytest.mark.parametrize("env", ["FishworldForage-v0", "FishworldTalk-v0"])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"n_focal": 10, "shared_reward": 0.5}, {"n_focal": 10, "algorithm": "a2c"}],
+)
+def test_fish_that_forage_or_talk_train_and_act_outside_a_world(tmp_path, env, settings):
+    [folder] = fishworld.train(tmp_path, env=env, **TINY | {"steps": 1}, **settings)
+    assert np.isfinite(fishworld.evaluate(folder, episodes=5).mean)
+    world, fish = gymnasium.make(env, size=9), baselines.make(folder, seed=0)
+    assert fish(world.reset(seed=0)[0]) in world.action_space

@@ -127,6 +127,6 @@ class _OneFish(FishActor):
         super().__call__(batch)
         return self._actions
 
-    def _choose(self, observations: Any) -> NDArray[np.int64]:
+    def _choose(self, observations: Any) -> Any:
         self._actions: NDArray[np.int64] = self._act(self._batch)
         return self._actions.ravel()[:1]  # Its move.

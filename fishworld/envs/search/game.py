@@ -3,6 +3,7 @@
 from fishworld.baselines.fish import SCRIPTED_FISH, SCRIPTED_TALKERS
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.map_features import MAPS, MapFeatures
+from fishworld.baselines.learned.talk_features import TalkFeatures
 from fishworld.envs.search.env import SearchEnv, SearchTalkEnv
 from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
 from fishworld.grid.observation import begins
@@ -37,4 +38,5 @@ TALK = Game(
     renderer=Viewer,
     begins=begins,
     play_out=SearchTalkEnv.play_out,
+    inputs=dict.fromkeys(MAPS, TalkFeatures),
 )

@@ -1,0 +1,134 @@
+"""A learned map that also takes in messages, for a fish that talks.
+
+The fish keeps its talk belief by the world's own rule. That says how much news each message holds,
+so that nothing is counted twice. What news of each strength does to the map is learned.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fishworld.baselines.learned.map_features import MapFeatures
+from fishworld.baselines.learned.map_kernels import (
+    STAYED,
+    LearnedMaps,
+    MapLayout,
+    Masses,
+    Rows,
+    add_evidence,
+)
+from fishworld.baselines.learned.map_tables import N_NEIGHBOUR_TABLES, Sharing
+from fishworld.grid.observation import BLANK, Observation, locate, next_nonzero
+from fishworld.grid.talk_belief import (
+    BLOCKS_ACROSS,
+    N_TOPICS,
+    SILENCE,
+    TalkBelief,
+    TalkBeliefs,
+    belief_of,
+    block_offset,
+    heed,
+    masses,
+    new_talk_beliefs,
+    sense_view,
+    share_meant,
+)
+from fishworld.grid.torus import N_MOVES, NO_MOVE, sensed_side
+from fishworld.kernels.compiler import Bound, as_int, inline, kernel
+
+_STRENGTHS = 2.0 ** np.array([-30, -3, -2, -1.3, -0.8, -0.4, -0.15, 0.15, 0.4, 0.8, 1.5, 30])
+"""The borders between strengths of news, as factors on a block's odds."""
+_N_STRENGTHS = len(_STRENGTHS) + 1
+_FADING = np.float32(0.7)
+_BLOCKS = np.arange(N_TOPICS).reshape(BLOCKS_ACROSS, BLOCKS_ACROSS)
+_TOPICS = np.array([[*np.rot90(_BLOCKS, heading).flat, SILENCE] for heading in range(N_MOVES)])
+"""[heading, turned topic]: the topic."""
+
+
+@inline
+def _strength(belief: TalkBelief, down: int, right: int, share: float) -> int:
+    """Heed a message, and return the strength of its news, or BLANK if it held none."""
+    (inside, outside), total = masses(belief, down, right), belief.record.total
+    heed(belief, down, right, share, True)
+    if belief.record.total == total:
+        return BLANK
+    strength = 0
+    for border in _STRENGTHS:
+        strength += share * outside > border * (1 - share) * inside
+    return strength
+
+
+@kernel
+def _read_messages(
+    layout: MapLayout,
+    maps: LearnedMaps,
+    beliefs: TalkBeliefs,
+    trust: float,
+    starts: Rows,
+    echoes: Masses,
+    observations: Observation,
+    rows: Rows,
+    inputs: Masses,
+) -> None:
+    """The last inputs become the fading echoes of the topics that a fish has heard."""
+    torus, area = layout.torus, sensed_side(layout.torus) * sensed_side(layout.torus)
+    first, stop = observations.shape[1] - 2 * area, observations.shape[1] - area
+    for index in range(len(rows)):
+        row, view = rows[index], observations[index]
+        record, belief, echo = maps.records[row], belief_of(torus, beliefs, row), echoes[row]
+        move = NO_MOVE if belief.record.total == 0 else as_int(record.move)
+        sense_view(belief, BLANK if move == STAYED else move, view)
+        for topic in range(N_TOPICS):
+            echo[topic] *= _FADING * np.float32((move != NO_MOVE) & (echo[topic] > 0.01))
+        entry = next_nonzero(view, first, stop)
+        while entry < stop:
+            topic = as_int(view[entry]) - 1
+            if topic < N_TOPICS:
+                _, down, right = locate(torus, entry - first)
+                block_down, block_right = block_offset(torus, topic)
+                share = share_meant(torus, as_int(view[entry + area]), trust, 0.0)
+                strength = _strength(belief, down + block_down, right + block_right, share)
+                if strength != BLANK:
+                    add_evidence(maps, row, starts[strength, topic, entry - first])
+                echo[topic] = 1
+            entry = next_nonzero(view, entry + 1, stop)
+        for topic in range(N_TOPICS):
+            inputs[index, inputs.shape[1] - N_TOPICS + topic] = echo[_TOPICS[record.heading, topic]]
+
+
+class TalkFeatures(MapFeatures):
+    """Topics are turned with the fish, as its moves are."""
+
+    n_more_inputs = N_TOPICS
+
+    def __init__(self, settings: Any, kind: str, n_rows: int, weights: Any = None) -> None:
+        super().__init__(settings, kind, n_rows, weights)
+        self.action_space = settings.actions(int(self.action_space.n))[0]
+        self.n_entries += settings.n_message_entries
+        torus, reach = self.shape.torus, settings.sensor_range
+        down, right = np.indices((2 * reach + 1,) * 2).reshape(2, -1) - reach
+        starts = self.shape.start(_tables().reshape(_N_STRENGTHS, N_TOPICS, 1), down, right)
+        echoes = np.zeros((n_rows, N_TOPICS), np.float32)
+        self._talk = new_talk_beliefs(torus, n_rows), settings.trust, starts, echoes
+        self._read_messages = Bound(_read_messages)
+
+    def actions(self, relative: Rows, headings: Rows) -> Rows:
+        moves, topics = super().actions(relative[:, 0], headings), _TOPICS[headings, relative[:, 1]]
+        return np.column_stack([moves, topics, relative[:, 2:]])
+
+    def _sharing(self) -> list[Sharing]:
+        reach = self.shape.torus.sensor_range
+        strength, topic = np.divmod(_tables() - N_NEIGHBOUR_TABLES, N_TOPICS)
+        centre = np.array(np.divmod(topic, BLOCKS_ACROSS)) - BLOCKS_ACROSS // 2
+        distance = np.maximum(*map(abs, self.shape.offsets(*centre * (2 * reach + 1))))
+        keys = [(strength, _N_STRENGTHS), (distance - reach, 3)]
+        return [*super()._sharing(), Sharing(_tables(), keys, 2.0)]
+
+    def _read_more(self, observations: Observation, rows: Rows, inputs: Masses) -> None:
+        super()._read_more(observations, rows, inputs)
+        self._read_messages.call(self.layout, self.maps, *self._talk, observations, rows, inputs)
+
+
+def _tables() -> Rows:
+    """[strength and topic, 1]"""
+    return N_NEIGHBOUR_TABLES + np.arange(_N_STRENGTHS * N_TOPICS)[:, None]
