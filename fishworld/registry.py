@@ -21,6 +21,7 @@ DEFAULT_ID = "Fishworld-v0"
 _SEARCH = "fishworld.envs.search.game:SEARCH"
 _TALK = "fishworld.envs.search.game:TALK"
 _FORAGE = "fishworld.envs.forage.game:FORAGE"
+_FORAGE_TALK = "fishworld.envs.forage.game:FORAGE_TALK"
 _SIGNALLING = "fishworld.envs.signalling.game:SIGNALLING"
 _DECIDE = {"rounds": 1, "loss": "regret"}
 _PERSUADE = _DECIDE | {"framing": "attention", "min_bias": 0.5, "max_bias": 1.5}
@@ -34,6 +35,7 @@ _BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
     "FishworldCrowd-v0": (_SEARCH, {"n_fish": 95}),
     "FishworldTalk-v0": (_TALK, {}),
     "FishworldForage-v0": (_FORAGE, {}),
+    "FishworldForageTalk-v0": (_FORAGE_TALK, {}),
     "Signalling-v0": (_SIGNALLING, {}),
     "SignallingDecide-v0": (_SIGNALLING, _DECIDE),
     "SignallingPersuade-v0": (_SIGNALLING, _PERSUADE),

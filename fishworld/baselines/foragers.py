@@ -1,14 +1,18 @@
 """The foraging world's scripted fish: those that find food, and those that wait for a splash."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import chooser, wake
-from fishworld.baselines.fish import ScriptedActor, ScriptedFish
+from fishworld.baselines.fish import ScriptedActor, ScriptedFish, TalkingActor
 from fishworld.baselines.lookahead import lookahead_move
 from fishworld.baselines.memory import PolicyState, PolicyStates, memory_of, track
-from fishworld.baselines.scripted import Needs, Script
+from fishworld.baselines.scripted import Codes, Needs, Script, codes_for
+from fishworld.baselines.talkers import best_topic, heeding_move, take_in
+from fishworld.errors import DoesNotFitError
 from fishworld.grid.observation import (
     BLANK,
     FIRST_MOVE_PLANE,
@@ -27,11 +31,15 @@ from fishworld.grid.splashes import (
     splash_offset,
     stayed_index,
 )
+from fishworld.grid.talk import BOAST, TRUTH, TalkSettings, choice
+from fishworld.grid.talk_belief import OWN_SQUARE
 from fishworld.grid.torus import EAST, NO_MOVE, NORTH, SOUTH, WEST, Torus, is_sensed
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
 from fishworld.kernels.streams import below, draw
 
 PEEK_PERIOD = 6
+_CORNERS = np.array([0, 4, 20, 24])
+"""The topics that lie farthest from the speaker."""
 
 
 @inline
@@ -87,6 +95,37 @@ def sly_move(
     return STAY if _has_company(memory.torus, observation, down, right) else _towards(down, right)
 
 
+@helper
+def mute_move(
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
+) -> int:
+    """Listen, search by the planner's rule on the talk belief, and gulp."""
+    take_in(memory, beliefs, last_move, observation)
+    senses_patch, _, _ = sensed_patch(memory.torus, observation)
+    return STAY if senses_patch else heeding_move(memory, beliefs, last_move, False)
+
+
+@helper
+def talker_choice(
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
+) -> int:
+    """While searching, tell what is least known. While feeding, say that the food is here."""
+    move = mute_move(memory, beliefs, last_move, observation)
+    topic = as_int(OWN_SQUARE) if move == STAY else best_topic(memory, beliefs, move, False)
+    return choice(move, topic, TRUTH)
+
+
+@helper
+def liar_choice(
+    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
+) -> int:
+    """Search in silence. While feeding, swear that the food is in a far corner."""
+    move = mute_move(memory, beliefs, last_move, observation)
+    if move != STAY:
+        return move
+    return choice(move, _CORNERS[below(draw(memory.record), 4)], BOAST)
+
+
 @inline
 def _towards(down: int, right: int) -> int:
     """Along the axis with the greater distance, the rows' in a tie. North from the cell itself."""
@@ -137,7 +176,26 @@ FORAGERS = {
     "peeker": Script(peeker_move, Needs.OBSERVATION),
     "sly": Script(sly_move, Needs.OBSERVATION),
 }
-_choose = chooser(FORAGERS)
+TALKING_FORAGERS = FORAGERS | {
+    "talker": Script(talker_choice, Needs.TALK, tables="planner"),
+    "mute": Script(mute_move, Needs.TALK, tables="planner"),
+    "liar": Script(liar_choice, Needs.TALK, tables="planner"),
+}
+_choose, _choose_with_talk = chooser(FORAGERS), chooser(TALKING_FORAGERS)
+
+
+def check_voices(policies: Codes, settings: TalkSettings) -> None:
+    if not settings.lying and codes_for(["liar"], TALKING_FORAGERS) in policies:
+        raise DoesNotFitError("a liar needs lying=True")
+
+
+@inline
+def _by_table(
+    talk: Any, memory: PolicyState, beliefs: Any, last_move: int, observation: Observation
+) -> int:
+    if talk is None:
+        return _choose(memory, beliefs, last_move, observation)
+    return _choose_with_talk(memory, beliefs, last_move, observation)
 
 
 @inline
@@ -147,7 +205,9 @@ def decide(memory: PolicyState, beliefs: Beliefs | None, observation: Observatio
     if memory.record.has_map and last_move != BLANK:
         track(memory, last_move)
         memory.record.knows_patch &= last_move != NO_MOVE
-    return _choose(memory, beliefs, last_move, observation)
+    if beliefs is None:
+        return _choose(memory, beliefs, last_move, observation)
+    return _by_table(beliefs.talk, memory, beliefs, last_move, observation)
 
 
 @kernel
@@ -171,4 +231,15 @@ class ForagerActor(ScriptedActor):
     kernel = staticmethod(decide_for_rows)
 
 
+class TalkingForagerActor(ForagerActor, TalkingActor):
+    scripts = TALKING_FORAGERS
+
+    def __init__(self, name: str, settings: Any, n_rows: int, seed: int) -> None:
+        super().__init__(name, settings, n_rows, seed)
+        check_voices(self.memories.records["policy"], settings)
+
+
 SCRIPTED_FORAGERS = {name: ScriptedFish(name, ForagerActor) for name in FORAGERS}
+SCRIPTED_TALKING_FORAGERS = {
+    name: ScriptedFish(name, TalkingForagerActor) for name in TALKING_FORAGERS
+}

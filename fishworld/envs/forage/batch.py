@@ -6,18 +6,26 @@ from numpy.typing import NDArray
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.foragers import decide
 from fishworld.baselines.memory import memory_of
-from fishworld.envs.forage.rules import is_done, observe, reset, reward, step
+from fishworld.envs.forage.rules import converse, is_done, observe, reset, reward, step
 from fishworld.envs.forage.state import State
 from fishworld.grid.fish import policy_stream
 from fishworld.grid.neighbours import end_survey, survey
 from fishworld.grid.observation import Observation, erase
 from fishworld.grid.scenes import Layout
 from fishworld.grid.splashes import N_FORAGING_ENTRIES, STAY, stayed_index
+from fishworld.grid.talk import (
+    Actions,
+    Talk,
+    action_width,
+    hear,
+    intend,
+    intend_choice,
+    is_bad_action,
+    show_messages,
+)
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
 from fishworld.kernels.streams import draw
 from fishworld.protocols import REFUSE, REFUSED, RESTART, Mask, Timestep
-
-Actions = NDArray[np.int64]
 
 
 @inline
@@ -32,6 +40,15 @@ def _erase(state: State, view: Observation) -> None:
         view[np.uint64(stayed_index(state.rules.torus) + entry)] = 0
 
 
+@inline
+def _converse(state: State, talk: Talk | None, env: int) -> None:
+    if talk is not None:
+        rules, world, school = state.rules, state.worlds[env], state.fish[env]
+        for number in range(rules.n_fish):
+            converse(rules, world, school[number], talk, env * rules.n_fish + number)
+        hear(talk, rules.torus, state.sight, world, school, state.everyone, env * rules.n_fish)
+
+
 @helper
 def _reset(state: State, env: int, layout: Layout) -> None:
     rules, world = state.rules, state.worlds[env]
@@ -41,6 +58,7 @@ def _reset(state: State, env: int, layout: Layout) -> None:
     for place in range(_n_scripted(state)):
         record = state.memories.records[env * _n_scripted(state) + place]
         record.stream = policy_stream(world, rules.n_controlled + place)
+    _converse(state, state.talk, env)
 
 
 @helper
@@ -51,12 +69,16 @@ def _decide(state: State, beliefs: Beliefs | None, env: int, budget: int) -> int
     n_viewers = 0 if beliefs is None else stop - start
     around = survey(rules.torus, state.sight, world, school, state.everyone, n_viewers)
     for place in range(start, stop):
-        fish = school[rules.n_controlled + place]
+        fish, who = (
+            school[rules.n_controlled + place],
+            env * rules.n_fish + rules.n_controlled + place,
+        )
         memory = memory_of(state.memories, env * _n_scripted(state) + place)
         if beliefs is not None and memory.record.observes:
             _erase(state, state.sensed)
             observe(rules, world, fish, around, state.sensed)
-        fish.next_move = decide(memory, beliefs, state.sensed)
+            show_messages(state.talk, who, state.sensed, True)
+        fish.choice = decide(memory, beliefs, state.sensed)
     end_survey(around)
     world.n_decided = stop
     return budget - (stop - start)
@@ -66,10 +88,15 @@ def _decide(state: State, beliefs: Beliefs | None, env: int, budget: int) -> int
 def _step(state: State, env: int, actions: Actions) -> None:
     """All fish have chosen from the same instant, and now act."""
     rules, world, school = state.rules, state.worlds[env], state.fish[env]
+    first, first_row = env * rules.n_fish, env * rules.n_controlled
     for number in range(rules.n_controlled):
-        school[number].next_move = actions[np.uint64(env * rules.n_controlled + number)]
+        school[number].next_move = intend(state.talk, first + number, actions, first_row + number)
+    for number in range(rules.n_controlled, rules.n_fish):
+        fish = school[number]
+        fish.next_move = intend_choice(state.talk, first + number, as_int(fish.choice))
     world.steps, world.n_decided = world.steps + 1, 0
     step(rules, world, school)
+    _converse(state, state.talk, env)
     world.running = not is_done(rules, world)
 
 
@@ -83,6 +110,7 @@ def _write_rows(state: State, env: int, out: Timestep) -> int:
     for number in range(rules.n_controlled):
         fish, row = school[number], np.uint64(env * rules.n_controlled + number)
         _erase(state, observations[row])
+        show_messages(state.talk, env * rules.n_fish + number, observations[row], stepped)
         if stepped:
             observe(rules, world, fish, around, observations[row])
         rewards[row] = reward(rules, world, fish) if stepped else 0.0
@@ -96,10 +124,11 @@ def _any_bad_action(state: State, actions: Actions) -> bool:
     highest = np.uint64(0)  # As unsigned numbers, negative actions are too high.
     for row in range(len(actions)):
         highest = max(highest, np.uint64(actions[row]))
-    if highest <= STAY:
+    if action_width(state.talk) == 1 and highest <= STAY:
         return False
-    for row in range(len(actions)):
-        if state.worlds[row // state.rules.n_controlled].running and not 0 <= actions[row] <= STAY:
+    for row in range(len(actions) // action_width(state.talk)):
+        is_bad = is_bad_action(state.talk, actions, row, STAY + 1)
+        if is_bad and state.worlds[row // state.rules.n_controlled].running:
             return True
     return False
 

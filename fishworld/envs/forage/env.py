@@ -8,16 +8,22 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.baselines.decide import decisions_per_call
-from fishworld.baselines.foragers import FORAGERS
+from fishworld.baselines.foragers import FORAGERS, TALKING_FORAGERS
 from fishworld.envs.compiled import CompiledWorld
 from fishworld.envs.forage import batch
 from fishworld.envs.forage.rules import LANDMARKS
-from fishworld.envs.forage.settings import ForageSettings
+from fishworld.envs.forage.settings import ForageSettings, ForageTalkSettings
 from fishworld.envs.forage.state import new_state
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.scenes import layout_from
 from fishworld.grid.splashes import STAY
+from fishworld.grid.talk import messages
+from fishworld.grid.talk_belief import SILENCE
 from fishworld.protocols import Mask, Scores, Streams
+
+
+def _state_space(highest: list[Any]) -> spaces.Box:
+    return spaces.Box(0, np.maximum(highest, 1, dtype=np.float32), dtype=np.float32)
 
 
 class ForageEnv(CompiledWorld):
@@ -30,8 +36,8 @@ class ForageEnv(CompiledWorld):
         self.observation_space = spaces.Box(0, MAX_COUNT, self._state.sensed.shape, np.uint8)
         self.action_space = spaces.Discrete(STAY + 1)
         last_cell = [side - 1 for side in settings.shape]
-        high = [*last_cell, settings.portions, *[*last_cell, STAY] * settings.n_fish]
-        self.state_space = spaces.Box(0, np.maximum(high, 1, dtype=np.float32), dtype=np.float32)
+        self._highest = [*last_cell, settings.portions, *[*last_cell, STAY] * settings.n_fish]
+        self.state_space = _state_space(self._highest)
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
         self._reset.call(self._state, mask, layout_from(options, self.settings, LANDMARKS))
@@ -63,3 +69,20 @@ class ForageEnv(CompiledWorld):
         while done < len(streams):
             done += batch.play_on(state, beliefs, streams[done:], returns[done:], budget)
         return Scores(returns, np.zeros(returns.shape, np.bool_))
+
+
+class ForageTalkEnv(ForageEnv):
+    scripts = TALKING_FORAGERS
+
+    def __init__(self, settings: ForageTalkSettings, n_envs: int) -> None:
+        super().__init__(settings, n_envs)
+        self.action_space, self.action_help = settings.actions(STAY + 1)
+        self.state_space = _state_space(self._highest + [SILENCE, MAX_COUNT] * settings.n_fish)
+
+    def messages(self) -> NDArray[np.uint8]:
+        """[env, fish, (topic, value)]: what each fish sent at the last step."""
+        return messages(self._state.talk, self.n_envs)
+
+    def state(self) -> NDArray[np.float32]:
+        """The foraging world's, then each fish's message."""
+        return np.column_stack([super().state(), self.messages().reshape(self.n_envs, -1)])

@@ -1,10 +1,10 @@
 """The foraging world, as the rest of the package knows it."""
 
-from fishworld.baselines.foragers import SCRIPTED_FORAGERS
+from fishworld.baselines.foragers import SCRIPTED_FORAGERS, SCRIPTED_TALKING_FORAGERS
 from fishworld.baselines.learned.forage_features import ForageFeatures
 from fishworld.baselines.learned.map_features import MAPS
-from fishworld.envs.forage.env import ForageEnv
-from fishworld.envs.forage.settings import ForageSettings
+from fishworld.envs.forage.env import ForageEnv, ForageTalkEnv
+from fishworld.envs.forage.settings import ForageSettings, ForageTalkSettings
 from fishworld.grid.splashes import begins
 from fishworld.protocols import Game
 
@@ -16,4 +16,11 @@ FORAGE = Game(
     play_out=ForageEnv.play_out,
     inputs=dict.fromkeys(MAPS, ForageFeatures),
     training="fishworld.envs.forage.training:ForageJob",
+)
+FORAGE_TALK = Game(
+    ForageTalkSettings,
+    ForageTalkEnv,
+    scripted=SCRIPTED_TALKING_FORAGERS,
+    begins=begins,
+    play_out=ForageTalkEnv.play_out,
 )

@@ -7,9 +7,10 @@ import numpy as np
 from fishworld.envs.forage.state import Rules
 from fishworld.grid.fish import FOOD_KEY, School, offset_to, scatter, swim
 from fishworld.grid.neighbours import Survey, show_neighbours
-from fishworld.grid.observation import MAX_COUNT, N_PLANES, Observation, plane_start
+from fishworld.grid.observation import BLANK, MAX_COUNT, N_PLANES, Observation, plane_start
 from fishworld.grid.scenes import Layout, given_or
 from fishworld.grid.splashes import STAY, show_splash, stayed_index
+from fishworld.grid.talk import Talk, speak
 from fishworld.grid.torus import NO_MOVE, is_sensed, sensed_index
 from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Record, below, branch
@@ -75,6 +76,18 @@ def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Obs
     view[np.uint64(flags + NO_MOVE)] = world.new_patch
     if world.splashed and fish.last_move == STAY:
         show_splash(torus, down, right, view)
+
+
+@inline
+def converse(rules: Rules, world: Record, fish: Record, talk: Talk, who: int) -> None:
+    """In a world with talk, a fish that has acted and looked around says what it meant to.
+
+    A new patch restarts its belief, and silences it for that step.
+    """
+    down, right = offset_to(fish, world.food_row, world.food_column)
+    move = BLANK if fish.last_move == STAY else as_int(fish.last_move)
+    senses_patch = is_sensed(rules.torus, down, right)
+    speak(talk, rules.torus, who, NO_MOVE if world.new_patch else move, senses_patch, down, right)
 
 
 @inline

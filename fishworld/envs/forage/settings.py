@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any, ClassVar
 
 from fishworld.grid.settings import MAX_STEPS, WorldSettings
+from fishworld.grid.talk import TalkSettings
 from fishworld.protocols import PolicyLike
 from fishworld.settings import setting
 
@@ -27,3 +28,11 @@ class ForageSettings(WorldSettings):
     @property
     def default_episodes(self) -> int:
         return 2_000
+
+
+@dataclasses.dataclass(frozen=True)
+class ForageTalkSettings(ForageSettings, TalkSettings):
+    others: PolicyLike = setting(
+        "talker", "the policy of the rest, or a mix with a count for each", holds_policies=True
+    )
+    lying: bool = setting(True, "add an action that sends the truth, 0 or 255")

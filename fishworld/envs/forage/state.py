@@ -7,15 +7,16 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import bytes_for_memories, new_memories, torus_of
 from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.foragers import FORAGERS
+from fishworld.baselines.foragers import FORAGERS, TALKING_FORAGERS, check_voices
 from fishworld.baselines.memory import PolicyStates
 from fishworld.baselines.scripted import Codes
 from fishworld.checks import fits_in_memory
-from fishworld.envs.forage.settings import ForageSettings
+from fishworld.envs.forage.settings import ForageSettings, ForageTalkSettings
 from fishworld.grid.fish import FISH_FIELDS, WORLD_FIELDS, Numbers
 from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.observation import observation_length
 from fishworld.grid.splashes import N_FORAGING_ENTRIES
+from fishworld.grid.talk import Talk, new_talk
 from fishworld.grid.torus import Torus
 
 WORLD = np.dtype(
@@ -39,6 +40,7 @@ FISH = np.dtype(
     [
         *FISH_FIELDS,
         ("next_move", np.uint8),
+        ("choice", np.int32),  # A scripted fish's next action.
         ("meal", np.float64),  # The portions that it ate at the last step.
         ("eaten", np.float64),
         ("score", np.float64),  # The sum of its rewards.
@@ -67,27 +69,35 @@ class State(NamedTuple):
     sensed: NDArray[np.uint8]
     """Scratch space, for a scripted fish's observation."""
     memories: PolicyStates
+    talk: Talk | None
 
 
 def new_state(
     settings: ForageSettings, n_worlds: int, policies: Codes
 ) -> tuple[State, Beliefs | None]:
     """Worlds whose last fish follow `policies`, and whose first fish are moved from outside."""
+    talking = settings if isinstance(settings, ForageTalkSettings) else None
+    torus, scripts = torus_of(settings), TALKING_FORAGERS if talking else FORAGERS
     n_fish, n_controlled = settings.n_fish, settings.n_fish - len(policies)
     n_entries = observation_length(settings.sensor_range) + N_FORAGING_ENTRIES
+    n_bytes = (
+        WORLD.itemsize + n_fish * FISH.itemsize + bytes_for_memories(settings, policies, scripts)
+    )
+    if talking:
+        check_voices(policies, talking)
+        n_entries, n_bytes = n_entries + talking.n_message_entries, n_bytes + talking.bytes_for_talk
     # A timestep is held once, copied once for the caller, and bounded twice by a batched space.
-    n_bytes = WORLD.itemsize + n_fish * FISH.itemsize + 4 * (n_entries + 32) * n_controlled
-    n_bytes += bytes_for_memories(settings, policies, FORAGERS)
+    n_bytes += 4 * (n_entries + 32) * n_controlled
     fits_in_memory(f"{n_worlds:,} world(s) of {n_fish:,} fish", n_worlds * n_bytes)
     rules = Rules(
-        torus_of(settings),
+        torus,
         n_fish,
         n_controlled,
         settings.step_limit,
         settings.portions,
         settings.shared_reward,
     )
-    memories, beliefs = new_memories(settings, policies, n_worlds, FORAGERS)
+    memories, beliefs = new_memories(settings, policies, n_worlds, scripts)
     state = State(
         rules,
         worlds=np.zeros(n_worlds, WORLD),
@@ -96,5 +106,6 @@ def new_state(
         sight=new_sight(settings),
         sensed=np.zeros(n_entries, np.uint8),
         memories=memories,
+        talk=new_talk(talking, torus, n_worlds) if talking else None,
     )
     return state, beliefs
