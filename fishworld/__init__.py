@@ -13,6 +13,7 @@ from fishworld.protocols import SEARCH_TIME as SEARCH_TIME
 from fishworld.protocols import Batch as Batch
 from fishworld.protocols import BatchedEnv as BatchedEnv
 from fishworld.protocols import Game as Game
+from fishworld.protocols import Player as Player
 from fishworld.protocols import Policy as Policy
 from fishworld.protocols import Renderer as Renderer
 from fishworld.protocols import Tracks as Tracks

@@ -226,6 +226,28 @@ class Renderer(ABC):
         return self.picture(env)
 
 
+class Player(ABC):
+    """Stands between a person and one agent, for `fishworld play`."""
+
+    instructions: str
+    """The keys, in a sentence or two."""
+
+    @abstractmethod
+    def press(self, key: str) -> Any:
+        """The action that a key stands for, or None. Keys have pygame's names."""
+
+    @abstractmethod
+    def see(self, observation: NDArray[Any]) -> None:
+        """It is called once with each observation, in order."""
+
+    @abstractmethod
+    def picture(self, caption: str) -> Frame: ...
+
+    def yardstick(self) -> str | None:
+        """A sentence to hold the person's scores against."""
+        return None
+
+
 class Metric(NamedTuple):
     """What `evaluate` reports."""
 
@@ -249,6 +271,8 @@ class Game:
     agent_name: str = "fish"
     renderer: Callable[[Any], Renderer] | None = None
     fps: float = 8
+    player: str | None = None
+    """`module:class` of a `Player`, which is made from the settings and whether to show memory."""
     begins: Callable[[Any, NDArray[Any]], Mask] | None = None
     """From the settings and observations, which of those begin an episode. For `baselines.make`."""
     play_out: Callable[[str, Any, Streams], Scores | None] | None = None

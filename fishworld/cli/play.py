@@ -2,25 +2,29 @@
 
 import contextlib
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
+
+from fishworld import registry
+from fishworld.actions import ActionCheck
 from fishworld.checks import seed_or_entropy
 from fishworld.cli.options import parse
-from fishworld.envs.single import FishworldEnv
-from fishworld.evaluation.bounds import non_social_bound
+from fishworld.envs.making import from_keywords
+from fishworld.errors import BadValueError
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.scenarios import world_of
-from fishworld.registry import DEFAULT_ID
-from fishworld.rendering.first_person import FirstPerson
+from fishworld.kernels.streams import environment_streams
+from fishworld.protocols import REFUSE, REFUSED, BatchedEnv, Frame, Player
 from fishworld.rendering.window import Window
 
-_ARROWS = ("up", "right", "down", "left")
-"""In the order of the actions."""
 _FRAMES_PER_SECOND = 30
+_ONLY_WORLD = np.ones(1, np.bool_)
 
 
 @dataclass(frozen=True)
 class Options:
-    """Search for the food with the arrow keys, seeing only what a fish sees. Escape quits."""
+    """Be a fish, seeing only what a fish sees. The window lists the keys, and Escape quits."""
 
     env: str | None = None
     """a fish world's id"""
@@ -29,49 +33,72 @@ class Options:
     seed: int | None = None
     """the same seed gives the same worlds; by default they are new each time"""
     memory: bool = False
-    """also show which cells you have sensed, as an infotaxis fish remembers them"""
+    """also show which cells you have sensed or, in a world with talk, your talk belief"""
 
 
-class _Game:
-    def __init__(self, env: FishworldEnv, seed: int, memory: bool) -> None:
-        self._env, self._view = env, FirstPerson(env.settings, memory)
-        self.search_times: list[int] = []
-        self.n_truncated = 0
-        self._begin(seed)
+class _Episodes:
+    def __init__(self, env: BatchedEnv, player: Player, seed: int) -> None:
+        self._env, self._player, self._out = env, player, env.new_timestep()
+        self._check = ActionCheck(env.action_space, env.action_help)
+        self.scores: list[Any] = []
+        self.any_cut_short = False
+        env.seed(_ONLY_WORLD, environment_streams(seed, 1))
+        self._begin()
 
-    def _begin(self, seed: int | None) -> None:
-        observation, _ = self._env.reset(seed=seed)
-        self._over = False
-        self.frame = self._view.see(observation, "Find the food with the arrow keys. Escape quits.")
+    def _begin(self) -> None:
+        self._env.reset(_ONLY_WORLD)
+        self._env.observe(_ONLY_WORLD, self._out)
+        self._player.see(self._out.observations[0].copy())
+        self._caption = f"{self._player.instructions} Escape quits."
 
     def press(self, key: str) -> None:
-        if self._over and key == "space":
-            self._begin(None)
-        elif not self._over and key in _ARROWS:
-            observation, _, found, truncated, info = self._env.step(_ARROWS.index(key))
-            caption = f"Moves: {info['search_time']}."
-            self._over = found or truncated
-            if self._over:
-                self.search_times.append(info["search_time"])
-                self.n_truncated += truncated
-                ending = "You found the food!" if found else "Out of time."
-                caption += f" {ending} Space begins a new world."
-            self.frame = self._view.see(observation, caption)
+        action = self._player.press(key)
+        if self._env.running()[0]:
+            if action is not None:
+                self._act(action)
+        elif action is None and key in ("return", "space"):
+            self._begin()
+
+    def _act(self, action: Any) -> None:
+        env, actions = self._env, self._check.many([action], (1,))
+        if env.step(actions, self._out, REFUSE, True) == REFUSED:
+            self._check.explain(env, actions, REFUSE)
+        self._player.see(self._out.observations[0].copy())
+        while env.running()[0] and not env.active()[0, 0]:  # It waits for the others.
+            env.step(actions, self._out, REFUSE, True)
+        score, cut_short = (part[0, 0].item() for part in env.scores())
+        self._caption = f"Your {env.settings.game.metric.name}: {round(score, 2):,}."
+        if not env.running()[0]:
+            self.scores.append(score)
+            self.any_cut_short |= cut_short
+            self._caption += f" {'Out of time' if cut_short else 'Done'}! Enter begins a new world."
+
+    def frame(self) -> Frame:
+        return self._player.picture(self._caption)
 
 
 def main(arguments: list[str]) -> None:
     options, settings = parse("play", Options, arguments)
     env_id, settings = world_of(options.scenario, options.env, settings)
-    env, seed = FishworldEnv(env=env_id or DEFAULT_ID, **settings), seed_or_entropy(options.seed)
+    env_id = env_id or registry.DEFAULT_ID
+    game, seed = registry.game(env_id), seed_or_entropy(options.seed)
+    if game.player is None:
+        playable = ", ".join(env for env in registry.ids() if registry.game(env).player)
+        raise BadValueError(f"{env_id} has no player, so it cannot be played; try {playable}")
+    env = from_keywords(env_id, 1, settings, many=False)
+    player: Player = registry.load(game.player)(env.settings, options.memory)
     with contextlib.closing(Window()) as window:
         window.open("play needs one, but `fishworld watch --out FILE.gif` saves a video without")
-        game, keys = _Game(env, seed, options.memory), list[str]()
+        episodes, keys = _Episodes(env, player, seed), list[str]()
+        frame = episodes.frame()
         while "escape" not in keys:
-            window.show(game.frame, _FRAMES_PER_SECOND)
-            keys = window.keys()
-            for key in keys:
-                game.press(key)
-    if game.search_times:
-        mean = f"{'≥ ' if game.n_truncated else ''}{Estimate.of(game.search_times)}"
-        print(f"Your search times: {', '.join(map(str, game.search_times))}. Mean: {mean}.")
-        print(f"Without social information, the best mean is {non_social_bound(env.settings):.2f}.")
+            window.show(frame, _FRAMES_PER_SECOND)
+            for key in (keys := window.keys()):
+                episodes.press(key)
+                frame = episodes.frame()
+    if episodes.scores:
+        listed = ", ".join(str(round(score, 2)) for score in episodes.scores)
+        mean = f"{'≥ ' if episodes.any_cut_short else ''}{Estimate.of(episodes.scores)}"
+        print(f"Your {game.metric.name}s: {listed}. Mean: {mean}.")
+        if yardstick := player.yardstick():
+            print(yardstick)

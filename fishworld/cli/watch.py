@@ -19,8 +19,8 @@ class Options(Playing):
     """a new .gif or .mp4 file to write, in place of the window"""
     fps: float | None = None
     """steps a second; by default 8 for fish and 1 for a signalling game"""
-    belief: Literal["social", "unseen"] | None = None
-    """the heat map: a social fish's belief, or the cells not yet sensed; by default what suits"""
+    belief: Literal["social", "talk", "unseen"] | None = None
+    """the heat map: a belief, or the cells not yet sensed; by default what suits"""
 
 
 def main(arguments: list[str]) -> None:

@@ -28,8 +28,8 @@ def watch(
 ) -> None:
     """Show `policy` in a window until Escape, or save one episode in a new `.gif` or `.mp4` file.
 
-    `belief` chooses a fish world's heat map, "social" or "unseen". The other arguments are those
-    of `evaluate`, and so are the worlds that are played.
+    `belief` chooses a fish world's heat map: "social", "talk" or "unseen". The other arguments
+    are those of `evaluate`, and so are the worlds that are played.
     """
     count = (1 if out else MAX_EPISODES) if episodes is None else episodes
     plan = dataclasses.replace(Plan.of(policy, episodes=count, **world), n_slots=1)

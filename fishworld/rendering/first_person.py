@@ -1,34 +1,89 @@
-"""The world as a fish sees it: drawn from its observations, and nothing else."""
+"""A fish world for a person to play: drawn from one fish's observations, and nothing else."""
+
+import dataclasses
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fishworld.baselines.observer import Maps
 from fishworld.grid.observation import Observation
-from fishworld.grid.settings import WorldSettings
+from fishworld.grid.talk import N_VOICES, TRUTH, TalkSettings
+from fishworld.grid.talk_belief import BLOCKS_ACROSS, OWN_SQUARE, SILENCE
+from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
+from fishworld.protocols import Frame, Player
 from fishworld.rendering import legend
-from fishworld.rendering.picture import Frame, draw_picture
-from fishworld.rendering.scene import Scene
+from fishworld.rendering.heat_maps import HeatMaps
+from fishworld.rendering.picture import draw_picture
+from fishworld.rendering.scene import Message, Scene
 
-_ONLY_ROW = np.zeros(1, np.int64)
+_TOPIC_KEYS = ("w", "d", "s", "a")
+_VOICES = ("tell the truth about", "deny that the food is in", "swear that the food is in")
 
 
-class FirstPerson:
-    """Shows the sensed square or, with `memory`, the unseen cells around it too."""
+class FirstPerson(Player):
+    """Shows what the fish senses and hears or, with `memory`, its map of the whole world too."""
 
-    def __init__(self, settings: WorldSettings, memory: bool) -> None:
-        self._sensor_range = settings.sensor_range
-        self._size = (
-            settings.shape if memory else (2 * self._sensor_range + 1, 2 * self._sensor_range + 1)
-        )
-        self._maps = Maps(settings, 1, social=False) if memory else None
-        self._key = legend.key("you", "unseen" if memory else None)
+    move_keys: ClassVar[tuple[str, ...]] = ("up", "right", "down", "left")
+    """In the order of the actions."""
+    sees_far = False
+    """Whether an observation can tell of cells beyond the square, even without talk."""
 
-    def see(self, observation: Observation, caption: str) -> Frame:
-        """Call it once with each observation, in order."""
-        unseen = np.zeros(self._size, np.float32)
+    def __init__(self, settings: Any, memory: bool) -> None:
+        self.settings, self._talks = settings, isinstance(settings, TalkSettings)
+        self._side = 2 * settings.sensor_range + 1
+        is_whole = memory or self._talks or self.sees_far
+        self._size = settings.shape if is_whole else (self._side, self._side)
+        self._heat_map = ("talk" if self._talks else "unseen") if memory else None
+        self._maps = HeatMaps(self._heat_map, settings, 1) if self._heat_map else None
+        self._topic, self._voice, self._speaks = OWN_SQUARE, TRUTH, False
+
+    def press(self, key: str) -> Any:
+        if key in self.move_keys:
+            move = self.move_keys.index(key)
+            if not self._talks:
+                return move
+            action = [move, self._topic if self._speaks else SILENCE, self._voice]
+            return action[: 2 + self.settings.lying]
+        if self._talks:
+            self._choose_message(key)
+        return None
+
+    def _choose_message(self, key: str) -> None:
+        if key in _TOPIC_KEYS:
+            way, (row, column) = _TOPIC_KEYS.index(key), divmod(self._topic, BLOCKS_ACROSS)
+            row, column = np.add((row, column), (ROW_STEP[way], COLUMN_STEP[way])) % BLOCKS_ACROSS
+            self._topic, self._speaks = int(row * BLOCKS_ACROSS + column), True
+        elif key == "t":
+            self._speaks = not self._speaks
+        elif key == "l" and self.settings.lying:
+            self._voice, self._speaks = (self._voice + 1) % N_VOICES, True
+
+    def see(self, observation: Observation) -> None:
         if self._maps is not None:
-            self._maps.update(observation[None], _ONLY_ROW)
-            unseen = self._maps.appended_to(np.empty((1, 0), np.uint8), _ONLY_ROW)
-        scene = Scene.seen_in(observation, self._sensor_range, self._size)
-        picture = draw_picture(scene, unseen.reshape(self._size))
-        return legend.with_legend(picture, caption, self._key)
+            self._maps.update(observation[None])
+        self._scene = self.scene_in(observation)
+
+    def scene_in(self, observation: Observation) -> Scene:
+        scene = Scene.seen_in(observation, self.settings.sensor_range, self._size)
+        if not self._talks:
+            return scene
+        topics, values = observation[-2 * self._side**2 :].reshape(2, self._side, self._side)
+        corner = scene.positions[0] - self.settings.sensor_range
+        heard = [
+            Message.of(self.settings, corner + cell, int(topics[*cell]) - 1, int(values[*cell]))
+            for cell in np.argwhere(topics)
+        ]
+        return dataclasses.replace(scene, messages=heard)
+
+    def picture(self, caption: str) -> Frame:
+        scene = self._scene
+        if self._speaks:
+            own = Message.of(self.settings, scene.positions[0], self._topic, 0)
+            scene = dataclasses.replace(scene, topic=own.block(self._size))
+        if self._talks:
+            caption += "\nW, A, S and D choose a block, and T speaks or falls silent."
+            caption += " L changes your voice." * self.settings.lying
+            doing = f"{_VOICES[self._voice]} the framed block" if self._speaks else "are silent"
+            caption += f"\nAs you act, you {doing}."
+        heat = np.zeros(self._size, np.float32) if self._maps is None else self._maps.centred(0)
+        key = legend.key(scene, "you", self._heat_map)
+        return legend.with_legend(draw_picture(scene, heat), caption, key)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fishworld.checks import import_extra
-from fishworld.grid.torus import EAST
+from fishworld.grid.torus import EAST, NO_MOVE
 from fishworld.rendering import palette, sprites
-from fishworld.rendering.picture import Frame, belief_colours
+from fishworld.rendering.picture import Frame, belief_colours, heat_strength, message_colour
+from fishworld.rendering.scene import Scene
 
 _LEAST_WIDTH = 500
 _LINE = 24
@@ -16,6 +17,7 @@ _ICON = 14
 _GAP = 6
 _HEAT_MAPS = {
     "social": ("its social belief", np.linspace(0, 1, 3 * _ICON) ** 2),
+    "talk": ("its talk belief", np.linspace(0, 1, 3 * _ICON) ** 2),
     "unseen": ("not yet sensed", np.ones(_ICON)),
 }
 
@@ -44,30 +46,57 @@ def _icon(sprite: sprites.Sprite) -> Frame:
     return tile
 
 
+def _frame_icon(is_high: bool) -> Frame:
+    tile, top = _paper(_LINE, _ICON + _GAP), (_LINE - _ICON) // 2
+    tile[top : top + _ICON, _GAP:] = message_colour(is_high)
+    tile[top + 2 : top + _ICON - 2, _GAP + 2 : -2] = palette.rgb(palette.PAPER)
+    return tile
+
+
+def key(scene: Scene, focal: str, heat_map: str | None) -> list[Frame]:
+    """The lines that say what each shape means, with this name for the first fish."""
+    parts = (scene.decoy, scene.patch, scene.messages)
+    return _key(focal, heat_map, heat_strength(scene), *(part is not None for part in parts))
+
+
 @functools.cache
-def key(focal: str, heat_map: str | None, decoy: bool = False) -> Frame:
-    """What each shape means, with this name for the first fish. A heat map is social or unseen."""
-    parts = [
-        *(_icon(sprites.fish(EAST, True, _ICON - 2, _ICON)), _text(focal)),
-        *(_icon(sprites.fish(EAST, False, _ICON, _ICON)), _text("others")),
-        *(_icon(sprites.food(False, _ICON, _ICON)), _text("food")),
-    ]
+def _key(
+    focal: str, heat_map: str | None, strength: float, decoy: bool, patch: bool, talk: bool
+) -> list[Frame]:
+    icons = {
+        focal: _icon(sprites.fish(EAST, True, _ICON - 2, _ICON)),
+        "others": _icon(sprites.fish(EAST, False, _ICON, _ICON)),
+    }
+    if patch:
+        icons["stayed"] = _icon(sprites.fish(NO_MOVE, False, _ICON, _ICON))
+        icons["portions left"] = _icon(sprites.pie(0.7, _ICON, _ICON))
+        icons["splash"] = _icon(sprites.ripple(_ICON, _ICON))
+    else:
+        icons["food"] = _icon(sprites.food(False, _ICON, _ICON))
     if decoy:
-        parts += [_icon(sprites.food(True, _ICON, _ICON)), _text("decoy")]
+        icons["decoy"] = _icon(sprites.food(True, _ICON, _ICON))
     if heat_map:
         meaning, levels = _HEAT_MAPS[heat_map]
-        swatch = _paper(_LINE, _GAP + len(levels))
-        swatch[_GAP:-_GAP, _GAP:] = belief_colours(levels.astype(np.float32))
-        parts += [swatch, _text(meaning)]
-    return np.hstack(parts)
+        icons[meaning] = _paper(_LINE, _GAP + len(levels))
+        icons[meaning][_GAP:-_GAP, _GAP:] = belief_colours(strength * levels.astype(np.float32))
+    if talk:
+        icons |= {'"likely here"': _frame_icon(True), '"unlikely here"': _frame_icon(False)}
+    lines = [_paper(_LINE, 0)]
+    for meaning, icon in icons.items():
+        entry = np.hstack([icon, _text(meaning)])
+        if lines[-1].shape[1] + entry.shape[1] > _LEAST_WIDTH:
+            lines.append(_paper(_LINE, 0))
+        lines[-1] = np.hstack([lines[-1], entry])
+    return lines
 
 
-def with_legend(picture: Frame, caption: str, key: Frame) -> Frame:
-    """The picture above two lines, in a frame whose size does not depend on the caption."""
-    height, width = picture.shape[:2]
-    frame = _paper(height + 2 * _LINE + _GAP, max(width, _LEAST_WIDTH, key.shape[1]))
+def with_legend(picture: Frame, caption: str, key: list[Frame]) -> Frame:
+    """The picture above the caption and the key. Long lines are cut, so that frames keep a size."""
+    lines, (height, width) = [*map(_text, caption.split("\n")), *key], picture.shape[:2]
+    frame = _paper(height + _GAP + len(lines) * _LINE, max(width, _LEAST_WIDTH))
     left = (frame.shape[1] - width) // 2
     frame[:height, left : left + width] = picture
-    for top, line in ((height + _GAP, _text(caption)), (height + _GAP + _LINE, key)):
+    for number, line in enumerate(lines):
+        top = height + _GAP + number * _LINE
         frame[top : top + _LINE, : line.shape[1]] = line[:, : frame.shape[1]]
     return frame

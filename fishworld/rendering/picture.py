@@ -1,10 +1,13 @@
 """A world as an RGB image, drawn with NumPy alone."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.grid.torus import NO_MOVE
 from fishworld.rendering import palette, sprites
-from fishworld.rendering.scene import Scene
+from fishworld.rendering.scene import Message, Scene
 
 Frame = NDArray[np.uint8]
 
@@ -13,6 +16,10 @@ _SIDE = 500
 _LEAST_SPRITE = 9
 _LEAST_CELL_FOR_GRID = 8
 _SQUARE_LINE = 2
+_RIPPLES = (2.8, 3.8)
+"""Their widths in cells."""
+_MOST_PATCH = 40
+"""Patches and ripples grow with the cells up to this many pixels a cell."""
 
 _SHADES = ("#DFEDF7", "#8CC8EE", "#3D9BD9")
 _RAMP = np.array([palette.rgb(shade) for shade in _SHADES])
@@ -35,27 +42,69 @@ def grid_colours(colours: Frame) -> Frame:
     return colours - colours // 16
 
 
+def heat_strength(scene: Scene) -> float:
+    """Splashes and messages need a paler map to stand out from."""
+    return 1.0 if scene.patch is None and scene.messages is None else 0.2
+
+
+def message_colour(is_high: bool) -> tuple[int, ...]:
+    return palette.rgb(palette.GREEN if is_high else palette.INK)
+
+
 def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
-    """The belief as a heat map, under the first fish's sensed square, the fish and the food."""
+    """The belief as a heat map, under the first fish's square, the talk, the food and the fish."""
     cell = cell_size(belief.shape)
-    frame = _tiles(belief_colours(belief), cell)
-    _outline_sensed_square(frame, scene, cell)
+    frame = _tiles(belief_colours(belief * heat_strength(scene)), cell)
     size = max(cell, _LEAST_SPRITE)
 
     def put(sprite: sprites.Sprite, cells: object) -> None:
         sprites.stamp(frame, sprite, np.array(cells, np.int64, ndmin=2) * cell)
 
+    def outline(centre: Any, colour: tuple[int, ...], line: int, inset: int = 0) -> None:
+        sensor_range = scene.settings.sensor_range
+        inset = min(inset, cell // 3)
+        pixels = np.arange(inset - sensor_range * cell, (sensor_range + 1) * cell - inset)
+        rows, columns = ((centre[axis] * cell + pixels) % frame.shape[axis] for axis in (0, 1))
+        ends = np.r_[:line, -line:0] % len(pixels)
+        frame[np.ix_(rows[ends], columns)] = frame[np.ix_(rows, columns[ends])] = colour
+
+    outline(scene.positions[0], palette.rgb(palette.VERMILION), _SQUARE_LINE)
+    if scene.topic is not None:
+        outline(scene.topic, palette.rgb(palette.BLUE), 4, -_SQUARE_LINE)
+    for message in scene.messages or ():
+        colour, is_certain = message_colour(message.is_high), message.share in (0, 1)
+        outline(message.block(scene.settings.shape), colour, 3 if is_certain else 1, _SQUARE_LINE)
+        _join_speaker_to_block(frame, message, cell, scene.settings.sensor_range)
+    if scene.patch is not None:
+        left, full, splashed = scene.patch
+        for width in _RIPPLES if splashed else ():
+            put(sprites.ripple(round(width * min(size, _MOST_PATCH)), cell), scene.food)
+        if scene.shows_food:
+            put(sprites.pie(left / full, round(1.8 * min(size, _MOST_PATCH)), cell), scene.food)
+        stayers = scene.positions[scene.last_moves == NO_MOVE]
+        if splashed and len(stayers):  # They saw it.
+            put(sprites.ripple(round(1.4 * size), cell), stayers)
     others = ~scene.found
     others[0] = False
     for move in np.unique(scene.last_moves[others]).tolist():
         cells = scene.positions[others & (scene.last_moves == move)]
         put(sprites.fish(move, False, size, cell), cells)
-    if scene.settings.n_decoys:
+    if scene.decoy is not None:
         put(sprites.food(True, size, cell), scene.decoy)
-    if scene.shows_food:
+    if scene.shows_food and scene.patch is None:
         put(sprites.food(False, size, cell), scene.food)
     put(sprites.fish(int(scene.last_moves[0]), True, size, cell), scene.positions[0])
     return frame
+
+
+def _join_speaker_to_block(frame: Frame, message: Message, cell: int, sensor_range: int) -> None:
+    """A line from the speaker to the block's edge."""
+    way = np.multiply(message.offset, cell)
+    length = abs(way).max()
+    steps = np.arange(length - (2 * sensor_range + 1) * cell // 2 + _SQUARE_LINE)
+    points = np.multiply(message.speaker, cell) + cell // 2 + steps[:, None] * way // max(length, 1)
+    for nudge in np.ndindex(2, 2):
+        frame[*((points - nudge) % frame.shape[:2]).T] = message_colour(message.is_high)
 
 
 def _tiles(colours: Frame, cell: int) -> Frame:
@@ -64,15 +113,3 @@ def _tiles(colours: Frame, cell: int) -> Frame:
         lines = grid_colours(colours)
         frame[::cell], frame[:, ::cell] = lines.repeat(cell, axis=1), lines.repeat(cell, axis=0)
     return frame
-
-
-def _outline_sensed_square(frame: Frame, scene: Scene, cell: int) -> None:
-    sensor_range = scene.settings.sensor_range
-    pixels = np.arange(-sensor_range * cell, (sensor_range + 1) * cell)
-    rows, columns = (
-        (start * cell + pixels) % side
-        for start, side in zip(scene.positions[0], frame.shape, strict=False)
-    )
-    ends = np.r_[:_SQUARE_LINE, -_SQUARE_LINE:0] % len(pixels)
-    colour = palette.rgb(palette.VERMILION)
-    frame[np.ix_(rows[ends], columns)] = frame[np.ix_(rows, columns[ends])] = colour

@@ -12,6 +12,7 @@ from fishworld.rendering import palette
 Floats = NDArray[np.float64]
 
 _SUBPIXELS = 4
+_RIPPLE_PIXELS = 2.5
 _RIM = 0.8
 """A shape is filled up to this share of its size, and rimmed beyond."""
 
@@ -36,18 +37,43 @@ def _norm(shape: str, down: Floats, right: Floats) -> Floats:
     return np.maximum(nose / 1.05, tail)
 
 
+def _points(size: int) -> Floats:
+    """The down and right of each subpixel, from -1 to 1."""
+    return (np.indices((size * _SUBPIXELS,) * 2) + 0.5) * 2 / (size * _SUBPIXELS) - 1
+
+
+def _painted(layers: dict[str, NDArray[np.bool_]], cell: int) -> Sprite:
+    """From the subpixels of each colour, which do not overlap."""
+    size = len(next(iter(layers.values()))) // _SUBPIXELS
+    subpixels = np.reshape(list(layers.values()), (-1, size, _SUBPIXELS, size, _SUBPIXELS))
+    shares = subpixels.mean(axis=(2, 4))
+    rows, columns = shares.any(axis=0).nonzero()
+    shares, margin = shares[:, rows, columns].T, (size - cell) // 2
+    paint = shares @ [palette.rgb(colour) for colour in layers]
+    return Sprite(rows - margin, columns - margin, paint, 1 - shares.sum(axis=1, keepdims=True))
+
+
 @functools.lru_cache(maxsize=128)
 def sprite(shape: str, turns: int, fill: str, rim: str, size: int, cell: int) -> Sprite:
     """A disc, diamond or arrow, `size` pixels wide, turned clockwise and centred on a cell."""
+    norm = np.rot90(_norm(shape, *_points(size + (size - cell) % 2)), -turns)
+    return _painted({fill: norm <= _RIM, rim: (norm > _RIM) & (norm <= 1)}, cell)
+
+
+def pie(share: float, size: int, cell: int) -> Sprite:
+    """A patch, which is eaten away clockwise."""
+    down, right = _points(size + (size - cell) % 2)
+    radius, left = np.hypot(down, right), np.arctan2(right, down) / (2 * np.pi) + 0.5 <= share
+    inside, rim = radius <= 0.88, (radius > 0.88) & (radius <= 1)
+    layers = {palette.YELLOW: inside & left, palette.WHITE: inside & ~left, palette.INK: rim}
+    return _painted(layers, cell)
+
+
+@functools.lru_cache(maxsize=16)
+def ripple(size: int, cell: int) -> Sprite:
     size += (size - cell) % 2
-    down, right = (np.indices((size * _SUBPIXELS,) * 2) + 0.5) * 2 / (size * _SUBPIXELS) - 1
-    norm = np.rot90(_norm(shape, down, right), -turns).reshape(size, _SUBPIXELS, size, _SUBPIXELS)
-    filled, opacity = ((norm <= limit).mean(axis=(1, 3)) for limit in (_RIM, 1))
-    rows, columns = opacity.nonzero()
-    filled, opacity = filled[rows, columns, None], opacity[rows, columns, None]
-    paint = filled * palette.rgb(fill) + (opacity - filled) * palette.rgb(rim)
-    margin = (size - cell) // 2
-    return Sprite(rows - margin, columns - margin, paint, 1 - opacity)
+    inwards = (1 - np.hypot(*_points(size))) * size / 2
+    return _painted({palette.ORANGE: (inwards >= 0) & (inwards <= _RIPPLE_PIXELS)}, cell)
 
 
 def fish(last_move: int, focal: bool, size: int, cell: int) -> Sprite:

@@ -4,35 +4,45 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.baselines.observer import Maps
 from fishworld.checks import one_of
 from fishworld.grid.observation import Observation
 from fishworld.protocols import Frame, Mask, Renderer
 from fishworld.rendering import legend
+from fishworld.rendering.heat_maps import HeatMaps
 from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Scene
 from fishworld.rendering.text import draw_text
 
-_BLIND_TO_OTHERS = ("random", "infotaxis", "lookahead", "sweep")
+_BLIND_TO_OTHERS = (
+    "random",
+    "infotaxis",
+    "lookahead",
+    "sweep",
+    "producer",
+    "scrounger",
+    "peeker",
+    "sly",
+)
 _MAX_PENDING_BYTES = 2**24
 
 
 class Viewer(Renderer):
-    """Follows the first fish of each world, and draws the belief that a social fish would hold.
+    """Follows the first fish of each world, and draws a belief that its observations give.
 
     Beliefs are brought up to date only when needed, since some tools set a render mode that they
     never use.
     """
 
-    def __init__(self, env: Any) -> None:
-        self._env, self._settings, self._heat_map = env, env.settings, "social"
-        self._rows = np.arange(env.n_envs)
+    def __init__(self, env: Any, heat_maps: tuple[str, ...] = ("social", "unseen")) -> None:
+        """The first of `heat_maps` is the usual one."""
+        self._env, self._settings = env, env.settings
+        self._choices, self._heat_map = heat_maps, heat_maps[0]
         self._pending: list[Observation] = []
-        self._maps: Maps | None = None
+        self._maps: HeatMaps | None = None
 
     def suit(self, policy: str, belief: str | None) -> None:
-        usual = "unseen" if policy in _BLIND_TO_OTHERS else "social"
-        self._heat_map = one_of("belief", belief or usual, ("social", "unseen"))
+        usual = "unseen" if policy in _BLIND_TO_OTHERS else self._choices[0]
+        self._heat_map = one_of("belief", belief or usual, self._choices)
 
     def follow(self, observations: Observation, first: Mask, moved: Mask) -> None:
         if first.all():
@@ -41,18 +51,17 @@ class Viewer(Renderer):
         if len(self._pending) * observations.nbytes > _MAX_PENDING_BYTES:
             self._catch_up()
 
-    def _catch_up(self) -> Maps:
+    def _catch_up(self) -> HeatMaps:
         if self._maps is None:
-            self._maps = Maps(self._settings, len(self._rows), social=self._heat_map == "social")
+            self._maps = HeatMaps(self._heat_map, self._settings, self._env.n_envs)
         for observations in self._pending:
-            self._maps.update(observations, self._rows)
+            self._maps.update(observations)
         self._pending.clear()
         return self._maps
 
     def _scene_and_belief(self, world: int) -> tuple[Scene, Any]:
         scene, shape = self._env.scene(world), self._settings.shape
-        nothing = np.empty((1, 0), np.uint8)
-        centred = self._catch_up().appended_to(nothing, self._rows[[world]]).reshape(shape)
+        centred = self._catch_up().centred(world)
         return scene, np.roll(centred, scene.positions[0] - np.array(shape) // 2, (0, 1))
 
     def text(self, env: int) -> str:
@@ -62,6 +71,7 @@ class Viewer(Renderer):
         return draw_picture(*self._scene_and_belief(env))
 
     def poster(self, env: int, title: str) -> Frame:
-        key = legend.key("first fish", self._heat_map, self._settings.n_decoys > 0)
-        caption = f"{title}: {self._env.scene(env).caption()}"
-        return legend.with_legend(self.picture(env), caption, key)
+        scene, belief = self._scene_and_belief(env)
+        caption = f"{' '.join(title.split())}: {scene.caption()}"
+        key = legend.key(scene, "first fish", self._heat_map)
+        return legend.with_legend(draw_picture(scene, belief), caption, key)

@@ -105,3 +105,26 @@ def test_the_arrow_keys_make_a_search(flags, press, capsys):
     press("space", *keys, "up", "space", "escape")
     assert main(["play", "--size", "15", "--n-fish", "1", "--seed", "3", *flags]) == 0
     assert f"Your search times: {len(moves)}." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("env", ["FishworldForage-v0", "FishworldForageTalk-v0"])
+def test_space_gulps_and_enter_begins_again(env, press, capsys):
+    press("space", "w", "up", "space", "space", "return", "up", "up", "up", "escape")
+    flags = ["--size", "5", "--max-steps", "3", "--n-fish", "2", "--memory"]
+    assert main(["play", "--env", env, *flags]) == 0
+    assert "Your returns: 5.0, 3.0." in capsys.readouterr().out
+
+
+def test_a_game_with_no_player_is_refused_by_name(capsys):
+    assert main(["play", "--env", "Signalling-v0"]) == 1
+    assert "Signalling-v0 has no player" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "env", ["FishworldForage-v0", "FishworldTalk-v0", "FishworldForageTalk-v0"]
+)
+def test_every_fish_world_is_saved_as_a_gif(env, tmp_path):
+    path = tmp_path / "fish.gif"
+    assert main(["watch", "random", "--env", env, "--max-steps", "3", "--out", str(path)]) == 0
+    with Image.open(path) as gif:
+        assert gif.n_frames == 4

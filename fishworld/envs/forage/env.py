@@ -20,6 +20,7 @@ from fishworld.grid.splashes import STAY
 from fishworld.grid.talk import messages
 from fishworld.grid.talk_belief import SILENCE
 from fishworld.protocols import Mask, Scores, Streams
+from fishworld.rendering.scene import Patch, Scene
 
 
 def _state_space(highest: list[Any]) -> spaces.Box:
@@ -58,6 +59,13 @@ class ForageEnv(CompiledWorld):
         fish = np.dstack([positions, moves]).reshape(self.n_envs, -1)
         return np.column_stack([food, self._state.worlds["portions_left"], fish]).astype(np.float32)
 
+    def scene(self, env: int) -> Scene:
+        world = self._state.worlds[env]
+        patch = Patch(
+            float(world["portions_left"]), self.settings.portions, bool(world["splashed"])
+        )
+        return Scene.of(self.settings, world, self._state.fish[env], patch=patch)
+
     @classmethod
     def play_out(cls, name: str, settings: ForageSettings, streams: Streams) -> Scores | None:
         """Wholly inside the kernels, for worlds in which every fish is scripted."""
@@ -86,3 +94,6 @@ class ForageTalkEnv(ForageEnv):
     def state(self) -> NDArray[np.float32]:
         """The foraging world's, then each fish's message."""
         return np.column_stack([super().state(), self.messages().reshape(self.n_envs, -1)])
+
+    def scene(self, env: int) -> Scene:
+        return super().scene(env).with_talk(self.messages()[env])

@@ -62,8 +62,11 @@ class SearchEnv(CompiledWorld):
         fish = np.dstack([positions, moves, ~present]).reshape(self.n_envs, -1)
         return np.column_stack([food, worlds["decoy_row"], worlds["decoy_column"], fish])
 
-    def scene(self, world: int) -> Scene:
-        return Scene.of(self.settings, self._state.worlds[world], self._state.fish[world])
+    def scene(self, env: int) -> Scene:
+        world = self._state.worlds[env]
+        decoy = (int(world["decoy_row"]), int(world["decoy_column"]))
+        shown = decoy if self.settings.n_decoys else None
+        return Scene.of(self.settings, world, self._state.fish[env], decoy=shown)
 
     @classmethod
     def play_out(cls, name: str, settings: SearchSettings, streams: Streams) -> Scores | None:
@@ -99,3 +102,6 @@ class SearchTalkEnv(SearchEnv):
     def state(self) -> NDArray[np.int16]:
         """The search world's, then each fish's message."""
         return np.column_stack([super().state(), self.messages().reshape(self.n_envs, -1)])
+
+    def scene(self, env: int) -> Scene:
+        return super().scene(env).with_talk(self.messages()[env])

@@ -1,5 +1,7 @@
 """The search world, as the rest of the package knows it."""
 
+from functools import partial
+
 from fishworld.baselines.fish import SCRIPTED_FISH, SCRIPTED_TALKERS
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.map_features import MAPS, MapFeatures
@@ -24,6 +26,7 @@ SEARCH = Game(
     scripted=SCRIPTED_FISH,
     metric=SEARCH_TIME,
     renderer=Viewer,
+    player="fishworld.envs.search.playing:SearchPlayer",
     begins=begins,
     play_out=SearchEnv.play_out,
     alone=_alone,
@@ -35,7 +38,8 @@ TALK = Game(
     SearchTalkEnv,
     scripted=SCRIPTED_TALKERS,
     metric=SEARCH_TIME,
-    renderer=Viewer,
+    renderer=partial(Viewer, heat_maps=("talk", "social", "unseen")),
+    player="fishworld.envs.search.playing:SearchPlayer",
     begins=begins,
     play_out=SearchTalkEnv.play_out,
     inputs=dict.fromkeys(MAPS, TalkFeatures),
