@@ -62,6 +62,11 @@ def positive(quantity: str, ours: Estimate, sample: str) -> Comparison:
     return Comparison(quantity, "above 0", ours.mean, ours.stderr, sample, holds)
 
 
+def our_claim(quantity: str, ours: Estimate, sample: str) -> Comparison:
+    """The same for a figure of our own, where no paper has a value."""
+    return positive(quantity, ours, sample)._replace(paper="none; we test for above 0")
+
+
 def difference(first: Estimate, second: Estimate) -> Estimate:
     """The error treats them as independent. Shared seeds make it a little too wide, if anything."""
     stderr = math.hypot(first.stderr, second.stderr)

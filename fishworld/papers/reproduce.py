@@ -10,7 +10,18 @@ from fishworld import __version__
 from fishworld.checks import MAX_SEED, import_extra, one_of, real_number, whole_number
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.files import new_file, write_csv, write_json
-from fishworld.papers import crowding, entropic1, entropic2, fig2, fig4, fig5, fig6, fig7
+from fishworld.papers import (
+    crowding,
+    entropic1,
+    entropic2,
+    fig2,
+    fig4,
+    fig5,
+    fig6,
+    fig7,
+    scrounging,
+    topics,
+)
 from fishworld.papers.comparison import Comparison
 from fishworld.papers.experiment import Experiment, Sampling
 from fishworld.rendering.style import new_figure, save
@@ -24,6 +35,8 @@ FIGURES: dict[str, Experiment] = {
     "crowding": crowding,
     "entropic1": entropic1,
     "entropic2": entropic2,
+    "scrounging": scrounging,
+    "topics": topics,
 }
 
 _FORMAT = 1

@@ -11,7 +11,7 @@ import fishworld
 from fishworld.cli import main
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.settings import WorldSettings
-from fishworld.papers import crowding, fig4, fig5, fig7
+from fishworld.papers import crowding, fig4, fig5, fig7, scrounging, topics
 from fishworld.papers import reproduce as reproducing
 from fishworld.papers.comparison import against, positive
 from fishworld.papers.experiment import Sampling
@@ -32,6 +32,7 @@ def out(tmp_path_factory):
         patch.setattr(crowding, "_POPULATIONS", (95, 200))
         patch.setattr(fig5, "_RANGES", (2, 4))
         patch.setattr(fig7, "_POPULATIONS", (1, 10, 95, 200))
+        patch.setattr(topics, "_POPULATIONS", (10, 95))
         assert main(["reproduce", "--out", str(folder), "--scale", "0.05"]) == 0
     return folder
 
@@ -77,6 +78,33 @@ def test_crowds_slow_down_unless_their_random_moves_are_replaced(out):
     assert rise(crowding.NEVER_WRONG, "search_time") > 8
     assert float(rows[crowding.NEVER_WRONG, 200]["wrong_share"]) == 0
     assert rise(crowding.NEVER_AIMLESS, "search_time") < 0
+
+
+def test_scrounging_pays_only_while_it_is_rare(out):
+    rows = read(out / "scrounging.csv")
+    assert float(rows[1]["scrounger"]) > 2 * float(rows[0]["producer"])
+    assert float(rows[9]["scrounger"]) < float(rows[8]["producer"]) / 2
+    parts = 3 * float(rows[3]["scrounger"]) + 7 * float(rows[3]["producer"])
+    assert float(rows[3]["team"]) == pytest.approx(parts / 10)
+    assert rows[0]["scrounger"] == rows[10]["producer"] == ""
+
+
+def test_the_equilibrium_and_the_optimum_of_a_known_game():
+    # Producing pays 10. Each of n scroungers gets 28 - 4 n, which is 12 at four and 8 at five.
+    outcomes = {n: np.tile([28.0 - 4 * n] * n + [10.0] * (10 - n), (2, 1)) for n in range(11)}
+    assert (scrounging.equilibrium(outcomes), scrounging.optimum(outcomes)) == (4, 2)
+    assert [row.ours for row in scrounging.compare(outcomes)] == pytest.approx([2, 2, 1.2])
+
+
+def test_our_own_figures_claim_no_value_from_a_paper(out):
+    rows = [
+        row for row in read(out / "comparison.csv") if row["figure"] in ("scrounging", "topics")
+    ]
+    assert {row["paper"].split(";")[0] for row in rows} == {"none"}
+    times = {row["fish"]: row for row in read(out / "topics.csv") if row["n_fish"] == "95"}
+    saved = float(times["mute"]["search_time"]) - float(times["talker"]["search_time"])
+    assert float(times["talker"]["saved"]) == pytest.approx(saved)
+    assert saved > 0
 
 
 def test_looking_into_a_fishs_mind_does_not_change_its_search():
