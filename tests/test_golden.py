@@ -77,6 +77,14 @@ def test_talk_keeps_its_trajectory(name):
     assert digest("FishworldTalk-v0", 600, actions, n_fish=30, others=name) == GOLDEN_TALKERS[name]
 
 
+def test_foraging_with_talk_keeps_its_trajectory():
+    others = {"talker": 5, "mute": 2, "liar": 2}
+    assert (
+        digest("FishworldForageTalk-v0", 600, np.array([5, 26, 3]), others=others)
+        == "7a57ebd776cc13d3"
+    )
+
+
 def game_summary(env_id):
     """Sums in which every entry and step has its own weight, since floats cannot be hashed."""
     env, sums = gym.make(env_id, partner=PARTNERS.get(env_id)), np.zeros(2)

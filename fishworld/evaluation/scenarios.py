@@ -1,6 +1,7 @@
 """Named scenarios. A released one never changes: a variation gets a new name or version."""
 
 from collections.abc import Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -48,8 +49,8 @@ def _copy(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _search(
-    name: str, episodes: int, others: Mapping[str, int] = {}, n_focal: int = 1, **changes: Any
+def _with_fish(
+    env: str, name: str, episodes: int, others: Mapping[str, int] = {}, n_focal: int = 1, **own: Any
 ) -> Scenario:
     """Every setting is spelled out, so that no new default can change it."""
     settings = {
@@ -59,10 +60,23 @@ def _search(
         "n_focal": n_focal,
         "others": others,
         "observe_prob": 1.0,
-        "n_decoys": 0,
     }
-    return Scenario(name, "Fishworld-v0", episodes=episodes, **settings | changes)
+    return Scenario(name, env, episodes=episodes, **settings | own)
 
+
+_FORAGING = {"max_steps": 500, "portions": 100, "shared_reward": 0.0}
+_search = partial(_with_fish, "Fishworld-v0", n_decoys=0)
+_talk = partial(
+    _with_fish,
+    "FishworldTalk-v0",
+    n_decoys=0,
+    shared_reward=0.0,
+    trust=1.0,
+    lying=False,
+    last_word=True,
+)
+_forage = partial(_with_fish, "FishworldForage-v0", **_FORAGING)
+_forage_talk = partial(_with_fish, "FishworldForageTalk-v0", trust=1.0, lying=True, **_FORAGING)
 
 # Nothing in the package is tuned or trained on those that are held out.
 _ALL = (
@@ -101,6 +115,51 @@ _ALL = (
         n_focal=4,
         size=(47, 47),
         sensor_range=4,
+    ),
+    _forage("forage-producers-v0", 1_000, {"producer": 9}),
+    _forage("forage-scroungers-v0", 1_000, {"producer": 3, "scrounger": 6}),
+    _forage("forage-focal-v0", 500, n_focal=10),
+    _forage(
+        "heldout-famine-v0",
+        500,
+        {"sly": 5, "peeker": 5, "scrounger": 3},
+        n_focal=2,
+        size=(19, 31),
+        portions=40,
+        observe_prob=0.7,
+    ),
+    _forage(
+        "heldout-feast-v0",
+        500,
+        {"producer": 2, "sly": 2},
+        n_focal=4,
+        size=(35, 35),
+        portions=400,
+        shared_reward=0.5,
+    ),
+    _talk("talk-school-v0", 2_000, {"talker": 9}),
+    _talk("talk-school-focal-v0", 1_000, n_focal=10),
+    _talk("talk-crowd-focal-v0", 150, n_focal=95),
+    _talk(
+        "heldout-rumours-v0",
+        400,
+        {"babbler": 8, "planner": 4, "talker": 8},
+        n_focal=5,
+        size=(21, 33),
+        n_decoys=4,
+        trust=0.8,
+        last_word=False,
+    ),
+    _forage_talk("forage-talk-honest-v0", 200, {"talker": 9}),
+    _forage_talk("forage-talk-liars-v0", 200, {"talker": 5, "liar": 4}),
+    _forage_talk(
+        "heldout-market-v0",
+        100,
+        {"talker": 4, "liar": 2, "mute": 2, "scrounger": 2},
+        n_focal=3,
+        size=(17, 27),
+        portions=60,
+        trust=0.8,
     ),
 )
 
