@@ -64,7 +64,7 @@ def _with_fish(
     return Scenario(name, env, episodes=episodes, **settings | own)
 
 
-_FORAGING = {"max_steps": 500, "portions": 100, "shared_reward": 0.0}
+_FORAGING: dict[str, Any] = {"max_steps": 500, "portions": 100, "shared_reward": 0.0}
 _search = partial(_with_fish, "Fishworld-v0", n_decoys=0)
 _talk = partial(
     _with_fish,
