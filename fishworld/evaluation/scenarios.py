@@ -64,7 +64,6 @@ def _with_fish(
     return Scenario(name, env, episodes=episodes, **settings | own)
 
 
-_FORAGING: dict[str, Any] = {"max_steps": 500, "portions": 100, "shared_reward": 0.0}
 _search = partial(_with_fish, "Fishworld-v0", n_decoys=0)
 _talk = partial(
     _with_fish,
@@ -75,8 +74,16 @@ _talk = partial(
     lying=False,
     last_word=True,
 )
-_forage = partial(_with_fish, "FishworldForage-v0", **_FORAGING)
-_forage_talk = partial(_with_fish, "FishworldForageTalk-v0", trust=1.0, lying=True, **_FORAGING)
+_forage = partial(_with_fish, "FishworldForage-v0", max_steps=500, portions=100, shared_reward=0.0)
+_forage_talk = partial(
+    _with_fish,
+    "FishworldForageTalk-v0",
+    max_steps=500,
+    portions=100,
+    shared_reward=0.0,
+    trust=1.0,
+    lying=True,
+)
 
 # Nothing in the package is tuned or trained on those that are held out.
 _ALL = (
