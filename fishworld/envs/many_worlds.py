@@ -10,14 +10,17 @@ from fishworld.envs.adapter import Adapter
 from fishworld.errors import BadValueError
 from fishworld.protocols import REFUSED, RESTART, BatchedEnv, Mask, Timestep
 
-_COPIED_BYTES = 2**15
+_COPIED_BYTES = 2**18
 """Beyond this, writing into new zeros is quicker than copying a buffer."""
+
+Arrays = tuple[NDArray[Any], ...]
+"""A `Timestep`'s, in a plain tuple: making and unpacking a named one takes longer than a step."""
 
 
 class ManyWorlds(Adapter):
     """Every array begins with `shape`. With `copy`, results are the caller's own."""
 
-    _VIEWS = ("_step", "_views", "_inbox")
+    _VIEWS: tuple[str, ...] = ("_step", "_views", "_inbox")
 
     def __init__(
         self,
@@ -31,6 +34,9 @@ class ManyWorlds(Adapter):
         self._shape, self._copy = shape, one_of("copy", copy, (False, True))
         super().__init__(env, on_done, render_mode, dtype)
         self._renews = copy and self._out.observations.nbytes > _COPIED_BYTES
+        self._is_plain = not self._renews and self._display is None
+        self._latest = self._out
+        """Where the last step or reset wrote."""
 
     def _make_views(self) -> None:
         super()._make_views()
@@ -39,10 +45,10 @@ class ManyWorlds(Adapter):
         for view in self._views:
             view.flags.writeable = False  # The next step erases only what the last one wrote.
 
-    def _shaped(self, out: Timestep) -> Timestep:
-        return Timestep._make([rows.reshape(self._shape + rows.shape[1:]) for rows in out])
+    def _shaped(self, out: Timestep) -> Arrays:
+        return tuple([rows.reshape(self._shape + rows.shape[1:]) for rows in out])
 
-    def _reset_some(self, name: str, mask: Any, seed: Any, options: Any) -> tuple[Timestep, Mask]:
+    def _reset_some(self, name: str, mask: Any, seed: Any, options: Any) -> tuple[Arrays, Mask]:
         chosen: Mask = np.array(self._everyone if mask is None else mask, order="C")
         if chosen.dtype != np.bool_ or chosen.shape != self._everyone.shape:
             raise BadValueError(
@@ -50,13 +56,13 @@ class ManyWorlds(Adapter):
                 f"not {chosen.dtype} values of shape {chosen.shape}"
             )
         self._reset(chosen, seed, options, self._out)
+        self._latest = self._out
         if self._renews and not chosen.all():
             self._env.observe(~chosen, self._out)
-        return self._results(self._out), chosen
+        return self._results(), chosen
 
-    def _advance(self, actions: Any) -> tuple[Timestep, int]:
-        """Step. Returns what was written, and how many agents finished."""
-        env, inbox, out = self._env, self._inbox, self._out
+    def _take(self, actions: Any) -> None:
+        inbox = self._inbox
         if (
             type(actions) is not np.ndarray
             or actions.dtype is not inbox.dtype
@@ -64,34 +70,45 @@ class ManyWorlds(Adapter):
         ):
             actions = self._check.many(actions, self._shape).reshape(inbox.shape)
         inbox[...] = actions
+
+    def _advance(self) -> int:
+        """Play the actions that were taken. Returns how many agents finished."""
+        step = self._step if self._is_plain else self._renew_or_show
+        n_finished = step()
+        if n_finished == REFUSED:
+            self._check.explain(self._env, self._actions, self._on_done)
+        return n_finished
+
+    def _renew_or_show(self) -> int:
+        env, out = self._env, self._out
         first = None if self._display is None else ~env.running() & (self._on_done == RESTART)
         if self._renews:
             self._require_reset()
-            out = env.new_timestep()._replace(infos=out.infos)
+            out = Timestep._make(
+                [*[np.zeros(rows.shape, rows.dtype) for rows in out[:-1]], out[-1]]
+            )
             n_finished = env.step(self._actions, out, self._on_done, False)
         else:
             n_finished = self._step()
-        if n_finished == REFUSED:
-            self._check.explain(env, self._actions, self._on_done)
-        if first is not None:
+        self._latest = out
+        if first is not None and n_finished != REFUSED:
             self._show(out, first)
-        return out, n_finished
+        return n_finished
 
-    def _results(self, out: Timestep) -> Timestep:
-        observations: NDArray[Any]
-        observations, rewards, terminated, truncated, infos = results = self._views
-        if out is not self._out:
-            results = (out if len(self._shape) == 1 else self._shaped(out))._replace(
-                infos=infos.copy()
-            )
-        elif self._copy:
-            results = Timestep(
-                observations.copy(),
-                rewards.copy(),
-                terminated.copy(),
-                truncated.copy(),
-                infos.copy(),
-            )
-        if self._dtype:
-            return results._replace(observations=results.observations.astype(self._dtype))
-        return results
+    def _results(self) -> Arrays:
+        results = self._views
+        if self._copy:
+            observations, rewards, terminated, truncated, infos = results
+            if self._latest is self._out:
+                observations = observations if self._dtype else observations.copy()
+                results = (
+                    observations,
+                    rewards.copy(),
+                    terminated.copy(),
+                    truncated.copy(),
+                    infos.copy(),
+                )
+            else:
+                fresh, self._latest = self._latest, self._out
+                results = (*(self._shaped(fresh) if infos.ndim > 1 else fresh)[:-1], infos.copy())
+        return (results[0].astype(self._dtype), *results[1:]) if self._dtype else results

@@ -59,14 +59,16 @@ class Simulator(ManyWorlds):
         options: dict[str, Any] | None = None,
     ) -> NDArray[Any]:
         """Reset every world, or those in `mask`. World i is seeded with `seed + i`."""
-        return self._reset_some("mask", mask, seed, options)[0].observations
+        return self._reset_some("mask", mask, seed, options)[0][0]
 
     def step(self, actions: ArrayLike) -> Timestep:
         """Returns `observations, rewards, terminated, truncated, infos`.
 
         The last is each fish's search time in a search world, and in general the game's one info.
         """
-        return self._results(self._advance(actions)[0])
+        self._take(actions)
+        self._advance()
+        return tuple.__new__(Timestep, self._results())  # Timestep() runs Python code.
 
     def state(self) -> NDArray[Any]:
         """[world, ...]: the whole truth of each world, for a central critic."""

@@ -29,6 +29,7 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
     """
 
     metadata = render_metadata()
+    _VIEWS = (*ManyWorlds._VIEWS, "_moves", "_lent_info")
     closed = True  # Gymnasium 1.2 closes what it deletes, even if the constructor refused it.
 
     def __init__(
@@ -49,15 +50,21 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         batch = from_keywords(env, num_envs, settings, many=False, threads=threads)
         on_done = RESTART if self.autoreset_mode is AutoresetMode.NEXT_STEP else REFUSE
-        super().__init__(batch, (batch.n_envs,), on_done, copy, render_mode, dtype)
         self.num_envs, self._keys = batch.n_envs, (batch.info_name, f"_{batch.info_name}")
-        self._all_rows, self.copy = np.broadcast_to(True, self.num_envs), copy
+        super().__init__(batch, (batch.n_envs,), on_done, copy, render_mode, dtype)
+        self.copy = copy
         self.single_observation_space = self._space(batch.observation_space)
         self.single_action_space = batch.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(batch.action_space, self.num_envs)
         self.metadata = render_metadata(self.settings) | {"autoreset_mode": self.autoreset_mode}
         self.closed = False
+
+    def _make_views(self) -> None:
+        super()._make_views()
+        self._moves: Any = self._inbox.data
+        columns = self._views[-1], np.broadcast_to(True, self.num_envs)
+        self._lent_info = dict(zip(self._keys, columns, strict=True))
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -69,18 +76,27 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
         is_list = isinstance(seed, list | tuple | np.ndarray)
         if is_list and (count := len(cast(Any, seed))) != self.num_envs:
             raise BadValueError(f"a list of seeds must hold {self.num_envs}, not {count}")
-        results, mask = self._reset_some("reset_mask", mask, seed, options)
+        (observations, *_, infos), mask = self._reset_some("reset_mask", mask, seed, options)
         if seed is not None and not is_list:
             VectorEnv.reset(self, seed=int(cast(int, seed)))
-        return results.observations, self._info(results.infos, mask)
+        return observations, self._info(infos, mask)
 
     def step(self, actions: Any) -> Step:
-        out, n_finished = self._advance(actions)
-        if n_finished and self._same_step:
-            return self._restart(out)
-        observations, rewards, terminated, truncated, infos = self._results(out)
-        (name, mask), rows = self._keys, self._everyone.copy() if self._copy else self._all_rows
-        return observations, rewards, terminated, truncated, {name: infos, mask: rows}
+        try:
+            self._moves[:] = actions  # One call checks the type and length, and copies.
+        except (TypeError, ValueError, NotImplementedError):
+            self._take(actions)
+        if self._advance() and self._same_step:
+            return self._restart(self._latest)
+        if self._copy:
+            observations, rewards, terminated, truncated, infos = self._results()
+            name, mask = self._keys
+            info = {name: infos, mask: self._everyone.copy()}
+        else:
+            arrays = self._results() if self._dtype else self._views
+            observations, rewards, terminated, truncated, _ = arrays
+            info = self._lent_info.copy()
+        return observations, rewards, terminated, truncated, info
 
     def _restart(self, out: Timestep) -> Step:
         """Begin the next episodes at once, and put the ends of the last in the info."""
@@ -98,7 +114,7 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
             endings = {"final_obs": final, "_final_obs": ended, "_final_info": ended.copy()}
             endings["final_info"] = self._info(out.infos, ended)
             self._reset(ended, None, None, out)
-        observations, *_, infos = self._results(out)
+        observations, *_, infos = self._results()
         (name, mask) = self._keys
         return (
             observations,
