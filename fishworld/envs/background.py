@@ -26,16 +26,18 @@ class WithBackground(BatchedEnv):
         self.take_after(env)
         self._env = env
         self.n_agents = first = env.n_agents - sum(count for _, count in env.background)
+        rows = np.arange(env.n_envs * env.n_agents).reshape(env.n_envs, env.n_agents)
+        self._focal = rows[:, :first].ravel()
         self._groups, self._actors = [], []
         for source, count in env.background:
             policy = companion(source, env.settings)
             if count:
-                self._groups.append((policy, slice(first, first + count), count * env.n_envs))
+                self._groups.append((policy, rows[:, first : first + count].ravel()))
                 self._actors.append(policy.start(env.settings, count * env.n_envs, 0))
                 first += count
         self._check = ActionCheck(env.action_space, env.action_help)
         self._everything = env.new_timestep()
-        self._actions = self._check.zeros(env.n_envs, env.n_agents)
+        self._actions = self._check.zeros(rows.size)
         self._first = np.zeros((env.n_envs, env.n_agents), np.bool_)
 
     @property
@@ -52,10 +54,10 @@ class WithBackground(BatchedEnv):
 
     def seed(self, mask: Mask, streams: Streams) -> None:
         self._env.seed(mask, streams)
-        for number, (policy, _, n_rows) in enumerate(self._groups):
+        for number, (policy, rows) in enumerate(self._groups):
             if mask.all() and not policy.uses_streams:
                 seed = (int(streams[0]) + number) % 2**32
-                self._actors[number] = policy.start(self.settings, n_rows, seed)
+                self._actors[number] = policy.start(self.settings, len(rows), seed)
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
         self._env.reset(mask, options)
@@ -63,37 +65,28 @@ class WithBackground(BatchedEnv):
         self._first[mask] = True
 
     def observe(self, mask: Mask, out: Timestep) -> None:
-        self._copy_focal_rows(mask, out)
+        rows = np.flatnonzero(mask.repeat(self.n_agents))
+        for everything, focal in zip(self._everything, out, strict=True):
+            focal[rows] = everything[self._focal[rows]]
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
         env, running, active = self._env, self._env.running(), self._env.active()
         # Checked first, so that a refused step leaves the policies' memories unchanged.
         if self._check.would_refuse(self, actions, on_done):
             return REFUSED
-        self._actions[:, : self.n_agents] = self._by_env(actions)
-        shown: Any = (
-            self._by_env(self._everything.observations),
-            self._first,
-            active,
-            env.policy_streams(),
-        )
-        for (_, agents, n_rows), actor in zip(self._groups, self._actors, strict=True):
-            batch = Batch(*(part[:, agents].reshape(n_rows, *part.shape[2:]) for part in shown))
-            self._actions[:, agents] = self._by_env(self._check.many(actor(batch), (n_rows,)))
-        rows = self._actions.reshape(-1, *self._check.shape)
-        n_finished = env.step(rows, self._everything, on_done, True)
+        self._actions[self._focal] = actions
+        observations, streams = self._everything.observations, env.policy_streams()
+        for (_, rows), actor in zip(self._groups, self._actors, strict=True):
+            first = self._first.take(rows)
+            batch = Batch(observations.take(rows, 0), first, active.take(rows), streams.take(rows))
+            self._actions[rows] = self._check.many(actor(batch), rows.shape)
+        n_finished = env.step(self._actions, self._everything, on_done, True)
         if n_finished == REFUSED:
-            self._check.explain(env, rows, on_done)
+            self._check.explain(env, self._actions, on_done)
         self._first[:] = ~running[:, None] if on_done == RESTART else False
-        self._copy_focal_rows(slice(None), out)
-        return n_finished
-
-    def _by_env(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return rows.reshape(self.n_envs, -1, *rows.shape[1:])
-
-    def _copy_focal_rows(self, envs: Mask | slice, out: Timestep) -> None:
         for everything, focal in zip(self._everything, out, strict=True):
-            self._by_env(focal)[envs] = self._by_env(everything)[envs, : self.n_agents]
+            everything.take(self._focal, 0, focal, "clip")  # The default mode copies twice.
+        return n_finished
 
     def running(self) -> Mask:
         return self._env.running()
