@@ -53,7 +53,7 @@ class ActionCheck:
     def in_range(self, action: Any, whose: str) -> Any:
         checked = self.one(action, whose)
         fits = (
-            self.low <= checked <= self.high
+            self.low.item() <= checked <= self.high.item()
             if self.is_discrete
             else not self.outside(checked[None])
         )

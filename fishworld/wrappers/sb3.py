@@ -88,6 +88,8 @@ class SB3VecEnv(OneObjectVecEnv):
         endings, last = info.pop("final_info", {}), info.pop("final_obs", None)
         ended = terminated | truncated
         infos, rows = _step_infos(info, self.num_envs), ended.nonzero()[0]
+        if not len(rows):
+            return observations, rewards.astype(np.float32), ended, infos
         seconds = round(time.time() - self._made_at, 6)
         for row, ending in zip(rows.tolist(), _by_row(endings, rows), strict=True):
             self.reset_infos[row] = beginning = infos[row]
@@ -124,8 +126,9 @@ class SB3VecEnv(OneObjectVecEnv):
 def _step_infos(info: dict[str, Any], n_envs: int) -> list[dict[str, Any]]:
     """These dictionaries cost as much as a step, so a world's one number takes a short cut."""
     key, *others = [key for key in info if not key.startswith("_")] or [""]
-    column, given = info.get(key), info.get(f"_{key}", False)
-    if not others and isinstance(column, np.ndarray) and column.ndim == 1 and np.all(given):
+    column, given = info.get(key, ()), info.get(f"_{key}", False)
+    is_whole = isinstance(column, np.ndarray) and np.count_nonzero(given) == n_envs
+    if is_whole and not others and column.ndim == 1:
         return [{key: value, _TIMED_OUT: False} for value in column.tolist()]
     return [each | {_TIMED_OUT: False} for each in _by_row(info, np.arange(n_envs))]
 
