@@ -1,135 +1,42 @@
-"""Driving each interface, ours or a peer's, with random actions drawn beforehand."""
+"""Work that needs no recording: the first steps of episodes, and evaluations."""
 
 import itertools
-import math
-from collections.abc import Iterator
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 import fishworld
-from benchmarks.timing import Burst
+from benchmarks.timing import Burst, scaled
 
-_N_DRAWN = 20_011
-_STEPS = 200
 _FIRST_STEPS = 20
-_WORK = 100_000
 
 
-def _actions(n_actions: int, shape: tuple[int, ...]) -> Iterator[Any]:
-    """Batches as windows on one array, which keeps them random without filling the caches."""
-    rng, size = np.random.default_rng(0), math.prod(shape)
-    pool = rng.integers(0, n_actions, size + _N_DRAWN)
-    if not shape:
-        return itertools.cycle(pool.tolist())
-    starts = rng.permutation(_N_DRAWN)[:3001]
-    return itertools.cycle([pool[start : start + size].reshape(shape) for start in starts])
+def first_steps(env: Any, shape: tuple[int, ...]) -> Burst:
+    """A reset and a few random steps, while nearly every fish searches. Counts world steps."""
+    moves = np.random.default_rng(0).integers(0, 4, (scaled(_FIRST_STEPS), *shape), np.int8)
 
-
-def _n_steps(work_in_step: int) -> int:
-    return min(max(_WORK // work_in_step, 2), _STEPS)
-
-
-def single(env: Any, steps: int = _STEPS, *, render: bool = False) -> Burst:
-    actions = _actions(env.action_space.n, ())
-    env.reset(seed=0)
-
-    def burst() -> int:
-        for action in itertools.islice(actions, steps):
-            _, _, terminated, truncated, _ = env.step(action)
-            if render:
-                env.render()
-            if terminated or truncated:
-                env.reset()
-        return steps
-
-    return burst
-
-
-def vector(env: Any) -> Burst:
-    """A Gymnasium vector environment or a `VecEnv`. Counts world steps."""
-    space = getattr(env, "single_action_space", env.action_space)
-    actions, steps = _actions(space.n, (env.num_envs,)), _n_steps(env.num_envs)
-    env.reset(**{"seed": 0} if hasattr(env, "single_action_space") else {})
-
-    def burst() -> int:
-        for batch in itertools.islice(actions, steps):
-            env.step(batch)
-        return steps * env.num_envs
-
-    return burst
-
-
-def from_reset(env: Any, shape: tuple[int, ...]) -> Burst:
-    """A reset and the first steps, while nearly every fish still searches. Counts batches."""
-    actions = np.random.default_rng(0).integers(0, 4, (_FIRST_STEPS, *shape), np.int8)
-
-    def burst() -> int:
+    def run() -> int:
         env.reset()
-        for batch in actions:
-            env.step(batch)
-        return len(actions)
-
-    return burst
-
-
-def simulator(n_worlds: int, **settings: Any) -> Burst:
-    """Counts the moves of searching fish only."""
-    worlds = fishworld.Simulator(n_worlds, autoreset=True, **settings)
-    actions, steps = _actions(4, worlds.shape), _n_steps(math.prod(worlds.shape))
-    worlds.reset(seed=0)
-
-    def burst() -> int:
-        batches = itertools.islice(actions, steps)
-        return -int(sum(worlds.step(batch).rewards.sum() for batch in batches))
-
-    return burst
-
-
-def parallel(env: Any) -> Burst:
-    """Counts the steps of live agents only."""
-    agents = env.possible_agents
-    moves, steps = _actions(env.action_space(agents[0]).n, ()), _n_steps(10 * len(agents))
-    env.reset(seed=0)
-
-    def burst() -> int:
-        work = 0
-        for _ in range(steps):
-            actions = dict(zip(env.agents, moves))  # noqa: B905
-            work += len(actions)
+        for actions in moves:
             env.step(actions)
-            if not env.agents:
-                env.reset()
-        return work
+        return len(moves) * shape[0]
 
-    return burst
+    return Burst(run)
 
 
-def aec(env: Any) -> Burst:
-    moves = _actions(env.action_space(env.possible_agents[0]).n, ())
-    env.reset(seed=0)
-
-    def burst() -> int:
-        work = 0
-        for _ in env.agent_iter(_STEPS):
-            _, _, terminated, truncated, _ = env.last()
-            work += not (terminated or truncated)
-            env.step(None if terminated or truncated else next(moves))
-        if not env.agents:
-            env.reset()
-        return work
-
-    return burst
+def early_vector(n_worlds: int) -> Burst:
+    return first_steps(gym.make_vec("Fishworld-v0", n_worlds), (n_worlds,))
 
 
-def evaluation(policy: Any, episodes: int, **settings: Any) -> Burst:
-    """Counts the focal fish's moves, on one core."""
+def evaluation(policy: Any, episodes: int, workers: int = 1, **settings: Any) -> Burst:
+    """Counts the focal fish's moves in a search world."""
     seeds = itertools.count()
 
-    def burst() -> int:
+    def run() -> int:
         result = fishworld.evaluate(
-            policy, episodes=episodes, seed=next(seeds), workers=1, **settings
+            policy, episodes=scaled(episodes), seed=next(seeds), workers=workers, **settings
         )
         return int(result.search_times.sum())
 
-    return burst
+    return Burst(run)

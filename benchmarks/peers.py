@@ -1,12 +1,11 @@
-"""The yardsticks."""
+"""Other suites, and the most that the Gymnasium and PettingZoo interfaces allow."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from benchmarks import bursts
-from benchmarks.timing import Burst
+from benchmarks.timing import Burst, scaled
 
 _OBSERVATION = np.zeros(155, np.uint8)
 _MOVES = gym.spaces.Discrete(4)
@@ -27,7 +26,7 @@ class DoNothing(gym.Env[Any, Any]):
 class DoNothingInParallel:
     """Ten agents that never leave, and all get the same array."""
 
-    possible_agents = agents = tuple(f"agent_{number}" for number in range(10))
+    agents = tuple(f"agent_{number}" for number in range(10))
 
     def action_space(self, agent: str) -> Any:
         return _MOVES
@@ -45,23 +44,54 @@ class DoNothingInParallel:
         )
 
 
-def cartpole(n_worlds: int = 1024) -> Burst:
-    return bursts.vector(gym.make_vec("CartPole-v1", n_worlds))
+def _single(env: Any) -> Burst:
+    moves = np.random.default_rng(0).integers(env.action_space.n, size=scaled(1000)).tolist()
+
+    def run() -> int:
+        for action in moves:
+            _, _, terminated, truncated, _ = env.step(action)
+            if terminated or truncated:
+                env.reset()
+        return len(moves)
+
+    return Burst(run, lambda: env.reset(seed=0))
+
+
+def _parallel(env: Any) -> Burst:
+    """One of MPE2's episodes, which last 25 steps."""
+    env.reset(seed=0)
+    steps = [
+        {agent: env.action_space(agent).sample() for agent in env.agents} for _ in range(scaled(25))
+    ]
+
+    def run() -> int:
+        env.reset()
+        for actions in steps:
+            env.step(actions)
+        return len(steps) * len(steps[0])
+
+    return Burst(run)
 
 
 def do_nothing() -> Burst:
-    return bursts.single(gym.make(gym.envs.registration.EnvSpec("DoNothing-v0", DoNothing)))
+    return _single(gym.make(gym.envs.registration.EnvSpec("DoNothing-v0", DoNothing)))
 
 
 def do_nothing_in_parallel() -> Burst:
-    return bursts.parallel(DoNothingInParallel())
+    return _parallel(DoNothingInParallel())
 
 
-def minigrid(**options: Any) -> Any:
-    return gym.make("minigrid:MiniGrid-FourRooms-v0", **options)
+def minigrid() -> Burst:
+    return _single(gym.make("minigrid:MiniGrid-FourRooms-v0"))
 
 
-def simple_spread() -> Any:
+def simple_spread() -> Burst:
     from mpe2 import simple_spread_v4
 
-    return simple_spread_v4.parallel_env(N=10)
+    return _parallel(simple_spread_v4.parallel_env(N=10))
+
+
+def speaker_listener() -> Burst:
+    from mpe2 import simple_speaker_listener_v4
+
+    return _parallel(simple_speaker_listener_v4.parallel_env())

@@ -1,105 +1,168 @@
-"""Every interface, wrapper and baseline, on small and large inputs."""
+"""Each feature through each interface, on a small and a large input that nothing was tuned to."""
 
+import math
+import os
+import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+from unittest import mock
 
-import gymnasium as gym
-from pettingzoo.utils import parallel_to_aec
+import numpy as np
 
 import fishworld
-from benchmarks import bursts, peers
-from benchmarks.timing import Burst, peak_bytes, steady_rate
-from fishworld import baselines, wrappers
-from fishworld.baselines.scripted import SCRIPTS as SCRIPTED
+from benchmarks import bursts, replays, users
+from benchmarks.rows import figure
+from benchmarks.timing import ROOT, Burst, scaled, timer
+from fishworld import registry, wrappers
 
-HEADER = ("What", "Input", "Steps/s", "Peak MiB")
-BATCHES = (1, 16, 1024, 16_384)
-WORLDS: dict[str, dict[str, Any]] = {
-    "11 x 17, range 1, 1 fish": {"size": (11, 17), "sensor_range": 1, "n_fish": 1},
-    "25, range 2, 10 fish": {},
-    "25, range 5, 95 fish": {"sensor_range": 5, "n_fish": 95},
-    "250, range 2, 5,000 fish": {"size": 250, "n_fish": 5000},
-}
+HEADER = ("Feature", "Through", "Small", "Large")
 
-Case = tuple[str, str, Callable[[], Burst]]
+
+class Size(NamedTuple):
+    n_worlds: int
+    world: dict[str, Any]
+
+
+SIZES = (
+    Size(7, {"size": (13, 17), "n_fish": 3}),
+    Size(100, {"size": (47, 61), "n_fish": 40, "sensor_range": 3}),
+)
+_STEPS = 40
+_WALLS = f"{ROOT}/examples/own_world.py:FishworldWalls-v0"
+
+Case = tuple[str, str, Callable[[Size], Burst]]
 
 
 def rows() -> Iterator[tuple[str, ...]]:
-    for what, given, make in (*_batches(), *_worlds(), *_wrappers(), *_baselines(), *_others()):
-        speed = steady_rate(make())
-        yield what, given, f"{float(f'{speed:.2g}'):,.0f}", f"{peak_bytes(make) / 2**20:,.1f}"
+    for feature, through, make in (*_worlds(), *_options(), *_policies(), *_tools()):
+        yield feature, through, *(figure(timer(make(size))()) for size in SIZES)
 
 
-def _case(what: str, given: str, drive: Any, make: Any, *arguments: Any, **keywords: Any) -> Case:
-    return what, given, lambda: drive(make(*arguments, **keywords))
+def _replayed(burst: Any, *arguments: Any, **options: Any) -> Callable[[Size], Burst]:
+    def make(size: Size) -> Burst:
+        if burst in (replays.single, replays.parallel, replays.aec):
+            return burst(*arguments, steps=5 * _STEPS, **size.world, **options)
+        return burst(size.n_worlds, *arguments, steps=_STEPS, **size.world, **options)
+
+    return make
 
 
-def _batches() -> Iterator[Case]:
-    for what, make, env_id in (
-        ("peer: CartPole vector", gym.make_vec, "CartPole-v1"),
-        ("vector", gym.make_vec, "Fishworld-v0"),
-        ("`VecEnv`", wrappers.make_vec_env, "Fishworld-v0"),
-        ("signalling vector", gym.make_vec, "Signalling-v0"),
-    ):
-        for count in BATCHES:
-            yield _case(what, f"batch {count:,}", bursts.vector, make, env_id, count)
-    yield "vector", "batch 1,024, first 20 steps", _early_steps
-    for copy in (True, False):
-        for count in BATCHES:
-            make = partial(bursts.simulator, count, copy=copy)
-            yield f"`Simulator`, `copy={copy}`", f"batch {count:,}", make
-
-
-def _early_steps() -> Burst:
-    batches = bursts.from_reset(gym.make_vec("Fishworld-v0", 1024), (1024,))
-    return lambda: 1024 * batches()
+_INTERFACES = {
+    "`gym.make`": replays.single,
+    "`make_vec`": replays.vector,
+    "`make_vec_env`": replays.vec_env,
+    "`Simulator`": replays.simulator,
+    "`parallel_env`": replays.parallel,
+    "`env` (AEC)": replays.aec,
+}
 
 
 def _worlds() -> Iterator[Case]:
-    for what, drive, make in (
-        ("single", bursts.single, partial(gym.make, "Fishworld-v0")),
-        ("vector of 16", bursts.vector, partial(gym.make_vec, "Fishworld-v0", 16)),
-        ("`Simulator` of 16", lambda burst: burst, partial(bursts.simulator, 16)),
-        ("parallel", bursts.parallel, fishworld.parallel_env),
-        ("AEC", bursts.aec, fishworld.env),
+    for name, env_id, policy in (
+        ("search", replays.SEARCH, "infotaxis"),
+        ("foraging", "FishworldForage-v0", "producer"),
+        ("talk", "FishworldTalk-v0", "talker"),
+        ("a user's NumPy world", registry.lookup(_WALLS).id, "infotaxis"),
     ):
-        for given, settings in WORLDS.items():
-            yield _case(what, given, drive, make, **settings)
+        for through, burst in _INTERFACES.items():
+            yield name, through, _replayed(burst, env_id, policy=policy)
 
 
-def _wrappers() -> Iterator[Case]:
-    for wrap in (wrappers.GridObservation, wrappers.UnseenMap, wrappers.BeliefMap):
-        for given, drive, make in (
-            ("single", bursts.single, partial(gym.make, "Fishworld-v0")),
-            ("batch 1,024", bursts.vector, partial(gym.make_vec, "Fishworld-v0", 1024)),
-            ("parallel", bursts.parallel, fishworld.parallel_env),
-        ):
-            yield _case(f"`{wrap.__name__}`", given, drive, lambda w, m: w(m()), wrap, make)
+def _options() -> Iterator[Case]:
+    for through in ("`make_vec`", "`Simulator`", "`parallel_env`"):
+        yield '`dtype="float32"`', through, _replayed(_INTERFACES[through], dtype="float32")
+    yield "`wait_for_all`", "`parallel_env`", _replayed(replays.parallel, wait_for_all=True)
+    for wrapper in (wrappers.GridObservation, wrappers.UnseenMap, wrappers.BeliefMap):
+        yield f"`{wrapper.__name__}`", "`make_vec`", _replayed(replays.vector, wrapper=wrapper)
+    yield "`Features`", "`Simulator`", partial(_first_steps, wrappers.Features, False)
+    yield "`state()` at each step", "`Simulator`", partial(_first_steps, lambda env: env, True)
 
 
-def _baselines() -> Iterator[Case]:
-    for name in (*SCRIPTED, "learned-belief"):
-        what, run = f"`evaluate`, `{name}`", partial(bursts.evaluation, episodes=200, n_focal=10)
-        if name in SCRIPTED:
-            yield what, "inside, 10 fish", partial(run, name)
-            large = {"size": 250, "n_fish": 500, "n_focal": 500, "max_steps": 20, "episodes": 1}
-            yield what, "inside, grid 250, 500 fish", partial(run, name, **large)
-        yield _case(what, "outside, 10 fish", run, baselines.make, name)
+def _first_steps(wrapper: Any, with_state: bool, size: Size) -> Burst:
+    env = wrapper(fishworld.Simulator(size.n_worlds, **size.world))
+    moves = np.random.default_rng(0).integers(4, size=(scaled(_STEPS), *env.shape))
+
+    def run() -> int:
+        n_moves = 0
+        for actions in moves:
+            n_moves += np.count_nonzero(env.step(actions).rewards)
+            if with_state:
+                env.state()
+        return n_moves
+
+    return Burst(run, lambda: env.reset(seed=0))
 
 
-def _others() -> Iterator[Case]:
-    render = partial(bursts.single, steps=5, render=True)
-    for mode in ("ansi", "rgb_array"):
-        for size in (25, 250):
-            options: dict[str, Any] = {"render_mode": mode, "size": size}
-            yield _case(
-                f"rendering, `{mode}`", f"grid {size}", render, gym.make, "Fishworld-v0", **options
-            )
-    yield _case("peer: MiniGrid", "`rgb_array`", render, peers.minigrid, render_mode="rgb_array")
-    yield _case("peer: MiniGrid", "single", bursts.single, peers.minigrid)
-    yield _case("peer: MPE2 spread", "parallel", bursts.parallel, peers.simple_spread)
-    yield _case(
-        "peer: MPE2 spread", "AEC", bursts.aec, lambda: parallel_to_aec(peers.simple_spread())
-    )
-    yield _case("signalling", "single", bursts.single, gym.make, "Signalling-v0")
+def _model(size: Size) -> Any:
+    from stable_baselines3 import PPO
+
+    return PPO("MlpPolicy", wrappers.make_vec_env(**size.world), device="cpu", seed=0)
+
+
+def _policies() -> Iterator[Case]:
+    forms: dict[str, Callable[[Size], Any]] = {
+        f"`{name}`": lambda _, name=name: name for name in ("infotaxis", "social", "planner")
+    }
+    forms |= {
+        "a function of one observation": lambda _: users.Mower(),
+        "a batched function": lambda _: users.Mowers(),
+        "a `Policy`": lambda _: users.CountedMowers(),
+        "a Stable-Baselines3 model": _model,
+    }
+    for name, form in forms.items():
+        yield name, "`evaluate`", partial(_evaluation, form)
+        yield name, "`others`, in `evaluate`", partial(_as_others, form)
+
+
+def _short(size: Size) -> dict[str, Any]:
+    return size.world | {"max_steps": scaled(_STEPS)}
+
+
+def _evaluation(form: Any, size: Size) -> Burst:
+    n_focal = size.world["n_fish"]
+    return bursts.evaluation(form(size), size.n_worlds, n_focal=n_focal, **_short(size))
+
+
+def _as_others(form: Any, size: Size) -> Burst:
+    return bursts.evaluation("sweep", size.n_worlds, others=form(size), **_short(size))
+
+
+def _tools() -> Iterator[Case]:
+    sweep = {"scenarios": None, "env": replays.SEARCH, "vary": {"n_decoys": [0, 1]}}
+    for name, use in {
+        "`evaluate`": fishworld.evaluate,
+        "`evaluate` with `groups`": partial(fishworld.evaluate, groups=True),
+        "`trajectories`": lambda *policy, **world: list(fishworld.trajectories(*policy, **world)),
+        "`analyse`": fishworld.analyse,
+        "`benchmark`, varying one setting over two values": partial(fishworld.benchmark, **sweep),
+    }.items():
+        yield name, "one `social` fish", partial(_tool, partial(use, workers=1), 10)
+    yield "`record`", "one `social` fish", partial(_tool, _record, 0.3)
+    yield "`watch`, to a GIF", "one `social` fish", partial(_tool, _watch, 0.001)
+
+
+def _tool(use: Any, episodes_a_world: float, size: Size) -> Burst:
+    world = _short(size) | {"episodes": math.ceil(episodes_a_world * size.n_worlds)}
+    n_moves = int(fishworld.evaluate("social", workers=1, **world).search_times.sum())
+
+    def run() -> int:
+        with warnings.catch_warnings(action="ignore"):  # That the samples are small.
+            use("social", **world)
+        return n_moves
+
+    return Burst(run)
+
+
+def _record(policy: str, **world: Any) -> None:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, MINARI_DATASETS_PATH=folder),
+    ):
+        fishworld.record(policy, "timed-v0", **world)
+
+
+def _watch(policy: str, **world: Any) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        fishworld.watch(policy, f"{folder}/timed.gif", **world)

@@ -1,7 +1,6 @@
 """Each speed target beside its measured ratio."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -9,91 +8,141 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
-from unittest import mock
 
-import gymnasium as gym
+from benchmarks import bursts, peers, replays, signalling, snake, users
+from benchmarks.replays import SOLO
+from benchmarks.rows import Row, duration, ratio
+from benchmarks.timing import ROOT, Burst, Elsewhere, timer
+from fishworld import wrappers
 
-import fishworld
-from benchmarks import bursts, peers, signalling
-from benchmarks.timing import Burst, rates_in_turn, wall_seconds
-
-HEADER = ("What", "Target", "Measured", "Ours", "Theirs")
 _FIRST_STEP = "import gymnasium; e = gymnasium.make('fishworld:Fishworld-v0'); e.reset(); e.step(0)"
+_CROWD: dict[str, Any] = {"n_fish": 95, "n_focal": 95}
 
 
-def rows() -> Iterator[tuple[str, ...]]:
-    cartpole = peers.cartpole()
-    for env_id, target in (("FishworldSolo-v0", 4), ("Fishworld-v0", 0.6)):
-        vector = bursts.vector(gym.make_vec(env_id, 1024))
-        yield _against(f'`make_vec("{env_id}", 1024)`', vector, target, "C", cartpole)
-    simulator = bursts.simulator(1024, copy=False)
-    yield _against("`Simulator(1024, copy=False)`, per live fish", simulator, 3.6, "C", cartpole)
-
-    single, name = bursts.single(gym.make("Fishworld-v0")), '`gym.make("Fishworld-v0")`'
-    yield _against(name, single, 0.3, "do-nothing", peers.do_nothing())
-    yield _against(name, single, 15, "MiniGrid", bursts.single(peers.minigrid()))
-    parallel, name = bursts.parallel(fishworld.parallel_env()), "`parallel_env()`, per live fish"
-    yield _against(name, parallel, 0.4, "do-nothing", peers.do_nothing_in_parallel())
-    yield _against(name, parallel, 200, "MPE2", bursts.parallel(peers.simple_spread()))
-
-    crowd: dict[str, Any] = {"n_fish": 95, "n_focal": 95}
-    social = bursts.evaluation("social", 50, **crowd)
-    yield _against('`evaluate("social")`, 95 focal fish', social, 0.15, "C", cartpole)
-    yield _row("`max_entropy_update`, batched", 100, "SciPy", *signalling.solver_rates())
-    yield _row('`make_vec("Signalling-v0", 1024)`', 10, "MPE2", *signalling.game_rates())
-
-    evaluate = partial(fishworld.evaluate, "social", episodes=1000, **crowd)
-    seconds = [[wall_seconds(partial(evaluate, workers=n)) for n in (1, 2)] for _ in range(3)]
-    one, two = sorted(seconds, key=lambda pair: pair[0] / pair[1])[1]
-    yield (
-        "`evaluate` on two cores",
-        "1.7 x one",
-        f"**{one / two:.2f}**",
-        f"{two:.2f} s",
-        f"{one:.2f} s",
-    )
-    yield "environments' share of stock PPO", "under 20%", f"**{_training_share():.1%}**", "", ""
-    cold, *warm = _first_steps()
-    yield "first step, warm cache", "1.5 s", f"**{statistics.median(warm):.2f} s**", "", ""
-    yield "first step, cold cache", "20 s", f"**{cold:.1f} s**", "", ""
-
-
-def _against(what: str, ours: Burst, target: float, peer: str, theirs: Burst) -> tuple[str, ...]:
-    return _row(what, target, peer, *rates_in_turn(ours, theirs))
-
-
-def _row(what: str, target: float, peer: str, ours: float, theirs: float) -> tuple[str, ...]:
-    ratio = f"**{ours / theirs:.3g}**" + " (missed)" * (ours / theirs < target)
-    return what, f"{target} x {peer}", ratio, f"{ours / 1e6:.3g}M/s", f"{theirs / 1e6:.3g}M/s"
-
-
-def _training_share() -> float:
-    """Of the wall time of a shortened run of stock PPO."""
-    from fishworld.training.school import SchoolVecEnv
-
-    step, spent = SchoolVecEnv.step_wait, []
-
-    def timed_step(env: SchoolVecEnv) -> Any:
-        start = time.perf_counter()
-        result = step(env)
-        spent.append(time.perf_counter() - start)
-        return result
-
-    with (
-        tempfile.TemporaryDirectory() as out,
-        mock.patch.object(SchoolVecEnv, "step_wait", timed_step),
+def against_snake(pufferlib: Elsewhere) -> Iterator[Row]:
+    for n_worlds, *wanted in ((1, 0.4, 0.8), (16, 0.6, 1.2), (1024, 3, 4)):
+        theirs = pufferlib(snake.steps, n_worlds, 1)
+        for copy, target in zip((True, False), wanted, strict=True):
+            ours = timer(replays.vector(n_worlds, SOLO, copy=copy))
+            yield ratio(_label("make_vec", copy, n_worlds, 1), target, ours, theirs)
+    ours, theirs = timer(replays.single(SOLO)), pufferlib(snake.steps, 1, 1)
+    yield ratio(_label("gym.make", True, 1, 1), 0.5, ours, theirs)
+    for copy, n_worlds, n_fish, target in (
+        (True, 1024, 10, 1.6),
+        (False, 1024, 10, 2),
+        (False, 16, 10, 1.5),
+        (False, 64, 95, 2),
     ):
-        fishworld.train(f"{out}/warm", steps=1, algorithm="stock-ppo")
-        spent.clear()
-        total = wall_seconds(
-            lambda: fishworld.train(f"{out}/timed", steps=1_500_000, algorithm="stock-ppo")
-        )
-    return sum(spent) / total
+        ours = timer(replays.simulator(n_worlds, n_fish=n_fish, copy=copy))
+        theirs = pufferlib(snake.steps, n_worlds, n_fish)
+        yield ratio(_label("Simulator", copy, n_worlds, n_fish), target, ours, theirs)
 
 
-def _first_steps() -> list[float]:
+def _label(interface: str, copy: bool, n_worlds: int, n_fish: int) -> str:
+    return f"`{interface}`{'' if copy else ' with `copy=False`'}, {n_worlds:,} x {n_fish}"
+
+
+def against_ourselves() -> Iterator[Row]:
+    yield from _interfaces()
+    yield from _users_function()
+    for name in ("social", "planner"):
+        large = bursts.evaluation(name, 1, size=250, n_fish=500, n_focal=500, max_steps=10)
+        small = bursts.evaluation(name, 100, n_focal=10)
+        what = f"`{name}` on a grid of 250, to a grid of 25"
+        yield ratio(what, 0.05, timer(large), timer(small), rounds=3)
+    search = timer(replays.simulator(256, copy=False))
+    for env_id, policy, target in (
+        ("FishworldForage-v0", "producer", 0.7),
+        ("FishworldTalk-v0", "talker", 0.15),
+    ):
+        ours = timer(replays.simulator(256, env_id, policy=policy, copy=False))
+        yield ratio(f"`{env_id}`, all fish focal, to the search world", target, ours, search)
+
+
+def _interfaces() -> Iterator[Row]:
+    vec_env, vector = timer(replays.vec_env(1024)), timer(replays.vector(1024))
+    yield ratio("`make_vec_env` to `make_vec`, 1,024 worlds", 0.7, vec_env, vector)
+    for name, burst in (("gym.make", replays.single), ("parallel_env", replays.parallel)):
+        bare = timer(burst())
+        for wrapper in ("GridObservation", "UnseenMap", "BeliefMap"):
+            wrapped = timer(burst(wrapper=getattr(wrappers, wrapper)))
+            yield ratio(f"`{wrapper}` on `{name}`, to the bare one", 0.5, wrapped, bare, rounds=5)
+
+
+def _users_function() -> Iterator[Row]:
+    """`evaluate` plays 204 worlds of ten at once."""
+    ours = timer(bursts.evaluation(users.Mowers(), 4000, n_focal=10))
+    what = "a batched function in `evaluate`, to `Simulator`"
+    yield ratio(what, 0.3, ours, timer(replays.simulator(204)))
+    ours = timer(users.among(users.Mowers(), 1024))
+    what = "a batched function as `others`, to `Simulator`"
+    yield ratio(what, 0.3, ours, timer(replays.simulator(1024)))
+
+
+def in_wall_time() -> Iterator[Row]:
+    wall_timer = partial(timer, clock=time.perf_counter)
+    for name, burst in (
+        ("make_vec", replays.vector),
+        ("make_vec_env", replays.vec_env),
+        ("Simulator", replays.simulator),
+    ):
+        two, one = (wall_timer(burst(4096, threads=n, steps=150)) for n in (2, 1))
+        yield ratio(f"`{name}` with `threads=2`, to one thread, 4,096 worlds", 1.7, two, one)
+    two, one = (wall_timer(bursts.evaluation("social", 256, n, **_CROWD)) for n in (2, 1))
+    yield ratio("`evaluate` with `workers=2`, to one worker", 1.7, two, one, rounds=3)
+
+
+def start_up() -> Iterator[Row]:
     """Whole processes, from Python's start to its exit."""
-    with tempfile.TemporaryDirectory() as cache:
-        command, variables = [sys.executable, "-c", _FIRST_STEP], {"NUMBA_CACHE_DIR": cache}
-        run = partial(subprocess.run, command, env=os.environ | variables, check=True)
-        return [wall_seconds(run) for _ in range(6)]
+
+    def seconds(cache: str) -> float:
+        start, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run([sys.executable, "-c", _FIRST_STEP], cwd=ROOT, env=variables, check=True)
+        return time.perf_counter() - start
+
+    cold, warm = [], []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as cache:
+            cold.append(seconds(cache))
+            warm.append(seconds(cache))
+    yield duration("the first step, with nothing compiled", 8, cold)
+    yield duration("the first step, from then on", 1.5, warm)
+
+
+def trainers(pufferlib: Elsewhere | None) -> Iterator[Row]:
+    from benchmarks import training
+
+    timers = {name: timer(Burst(learn)) for name, learn in training.trainers().items()}
+    stock, theirs = timers.pop("stock PPO"), pufferlib and pufferlib(snake.training)
+    for name, ours in timers.items():
+        is_float32 = name.endswith("float32")
+        yield ratio(f"{name}, to stock PPO", 3 if is_float32 else 4.5, ours, stock, rounds=5)
+        if theirs:
+            what = f"{name}, to PufferLib's trainer on `snake`"
+            yield ratio(what, None if is_float32 else 2, ours, theirs, rounds=5)
+
+
+def against_peers() -> Iterator[Row]:
+    single, parallel = timer(replays.single()), timer(replays.parallel())
+    games = timer(signalling.games())
+    for what, target, ours, theirs in (
+        ("`gym.make` to MiniGrid's FourRooms", 15, single, peers.minigrid),
+        ("`gym.make` to an environment that does nothing", 0.3, single, peers.do_nothing),
+        ("`parallel_env` to MPE2's spread", 200, parallel, peers.simple_spread),
+        ("`parallel_env` to one that does nothing", 0.4, parallel, peers.do_nothing_in_parallel),
+        ("`Signalling-v0`, 1,024 games, to MPE2's speaker", 10, games, peers.speaker_listener),
+    ):
+        yield ratio(what, target, ours, timer(theirs()), rounds=5)
+    ours, theirs = timer(signalling.solver()), timer(signalling.scipy_solver())
+    yield ratio("`max_entropy_update` to SciPy's L-BFGS-B", 100, ours, theirs, rounds=5)
+
+
+def against_release(released: Elsewhere) -> Iterator[Row]:
+    for what, target, make in (
+        ("nine infotaxis others, all still searching", 1.5, partial(bursts.early_vector, 1024)),
+        (_label("make_vec", True, 1024, 1), 0.95, partial(replays.vector, 1024, SOLO)),
+        (_label("Simulator", False, 1024, 10), 0.95, partial(replays.simulator, 1024, copy=False)),
+        ("`gym.make`", 0.85, replays.single),
+        ("`parallel_env`", 0.85, replays.parallel),
+    ):
+        yield ratio(what, target, timer(make()), released(make))

@@ -1,0 +1,53 @@
+"""The tables as Markdown, in `results.md` and in the page on speed."""
+
+import datetime
+import importlib.metadata
+import platform
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from llvmlite.binding import get_host_cpu_name
+
+from benchmarks.rows import N_SUMMARY_COLUMNS
+from benchmarks.timing import ROOT
+from fishworld.evaluation.execution import usable_cores
+
+RESULTS, PAGE = ROOT / "benchmarks/results.md", ROOT / "docs/speed.md"
+_PACKAGES = ("numba", "numpy", "gymnasium", "pettingzoo", "torch", "minigrid", "mpe2", "scipy")
+
+
+def machine() -> str:
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in _PACKAGES)
+    processor = f"{usable_cores()} cores of {get_host_cpu_name()} ({platform.machine()})"
+    return (
+        f"Measured on {datetime.date.today()}, on {processor}, with {platform.system()}, "
+        f"Python {platform.python_version()}, {versions}."
+    )
+
+
+def line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]] = ()) -> str:
+    rule = "|---" + "|--:" * (len(header) - 1) + "|"
+    return "\n".join([line(header), rule, *map(line, rows)])
+
+
+def save(part: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """The page on speed gets the first columns only, and only of the parts that it shows."""
+    _fill(RESULTS, part, f"{table(header, rows)}\n\n{machine()}")
+    summary = [row[:N_SUMMARY_COLUMNS] for row in rows]
+    _fill(PAGE, part, table(header[:N_SUMMARY_COLUMNS], summary))
+
+
+def _fill(page: Path, part: str, content: str) -> None:
+    opening, closing = f"<!-- benchmark: {part} -->", "<!-- end -->"
+    text = re.sub(
+        f"{opening}.*?{closing}",
+        lambda _: f"{opening}\n\n{content}\n\n{closing}",
+        page.read_text(encoding="utf-8"),
+        flags=re.DOTALL,
+    )
+    page.write_text(text, encoding="utf-8")

@@ -1,0 +1,70 @@
+"""A user's policy in each form. It costs next to nothing, so that what is timed is ours."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+import fishworld
+from benchmarks.timing import Burst, scaled
+
+EAST, SOUTH = 1, 2
+_LAP = [EAST] * 20 + [SOUTH] * 5
+"""Five of these sweep the default grid, from any start."""
+_STEPS = 200
+
+
+class Mower:
+    """Takes one observation."""
+
+    n_calls = 0
+
+    def __call__(self, observation: Any) -> Any:
+        self.n_calls += 1
+        return _LAP[self.n_calls % len(_LAP)]
+
+
+class Mowers(Mower):
+    """Takes only batches."""
+
+    def __call__(self, observations: Any) -> Any:
+        n_rows, _ = observations.shape
+        return np.full(n_rows, super().__call__(observations))
+
+
+class CountedMowers(fishworld.Policy):
+    """The explicit form, which is told which rows are live."""
+
+    n_moves = 0
+
+    def start(self, settings: Any, n_rows: int, seed: int) -> Any:
+        mowers = Mowers()
+
+        def act(batch: fishworld.Batch) -> Any:
+            self.n_moves += np.count_nonzero(batch.active)
+            return mowers(batch.observations)
+
+        return act
+
+
+def _mow(env: Any, shape: tuple[int, ...], n_moves: int) -> Burst:
+    lap = [np.full(shape, move) for move in _LAP]
+
+    def run() -> int:
+        for step in range(1, scaled(_STEPS) + 1):
+            env.step(lap[step % len(lap)])
+        return n_moves
+
+    return Burst(run, lambda: env.reset(seed=0))
+
+
+def among(others: Any, n_worlds: int) -> Burst:
+    """One mower among nine. Counts the moves of all, which a rehearsal has found."""
+    counted = CountedMowers()
+    rehearsal = fishworld.Simulator(n_worlds, autoreset=True, n_focal=1, others=counted)
+    rehearsal.reset(seed=0)
+    for step in range(1, scaled(_STEPS) + 1):
+        counted.n_moves += np.count_nonzero(rehearsal.searching)
+        rehearsal.step(np.full(rehearsal.shape, _LAP[step % len(_LAP)]))
+    env = gym.make_vec("Fishworld-v0", n_worlds, others=others)
+    return _mow(env, (n_worlds,), counted.n_moves)

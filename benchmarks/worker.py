@@ -1,0 +1,28 @@
+"""The other end of `timing.elsewhere`."""
+
+import os
+import pickle
+import sys
+import traceback
+from typing import BinaryIO
+
+from benchmarks import timing
+
+
+def serve(replies: BinaryIO) -> None:
+    while sys.stdin.buffer.peek():
+        if request := pickle.load(sys.stdin.buffer):
+            make, timing.SECONDS, timing.SCALE = request
+            rate = timing.timer(make())
+        pickle.dump(None if request else rate(), replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, sys.argv[1])
+    with os.fdopen(os.dup(1), "wb") as pipe:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # PufferLib's trainer draws a dashboard.
+        try:
+            serve(pipe)
+        except Exception:
+            traceback.print_exc()  # Before the pipe closes, when this process is ended.

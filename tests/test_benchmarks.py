@@ -1,0 +1,93 @@
+"""The benchmarks run, and count what they say. No time is asserted."""
+
+import itertools
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fishworld
+from benchmarks import command, peers, replays, report, rows, survey, targets, timing, users
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    for name, value in {"ROUNDS": 1, "SECONDS": 0, "SCALE": 0.01}.items():
+        monkeypatch.setattr(timing, name, value)
+    monkeypatch.setattr(survey, "SIZES", [survey.Size(4, {"n_fish": 3})])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        replays.single,
+        lambda: replays.vector(30),
+        lambda: replays.vec_env(30),
+        lambda: replays.simulator(3),
+        replays.parallel,
+    ],
+)
+def test_a_replay_counts_the_moves_that_cost_a_fish_or_finish_it(make, monkeypatch):
+    paid, replay = [], replays._replay
+
+    def spy(env, *rest):
+        step = env.step
+        env.step = lambda actions: paid.append((outcome := step(actions))[1:3]) or outcome
+        return replay(env, *rest)
+
+    monkeypatch.setattr(replays, "_replay", spy)
+    monkeypatch.setattr(replays, "_LEAST_MOVES", 0)
+    burst = make()
+    for _ in range(2):
+        paid.clear()
+        burst.rewind()
+        n_moves = burst.run()
+        by_step = [[[*p.values()] if isinstance(p, dict) else p for p in step] for step in paid]
+        assert n_moves == sum(np.logical_or(*step).sum() for step in by_step) >= 400
+
+
+def test_the_free_policy_searches_about_as_well_as_infotaxis():
+    mowers = fishworld.evaluate(users.Mowers(), episodes=300, workers=1)
+    assert mowers.search_times.mean() < 80
+
+
+@pytest.mark.usefixtures("brief")
+def test_the_tables_of_targets_and_the_survey_run():
+    def nothing(*_):
+        return timing.timer(peers.do_nothing())
+
+    tables = targets.against_snake(nothing), targets.against_release(nothing), survey.rows()
+    for row in itertools.chain(*tables, targets.against_ourselves()):
+        assert float(row[2].split()[0].strip("*").replace(",", "")) > 0
+
+
+@pytest.mark.usefixtures("brief")
+def test_a_part_replaces_its_own_table_only(tmp_path, monkeypatch):
+    page = "<!-- benchmark: threads -->old<!-- end -->\n<!-- benchmark: snake -->kept<!-- end -->"
+    for name in ("RESULTS", "PAGE"):
+        monkeypatch.setattr(report, name, tmp_path / name)
+        (tmp_path / name).write_text(page)
+    monkeypatch.setattr(report, "_PACKAGES", ["numba"])
+    command.main(parts=("snake", "threads"))
+    for path, header in ((report.RESULTS, rows.HEADER), (report.PAGE, rows.HEADER[:3])):
+        text = path.read_text()
+        assert f"{report.line(header)}\n" in text
+        assert text.count("`threads=2`") == 3
+        assert ">old" not in text
+        assert text.endswith(page.splitlines()[-1])
+
+
+def test_a_ratio_is_the_median_round():
+    ours, theirs = iter([9.0, 1.0, 8.0]).__next__, iter([3.0, 1.0, 4.0]).__next__
+    row = rows.ratio("what", 2.5, ours, theirs, rounds=3)
+    assert row == ("what", "2.5", "**2** (missed)", "1 to 3", "8", "4")
+
+
+@pytest.mark.usefixtures("brief")
+def test_another_python_is_timed_and_its_failure_is_told(capfd):
+    with timing.elsewhere(Path(sys.executable)) as there:
+        assert there(peers.do_nothing)() > 0
+        with pytest.raises(SystemExit, match="stopped"):
+            there(int, "no number")
+    assert "ValueError" in capfd.readouterr().err
