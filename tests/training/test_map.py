@@ -121,7 +121,7 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
         assert rise > 0.1
 
 
-@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForage-v0", "FishworldTalk-v0"])
+@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForageTalk-v0"])
 @pytest.mark.parametrize("world", [*WORLDS, {"size": 5}, {"size": 1, "sensor_range": 0}])
 def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, world):
     settings, rng = settings_for(env, **world), np.random.default_rng(0)

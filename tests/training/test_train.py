@@ -252,7 +252,9 @@ def test_a_callback_meets_each_checkpoint_and_can_end_the_run(tmp_path):
     assert steps == [256, 512, 768, 1024]
 
 
-@pytest.mark.parametrize("env", ["FishworldForage-v0", "FishworldTalk-v0"])
+@pytest.mark.parametrize(
+    "env", ["FishworldForage-v0", "FishworldTalk-v0", "FishworldForageTalk-v0"]
+)
 @pytest.mark.parametrize(
     "settings",
     [{}, {"n_focal": 10, "shared_reward": 0.5}, {"n_focal": 10, "algorithm": "a2c"}],

@@ -14,6 +14,7 @@ from fishworld.baselines.learned.map_kernels import (
     Rows,
     cell_at,
 )
+from fishworld.baselines.learned.talk_features import TalkFeatures
 from fishworld.grid.observation import MAX_COUNT, Observation
 from fishworld.grid.splashes import N_FORAGING_ENTRIES, STAY, splash_offset
 from fishworld.grid.torus import NO_MOVE
@@ -58,3 +59,7 @@ class ForageFeatures(MapFeatures):
     def _read_more(self, observations: Observation, rows: Rows, inputs: Masses) -> None:
         memory = self.layout, self.maps, self._clocks, self.first_more
         self._read_splashes.call(*memory, observations, rows, inputs)
+
+
+class ForageTalkFeatures(TalkFeatures, ForageFeatures):
+    n_more_inputs = ForageFeatures.n_more_inputs + TalkFeatures.n_more_inputs

@@ -3,7 +3,7 @@
 from functools import partial
 
 from fishworld.baselines.foragers import SCRIPTED_FORAGERS, SCRIPTED_TALKING_FORAGERS
-from fishworld.baselines.learned.forage_features import ForageFeatures
+from fishworld.baselines.learned.forage_features import ForageFeatures, ForageTalkFeatures
 from fishworld.baselines.learned.map_features import MAPS
 from fishworld.envs.forage.env import ForageEnv, ForageTalkEnv
 from fishworld.envs.forage.settings import ForageSettings, ForageTalkSettings
@@ -30,4 +30,6 @@ FORAGE_TALK = Game(
     player="fishworld.envs.forage.playing:ForagePlayer",
     begins=begins,
     play_out=ForageTalkEnv.play_out,
+    inputs=dict.fromkeys(MAPS, ForageTalkFeatures),
+    training=FORAGE.training,
 )
