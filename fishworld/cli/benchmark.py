@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import shlex
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +15,16 @@ from fishworld import registry
 from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, game_of, parse, reader_of
 from fishworld.cli.output import print_json, print_table
 from fishworld.errors import BadValueError, PolicyError, UsageError
-from fishworld.evaluation.analyse import analyse
+from fishworld.evaluation.analyse import UndersampledWarning, analyse
 from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
 from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES
 from fishworld.evaluation.benchmarking.run import benchmark
 from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
+from fishworld.evaluation.jackknife import N_GROUPS
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.protocols import Policy
+from fishworld.protocols import SEARCH_TIME, Policy
 from fishworld.settings import Settings
 
 Repeatable = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
@@ -111,9 +113,15 @@ def _analyses(
 ) -> dict[Cell, Analysis]:
     analyses = {}
     for env, scenarios in outcome.by_env().items():
-        episodes = max(outcome.points[scenarios[0]].episodes, DEFAULT_EPISODES)
+        # Searches are short, and a scenario's sample of them may hold too few moves.
+        first = outcome.points[scenarios[0]]
+        episodes = max(
+            first.episodes, DEFAULT_EPISODES if first.metric == SEARCH_TIME else N_GROUPS
+        )
         played = dict.fromkeys(name for name, _ in outcome.scores_in(scenarios))
         for name in () if registry.game(env).analysis else played:
-            with contextlib.suppress(PolicyError, UsageError):  # It does not fit the defaults.
+            # It may not fit the defaults. The page itself says what is undersampled.
+            with contextlib.suppress(PolicyError, UsageError), warnings.catch_warnings():
+                warnings.simplefilter("ignore", UndersampledWarning)
                 analyses[name, env] = analyse(policies[name], env=env, episodes=episodes, **how)
     return analyses

@@ -51,7 +51,11 @@ def write_leaderboard(
     for env, scenarios in benchmark.by_env().items():
         parts += _section(benchmark, env, scenarios)
         if rows := [
-            (policy, each.information, f"{each.episodes:,}")
+            (
+                policy,
+                "too few moves" if each.undersampled else each.information,
+                f"{each.episodes:,}",
+            )
             for (policy, place), each in analyses.items()
             if place == env
         ]:
