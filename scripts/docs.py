@@ -24,7 +24,7 @@ SECTIONS = {
     "Training": "train resume",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
     "A world of your own": "register game check_game Game Settings GridSettings setting NumpyEnv "
-    "BatchedEnv Tracks Renderer RETURN SEARCH_TIME",
+    "BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
     "Information, in `fishworld.information`": "information.*",
 }
 RESULTS = (
