@@ -65,11 +65,12 @@ class Actor:
 
     def __init__(self, weights: Mapping[str, Floats], n_rows: int, deterministic: bool) -> None:
         self._weights, self._deterministic = weights, deterministic
+        self._layers = _layer_names(weights)
         self.samplers = np.zeros(n_rows, SAMPLER)
         self._state = np.zeros((2, n_rows, len(weights.get("lstm.bias", ())) // 4), np.float32)
 
     def outputs(self, inputs: Floats, rows: Rows, beginning: NDArray[np.bool_]) -> Floats:
-        for name in _layer_names(self._weights):
+        for name in self._layers:
             if name == "lstm":
                 self._state[:, rows[beginning]] = 0
                 inputs = self._recur(inputs, rows)
@@ -84,6 +85,8 @@ class Actor:
             return (
                 self._perturb(outputs, rows).reshape(-1, *space.shape).clip(space.low, space.high)
             )
+        if isinstance(space, spaces.Discrete):
+            return self._choose(outputs, rows)
         parts = np.hsplit(outputs, np.cumsum(choices_in(space))[:-1])
         return np.stack([self._choose(part, rows) for part in parts], 1).reshape(-1, *space.shape)
 
