@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from fishworld.checks import one_of
 from fishworld.envs.adapter import Adapter
+from fishworld.envs.threaded import Threaded
 from fishworld.errors import BadValueError
 from fishworld.protocols import REFUSED, RESTART, BatchedEnv, Mask, Timestep
 
@@ -84,9 +85,10 @@ class ManyWorlds(Adapter):
         first = None if self._display is None else ~env.running() & (self._on_done == RESTART)
         if self._renews:
             self._require_reset()
-            out = Timestep._make(
-                [*[np.zeros(rows.shape, rows.dtype) for rows in out[:-1]], out[-1]]
-            )
+            new = np.empty if isinstance(env, Threaded) else np.zeros  # Threads zero their own.
+            numbers = [np.zeros(rows.shape, rows.dtype) for rows in out[1:-1]]
+            observations = new(out.observations.shape, out.observations.dtype)
+            out = Timestep._make([observations, *numbers, out.infos])
             n_finished = env.step(self._actions, out, self._on_done, False)
         else:
             n_finished = self._step()

@@ -130,10 +130,14 @@ class Threaded(BatchedEnv):
             share.observe(*parts)
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
-        tasks = [
-            partial(share.step, *parts, on_done, reused)
-            for share, *parts in self._split(actions, out)
-        ]
+        """Unless `reused`, the observations may hold anything: each thread zeroes its share."""
+
+        def step(share: BatchedEnv, actions: NDArray[Any], out: Timestep) -> int:
+            if not reused:
+                out.observations.fill(0)
+            return share.step(actions, out, on_done, reused)
+
+        tasks = [partial(step, *parts) for parts in self._split(actions, out)]
         return self._run(tasks, actions, on_done)
 
     def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
