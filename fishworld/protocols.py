@@ -185,7 +185,6 @@ class Policy(ABC):
     """Whether all its chance comes from `Batch.streams`, when there are any."""
     sees_neighbours = True
     """False only if no action depends on the planes that count other fish."""
-    bytes_per_row = 0
     sampling: str | None = None
     """For a trained policy, "sampled" or "deterministic"."""
 
@@ -195,6 +194,10 @@ class Policy(ABC):
     @functools.cached_property  # Unlike a property, it lets a subclass set a name.
     def name(self) -> str:
         return type(self).__name__
+
+    def bytes_per_row(self, settings: Any) -> int:
+        """What an actor needs for each row, if that is much. Batches are then kept smaller."""
+        return 0
 
     @abstractmethod
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:

@@ -71,7 +71,9 @@ class Plan:
 
         episodes = settings.default_episodes if episodes is None else episodes
         episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
-        affordable = _BATCH_BYTES // (settings.bytes_per_env + n_agents * policy.bytes_per_row)
+        affordable = _BATCH_BYTES // (
+            settings.bytes_per_env + n_agents * policy.bytes_per_row(settings)
+        )
         wanted = max(
             min(_BATCH_ROWS // n_agents, episodes // (2 * _EPISODES_PER_SLOT)), _LEAST_SLOTS
         )
@@ -79,10 +81,14 @@ class Plan:
         return cls(policy, name, settings, seed, episodes, n_agents, n_slots, scripted)
 
     @property
+    def only_ours(self) -> bool:
+        """Whether the other agents' policies are all names and folders."""
+        return all(isinstance(each, str | Named) for each in self.settings.policies())
+
+    @property
     def thread_safe(self) -> bool:
-        others = self.settings.policies()
-        only_ours = all(isinstance(each, str | Named) or each.thread_safe for each in others)
-        return self.policy.thread_safe and only_ours
+        others = (each for each in self.settings.policies() if not isinstance(each, str | Named))
+        return all(each.thread_safe for each in (self.policy, *others))
 
     def chunks(self) -> list[range]:
         size = max(_EPISODES_PER_SLOT * self.n_slots, self.episodes // _MOST_CHUNKS)

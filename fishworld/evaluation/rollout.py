@@ -25,15 +25,15 @@ class PolicyFailedError(PolicyError):
 
 
 @contextlib.contextmanager
-def _blaming_the_policy() -> Iterator[None]:
+def _blaming_the_policy(whose: str = "") -> Iterator[None]:
     try:
         yield
     except (DoesNotFitError, MemoryError, PolicyError):
         raise
     except UsageError as error:
-        raise PolicyFailedError(str(error)) from None
+        raise PolicyFailedError(f"{whose}{error}") from None
     except Exception as error:
-        raise PolicyFailedError(f"{type(error).__name__}: {error}") from error
+        raise PolicyFailedError(f"{whose}{type(error).__name__}: {error}") from error
 
 
 class Rollout:
@@ -80,14 +80,23 @@ class Rollout:
 
     def step(self) -> None:
         """Make the chosen step, unless it has been made."""
-        if self._pending and self.env.step(self.actions, self.timestep, SKIP, True) == REFUSED:
+        if not self._pending:
+            return
+        self._pending = False
+        try:
+            outcome = self.env.step(self.actions, self.timestep, SKIP, True)
+        except Exception:
+            if self.plan.only_ours:
+                raise
+            with _blaming_the_policy("among the others, "):
+                raise
+        if outcome == REFUSED:
             try:
                 self._check.explain(
                     self.env, self.actions, SKIP, self.episodes.start + self.occupants
                 )
             except BadActionError as error:
                 raise PolicyError(f"with seed {self.plan.seed}, {error}") from None
-        self._pending = False
 
     def _ask(self, batch: Batch) -> NDArray[Any]:
         with _blaming_the_policy():

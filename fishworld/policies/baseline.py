@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.checks import seed_or_entropy
-from fishworld.errors import BadValueError
+from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.policies.named import Named
 from fishworld.protocols import Actor, Batch
 
@@ -33,6 +33,15 @@ class Baseline:
         """Forget every episode that is under way."""
         self._actor: Actor | None = None
         self._n_rows, self._agents = -1, dict[Any, int]()
+
+    def check_fits(self, settings: Any) -> None:
+        """Inside a user's function it would act on another torus, and give a wrong number."""
+        made_for, given = (getattr(each, "shape", None) for each in (self.settings, settings))
+        if made_for != given:
+            raise DoesNotFitError(
+                f"the function calls a {self.policy.name} that was made for size {made_for}, but "
+                f"the world has {given}; give baselines.make the world's settings"
+            )
 
     def reseeded(self, seed: int) -> "Baseline":
         twin = copy.copy(self)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
 from fishworld.errors import DoesNotFitError, PolicyError
-from fishworld.policies.copies import Snapshot, global_generators
+from fishworld.policies.baseline import Baseline
+from fishworld.policies.copies import Snapshot, global_generators, standing_in
 from fishworld.policies.wrapped import Lens
-from fishworld.protocols import SKIP, Actor, Batch, Policy
+from fishworld.protocols import RESTART, Actor, Batch, Policy
 
 _TRIAL_ROWS = 3
-_TRIAL_STEPS = 64
+_TRIAL_STEPS = 128
 
 
 class FunctionPolicy(Policy):
@@ -44,21 +45,33 @@ class FunctionPolicy(Policy):
     def name(self) -> str:
         return self._name
 
-    @property
-    def bytes_per_row(self) -> int:  # type: ignore[override]
-        return 0 if self._batched else len(Snapshot(self._source).content)
+    def bytes_per_row(self, settings: Any) -> int:
+        is_batched = self._is_batched(settings, Lens(settings, self._wrapper, 1), 1)
+        return 0 if is_batched else len(Snapshot(self._source).content)
 
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
         lens = Lens(settings, self._wrapper, n_rows)
-        check, spaces = ActionCheck(lens.action_space), f"{lens.space} {lens.action_space}"
-        if spaces not in self._tried:
-            self._tried[spaces] = self._takes_batches(settings, check.shape, n_rows)
-        if not self._tried[spaces]:
-            return lens.around(_EachAlone(Snapshot(self._source), check, seed))
-        if self._live:
+        is_batched = self._is_batched(settings, lens, n_rows)
+        if is_batched and self._live:
             own = self._source if self._live == "object" else copy.deepcopy(self._source)
             return lens.around(_AllAtOnce(own))
-        return lens.around(_AllAtOnce(Snapshot(self._source).copy(seed), is_copy=True))
+        snapshot = Snapshot(self._source)
+        for inner in snapshot.kept.values():
+            if isinstance(inner, Baseline):
+                inner.check_fits(settings)
+        actor: Actor = (
+            _AllAtOnce(snapshot.copy(seed), is_copy=True)
+            if is_batched
+            else _EachAlone(snapshot, ActionCheck(lens.action_space), seed)
+        )
+        twins = snapshot.outside_generators(seed)
+        return lens.around(functools.partial(_act_with, twins, actor) if twins else actor)
+
+    def _is_batched(self, settings: Any, lens: Lens, n_rows: int) -> bool:
+        spaces = f"{lens.space} {lens.action_space}"
+        if spaces not in self._tried:
+            self._tried[spaces] = self._takes_batches(settings, lens.action_space.shape, n_rows)
+        return self._tried[spaces]
 
     def _takes_batches(self, settings: Any, shape: tuple[int, ...], n_rows: int) -> bool:
         """Found by calling copies that are then thrown away."""
@@ -69,15 +82,16 @@ class FunctionPolicy(Policy):
                 return True
             raise
         ones = self._examples(settings)
-        batches = [np.stack([one] * (n_rows if self._live else _TRIAL_ROWS)) for one in ones]
+        first = next(ones)
+        batch = np.stack([first] * (n_rows if self._live else _TRIAL_ROWS))
         if self._live:  # It may well fail for now, if the model that it calls is still to be made.
-            takes_many = _trial(snapshot, batches[0]) == (n_rows, *shape)
-            if takes_many or _trial(snapshot, ones[0]) != shape:
+            takes_many = _trial(snapshot, batch) == (n_rows, *shape)
+            if takes_many or _trial(snapshot, first) != shape:
                 return True
         batched = self._batched
         if batched is None:
-            one = _trial(snapshot, ones[0])
-            many = None if one == shape else _trial(snapshot, batches[0])
+            one = _trial(snapshot, first)
+            many = None if one == shape else _trial(snapshot, batch)
             if isinstance(one, Exception) and isinstance(many, Exception):
                 raise PolicyError(
                     f"the policy {self.name} failed on an episode's first observation ({one!r}) "
@@ -87,39 +101,45 @@ class FunctionPolicy(Policy):
             batched = isinstance(many, tuple) and (
                 isinstance(one, Exception) or many == (_TRIAL_ROWS, *shape) or len(one) > len(shape)
             )
-        self._refuse_shared_memory(snapshot, *(batches if batched else ones))
+        seen = [first, *ones]
+        self._refuse_shared_memory(
+            snapshot, [np.stack([each] * _TRIAL_ROWS) for each in seen] if batched else seen
+        )
         return batched
 
-    def _examples(self, settings: Any) -> list[NDArray[Any]]:
-        """An episode's first observation and its second."""
+    def _examples(self, settings: Any) -> Iterator[NDArray[Any]]:
+        """What the first agent sees while all act at random, episode after episode."""
         env, lens = settings.game.make_env(settings, 1), Lens(settings, self._wrapper, 1)
-        out, everyone, examples = env.new_timestep(), np.ones(1, np.bool_), []
-        check = ActionCheck(env.action_space)
+        out, everyone = env.new_timestep(), np.ones(1, np.bool_)
         env.seed(everyone, np.zeros(1, np.uint64))
         env.reset(everyone)
         env.observe(everyone, out)
-        for first in (everyone, ~everyone):
-            examples.append(
-                lens.show(Batch(out.observations[:1], first, everyone)).observations[0].copy()
-            )
-            env.step(check.zeros(env.n_agents) + check.low.astype(check.dtype), out, SKIP, True)
-        return examples
+        env.action_space.seed(0)
+        lens.action_space.seed(0)
+        first, check = everyone, ActionCheck(env.action_space)
+        for _ in range(_TRIAL_STEPS):
+            actions = [env.action_space.sample() for _ in range(env.n_agents)]
+            if env.active()[0, 0]:
+                batch = Batch(out.observations[:1], first, everyone)
+                yield lens.show(batch).observations[0]
+                actions[0] = lens.translate(np.array([lens.action_space.sample()]), batch)[0]
+            first = ~env.running()
+            env.step(check.many(actions, (env.n_agents,)), out, RESTART, True)
 
-    def _refuse_shared_memory(self, snapshot: Snapshot, first: Any, second: Any) -> None:
-        """A copy must act alike whether or not another one is beginning an episode meanwhile."""
+    def _refuse_shared_memory(self, snapshot: Snapshot, seen: list[NDArray[Any]]) -> None:
+        """A copy must act alike whether or not another one is playing meanwhile."""
 
         def actions(disturbed: bool) -> list[Any]:
-            function, played = snapshot.copy(0), []
-            other = snapshot.copy(0)
-            for step in range(_TRIAL_STEPS):
-                with global_generators(step):
-                    played.append(np.asarray(function((second if step else first).copy())).tolist())
-                    if disturbed:
-                        other(first.copy())
+            function, other, played = snapshot.copy(0), snapshot.copy(0), []
+            for step, observation in enumerate(seen):
+                with global_generators(step), standing_in(snapshot.outside_generators(step)):
+                    played.append(np.asarray(function(observation.copy())).tolist())
+                    if disturbed:  # It begins an episode, and then sees a later step.
+                        other(seen[-step * (step % 2)].copy())
             return played
 
         is_shared = False
-        with contextlib.suppress(Exception):  # These observations are no real episode.
+        with contextlib.suppress(Exception):  # The moves that it is shown are not its own.
             alone = actions(False)
             is_shared = actions(True) != alone and actions(False) == alone
         if is_shared:
@@ -132,10 +152,15 @@ class FunctionPolicy(Policy):
 def _trial(snapshot: Snapshot, observation: NDArray[Any]) -> tuple[int, ...] | Exception:
     """The shape of what a copy returns, or what it raises."""
     try:
-        with global_generators(0):
+        with global_generators(0), standing_in(snapshot.outside_generators(0)):
             return tuple(np.shape(snapshot.copy(0)(observation.copy())))
     except Exception as error:
         return error
+
+
+def _act_with(generators: list[tuple[Any, str, Any]], actor: Actor, batch: Batch) -> Any:
+    with standing_in(generators):
+        return actor(batch)
 
 
 class _EachAlone:

@@ -29,7 +29,8 @@ def load_model(path: Path) -> Any:
     if not zipfile.is_zipfile(path):
         raise BadValueError(f"{path} is missing, or is no .zip file that model.save() wrote")
     data = load_from_zip_file(path, device="cpu")[0] or {}
-    if data.get("_last_original_obs") is not None and "replay_buffer_class" not in data:
+    raw = data.get("_last_original_obs")
+    if raw is not None and not np.array_equal(raw, data.get("_last_obs", raw)):
         raise BadValueError(
             f"{path} was trained behind VecNormalize, whose statistics it does not hold; load it "
             "with that environment, and pass the model"

@@ -95,6 +95,10 @@ class Named(Policy):
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
         return self.playing(settings).start(settings, n_rows, seed)
 
+    def is_just_a_name(self, settings: Settings) -> bool:
+        fits = settings.as_keywords() | dict(self.made_with) == settings.as_keywords()
+        return fits and self.source in settings.game.scripted and not self.deterministic
+
     def _check_made_with(self, settings: Settings) -> None:
         here = settings.as_keywords()
         for name, value in self.made_with.items():

@@ -103,13 +103,17 @@ def checked_settings(
 ) -> Any:
     """Settings whose texts are names or folders. Only `given` text may import or unpickle."""
 
+    settings = registration.settings({**implied, **given})
+
     def opened(source: PolicyLike) -> PolicyLike:
         resolved = policy(source)
+        if isinstance(resolved, Named) and resolved.is_just_a_name(settings):
+            return resolved.source  # So that it is numbered, and moved, as its name is.
         stays_text = isinstance(source, str) and isinstance(resolved, Named)
         is_function = callable(source) and isinstance(resolved, FunctionPolicy)
         return source if stays_text or is_function else resolved
 
-    return registration.settings({**implied, **given}).with_policies(opened, given)
+    return settings.with_policies(opened, given)
 
 
 def frozen(source: PolicyLike) -> PolicyLike:
@@ -132,8 +136,13 @@ def described(settings: Settings) -> dict[str, Any]:
     """The settings as JSON values, with each policy among them given by its name."""
 
     def plain(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {plain(key): count for key, count in value.items()}
-        return value.name if isinstance(value, Policy) else value
+        if not isinstance(value, Mapping):
+            return value.name if isinstance(value, Policy) else value
+        mix: dict[str, int] = {}
+        for each, count in value.items():
+            mix[plain(each) if plain(each) not in mix else f"{plain(each)} ({len(mix) + 1})"] = (
+                count
+            )
+        return mix
 
     return {name: plain(value) for name, value in settings.as_keywords().items()}

@@ -159,16 +159,56 @@ def test_a_copied_environment_does_not_share_a_closures_memory():
 
 
 MEMORY = Mower()
+RNG = np.random.default_rng(0)
 
 
 def with_a_global(observation):
     return MEMORY(observation)
 
 
+def wander(observation):
+    return RNG.integers(4)
+
+
+class Wander:
+    def __call__(self, observation):
+        return RNG.integers(4)
+
+
+class WithAGlobal:
+    def __call__(self, observation):
+        return MEMORY(observation)
+
+
+def test_a_function_takes_its_modules_variables_with_it():
+    before = vars(MEMORY).copy()
+    assert_array_equal(times(with_a_global, n_focal=10), times("sweep", n_focal=10))
+    assert vars(MEMORY) == before
+
+
+@pytest.mark.parametrize("policy", [wander, Wander()])
+def test_a_modules_generator_is_seeded_and_left_as_it_was(policy):
+    before = RNG.bit_generator.state
+    assert_array_equal(times(policy, size=9), times(policy, size=9))
+    assert RNG.bit_generator.state == before
+
+
+def test_large_weights_do_not_shrink_a_batch():
+    def policy(weights):
+        return lambda rows: np.random.randint(4, size=len(rows[:, 0])) + int(weights[0])  # noqa: NPY002
+
+    assert_array_equal(*(times(policy(np.zeros(n)), episodes=600, size=7) for n in (1, 10**6)))
+
+
+def test_a_mix_keeps_two_policies_of_one_name():
+    result = fishworld.evaluate("sweep", episodes=2, others={(lambda _: 1): 4, (lambda _: 2): 5})
+    assert list(result.settings["others"].values()) == [4, 5]
+
+
 @pytest.mark.parametrize(
     ("policy", "options", "error", "message"),
     [
-        (with_a_global, {}, DoesNotFitError, "share their memory.*fishworld.Policy"),
+        (WithAGlobal(), {}, DoesNotFitError, "share their memory.*fishworld.Policy"),
         (
             functools.partial(lambda lock, seen: 0, threading.Lock()),
             {},
@@ -179,6 +219,7 @@ def with_a_global(observation):
         ("sweep", {"deterministic": True}, ValueError, "deterministic cannot apply"),
         (Mower, {}, TypeError, r"Mower\(\)"),
         (lambda seen: "north", {}, PolicyError, "world 0.*not 'north'"),
+        ("sweep", {"others": lambda seen: 1 // int(seen[-1])}, PolicyError, "the others, Zero"),
         (lambda seen: 1.0, {}, PolicyError, "not 1.0"),
     ],
 )

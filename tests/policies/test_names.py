@@ -111,3 +111,19 @@ def test_a_baseline_can_advise_along_another_policys_path():
                 advice.add(expert(seen))
                 seen, _, over, _, _ = env.step(move)
     assert advice == {0, 1, 2, 3}
+
+
+def test_a_baseline_in_a_mix_is_numbered_as_its_name():
+    world = {"n_fish": 41, "n_decoys": 20}
+    assert_array_equal(
+        *(
+            times("social", others={"random": 20, each: 20}, **world)
+            for each in ("sweep", make("sweep"))
+        )
+    )
+
+
+def test_a_baseline_for_another_size_is_refused_inside_a_function():
+    sweep = make("sweep")
+    with pytest.raises(ValueError, match="made for size"):
+        times(lambda observation: sweep(observation), size=9)

@@ -211,7 +211,7 @@ def test_a_policy_for_another_game_is_refused():
     alice = baselines.make("oracle", env=DECIDE)
     with pytest.raises(ValueError, match="made for rounds=1"):
         evaluate(baselines.make("oracle", rounds=1), env=INFORM)
-    with pytest.raises(ValueError, match="'oracle' plays alice"):
+    with pytest.raises(ValueError, match="partner must be one of trusting"):
         gymnasium.make(DECIDE, partner=alice)
     with pytest.raises(ValueError, match="has 145 entries"):
         alice(gymnasium.make(INFORM).reset()[0])
