@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import play
-from fishworld.papers.comparison import Comparison, our_claim, worlds
+from fishworld.papers.comparison import N_ERRORS, Comparison, our_claim, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.rendering import palette, style
 
@@ -60,6 +60,16 @@ def optimum(outcomes: Outcomes) -> int:
     return max(outcomes, key=lambda n: float(outcomes[n].mean()))
 
 
+def _team_gain(outcomes: Outcomes, n_scroungers: int, rival: int) -> Estimate:
+    return Estimate.of((outcomes[n_scroungers] - outcomes[rival]).mean(axis=1))
+
+
+def near_optimum(outcomes: Outcomes) -> list[int]:
+    """The numbers of scroungers that this sample cannot tell from the best."""
+    lags = {n: _team_gain(outcomes, optimum(outcomes), n) for n in outcomes}
+    return [n for n, lag in lags.items() if lag.mean <= N_ERRORS * lag.stderr]
+
+
 def table(outcomes: Outcomes) -> list[Row]:
     def cells(name: str, returns: Returns) -> Row:
         if returns.size:
@@ -85,9 +95,7 @@ def compare(outcomes: Outcomes) -> list[Comparison]:
     claims = {
         f"gain from being scrounger number {last}": _temptation(outcomes, last - 1),
         f"loss from being scrounger number {last + 1}": regret._replace(mean=-regret.mean),
-        f"team's gain at {best} scroungers over {stable}": Estimate.of(
-            (outcomes[best] - outcomes[stable]).mean(axis=1)
-        ),
+        f"team's gain at {best} scroungers over {stable}": _team_gain(outcomes, best, stable),
     }
     return [our_claim(f"{what} (portions)", gain, sample) for what, gain in claims.items()]
 
@@ -106,10 +114,14 @@ def draw(outcomes: Outcomes, figure: Any) -> None:
 
     means = {n: Estimate.of(returns.mean(axis=1)) for n, returns in outcomes.items()}
     style.series(team, list(means), means.values(), 2)
-    marks = {"team's optimum": (optimum(outcomes), 45), "equilibrium": (equilibrium(outcomes), 35)}
+    best, stable = " or ".join(map(str, near_optimum(outcomes))), equilibrium(outcomes)
+    marks = {
+        f"team's optimum: {best}": (optimum(outcomes), 45),
+        f"equilibrium: {stable}": (stable, 35),
+    }
     for label, (n, height) in marks.items():
         arrow = {"arrowstyle": "->", "color": palette.GREY, "shrinkB": 4}
         place = {"textcoords": "offset points", "ha": "center", "arrowprops": arrow}
-        team.annotate(f"{label}: {n}", (n, means[n].mean), (0, height), **place)
+        team.annotate(label, (n, means[n].mean), (0, height), **place)
     team.set(title="The mean of all ten", xlabel="scroungers", xticks=list(means))
     style.footnote(figure, f"{worlds(len(outcomes[0]))} a point. {style.ERROR_NOTE}")

@@ -93,6 +93,9 @@ def test_the_equilibrium_and_the_optimum_of_a_known_game():
     # Producing pays 10. Each of n scroungers gets 28 - 4 n, which is 12 at four and 8 at five.
     outcomes = {n: np.tile([28.0 - 4 * n] * n + [10.0] * (10 - n), (2, 1)) for n in range(11)}
     assert (scrounging.equilibrium(outcomes), scrounging.optimum(outcomes)) == (4, 2)
+    outcomes[3][0] += 0.5  # Now 0.05 ahead of two, with an error of 0.25.
+    assert scrounging.near_optimum(outcomes) == [2, 3]
+    outcomes[3][0] -= 0.5
     assert [row.ours for row in scrounging.compare(outcomes)] == pytest.approx([2, 2, 1.2])
 
 
