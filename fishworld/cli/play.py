@@ -67,7 +67,7 @@ class _Episodes:
         while env.running()[0] and not env.active()[0, 0]:  # It waits for the others.
             env.step(actions, self._out, REFUSE, True)
         score, cut_short = (part[0, 0].item() for part in env.scores())
-        self._caption = f"Your {env.settings.game.metric.name}: {round(score, 2):,}."
+        self._caption = f"Your {env.settings.game.metric.name}: {round(score, 2):,.15g}."
         if not env.running()[0]:
             self.scores.append(score)
             self.any_cut_short |= cut_short

@@ -82,7 +82,7 @@ class FirstPerson(Player):
         if self._talks:
             caption += "\nW, A, S and D choose a block, and T speaks or falls silent."
             caption += " L changes your voice." * self.settings.lying
-            doing = f"{_VOICES[self._voice]} the framed block" if self._speaks else "are silent"
+            doing = f"{_VOICES[self._voice]} the blue frame" if self._speaks else "are silent"
             caption += f"\nAs you act, you {doing}."
         heat = np.zeros(self._size, np.float32) if self._maps is None else self._maps.centred(0)
         key = legend.key(scene, "you", self._heat_map)
