@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fishworld.grid import counting
 from fishworld.grid.fish import NOISE_KEY, Numbers, School, offset_to
 from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
-from fishworld.grid.settings import MAX_SIDE, NEIGHBOURS, WorldSettings
+from fishworld.grid.settings import NEIGHBOURS, WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, sensed_index, sensed_side, wrap
 from fishworld.kernels.compiler import as_int, inline, merged
 from fishworld.kernels.streams import Record, below, branch, uniform
@@ -22,6 +22,8 @@ NOBODY = -1
 
 EACH_FISH, EACH_CELL, COUNTS = range(3)
 """Where a fish looks for its neighbours. All three give the same view, at different costs."""
+_BATCH = 8
+"""Fish are compared this many at a time, since a loop of varying length is mispredicted."""
 
 
 class Sight(NamedTuple):
@@ -29,8 +31,10 @@ class Sight(NamedTuple):
 
     neighbours: int
     observe_prob: float
-    within_range: NDArray[np.uint8]
-    """[axis, MAX_SIDE + offset]: 1 if a fish senses the row or column at that offset."""
+    is_near: NDArray[np.uint8]
+    """At the last cell's `_spot`, plus one fish's less another's: 1 if they sense each other."""
+    spots: NDArray[np.uint32]
+    """Those of the present fish, then a batch that is near to nobody."""
     first_in_cell: NDArray[np.int16]
     nearby: Numbers
     """What `find_nearby` found."""
@@ -50,16 +54,24 @@ class Survey(NamedTuple):
 
 
 def new_sight(settings: WorldSettings) -> Sight:
-    shifted = np.arange(-MAX_SIDE, MAX_SIDE) + settings.sensor_range
-    within_range = shifted % np.array(settings.shape)[:, None] <= 2 * settings.sensor_range
+    (rows, columns), span = settings.shape, 2 * settings.sensor_range
+    down, right = np.ogrid[1 - rows : 2 * rows + 1, 1 - columns : columns + 1]
+    in_rows = ((down + settings.sensor_range) % rows <= span) & (down < rows)
+    in_columns = (right + settings.sensor_range) % columns <= span
     return Sight(
         NEIGHBOURS.index(settings.neighbours),
         settings.observe_prob,
-        within_range.astype(np.uint8),
+        is_near=(in_rows & in_columns).view(np.uint8).ravel(),
+        spots=np.zeros(settings.n_fish + _BATCH, np.uint32),
         first_in_cell=np.full(settings.shape, NOBODY, np.int16),
         nearby=np.zeros(settings.n_fish, np.uint16),
         counts=counting.new_counts(settings),
     )
+
+
+@inline
+def _spot(torus: Torus, row: int, column: int) -> int:
+    return as_int(row) * 2 * torus.columns + as_int(column)
 
 
 @merged
@@ -72,13 +84,13 @@ def survey(
     n_viewers: int,
     by_name: bool = False,
 ) -> Survey:
-    """`n_viewers` is roughly how many fish will look. It changes only the speed.
+    """`n_viewers` is 0 if no fish will look, and otherwise changes only the speed.
 
     Only a survey `by_name` can be given to `find_nearby`.
     """
     method, n_viewers = EACH_FISH, min(n_viewers, len(present))
     if n_viewers > 4:
-        if not by_name and len(sight.counts) and len(present) <= MAX_COUNT:
+        if not by_name and len(sight.counts) and 2 * _BATCH < len(present) <= MAX_COUNT:
             method = COUNTS
             for place in range(len(present)):
                 counting.count(torus, sight.counts, school[present[place]])
@@ -88,6 +100,12 @@ def survey(
                 fish = school[number]
                 fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
                 sight.first_in_cell[fish.row, fish.column] = number
+    if method == EACH_FISH and n_viewers and len(present) > 1:
+        for place in range(len(present)):
+            fish = school[present[place]]
+            sight.spots[place] = _spot(torus, fish.row, fish.column)
+        for place in range(_BATCH):
+            sight.spots[np.uint64(len(present) + place)] = _spot(torus, 2 * torus.rows, 0)
     return Survey(torus, sight, world, school, present, as_int(method))
 
 
@@ -104,7 +122,7 @@ def end_survey(around: Survey) -> None:
 
 @inline
 def find_nearby(around: Survey, viewer: Record) -> int:
-    """List in `sight.nearby` the fish in a viewer's square, itself included. Returns how many."""
+    """List in `sight.nearby` the fish in a viewer's square, maybe itself too. Returns how many."""
     torus, sight, n_nearby = around.torus, around.sight, 0
     if around.method == EACH_CELL:
         for down in range(-torus.sensor_range, torus.sensor_range + 1):
@@ -116,11 +134,17 @@ def find_nearby(around: Survey, viewer: Record) -> int:
                     n_nearby += 1
                     other = as_int(around.school[other].next_in_cell)
         return n_nearby
-    up, left = np.uint64(MAX_SIDE - viewer.row), np.uint64(MAX_SIDE - viewer.column)
-    for place in range(len(around.present)):  # With no branch, which would often be mispredicted.
-        number = sight.nearby[np.uint64(n_nearby)] = around.present[place]
-        fish = around.school[number]
-        n_nearby += sight.within_range[0, up + fish.row] & sight.within_range[1, left + fish.column]
+    origin = _spot(torus, torus.rows - 1 - viewer.row, torus.columns - 1 - viewer.column)
+    if len(around.present) > 1:  # Most fish are alone, which counting is the quickest way to know.
+        for start in range(0, len(around.present), _BATCH):
+            for place in range(_BATCH):
+                n_nearby += sight.is_near[np.uint64(origin + sight.spots[np.uint64(start + place)])]
+    if n_nearby <= 1:
+        return 0
+    n_nearby = 0
+    for place in range(len(around.present)):
+        sight.nearby[np.uint64(n_nearby)] = around.present[place]
+        n_nearby += sight.is_near[np.uint64(origin + sight.spots[place])]
     return n_nearby
 
 
@@ -144,14 +168,14 @@ def _shown_move(around: Survey, viewer: Record, other: Record) -> int:
 
 
 @inline
-def show_neighbours(around: Survey, viewer: Record, view: Observation) -> None:
-    """Count a fish's neighbours in its view, over zeros."""
+def show_neighbours(around: Survey, viewer: Record, view: Observation) -> bool:
+    """Count a fish's neighbours in its view, over zeros. Returns False only if it has none."""
     if around.method == COUNTS:
         counting.copy_square(around.torus, around.sight.counts, viewer, view)
-        return
-    n_nearby = find_nearby(around, viewer) if len(around.present) > 1 else 1
-    if n_nearby == 1:
-        return
+        return True
+    n_nearby = find_nearby(around, viewer)
+    if n_nearby <= 1:
+        return False
     for place in range(n_nearby):
         other = around.school[around.sight.nearby[place]]
         move = _shown_move(around, viewer, other)
@@ -160,3 +184,4 @@ def show_neighbours(around: Survey, viewer: Record, view: Observation) -> None:
             cell = sensed_index(around.torus, down, right)
             index = np.uint64(plane_start(around.torus, FIRST_MOVE_PLANE + move) + cell)
             view[index] += view[index] < MAX_COUNT
+    return True

@@ -41,10 +41,13 @@ def plane_start(torus: Torus, plane: int) -> int:
 
 
 @inline
-def erase(torus: Torus, observation: Observation) -> None:
-    """Zero the planes and the flags."""
-    for index in range(plane_start(torus, N_PLANES) + N_FLAGS):
-        observation[index] = 0
+def erase(torus: Torus, observation: Observation, planes: bool = True) -> None:
+    """Zero the flags and, unless they are known to be empty, the planes."""
+    if planes:
+        for index in range(plane_start(torus, N_PLANES)):
+            observation[index] = 0
+    for flag in range(N_FLAGS):
+        observation[np.uint64(plane_start(torus, N_PLANES) + flag)] = 0
 
 
 @inline

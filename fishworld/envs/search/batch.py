@@ -138,12 +138,12 @@ def _write_rows(state: State, env: int, out: Timestep, n_stale: int) -> int:
         if number >= rules.n_controlled:
             continue
         fish, row = school[number], np.uint64(env * rules.n_controlled + number)
-        erase(rules.torus, observations[row])
+        erase(rules.torus, observations[row], fish.saw_something != 0)
         show_messages(
             state.talk, env * rules.n_fish + number, observations[row], place < len(present)
         )
         if place < len(present):
-            observe(rules, world, fish, around, observations[row])
+            fish.saw_something = observe(rules, world, fish, around, observations[row])
             search_times[row] = fish.search_time
         if place < len(present) and world.steps:
             rewards[row] = reward(rules, world, fish)
@@ -217,6 +217,8 @@ def observe_worlds(state: State, mask: Mask, out: Timestep) -> None:
     """Write the `mask` worlds' rows again, as their last step or reset left them."""
     for env in range(len(state.worlds)):
         if mask[env]:
+            for fish in state.fish[env]:
+                fish.saw_something = True
             _write_rows(state, env, out, state.rules.n_fish)
 
 

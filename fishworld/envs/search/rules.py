@@ -54,13 +54,17 @@ def is_done(rules: Rules, world: Record, fish: Record) -> tuple[bool, bool]:
 
 
 @inline
-def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Observation) -> None:
-    """Write its neighbours, its last move and the food over zeros."""
-    show_neighbours(around, fish, view)
+def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Observation) -> bool:
+    """Write its neighbours, its last move and the food over zeros.
+
+    Returns False only if the planes stay empty, which spares erasing them for the next step.
+    """
+    has_neighbours = show_neighbours(around, fish, view)
     view[np.uint64(plane_start(rules.torus, N_PLANES) + fish.last_move)] = 1
     if fish.found:
         down, right = _offset_to_food(rules, world, fish)
         view[sensed_index(rules.torus, down, right)] = 1
+    return has_neighbours or fish.found != 0
 
 
 @inline

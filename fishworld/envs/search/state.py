@@ -41,6 +41,7 @@ FISH = np.dtype(
         ("active", np.uint8),
         ("search_time", np.int32),
         ("choice", np.int32),  # A scripted fish's next action.
+        ("saw_something", np.uint8),  # Its last observation holds more than a flag.
     ],
     align=True,
 )
