@@ -135,7 +135,7 @@ def update_planner_belief(
         unmatched[index] = observation[index]
 
 
-@helper
+@inline
 def _worth(torus: Torus, beliefs: Beliefs, belief: Cells, move: int, last_move: int) -> float:
     uncovered = 0.0
     for along in range(-torus.sensor_range, torus.sensor_range + 1):

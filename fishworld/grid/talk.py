@@ -23,15 +23,18 @@ from fishworld.grid.talk_belief import (
     SILENCE,
     TalkBeliefs,
     belief_of,
+    block_offset,
     flat_byte,
     listen,
     new_talk_beliefs,
+    prefetch_block,
     sense,
     value_of,
 )
-from fishworld.grid.torus import Torus, sensed_index, sensed_side
+from fishworld.grid.torus import COLUMN_STEP, ROW_STEP, Torus, sensed_index, sensed_side
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Record, below, branch
+from fishworld.kernels.vectors import copy
 from fishworld.settings import setting
 
 CHANNELS = ("clear", "muted", "scrambled")
@@ -160,6 +163,16 @@ def intend_choice(talk: Talk | None, who: int, choice: int) -> int:
 
 
 @inline
+def prepare(talk: Talk, torus: Torus, who: int, move: int) -> None:
+    """Ask for the cells that `speak` will need. A batch's beliefs do not fit in the cache."""
+    belief, ahead = belief_of(torus, talk.beliefs, who), torus.sensor_range + 1
+    prefetch_block(belief, ROW_STEP[move] * ahead, COLUMN_STEP[move] * ahead)
+    if belief.record.topic != SILENCE:
+        down, right = block_offset(torus, as_int(belief.record.topic))
+        prefetch_block(belief, down + ROW_STEP[move], right + COLUMN_STEP[move])
+
+
+@inline
 def speak(
     talk: Talk, torus: Torus, who: int, move: int, senses_food: bool, down: int, right: int
 ) -> None:
@@ -208,6 +221,7 @@ def hear(
         if talk.channel == SCRAMBLED:
             noise = branch(branch(world.key, CHANNEL_KEY), as_int(world.steps))
             topic = below(branch(noise, as_int(number)), N_TOPICS)
+        block_down, block_right = block_offset(torus, topic)
         for place in range(find_nearby(around, school[number])):
             listener = school[sight.nearby[place]]
             if listener.number != number:
@@ -216,6 +230,8 @@ def hear(
                 rival = _loudness(flat, as_int(heard[cell]), as_int(heard[area + cell]))
                 if not heard[cell] or _loudness(flat, topic + 1, value) > rival:
                     heard[cell], heard[area + cell] = topic + 1, value
+                    belief = belief_of(torus, talk.beliefs, first + listener.number)
+                    prefetch_block(belief, down + block_down, right + block_right)
     end_survey(around)
     for number in present:
         belief = belief_of(torus, talk.beliefs, first + number)
@@ -226,6 +242,8 @@ def hear(
 def show_messages(talk: Talk | None, who: int, view: Observation, is_present: bool) -> None:
     """Overwrite the end of a view with what this fish heard, or with zeros."""
     if talk is not None:
-        heard, start = talk.heard[who], len(view) - talk.heard.shape[1]
-        for entry in range(len(heard)):
-            view[np.uint64(start + entry)] = heard[entry] if is_present else 0
+        planes = view[len(view) - talk.heard.shape[1] :]
+        if is_present:
+            copy(talk.heard[who], planes)
+        else:
+            planes[:] = 0

@@ -21,7 +21,7 @@ from fishworld.grid.torus import (
     strip_offset,
     wrap,
 )
-from fishworld.kernels.compiler import as_int, helper, inline, merged, vectorised
+from fishworld.kernels.compiler import as_int, helper, inline, merged, prefetch, vectorised
 from fishworld.kernels.streams import Record
 
 BLOCKS_ACROSS = 5
@@ -109,6 +109,14 @@ def _corner(belief: TalkBelief, down: int, right: int) -> tuple[int, int]:
 @inline
 def _cell(torus: Torus, row: int, column: int) -> np.uint64:
     return np.uint64(wrap(row, torus.rows) * torus.columns + wrap(column, torus.columns))
+
+
+@inline
+def prefetch_block(belief: TalkBelief, down: int, right: int) -> None:
+    (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)
+    for row in range(side):
+        prefetch(belief.cells, _cell(belief.torus, top + row, left))
+        prefetch(belief.cells, _cell(belief.torus, top + row, left + side - 1))
 
 
 @inline

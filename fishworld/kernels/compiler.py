@@ -328,6 +328,22 @@ def _read_anew(typing: Any, counter: Any) -> Any:
     return types.int64(counter), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # To read, soon, data.
+
+    return types.void(array, index), generate
+
+
+prefetch: Callable[[Any, Any], None] = (lambda *_: None) if numba.config.DISABLE_JIT else _prefetch
+"""Start to bring `array[index]` into the processor's cache, and do not wait for it."""
+
+
 def never_interpreted(function: Function) -> Function:
     """For a pure function that would take hours under NUMBA_DISABLE_JIT=1: run it elsewhere."""
 

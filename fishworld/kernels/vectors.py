@@ -1,6 +1,7 @@
 """Loops over one vector, each written so that it compiles to vector instructions."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,7 +94,7 @@ def add_multiple(out: Floats, factor: float, values: Floats) -> None:
 
 
 @inline
-def copy(values: Reals, out: Reals) -> None:
+def copy(values: NDArray[Any], out: NDArray[Any]) -> None:
     for index in range(len(values)):
         out[index] = values[index]
 

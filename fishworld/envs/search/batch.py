@@ -20,6 +20,7 @@ from fishworld.grid.talk import (
     intend,
     intend_choice,
     is_bad_action,
+    prepare,
     show_messages,
 )
 from fishworld.grid.torus import N_MOVES
@@ -39,6 +40,8 @@ def _converse(state: State, talk: Talk | None, env: int) -> None:
     if talk is not None:
         rules, world, school = state.rules, state.worlds[env], state.fish[env]
         present, first = state.roster[env, : world.n_stepped], env * rules.n_fish
+        for number in present:
+            prepare(talk, rules.torus, first + number, as_int(school[number].last_move))
         for number in present:
             converse(rules, world, school[number], talk, first + number)
         hear(talk, rules.torus, state.sight, world, school, present, first)
