@@ -6,7 +6,8 @@ The planes repeat their first rows and columns after their last, so that no squa
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.observation import FIRST_MOVE_PLANE, Observation, plane_start
+from fishworld.grid.fish import Numbers, School
+from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side, wrap
 from fishworld.kernels.compiler import as_int, inline
@@ -35,23 +36,31 @@ def _index(move: int, row: int, column: int) -> int:
 
 
 @inline
-def _write(torus: Torus, counts: Counts, fish: Record, added: int, kept: int) -> None:
+def _write(torus: Torus, counts: Counts, fish: Record, added: int, kept: int) -> int:
     move, row, column = as_int(fish.last_move), as_int(fish.row), as_int(fish.column)
-    total = counts[np.uint64(_index(move, row, column))] * kept + added
+    total = as_int(counts[np.uint64(_index(move, row, column))]) * kept + added
     # A cell that is not repeated is written again on a spare line, which spares a branch.
     for each_row in (row, torus.rows + min(row, 2 * torus.sensor_range)):
         for each_column in (column, torus.columns + min(column, 2 * torus.sensor_range)):
-            counts[np.uint64(_index(move, each_row, each_column))] = total
+            counts[np.uint64(_index(move, each_row, each_column))] = total & MAX_COUNT
+    return total
 
 
 @inline
-def count(torus: Torus, counts: Counts, fish: Record) -> None:
-    _write(torus, counts, fish, 1 - fish.hidden, 1)
+def count(torus: Torus, counts: Counts, school: School, present: Numbers) -> bool:
+    """Count these fish. Gives up, and returns False, if a count would overflow."""
+    for place in range(len(present)):
+        fish = school[present[place]]
+        if _write(torus, counts, fish, 1 - fish.hidden, 1) > MAX_COUNT:
+            clear(torus, counts, school, present)
+            return False
+    return True
 
 
 @inline
-def clear(torus: Torus, counts: Counts, fish: Record) -> None:
-    _write(torus, counts, fish, 0, 0)
+def clear(torus: Torus, counts: Counts, school: School, present: Numbers) -> None:
+    for place in range(len(present)):
+        _write(torus, counts, school[present[place]], 0, 0)
 
 
 @inline

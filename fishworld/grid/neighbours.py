@@ -88,19 +88,17 @@ def survey(
 
     Only a survey `by_name` can be given to `find_nearby`.
     """
-    method, n_viewers = EACH_FISH, min(n_viewers, len(present))
-    if n_viewers > 4:
-        if not by_name and len(sight.counts) and 2 * _BATCH < len(present) <= MAX_COUNT:
-            method = COUNTS
-            for place in range(len(present)):
-                counting.count(torus, sight.counts, school[present[place]])
-        elif len(present) > sensed_side(torus) * sensed_side(torus):
-            method = EACH_CELL
-            for number in present:
-                fish = school[number]
-                fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
-                sight.first_in_cell[fish.row, fish.column] = number
-    if method == EACH_FISH and n_viewers and len(present) > 1:
+    method, are_many = EACH_FISH, n_viewers > 4 and len(present) > 2 * _BATCH
+    can_count = len(sight.counts) > 0 and not by_name
+    if are_many and can_count and counting.count(torus, sight.counts, school, present):
+        method = COUNTS
+    elif are_many and len(present) > sensed_side(torus) * sensed_side(torus):
+        method = EACH_CELL
+        for number in present:
+            fish = school[number]
+            fish.next_in_cell = sight.first_in_cell[fish.row, fish.column]
+            sight.first_in_cell[fish.row, fish.column] = number
+    elif n_viewers and len(present) > 1:
         for place in range(len(present)):
             fish = school[present[place]]
             sight.spots[place] = _spot(torus, fish.row, fish.column)
@@ -112,8 +110,7 @@ def survey(
 @inline
 def end_survey(around: Survey) -> None:
     if around.method == COUNTS:
-        for place in range(len(around.present)):
-            counting.clear(around.torus, around.sight.counts, around.school[around.present[place]])
+        counting.clear(around.torus, around.sight.counts, around.school, around.present)
     elif around.method == EACH_CELL:
         for number in around.present:
             fish = around.school[number]

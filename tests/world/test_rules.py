@@ -18,9 +18,9 @@ def scene(food, positions, **settings):
 @pytest.mark.parametrize(
     ("shape", "sensor_range", "n_fish"),
     [
-        *[((6, 3), 0, 5), ((11, 13), 5, 4)],  # Neighbours are found fish by fish,
+        *[((6, 3), 0, 5), ((11, 13), 5, 4), ((9, 14), 2, 15)],  # Neighbours are found fish by fish,
         *[((5, 200), 1, 150), ((9, 8), 0, 40)],  # cell by cell,
-        *[((7, 11), 2, 9), ((25, 25), 2, 60), ((9, 40), 1, 30), ((7, 185), 3, 40)],  # or counted.
+        *[((7, 11), 2, 40), ((25, 25), 2, 60), ((9, 40), 1, 30), ((7, 185), 3, 40)],  # or counted.
     ],
 )
 def test_random_episodes_follow_the_literal_rules(shape, sensor_range, n_fish):
