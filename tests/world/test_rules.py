@@ -99,10 +99,12 @@ def test_a_finder_is_in_no_view_from_its_finishing_step_on():
     assert not as_grid(env.step({"fish_0": NORTH})[0]["fish_0"]).any()
 
 
-def test_counts_saturate_with_300_fish_on_one_cell():
-    env, observations = scene((20, 20), [(3, 3)] * 300)
-    assert as_grid(observations["fish_7"])[5, 2, 2] == 255
-    assert env.observation_space("fish_7").contains(observations["fish_7"])
+@pytest.mark.parametrize("n_fish", [255, 256, 257, 300])
+def test_counts_saturate_on_one_cell_and_leave_no_trace(n_fish):
+    env, observations = scene((20, 20), [(3, 3)] * n_fish)
+    assert as_grid(observations["fish_7"])[5, 2, 2] == min(n_fish - 1, 255)
+    observations, *_ = env.step({agent: int(agent[5:]) % 4 for agent in env.agents})
+    assert as_grid(observations["fish_7"]).sum() == n_fish - 1
 
 
 @pytest.mark.parametrize("others", fishworld.game("Fishworld-v0").scripted)
