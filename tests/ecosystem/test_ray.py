@@ -12,6 +12,7 @@ import pytest
 
 import fishworld
 from examples.local_ray import on_loopback_only
+from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.errors import PolicyError
 from fishworld.evaluation import cluster, execution
 from fishworld.evaluation.benchmarking.files import as_json
@@ -76,7 +77,7 @@ def training(out, **where):
     from fishworld.training.checkpoint import Checkpoint
 
     runs = fishworld.train(out, seeds=[1, 2], **SMALL, **BRIEF_TRAINING, **where)
-    folders = map(fishworld.baselines.learned.open_run, runs)
+    folders = map(RunFolder.open, runs)
     return [
         (each.actors, each.snapshots, [point._replace(seconds=0) for point in each.curve])
         for each in map(Checkpoint.read, folders)
