@@ -21,6 +21,10 @@ Each figure is a mean ± one standard error over worlds, with seed {seed}. Every
 worlds, and gains are paired. ≥, ≤ and ≈ mark figures in which some search was truncated. A dash
 means that the policy failed in that world, or does not fit it.
 
+The presence and move gains take sight from the focal fish alone. Only the move gain can come from
+what neighbours' moves tell. A policy that has a large one among random fish too is using their
+presence, which it reads only when they show a move.
+
 {command}
 
 ![Scores and gains]({picture})

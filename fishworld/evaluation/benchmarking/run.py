@@ -8,7 +8,13 @@ from typing import Any
 
 from fishworld import registry
 from fishworld.checks import MAX_SEED, fits_in_memory, real_number, whole_number
-from fishworld.errors import BadValueError, DoesNotFitError, PolicyError, UsageError
+from fishworld.errors import (
+    BadValueError,
+    DoesNotFitError,
+    MissingExtraError,
+    PolicyError,
+    UsageError,
+)
 from fishworld.evaluation.benchmarking.controls import play_with_controls
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
 from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES, Point, Vary, points_of
@@ -87,7 +93,7 @@ def benchmark(
                     outcome.scores[name, point.name] = _score(named[name], point, seed, pool)
                 except DoesNotFitError as error:
                     outcome.misfits[name, point.name] = str(error)
-                except ConnectionError:
+                except (ConnectionError, MissingExtraError):
                     raise  # No other cell would reach the cluster either.
                 except Exception as error:
                     is_ours = isinstance(error, PolicyError | UsageError)
