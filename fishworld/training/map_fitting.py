@@ -33,6 +33,8 @@ MAX_STEPS = 128
 """Of a search, only so many steps are learned from, and no more evidence than fits the log."""
 _MAX_EVIDENCE = 2048
 _MAX_LOGGED_FISH = 1024
+_MAX_OF_ONE_WORLD = 24
+"""The fish of one world seek the same food, so a few from many worlds teach more."""
 SPACING = 4
 """The loss is taken at every fourth step: those between would say nearly the same."""
 
@@ -49,6 +51,8 @@ _SEARCH = np.dtype(
 
 
 class Log(NamedTuple):
+    slots: Rows
+    """[fish]: its place in the log, or -1."""
     searches: NDArray[Any]
     evidence: NDArray[np.int32]
     logits: Logits
@@ -71,8 +75,8 @@ def _normalise(odds: Masses) -> None:
 
 
 @helper
-def _replay(layout: MapLayout, tables: Logits, log: Log, row: int) -> None:
-    search, evidence = log.searches[row], log.evidence[row]
+def _replay(layout: MapLayout, tables: Logits, log: Log, slot: int) -> None:
+    search, evidence = log.searches[slot], log.evidence[slot]
     steps, down, right = search.steps, as_int(search.down), as_int(search.right)
     last = search.n_steps - 1 - (search.n_steps - 1 - search.phase) % SPACING
     logits, work = log.logits[0], log.logits[1]
@@ -106,11 +110,12 @@ def _replay(layout: MapLayout, tables: Logits, log: Log, row: int) -> None:
 def _log_step(layout: MapLayout, maps: LearnedMaps, log: Log, rows: Rows, to_food: Rows) -> None:
     """`to_food` is [fish, (down, right)]."""
     for row in rows:
-        if row >= len(log.searches):
+        slot = log.slots[row]
+        if slot < 0:
             continue
-        record, search = maps.records[row], log.searches[row]
+        record, search = maps.records[row], log.searches[slot]
         if record.move == NO_MOVE:
-            _replay(layout, maps.tables, log, row)
+            _replay(layout, maps.tables, log, slot)
             search.n_steps, search.is_open = 0, True
             search.phase = (search.phase + 1) % SPACING
             search.down, search.right = to_food[row, 0], to_food[row, 1]
@@ -119,7 +124,7 @@ def _log_step(layout: MapLayout, maps: LearnedMaps, log: Log, rows: Rows, to_foo
             search.is_open = False
         if search.is_open:
             for item in range(n_new):
-                log.evidence[row, used + item] = maps.evidence[row, item]
+                log.evidence[slot, used + item] = maps.evidence[row, item]
             search.steps[search.n_steps, 0] = record.move
             search.n_steps += 1
             search.steps[search.n_steps, 1] = used + n_new
@@ -129,8 +134,12 @@ class MapFitter:
     def __init__(self, features: MapFeatures, env: BatchedEnv) -> None:
         self._features, self._env = features, env
         n_rows, n_cells = features.maps.logits.shape
-        n_rows = min(n_rows, _MAX_LOGGED_FISH)
+        slots = np.full(n_rows, -1)
+        logged = np.flatnonzero(np.arange(n_rows) % env.n_agents < _MAX_OF_ONE_WORLD)
+        n_rows = min(len(logged), _MAX_LOGGED_FISH)
+        slots[logged[:n_rows]] = np.arange(n_rows)
         self.log = Log(
+            slots=slots,
             searches=np.zeros(n_rows, _SEARCH),
             evidence=np.zeros((n_rows, _MAX_EVIDENCE), np.int32),
             logits=np.zeros((2, n_cells), np.int32),
