@@ -182,7 +182,7 @@ def test_the_callers_generators_are_left_as_they_were(tmp_path):
     assert states() == before
 
 
-@pytest.mark.parametrize("name", ["learned-belief", "learned-school", "learned-selfplay"])
+@pytest.mark.parametrize("name", ["learned-belief", "learned-school", "learned-map"])
 @pytest.mark.parametrize("size", [5, (6, 13), 25])
 def test_a_network_moves_on_any_observation_in_the_space(name, size):
     rng, fish = np.random.default_rng(0), baselines.make(name, size=size, seed=0)
