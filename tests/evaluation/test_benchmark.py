@@ -24,6 +24,8 @@ def assert_paired(figure, first, second):
 def test_released_scenarios_are_frozen():
     data = json.dumps([[name, SCENARIOS[name].settings] for name in RELEASED])
     assert hashlib.sha256(data.encode()).hexdigest()[:16] == "6f7bb2898ab5c20e"
+    foraging_and_talk = repr(list(SCENARIOS.values())[17:29])
+    assert hashlib.sha256(foraging_and_talk.encode()).hexdigest()[:16] == "1c780aa7a4d8a39b"
 
 
 @pytest.mark.parametrize("policy", ["planner", "learned-crowd"])

@@ -163,6 +163,16 @@ def test_a_fish_chooses_alike_outside_a_world_and_inside(name):
         np.testing.assert_array_equal(*(simulator.state() for simulator in both))
 
 
+def test_lying_changes_a_return_only_if_food_can_run_out():
+    def gains(portions):
+        world = {"env": FORAGE_TALK, "size": 15, "max_steps": 100, "portions": portions}
+        liar, mute = (fishworld.evaluate(name, episodes=20, **world) for name in ("liar", "mute"))
+        return liar.samples - mute.samples
+
+    assert gains(100).any()
+    assert not gains(1e9).any()
+
+
 def test_what_does_not_fit_is_refused():
     with pytest.raises(BadTypeError, match="last_word"):
         gym.make(FORAGE_TALK, last_word=True)
