@@ -32,7 +32,7 @@ from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, Torus, new_torus
-from fishworld.kernels.compiler import never_interpreted
+from fishworld.kernels.interpreter import never_interpreted
 from fishworld.kernels.streams import FITTING, streams_for
 
 Scripts = Mapping[str, Script]

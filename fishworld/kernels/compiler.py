@@ -16,7 +16,7 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, cast
 
 import numba
 import numpy as np
@@ -29,7 +29,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import intrinsic, is_jitted, register_jitable, typeof_impl
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from fishworld.kernels.interpreter import Function, interpreted, with_typed_numbers
 
 # Without Numba's runtime there is no reference counting, which costs more than a step.
 _OPTIONS = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
@@ -150,7 +150,7 @@ def kernel(function: Function) -> Function:
     Kernels are serial and release the GIL: Numba's own thread pool kills forked children.
     """
     if numba.config.DISABLE_JIT:
-        return _interpreted(function)
+        return interpreted(function)
     dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         dispatcher._cache = _Cache(dispatcher)
@@ -181,7 +181,7 @@ class _HelperCompiler(Compiler):  # type: ignore[misc]
 def helper(function: Function, **options: Any) -> Function:
     """Let compiled code call a function. Called from Python, it runs as plain Python."""
     if numba.config.DISABLE_JIT:
-        return _with_typed_numbers(function)
+        return with_typed_numbers(function)
     options.setdefault("forceinline", False)  # Or it would take its caller's.
     cast(Any, function).jit_options = repr(
         (_OPTIONS, {k: sorted(v) if isinstance(v, set) else v for k, v in options.items()})
@@ -342,84 +342,6 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 prefetch: Callable[[Any, Any], None] = (lambda *_: None) if numba.config.DISABLE_JIT else _prefetch
 """Start to bring `array[index]` into the processor's cache, and do not wait for it."""
-
-
-def never_interpreted(function: Function) -> Function:
-    """For a pure function that would take hours under NUMBA_DISABLE_JIT=1: run it elsewhere."""
-
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        import loky
-
-        with loky.ProcessPoolExecutor(1, env={"NUMBA_DISABLE_JIT": "0"}) as pool:
-            return pool.submit(_call, function.__module__, function.__name__, *arguments).result()
-
-    return cast(Function, call) if numba.config.DISABLE_JIT else function
-
-
-def _call(module: str, name: str, *arguments: Any) -> Any:
-    return getattr(importlib.import_module(module), name)(*arguments)
-
-
-# Under NUMBA_DISABLE_JIT=1 kernels run as Python, and what follows gives them Numba's arithmetic.
-
-
-def _interpreted(function: Function) -> Function:
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        with np.errstate(all="ignore"):
-            return typed(*map(_as_in_numba, arguments))
-
-    typed = _with_typed_numbers(function)
-    return cast(Function, call)
-
-
-def _with_typed_numbers(function: Function) -> Function:
-    """Python's own numbers would keep `0.0 + float32` single, and make `np.uint32(-1)` an error."""
-    code = function.__code__
-    constants = (np.float64(each) if type(each) is float else each for each in code.co_consts)
-    function.__code__ = code.replace(co_consts=tuple(constants))
-
-    @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> Any:
-        typed = (np.int64(each) if type(each) is int else each for each in arguments)
-        return function(*typed, **keywords)
-
-    return cast(Function, call)
-
-
-def _as_in_numba(value: Any) -> Any:
-    """Small integers widen before they can overflow, and a record's fields are attributes."""
-    if isinstance(value, np.integer) and value.itemsize < 8:
-        return int(value)
-    if isinstance(value, np.void):
-        return _Record(value)
-    if type(value) is np.ndarray:
-        return value.view(_Array)
-    return value._make(map(_as_in_numba, value)) if hasattr(value, "_make") else value
-
-
-class _Array(np.ndarray[Any, Any]):
-    def __getitem__(self, index: Any) -> Any:
-        return _as_in_numba(super().__getitem__(index))
-
-
-class _Record:
-    def __init__(self, fields: np.void) -> None:
-        vars(self)["_record"] = fields
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self._record.dtype.names:
-            raise AttributeError(name)
-        return _as_in_numba(self._record[name])
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        self._record[name] = value
-
-    def __repr__(self) -> str:
-        return repr(self._record)
-
-    __getitem__, __setitem__ = __getattr__, __setattr__
 
 
 @inline
