@@ -22,6 +22,8 @@ class Simulator(ManyWorlds):
     `threads` share out the worlds, and change no result.
     """
 
+    _VIEWS = (*ManyWorlds._VIEWS, "_lent")
+
     def __init__(
         self,
         n_worlds: int,
@@ -41,6 +43,10 @@ class Simulator(ManyWorlds):
         self.observation_space = self._space(batch.observation_space)
         self.action_space = batch.action_space
         self.state_space = self._space(batch.state_space)
+
+    def _make_views(self) -> None:
+        super()._make_views()
+        self._lent = Timestep._make(self._views)
 
     @property
     def unwrapped(self) -> Self:
@@ -68,6 +74,8 @@ class Simulator(ManyWorlds):
         """
         self._take(actions)
         self._advance()
+        if not (self._copy or self._dtype):
+            return self._lent
         return tuple.__new__(Timestep, self._results())  # Timestep() runs Python code.
 
     def state(self) -> NDArray[Any]:
