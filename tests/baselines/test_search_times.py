@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import fishworld
+from fishworld.baselines.learned.run_folder import SHIPPED
 from tests import literal
 from tests.ids import SCRIPTED
 
@@ -70,3 +71,22 @@ def test_with_neighbours_hidden_nothing_beats_the_bound(name):
 )
 def test_shipped_policies_reach_their_targets(name, settings, target):
     assert fishworld.evaluate(name, **settings).mean <= target
+
+
+def test_the_learned_forager_beats_the_best_script():
+    world = {"others": {"producer": 3, "scrounger": 6}, "episodes": 300}
+    gain = fishworld.evaluate("learned-forager", **world) - fishworld.evaluate("peeker", **world)
+    assert gain.mean > 2 * gain.stderr
+
+
+def test_learned_talkers_beat_any_silent_crowd_and_need_their_channel():
+    crowd = {"episodes": 30, "n_fish": 95, "n_focal": 95}
+    heard, muted = (
+        fishworld.evaluate("learned-talker", channel=channel, **crowd).mean
+        for channel in ("clear", "muted")
+    )
+    assert heard < 20.5 < 23 < muted
+
+
+def test_the_shipped_weights_are_small():
+    assert sum(file.stat().st_size for file in SHIPPED.glob("*/*")) < 5e6
