@@ -68,7 +68,7 @@ def with_error(mean: float, error: float) -> str:
     if not math.isfinite(error):
         return f"{mean:.4g} ± ?"
     places = min(max(1 - math.floor(math.log10(error)), 0), 6) if error else 2
-    return f"{mean:.{places}f} ± {error:.{places}f}"
+    return f"{mean:z.{places}f} ± {error:.{places}f}"
 
 
 def json_number(value: float) -> float | None:
