@@ -51,12 +51,12 @@ def test_groups_score_each_part_of_the_mix():
     mix = {"random": 2, "sweep": 0, fishworld.policy("lookahead"): 3}
     world = POND | {"others": mix, "episodes": 400}
     result = fishworld.evaluate("social", groups=True, **world)
-    assert list(result.groups) == ["focal", "lookahead", "random"]
+    assert list(result.groups) == ["focal", "random", "lookahead"]
     np.testing.assert_array_equal(result.scores, fishworld.evaluate("social", **world).scores)
     times = [p.active.sum(axis=0) for p in fishworld.trajectories("social", groups=True, **world)]
     np.testing.assert_array_equal(np.hstack([g.scores for g in result.groups.values()]), times)
     # These fish ignore others, so each scores what it would in the same place among any company.
-    for name, places in (("lookahead", slice(1, 4)), ("random", slice(4, 6))):
+    for name, places in (("random", slice(1, 3)), ("lookahead", slice(3, 6))):
         alike = fishworld.evaluate(name, n_focal=6, episodes=400, **POND).scores[:, places]
         np.testing.assert_array_equal(result.groups[name].scores, alike)
     assert (result.groups["random"] - result).mean == pytest.approx(

@@ -137,8 +137,7 @@ def test_a_thin_sample_is_flagged():
     ("policy", "keywords", "error", "cause"),
     [
         ("nobody", {}, ValueError, "unknown policy"),
-        ("oracle", {}, ValueError, "no positions"),
-        ("random", {"env": "Signalling-v0"}, ValueError, "env"),
+        ("oracle", {"env": "Fishworld-v0"}, ValueError, "plays only in Signalling"),
         ("random", {"episodes": 3}, ValueError, "episodes"),
         ("random", {"size": 5, "episodes": 40}, ValueError, "no moves"),
         ("random", {"colour": 1}, TypeError, "unknown setting"),
