@@ -22,9 +22,9 @@ worlds, and gains are paired. ≥, ≤ and ≈ mark figures in which some search
 means that the policy failed in that world, or does not fit it.
 
 The presence and move gains take sight from the focal fish alone. Only the move gain can come from
-what neighbours' moves tell. But a policy may ignore a neighbour that shows no move, or be confused by
-it. Its presence gain is then zero or negative, and its move gain too large, even among random fish.
-For such a policy, only the sum of the two means much.
+what neighbours' moves tell. But a policy may ignore a neighbour that shows no move, or be confused
+by it. Its presence gain is then zero or negative, and its move gain too large, even among random
+fish. For such a policy, only the sum of the two means much.
 
 {command}
 
