@@ -25,6 +25,7 @@ from fishworld.kernels.vectors import Floats, Integers
 from fishworld.protocols import Mask, Streams
 
 MAX_PLANNED_MESSAGES = 500_000
+_WORK_IN_CALL = 2_000_000  # Messages x situations: a short wait for Ctrl-C.
 _FARTHEST_AIM = 2.9  # An aim at or beyond the last situation would be infeasible.
 _REFINING_STEPS = (1.0, 0.5, 0.5, 0.25, 0.25, 0.125, 0.125, 0.0625, 0.03125)
 
@@ -127,7 +128,14 @@ class ScriptedPlayer(Player):
     def _choose(self, seen: Observation, plans: Floats) -> NDArray[np.int64]:
         chosen = np.empty(len(seen), np.int64)
         listener = TRUSTING if self.name == "manipulator" else self._listener
-        choose_plans(self._games, self._spans, seen, plans, listener, self._work, chosen)
+        work = plans.shape[1] * plans.shape[2] * len(self._games.tables.situations)
+        n_rows = max(_WORK_IN_CALL // work, 1)
+        for start in range(0, len(seen), n_rows):
+            rows = slice(start, start + n_rows)
+            theirs = plans if len(plans) == 1 else plans[rows]
+            choose_plans(
+                self._games, self._spans, seen[rows], theirs, listener, self._work, chosen[rows]
+            )
         return chosen
 
     def _honest_plans(self, rounds_left: int) -> Floats:
