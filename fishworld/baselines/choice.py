@@ -7,7 +7,7 @@ from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import inline
 from fishworld.kernels.streams import Record, below, draw
 
-Scores = tuple[float, float, float, float]
+MoveScores = tuple[float, float, float, float]
 
 TIE = 1e-6
 """Scores within this share of the best are tied."""
@@ -29,13 +29,13 @@ def random_move(memory: PolicyState) -> int:
 
 
 @inline
-def best_move(record: Record, scores: Scores) -> int:
+def best_move(record: Record, scores: MoveScores) -> int:
     """The move with the highest score (none is negative), ties at random."""
     return among_best(record, scores, max(scores) * (1 - TIE))
 
 
 @inline
-def among_best(record: Record, scores: Scores, bar: float) -> int:
+def among_best(record: Record, scores: MoveScores, bar: float) -> int:
     """One of the moves whose score reaches `bar`, at random."""
     north, east, south, west = scores
     tied = (north >= bar) | (east >= bar) << 1 | (south >= bar) << 2 | (west >= bar) << 3

@@ -70,7 +70,7 @@ def muon_step(layer: Any, rate: float) -> None:
 
 
 class FastPPO(PPO):
-    """It steps the `School` beneath its `VecEnv`, with all of its worlds running."""
+    """It steps the `TrainingSchool` beneath its `VecEnv`, with all of its worlds running."""
 
     def __init__(self, env: SchoolVecEnv, training: TrainingSettings) -> None:
         network = {

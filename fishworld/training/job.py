@@ -19,7 +19,7 @@ from fishworld.evaluation.results import Result
 from fishworld.protocols import SEARCH_TIME, Policy
 from fishworld.training.fast_ppo import quicker_precision
 from fishworld.training.learner import Learner, Tensors, check_device
-from fishworld.training.school import School, SchoolVecEnv
+from fishworld.training.school import SchoolVecEnv, TrainingSchool
 from fishworld.training.settings import TrainingSettings
 
 VALIDATION_SEED = 2**40
@@ -163,7 +163,7 @@ class Job:
         for role, seed in zip(self.roles, seeds.tolist(), strict=True):
             settings, horizon = self.lessons(role, learners)
             n_envs = -(-self.training.n_envs // (self.n_agents if self.is_fast else 1))
-            env = SchoolVecEnv(School(settings, self.training, n_envs, self.reward_scale))
+            env = SchoolVecEnv(TrainingSchool(settings, self.training, n_envs, self.reward_scale))
             learners[role] = Learner(env, self.training, None if self.is_fast else horizon, seed)
         return learners
 

@@ -82,7 +82,7 @@ class Learner:
         return model.num_timesteps - before, losses
 
     def actor_weights(self) -> Tensors:
-        """The policy in the form that `learned.network.Actor` runs."""
+        """The policy in the form that `learned.network.ActorNetwork` runs."""
         policy = self.model.policy
         weights: dict[str, torch.Tensor] = {}
         if isinstance(self.model, DQN):

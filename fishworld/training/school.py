@@ -22,7 +22,7 @@ Rows = NDArray[np.int64]
 Singles = NDArray[np.float32]
 
 
-class School:
+class TrainingSchool:
     """It gives inputs for observations, takes the network's actions, and scales the rewards."""
 
     def __init__(
@@ -75,7 +75,7 @@ class SchoolVecEnv(OneObjectVecEnv):
     worst every environment is down to its last agent, so there are as many rows as environments.
     """
 
-    def __init__(self, school: School) -> None:
+    def __init__(self, school: TrainingSchool) -> None:
         self.target, self.render_mode, self.school = self, None, school
         self.stand_in: Callable[[Singles], NDArray[Any]]
         low, high = school.features.bounds

@@ -3,13 +3,13 @@
 import gymnasium
 import numpy as np
 import pytest
+from fishworld.envs.signalling.scene import scene_of
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 from scipy.special import expit
 
 import fishworld
 from fishworld import information as info
-from fishworld.envs.signalling.scene import scene_of
 from fishworld.information import Status
 from tests.signalling.games import (
     DECIDE,

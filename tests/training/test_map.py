@@ -15,7 +15,7 @@ from fishworld.envs.search.env import SearchEnv
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
 from fishworld.training.map_fitting import SPACING
-from fishworld.training.school import School
+from fishworld.training.school import TrainingSchool
 from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers import Features
 
@@ -95,7 +95,7 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
     settings = settings_for("Fishworld-v0", n_fish=20, max_steps=12, **world)
 
     def played(weights):
-        school, loss = School(settings, TrainingSettings(inputs="map"), 16, 1.0), 0.0
+        school, loss = TrainingSchool(settings, TrainingSettings(inputs="map"), 16, 1.0), 0.0
         school.features.set_weights(weights)
         school.env.seed(np.ones(16, bool), np.arange(16, dtype=np.uint64))
         school.begin(np.arange(16))

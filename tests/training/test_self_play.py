@@ -4,7 +4,7 @@ import pytest
 import fishworld
 from fishworld.baselines.learned.features import Features
 from fishworld.registry import settings_for
-from fishworld.training.school import School, SchoolVecEnv
+from fishworld.training.school import SchoolVecEnv, TrainingSchool
 from fishworld.training.settings import TrainingSettings
 
 REWARD_SCALE = 0.02
@@ -13,7 +13,9 @@ BEGINNING = 125
 
 
 def rollout(settings, n_steps):
-    env = SchoolVecEnv(School(settings, TrainingSettings(inputs="unseen"), 32, REWARD_SCALE))
+    env = SchoolVecEnv(
+        TrainingSchool(settings, TrainingSettings(inputs="unseen"), 32, REWARD_SCALE)
+    )
     env.stand_in = lambda inputs: np.zeros(len(inputs), int)
     env.seed(0)
     inputs = env.reset()

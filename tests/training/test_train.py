@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import fishworld
 from fishworld import baselines
-from fishworld.baselines.learned.network import Actor
+from fishworld.baselines.learned.network import ActorNetwork
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
 from fishworld.evaluation.results import with_error
@@ -61,7 +61,10 @@ def test_the_exported_network_computes_what_torch_does(algorithm):
         learner.learn_batch(0.5)
     assert (learner.actor_weights()["head.weight"] != before).any()
 
-    policy, actor = learner.model.policy, Actor(learner.actor_weights(), 3, deterministic=False)
+    policy, actor = (
+        learner.model.policy,
+        ActorNetwork(learner.actor_weights(), 3, deterministic=False),
+    )
     inputs = np.random.default_rng(0).random((3, *policy.observation_space.shape), np.float32)
     state = (torch.zeros(1, 3, 8),) * 2
     for starts in ([1.0, 1, 1], [0.0, 0, 0], [0.0, 1, 0]):

@@ -56,7 +56,7 @@ def _layer_names(weights: Mapping[str, Floats]) -> list[str]:
     return ["lstm"] * ("lstm.bias" in weights) + [f"hidden.{n}" for n in range(n_hidden)] + ["head"]
 
 
-class Actor:
+class ActorNetwork:
     """Weights are `[input, unit]`. Each of `n_rows` has its own random stream and LSTM state.
 
     The head gives logits, the means of a Gaussian if there is a `log_std`, or Q-values if there is

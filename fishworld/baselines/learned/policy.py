@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from fishworld import registry
 from fishworld.baselines.fish import FishActor
 from fishworld.baselines.learned.layers import Floats
-from fishworld.baselines.learned.network import Actor, Rows, check_weights
+from fishworld.baselines.learned.network import ActorNetwork, Rows, check_weights
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.errors import DoesNotFitError
 from fishworld.kernels.streams import POLICY, streams_for
-from fishworld.protocols import Actor as Acting
-from fishworld.protocols import Batch, Policy
+from fishworld.protocols import Actor, Batch, Policy
 
 
 class PlainFeatures:
@@ -93,7 +92,7 @@ class Learned(Policy):
     def features(self, n_rows: int) -> Any:
         return features_for(self.settings, self.inputs, n_rows, self.weights)
 
-    def start(self, settings: Any, n_rows: int, seed: int) -> Acting:
+    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
         actor = _LearnedActor(self, n_rows, seed)
         return _OneFish(actor, settings) if self.inputs and n_rows == 1 else actor
 
@@ -101,7 +100,7 @@ class Learned(Policy):
 class _LearnedActor:
     def __init__(self, policy: Learned, n_rows: int, seed: int) -> None:
         self._features = policy.features(n_rows)
-        self._network = Actor(policy.weights, n_rows, policy.deterministic)
+        self._network = ActorNetwork(policy.weights, n_rows, policy.deterministic)
         self._network.samplers["stream"] = streams_for(POLICY, seed, 0, n_rows)
 
     def __call__(self, batch: Batch) -> NDArray[Any]:
@@ -118,7 +117,7 @@ class _LearnedActor:
 class _OneFish(FishActor):
     """It refuses to be called for several fish in turn, as a scripted fish does."""
 
-    def __init__(self, act: Acting, settings: Any) -> None:
+    def __init__(self, act: Actor, settings: Any) -> None:
         super().__init__(settings, np.zeros(1, [("stream", np.uint64)]), 0)
         self._act = act
 

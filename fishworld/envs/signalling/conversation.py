@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.checks import import_extra
-from fishworld.envs.signalling.scene import Heard, Scene, scene_of
 from fishworld.envs.signalling.state import BETWEEN
+from fishworld.envs.signalling.transcript import Heard, Transcript, transcript_of
 from fishworld.information.workspace import Status
 from fishworld.protocols import Mask, Renderer
 from fishworld.rendering import palette
@@ -26,15 +26,17 @@ _LOSS_NAMES = {
 }
 
 
-def _headline(scene: Scene) -> str:
-    settings = scene.settings
-    parts = [f"round {scene.rounds_gone} of {settings.rounds}"]
+def _headline(transcript: Transcript) -> str:
+    settings = transcript.settings
+    parts = [f"round {transcript.rounds_gone} of {settings.rounds}"]
     if settings.conversations > 1:
-        parts.insert(0, f"conversation {scene.conversation + 1} of {settings.conversations}")
-        parts.append(f"trust {scene.trust:.2f}")
+        parts.insert(0, f"conversation {transcript.conversation + 1} of {settings.conversations}")
+        parts.append(f"trust {transcript.trust:.2f}")
     if settings.channel != "clear":
         parts.append(f"{settings.channel} channel")
-    parts.append(f"Alice's {_LOSS_NAMES[settings.loss]} {scene.first_loss:.3f} → {scene.loss:.3f}")
+    parts.append(
+        f"Alice's {_LOSS_NAMES[settings.loss]} {transcript.first_loss:.3f} → {transcript.loss:.3f}"
+    )
     return ", ".join(parts)
 
 
@@ -45,15 +47,17 @@ def _claim(message: Heard, separator: str = " ") -> str:
     return f"{message.value:+.2f}" + (f"{separator}({', '.join(notes)})" if notes else "")
 
 
-def _decision(scene: Scene) -> str:
-    verb = "chose" if scene.bob_has_acted else "would choose"
-    if scene.settings.loss != "regret":
+def _decision(transcript: Transcript) -> str:
+    verb = "chose" if transcript.bob_has_acted else "would choose"
+    if transcript.settings.loss != "regret":
         decision = f"Bob {verb} the belief shown"
-    elif scene.settings.bob_utility is None:
-        decision = f"Bob {verb} {scene.choice:+.2f}, Alice wants {scene.wish:+.2f}"
+    elif transcript.settings.bob_utility is None:
+        decision = f"Bob {verb} {transcript.choice:+.2f}, Alice wants {transcript.wish:+.2f}"
     else:
-        decision = f"Bob {verb} action {scene.choice:.0f}, Alice wants action {scene.wish:.0f}"
-    return decision + (f"; s was {scene.situation:+.2f}" if scene.bob_has_acted else "")
+        decision = (
+            f"Bob {verb} action {transcript.choice:.0f}, Alice wants action {transcript.wish:.0f}"
+        )
+    return decision + (f"; s was {transcript.situation:+.2f}" if transcript.bob_has_acted else "")
 
 
 def _bars(values: NDArray[np.float64], top: float) -> str:
@@ -62,62 +66,64 @@ def _bars(values: NDArray[np.float64], top: float) -> str:
     return "│" + "".join(_BARS[int(height)] for height in heights) + "│"
 
 
-def text(scene: Scene) -> str:
-    beliefs = {"Alice": scene.alice, "Bob": scene.bob, "prior": scene.prior}
+def text(transcript: Transcript) -> str:
+    beliefs = {"Alice": transcript.alice, "Bob": transcript.bob, "prior": transcript.prior}
     top = max(belief.max() for belief in beliefs.values())
-    lines = [_headline(scene)]
+    lines = [_headline(transcript)]
     lines += [f"{name:8}{_bars(belief, top)}" for name, belief in beliefs.items()]
-    lines.append(f"{'weights':8}{_bars(scene.weights, 1.0)}")
-    for message in scene.messages:
+    lines.append(f"{'weights':8}{_bars(transcript.weights, 1.0)}")
+    for message in transcript.messages:
         shape = _bars(message.topic + 1, 2.0)
         lines.append(f"{f'said {message.round + 1}':8}{shape} {message.name} = {_claim(message)}")
-    lines.append(f"{'s':8} from {scene.situations[0]:g} to {scene.situations[-1]:g}")
-    return "\n".join([*lines, _decision(scene)])
+    lines.append(f"{'s':8} from {transcript.situations[0]:g} to {transcript.situations[-1]:g}")
+    return "\n".join([*lines, _decision(transcript)])
 
 
-def _draw_beliefs(axes: Any, scene: Scene) -> None:
-    situations = scene.situations
-    axes.fill_between(situations, scene.alice, color=_ALICE, alpha=0.15, linewidth=0)
-    axes.plot(situations, scene.alice, color=_ALICE, label="Alice's belief")
-    axes.plot(situations, scene.bob, color=_BOB, linewidth=2.5, label="Bob's belief")
-    axes.plot(situations, scene.prior, color=_GREY, linestyle=":", label="Bob's prior")
+def _draw_beliefs(axes: Any, transcript: Transcript) -> None:
+    situations = transcript.situations
+    axes.fill_between(situations, transcript.alice, color=_ALICE, alpha=0.15, linewidth=0)
+    axes.plot(situations, transcript.alice, color=_ALICE, label="Alice's belief")
+    axes.plot(situations, transcript.bob, color=_BOB, linewidth=2.5, label="Bob's belief")
+    axes.plot(situations, transcript.prior, color=_GREY, linestyle=":", label="Bob's prior")
     marks = []
-    if scene.settings.loss == "regret" and scene.settings.bob_utility is None:
+    if transcript.settings.loss == "regret" and transcript.settings.bob_utility is None:
         marks += [
-            (scene.wish, "v", _ALICE, "Alice's wish"),
-            (scene.choice, "D", _BOB, "Bob's action"),
+            (transcript.wish, "v", _ALICE, "Alice's wish"),
+            (transcript.choice, "D", _BOB, "Bob's action"),
         ]
-    if scene.bob_has_acted:
-        marks.append((scene.situation, "*", "black", "true s"))
+    if transcript.bob_has_acted:
+        marks.append((transcript.situation, "*", "black", "true s"))
     for place, marker, colour, label in marks:
         inside = np.clip(place, situations[0], situations[-1])
         axes.plot(inside, 0, marker, color=colour, label=label, clip_on=False, ms=9, zorder=3)
     axes.set(ylabel="probability", ylim=(0, None), xlim=(situations[0], situations[-1]))
-    axes.set_title(_decision(scene), fontsize=10, loc="left")
+    axes.set_title(_decision(transcript), fontsize=10, loc="left")
 
 
-def _draw_messages(axes: Any, scene: Scene) -> None:
-    for message, colour in zip(scene.messages[-_MAX_LISTED:], _TOPIC_COLOURS, strict=False):
+def _draw_messages(axes: Any, transcript: Transcript) -> None:
+    for message, colour in zip(transcript.messages[-_MAX_LISTED:], _TOPIC_COLOURS, strict=False):
         name = message.name if len(message.name) <= 12 else "mixture"
         label = f"{message.round + 1}: {name} = " + _claim(message, "\n")
-        axes.plot(scene.situations, message.topic, color=colour, label=label)
+        axes.plot(transcript.situations, message.topic, color=colour, label=label)
         axes.axhline(message.value, color=colour, linestyle="--", linewidth=1)
-    if not scene.messages:
+    if not transcript.messages:
         axes.text(0.5, 0.5, "nothing heard", ha="center", color=_GREY, transform=axes.transAxes)
     axes.set(ylabel="topic and its\nclaimed mean (dashed)", xlabel="situation s", ylim=(-1.1, 1.1))
 
 
-def picture(scene: Scene) -> NDArray[np.uint8]:
+def picture(transcript: Transcript) -> NDArray[np.uint8]:
     """An RGB image, 560 high and 800 wide. It needs no display."""
     figure = import_extra("matplotlib.figure", "render").Figure(figsize=(8, 5.6), dpi=100)
     canvas = import_extra("matplotlib.backends.backend_agg", "render").FigureCanvasAgg(figure)
     figure.subplots_adjust(left=0.11, right=0.72, bottom=0.09, top=0.88, hspace=0.15)
-    figure.suptitle(_headline(scene), fontsize=11, x=0.11, ha="left")
+    figure.suptitle(_headline(transcript), fontsize=11, x=0.11, ha="left")
     beliefs, weights, messages = figure.subplots(3, sharex=True, height_ratios=(4, 1, 3))
-    _draw_beliefs(beliefs, scene)
-    weights.fill_between(scene.situations, scene.weights, color=_GREY, alpha=0.5, linewidth=0)
+    _draw_beliefs(beliefs, transcript)
+    weights.fill_between(
+        transcript.situations, transcript.weights, color=_GREY, alpha=0.5, linewidth=0
+    )
     weights.set(ylabel="weight", ylim=(0, 1))
-    _draw_messages(messages, scene)
+    _draw_messages(messages, transcript)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         if axes.get_legend_handles_labels()[0]:
@@ -128,19 +134,21 @@ def picture(scene: Scene) -> NDArray[np.uint8]:
 
 class ConversationRenderer(Renderer):
     def __init__(self, env: Any) -> None:
-        self._games, self._endings = env.games, dict[int, Scene]()
+        self._games, self._endings = env.games, dict[int, Transcript]()
         env.games.before_next_deal = self._remember_endings
 
     def _remember_endings(self) -> None:
         """Keep conversations that have just ended, or the next deal would hide Bob's action."""
         rows = np.flatnonzero(self._games.turns == BETWEEN).tolist()
-        self._endings = {row: scene_of(self._games, row) for row in rows}
+        self._endings = {row: transcript_of(self._games, row) for row in rows}
 
     def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:
-        self._endings = {row: scene for row, scene in self._endings.items() if not first[row]}
+        self._endings = {
+            row: transcript for row, transcript in self._endings.items() if not first[row]
+        }
 
     def text(self, env: int) -> str:
-        return text(self._endings.get(env) or scene_of(self._games, env))
+        return text(self._endings.get(env) or transcript_of(self._games, env))
 
     def picture(self, env: int) -> NDArray[np.uint8]:
-        return picture(self._endings.get(env) or scene_of(self._games, env))
+        return picture(self._endings.get(env) or transcript_of(self._games, env))

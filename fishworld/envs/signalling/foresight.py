@@ -16,8 +16,8 @@ from fishworld.envs.signalling.state import (
     LOG_VIEW,
     PRIOR,
     SECOND_SPARE,
-    Game,
     Games,
+    GameView,
     game_at,
 )
 from fishworld.envs.signalling.tables import REGRET
@@ -70,7 +70,7 @@ def choose_plans(
 
 
 @inline
-def _write_tilt(game: Game, action: Floats) -> None:
+def _write_tilt(game: GameView, action: Floats) -> None:
     """The tilt of the prior that gives Bob's view, cut off where the action's range ends."""
     planes = game.planes
     for index in range(len(action)):

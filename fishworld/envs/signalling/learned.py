@@ -6,7 +6,7 @@ import numpy as np
 
 from fishworld import registry
 from fishworld.baselines.learned.layers import Floats as Tensor
-from fishworld.baselines.learned.network import Actor, check_weights
+from fishworld.baselines.learned.network import ActorNetwork, check_weights
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.envs.signalling.layout import (
     action_form,
@@ -15,7 +15,7 @@ from fishworld.envs.signalling.layout import (
     observation_size,
 )
 from fishworld.envs.signalling.observing import Observation
-from fishworld.envs.signalling.player import Player, PlayerPolicy
+from fishworld.envs.signalling.player import PlayerPolicy, RolePlayer
 from fishworld.envs.signalling.settings import ROLES, SignallingSettings
 from fishworld.errors import DoesNotFitError
 from fishworld.kernels.vectors import Floats, Integers
@@ -53,7 +53,7 @@ def learned_player(
     return policy
 
 
-class _LearnedPlayer(Player):
+class _LearnedPlayer(RolePlayer):
     def __init__(
         self,
         settings: SignallingSettings,
@@ -63,7 +63,7 @@ class _LearnedPlayer(Player):
         deterministic: bool,
     ) -> None:
         super().__init__(settings, n_rows, seed)
-        self._actor, self._space = Actor(weights, n_rows, deterministic), self._form.space()
+        self._actor, self._space = ActorNetwork(weights, n_rows, deterministic), self._form.space()
 
     def act(self, seen: Observation, streams: Streams, rows: Integers, first: Mask) -> Floats:
         # Out of turn, as on some ticks of a parallel game, the action is unused and no LSTM steps.

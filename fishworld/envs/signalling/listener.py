@@ -14,7 +14,7 @@ from fishworld.envs.signalling.state import (
     UPDATE,
     VIEW,
     WEIGHTS,
-    Game,
+    GameView,
 )
 from fishworld.envs.signalling.tables import ATTENTION_LOSS, DEAF, REGRET, RELATIVE_LOSS, WARY
 from fishworld.kernels.compiler import as_int, inline, kernel
@@ -45,7 +45,7 @@ def best_column(table: Floats, belief: Floats) -> int:
 
 
 @inline
-def bobs_best(game: Game, belief: Floats) -> float:
+def bobs_best(game: GameView, belief: Floats) -> float:
     """Eq. 37. With the quadratic utility it is the mean of s under his attention."""
     if game.rules.has_table:
         return float(best_column(game.utilities[BOB], belief))
@@ -53,7 +53,7 @@ def bobs_best(game: Game, belief: Floats) -> float:
 
 
 @kernel
-def listen(game: Game, listener: int) -> None:
+def listen(game: GameView, listener: int) -> None:
     """Set Bob's view, and his choice, from the update."""
     planes = game.planes
     if listener == WARY:
@@ -89,7 +89,7 @@ def _divergence(planes: Floats, loss: int) -> float:
 
 
 @kernel
-def loss_of(game: Game, player: int) -> float:
+def loss_of(game: GameView, player: int) -> float:
     """The player's loss from Bob's view or choice, judged by all that Alice knows."""
     rules, state = game.rules, game.state
     if rules.loss != REGRET:
@@ -106,7 +106,7 @@ def loss_of(game: Game, player: int) -> float:
 
 
 @kernel
-def open_conversation(game: Game) -> None:
+def open_conversation(game: GameView) -> None:
     """Start from the dealt planes, with nothing said."""
     state, planes = game.state, game.planes
     logarithm(planes[PRIOR], planes[LOG_PRIOR])

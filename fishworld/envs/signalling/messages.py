@@ -11,7 +11,7 @@ from fishworld.envs.signalling.state import (
     SPARE,
     UPDATE,
     WEIGHTS,
-    Game,
+    GameView,
 )
 from fishworld.information.solver import solve
 from fishworld.information.workspace import BOUNDARY, OK, Workspace
@@ -20,13 +20,13 @@ from fishworld.kernels.vectors import Floats, add_multiple, copy, dot, extremes,
 
 
 @inline
-def topic_width(game: Game) -> int:
+def topic_width(game: GameView) -> int:
     """How many numbers of an action describe one topic. An offset follows if Alice may lie."""
     return len(game.topics) if game.rules.continuous else 1
 
 
 @inline
-def framed_mean(game: Game, topic: Floats, belief: Floats) -> float:
+def framed_mean(game: GameView, topic: Floats, belief: Floats) -> float:
     if game.rules.attention_framing:
         return attention_mean(topic, belief, game.planes[WEIGHTS])
     return dot(topic, belief)
@@ -48,14 +48,14 @@ def write_topic(topics: Floats, picked: int, mixture: Floats, topic: Floats) -> 
 
 
 @inline
-def hush(game: Game, slot: int) -> None:
+def hush(game: GameView, slot: int) -> None:
     game.messages[slot].topic, game.messages[slot].status = SILENCE, OK
     fill(game.mixtures[slot], 0.0)
     fill(game.constraints[slot], 0.0)
 
 
 @kernel
-def compose(game: Game, slot: int, choice: Floats, offset: float, belief: Floats) -> None:
+def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Floats) -> None:
     """Write the message of someone who holds `belief`, picks a topic and adds an offset."""
     message, constraint = game.messages[slot], game.constraints[slot]
     if game.rules.continuous:
@@ -82,7 +82,7 @@ def compose(game: Game, slot: int, choice: Floats, offset: float, belief: Floats
 
 
 @inline
-def say(game: Game, slot: int, entries: Floats) -> None:
+def say(game: GameView, slot: int, entries: Floats) -> None:
     """Write Alice's message from the entries of an action that start with its own."""
     rules, width, share = game.rules, topic_width(game), 0.0
     if rules.lying:
@@ -93,7 +93,7 @@ def say(game: Game, slot: int, entries: Floats) -> None:
 
 
 @merged
-def decode(game: Game, first: int, end: int, work: Workspace) -> int:
+def decode(game: GameView, first: int, end: int, work: Workspace) -> int:
     """Update on the new messages `first` to `end`, or reject them all. Returns the status."""
     planes = game.planes
     chained = game.rules.chain_updates

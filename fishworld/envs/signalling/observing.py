@@ -15,8 +15,8 @@ from fishworld.envs.signalling.state import (
     SPARE,
     UPDATE,
     WEIGHTS,
-    Game,
     Games,
+    GameView,
     game_at,
 )
 from fishworld.information.workspace import BOUNDARY
@@ -81,7 +81,7 @@ def _attend(belief: Floats, weights: Floats, out: Floats) -> None:
 
 
 @inline
-def _write_common(game: Game, spans: Any, out: Observation) -> None:
+def _write_common(game: GameView, spans: Any, out: Observation) -> None:
     rules, state = game.rules, game.state
     _write(out, 0.0)
     _write_roots(out[at(spans.prior)], game.planes[PRIOR])
@@ -122,7 +122,7 @@ def observe_alice(games: Games, rows: Integers, layout: NDArray[Any], outs: Obse
 
 
 @inline
-def scaled_choice(game: Game, choice: float) -> float:
+def scaled_choice(game: GameView, choice: float) -> float:
     """The action within ±1 by which Bob chooses this value of s."""
     lowest, highest = game.situations[0], game.situations[-1]
     return float(min(max(2 * (choice - lowest) / (highest - lowest) - 1, -1.0), 1.0))

@@ -16,7 +16,7 @@ from fishworld.kernels.vectors import Floats, Integers
 from fishworld.protocols import Actor, Batch, Mask, Policy, Streams
 
 
-class Player(ABC):
+class RolePlayer(ABC):
     """An actor that plays `settings.role`, with one game in each row."""
 
     def __init__(self, settings: SignallingSettings, n_rows: int, seed: int) -> None:
@@ -45,7 +45,7 @@ class PlayerPolicy(Policy):
     thread_safe = uses_streams = True
     remembers = False
 
-    def __init__(self, kind: Callable[..., Player], *arguments: Any) -> None:
+    def __init__(self, kind: Callable[..., RolePlayer], *arguments: Any) -> None:
         self._kind, self._arguments = kind, arguments
 
     def start(self, settings: SignallingSettings, n_rows: int, seed: int) -> Actor:

@@ -15,7 +15,7 @@ from fishworld.envs.signalling.state import (
     SPARE,
     UPDATE,
     WEIGHTS,
-    Game,
+    GameView,
 )
 from fishworld.kernels.compiler import as_int, inline, kernel
 from fishworld.kernels.vectors import Floats, logarithm, normalise
@@ -29,7 +29,7 @@ def _read_belief(roots: Observation, out: Floats) -> None:
 
 
 @kernel
-def recall_beliefs(game: Game, spans: Any, seen: Observation) -> None:
+def recall_beliefs(game: GameView, spans: Any, seen: Observation) -> None:
     """Either player's view. What it lacks is filled with the nearest thing that it has."""
     rules, state, planes = game.rules, game.state, game.planes
     prior, update = seen[at(spans.prior)], seen[at(spans.update)]
@@ -48,7 +48,7 @@ def recall_beliefs(game: Game, spans: Any, seen: Observation) -> None:
 
 
 @inline
-def recall_messages(game: Game, spans: Any, seen: Observation) -> None:
+def recall_messages(game: GameView, spans: Any, seen: Observation) -> None:
     """Put the messages that Alice sees to be accepted in the slots of the rounds gone."""
     rules, width = game.rules, topic_width(game)
     used, offsets = seen[at(spans.used)], seen[at(spans.offsets)]

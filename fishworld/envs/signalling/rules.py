@@ -21,8 +21,8 @@ from fishworld.envs.signalling.state import (
     SILENCE,
     SPARE,
     VIEW,
-    Game,
     Games,
+    GameView,
     game_at,
 )
 from fishworld.envs.signalling.tables import MUTED, REGRET, SCRAMBLED, Tables
@@ -64,7 +64,7 @@ def deal_next(games: Games, rows: Integers, new_episode: bool) -> None:
 
 
 @inline
-def _scramble(tables: Tables, game: Game, slot: int) -> None:
+def _scramble(tables: Tables, game: GameView, slot: int) -> None:
     """Put a random topic, told honestly by a stranger, in the place of Alice's message."""
     state, planes = game.state, game.planes
     case = below(draw(state), game.rules.n_cases)
@@ -107,14 +107,14 @@ def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> Non
 
 
 @inline
-def _pay_alice(game: Game) -> None:
+def _pay_alice(game: GameView) -> None:
     loss = loss_of(game, as_int(ALICE))
     game.state.unpaid[ALICE] += game.state.loss - loss
     game.state.loss = loss
 
 
 @inline
-def _apply_bobs_action(game: Game, action: Floats) -> None:
+def _apply_bobs_action(game: GameView, action: Floats) -> None:
     rules, planes = game.rules, game.planes
     if rules.loss != REGRET:
         copy(planes[LOG_PRIOR], planes[LOG_VIEW])

@@ -13,7 +13,7 @@ from fishworld.envs.signalling.layout import (
     spans_of,
 )
 from fishworld.envs.signalling.observing import Observation
-from fishworld.envs.signalling.player import Player
+from fishworld.envs.signalling.player import RolePlayer
 from fishworld.envs.signalling.settings import ALICES, BOBS, SignallingSettings
 from fishworld.envs.signalling.state import MIN_WEIGHT, allocate
 from fishworld.envs.signalling.tables import REACH, TRUSTING
@@ -56,7 +56,7 @@ def _topic_sequences(n_topics: int, group: int, n_groups: int) -> NDArray[np.int
     return np.array([sum(plan[::-1], ()) for plan in itertools.product(sets, repeat=n_groups)])
 
 
-class ScriptedPlayer(Player):
+class ScriptedPlayer(RolePlayer):
     """Decides from each observation alone, and remembers nothing."""
 
     def __init__(self, settings: SignallingSettings, n_rows: int, seed: int, name: str) -> None:

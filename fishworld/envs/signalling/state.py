@@ -71,7 +71,7 @@ class Games(NamedTuple):
     zeros: Floats
 
 
-class Game(NamedTuple):
+class GameView(NamedTuple):
     rules: Record
     state: Record
     planes: Floats
@@ -85,9 +85,9 @@ class Game(NamedTuple):
 
 
 @merged
-def game_at(games: Games, index: int) -> Game:
+def game_at(games: Games, index: int) -> GameView:
     tables = games.tables
-    return Game(
+    return GameView(
         tables.rules[0],
         games.states[index],
         games.planes[index],

@@ -26,7 +26,7 @@ class Heard:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Transcript:
     settings: SignallingSettings
     situations: Floats
     prior: Floats
@@ -66,14 +66,14 @@ def _heard(conversations: Conversations, row: int, slot: int) -> Heard:
     )
 
 
-def scene_of(conversations: Conversations, row: int) -> Scene:
+def transcript_of(conversations: Conversations, row: int) -> Transcript:
     settings, games = conversations.settings, conversations.games
     state, vectors, tables = games.states[row], games.planes[row].copy(), games.tables
     slots = range(state["round"] * settings.bandwidth)
     wish = state["best_choice"] + state["bias"]
     if settings.bob_utility is not None:
         wish = best_column(tables.utilities[ALICE], vectors[planes.BELIEF])
-    return Scene(
+    return Transcript(
         settings=settings,
         situations=tables.situations,
         prior=vectors[planes.PRIOR],
