@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from fishworld.evaluation.scenarios import Scenario as Scenario
     from fishworld.evaluation.trajectories import trajectories as trajectories
     from fishworld.evaluation.watch import watch as watch
+    from fishworld.policies.mixture import Mixture as Mixture
     from fishworld.policies.resolve import policy as policy
     from fishworld.training.runs import resume as resume
     from fishworld.training.runs import train as train
@@ -47,6 +48,7 @@ __version__ = "0.2.0"
 
 _SUBPACKAGES = ("baselines", "information", "wrappers")
 _HOMES = {
+    "Mixture": "policies.mixture",
     "NumpyEnv": "envs.numpy_env",
     "Scenario": "evaluation.scenarios",
     "Simulator": "envs.simulator",

@@ -19,7 +19,7 @@ LINE_WIDTH = 88
 # Any other name of the package is listed under "More", so that none is missed.
 SECTIONS = {
     "Environments": "ids parallel_env env signalling_env signalling_parallel_env Simulator",
-    "Policies": "policy baselines.make Policy Batch",
+    "Policies": "policy baselines.make Mixture Policy Batch",
     "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario record watch",
     "Training": "train resume",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",

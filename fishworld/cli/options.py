@@ -15,6 +15,7 @@ from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.errors import BadValueError
 from fishworld.evaluation.scenarios import scenario_named
 from fishworld.policies import resolve
+from fishworld.policies.mixture import Mixture
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy
 from fishworld.settings import Settings, read_number
@@ -42,7 +43,9 @@ class PolicyOptions:
             wrapper = resolve.imported(
                 wrapper if ":" in wrapper else f"{wrappers.__name__}:{wrapper}"
             )
-        return resolve.policy(source, wrapper, self.batched or None, self.deterministic)
+        return resolve.policy(
+            read_policy(source), wrapper, self.batched or None, self.deterministic
+        )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,7 +53,7 @@ class Playing(PolicyOptions):
     """What every command that plays a policy takes."""
 
     policy: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="POLICY")]
-    """a baseline's name, a run folder, a model's .zip or module:attribute"""
+    """a baseline's name, a run folder, a model's .zip, module:attribute, or NAME=40%,NAME=60%"""
     env: str | None = None
     """an id, or module:id; by default the one that the policy is made for"""
     scenario: str | None = None
@@ -117,7 +120,12 @@ def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
     bare = [
         word for before, word in itertools.pairwise(["", *rest]) if "-" not in before[:1] + word[:1]
     ]
-    if not env and plays and bare and isinstance(policy := resolve.policy(bare[0]), Named):
+    if (
+        not env
+        and plays
+        and bare
+        and isinstance(policy := resolve.policy(read_policy(bare[0])), Named)
+    ):
         env = policy.home(None, {})[0].id
     return registry.game(env or registry.DEFAULT_ID).settings
 
@@ -126,14 +134,28 @@ def _flag(text: str) -> Any:
     return {"": True, "true": True, "false": False}.get(text.lower(), text)
 
 
-def _policy_or_mix(text: str) -> Any:
-    if "=" not in text or Path(text).exists():
+def read_policy(text: str) -> Any:
+    """`producer=40%,scrounger=60%` is a `Mixture`. Other text stays as it is."""
+    if "=" not in text or not text.endswith("%") or Path(text).exists():
         return text
+    amounts = _amounts(text)
+    if not all(amount.endswith("%") for amount in amounts.values()):
+        raise BadValueError(f"{text!r} mixes counts and shares; write every share with %")
+    return Mixture({name: read_number(amount[:-1]) for name, amount in amounts.items()})
+
+
+def _policy_or_mix(text: str) -> Any:
+    if "=" not in text or text.endswith("%") or Path(text).exists():
+        return read_policy(text)
+    return {name: read_number(count) for name, count in _amounts(text).items()}
+
+
+def _amounts(text: str) -> dict[str, str]:
     groups = [group.rpartition("=") for group in text.split(",")]
-    mix = {name.strip(): read_number(count) for name, _, count in groups}
-    if len(mix) < len(groups):
+    amounts = {name.strip(): amount.strip() for name, _, amount in groups}
+    if len(amounts) < len(groups):
         raise BadValueError(f"{text!r} names a policy twice")
-    return mix
+    return amounts
 
 
 def reader_of(field: dataclasses.Field[Any]) -> tuple[str, Callable[[str], Any]] | None:
@@ -142,7 +164,7 @@ def reader_of(field: dataclasses.Field[Any]) -> tuple[str, Callable[[str], Any]]
     if rule.get("parse"):
         return "VALUE", rule["parse"]
     if rule.get("policies"):
-        return "POLICY|NAME=N,NAME=N", _policy_or_mix
+        return "POLICY|NAME=N,NAME=N|NAME=P%,NAME=P%", _policy_or_mix
     if isinstance(field.default, bool):
         return "[true|false]", _flag
     if isinstance(field.default, str):
