@@ -14,7 +14,7 @@ from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cor
 from fishworld.evaluation.jackknife import N_GROUPS, jackknife
 from fishworld.evaluation.moves import focal_moves, offset_cells, steps_of
 from fishworld.evaluation.plan import MAX_EPISODES, Plan
-from fishworld.evaluation.results import Figure
+from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import N_MOVES, new_torus
@@ -89,7 +89,7 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
         information_before=jackknife(bits_in_moves, true),
         null=jackknife(bits_in_moves, after_moving(shuffled)),
         metric=world.game.metric,
-        score=Figure.bounded(np.concatenate(scores), n_truncated > 0),
+        score=Estimate.of(np.concatenate(scores)).bounded(below=n_truncated > 0),
         truncated=n_truncated / (episodes * world.n_focal),
         torus=new_torus(world.shape, world.sensor_range),
         counts=true,

@@ -11,7 +11,7 @@ from fishworld.baselines.likelihood import likelihood_from_counts, pool_symmetri
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.evaluation.collective import Collective
 from fishworld.evaluation.jackknife import jackknife
-from fishworld.evaluation.results import Estimate, Figure
+from fishworld.evaluation.results import Estimate
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
 from fishworld.information.mutual import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
@@ -70,7 +70,7 @@ class Analysis:
     null: Estimate
     """`information` for the same paths with the food shuffled, so 0 unless a bias is left."""
     metric: Metric = dataclasses.field(repr=False)
-    score: Figure
+    score: Estimate
     """The mean search time or return, as `evaluate` gives it."""
     truncated: float
     collective: dict[str, Collective | None] = dataclasses.field(repr=False)
@@ -85,7 +85,7 @@ class Analysis:
             object.__setattr__(self, name, estimate._replace(mean=max(estimate.mean, 0.0)))
 
     @property
-    def search_time(self) -> Figure | None:
+    def search_time(self) -> Estimate | None:
         return self.score if self.metric == SEARCH_TIME else None
 
     @property

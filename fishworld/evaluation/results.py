@@ -1,66 +1,186 @@
 """What an evaluation returns."""
 
+import copy
 import dataclasses
 import math
+import numbers
+from collections.abc import Hashable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.errors import BadValueError
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.protocols import SEARCH_TIME, Metric
 
+_WORLDS = "worlds"
+_RELATIONS = "=≥≤≈"
+"""By index: 1 if a mean may lie below the truth, plus 2 if it may lie above."""
 
-class Estimate(NamedTuple):
-    """A mean over independent samples. It prints as the mean ± one standard error."""
 
+class _Linear:
+    """Sums, differences and multiples of whatever has a `figure`."""
+
+    __array_ufunc__ = None  # Or a NumPy factor would take an estimate for three numbers.
+
+    @property
+    def figure(self) -> "Estimate":
+        raise NotImplementedError
+
+    def __add__(self, other: "_Linear | float") -> "Estimate":
+        if isinstance(other, _Linear):
+            _check_paired(self.figure.worlds, other.figure.worlds)
+            return Estimate.total([self.figure, other.figure])
+        if not isinstance(other, numbers.Real):
+            raise BadTypeError(f"an estimate cannot be added to {other!r:.40}")
+        return self.figure.mapped(self.figure.mean + float(other), slope=1)
+
+    def __mul__(self, factor: float) -> "Estimate":
+        if not isinstance(factor, numbers.Real):
+            raise BadTypeError(f"an estimate is scaled by a number, not by {factor!r:.40}")
+        return self.figure.mapped(self.figure.mean * float(factor), slope=float(factor))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __sub__(self, other: "_Linear | float") -> "Estimate":
+        return self * 0 if other is self else self + -other
+
+    def __rsub__(self, other: float) -> "Estimate":
+        return -self + other
+
+    def __neg__(self) -> "Estimate":
+        return self * -1
+
+    def __truediv__(self, divisor: float) -> "Estimate":
+        return self * (1 / divisor)
+
+
+class _Summary(NamedTuple):
     mean: float
     stderr: float
     count: int  # type: ignore[assignment]
 
+
+class Estimate(_Linear, _Summary):  # type: ignore[misc]
+    """A mean over independent samples. It prints as the mean ± one standard error.
+
+    It can be scaled. Estimates from the same worlds can be added and subtracted, and the error is
+    then taken world by world. Any others refuse.
+    """
+
+    relation = "="
+    """One of =, ≥ and ≤, or ≈ for a difference of two lower bounds."""
+    worlds: Mapping[str, Any] | None = None
+    """What two estimates must share to be paired."""
+    _deviations: Mapping[Hashable, NDArray[np.float64]] = MappingProxyType({})
+    """For the worlds, and for each set of seeds: each one's part. The squares sum to stderr²."""
+
     @classmethod
-    def of(cls, samples: ArrayLike) -> "Estimate":
+    def of(cls, samples: ArrayLike, worlds: Mapping[str, Any] | None = None) -> "Estimate":
+        """With a result's `worlds`, and a sample for each, it is paired with that result."""
         values = np.asarray(samples, np.float64)
-        spread = values.std(ddof=1) if len(values) > 1 else math.nan
-        return cls(float(values.mean()), float(spread / math.sqrt(len(values))), len(values))
+        return cls._from(float(values.mean()), {_WORLDS: _deviations_of(values)}, worlds)
+
+    def across_seeds(self, means: ArrayLike, runs: Hashable) -> "Estimate":
+        """The same mean, with an error that also counts the spread of training runs' `means`.
+
+        Estimates with equal `runs` are paired seed by seed. Other runs are independent.
+        """
+        parts = {**self._deviations, (runs,): _deviations_of(np.asarray(means, np.float64))}
+        return self._from(self.mean, parts, self.worlds, self.relation)
+
+    @classmethod
+    def total(cls, terms: Sequence["Estimate"]) -> "Estimate":
+        """The sum of evaluations with one seed, even of different scenarios and samples.
+
+        Their k-th worlds come from one random stream, so only different k are independent.
+        """
+        parts: dict[Hashable, NDArray[np.float64]] = {}
+        doubts = 0
+        for term in terms:
+            doubts |= _RELATIONS.index(term.relation)
+            for source, part in term._deviations.items():
+                shorter, longer = sorted((parts.get(source, part[:0]), part), key=len)
+                parts[source] = longer + np.pad(shorter, (0, len(longer) - len(shorter)))
+        worlds = terms[0].worlds if all(each.worlds == terms[0].worlds for each in terms) else None
+        return cls._from(sum(term.mean for term in terms), parts, worlds, _RELATIONS[doubts])
+
+    @classmethod
+    def _from(
+        cls,
+        mean: float,
+        parts: Mapping[Hashable, NDArray[np.float64]],
+        worlds: Mapping[str, Any] | None,
+        relation: str = "=",
+    ) -> "Estimate":
+        variance = sum(float(np.square(part).sum()) for part in parts.values())
+        estimate = cls(mean, math.sqrt(variance), min(map(len, parts.values())))
+        estimate._deviations, estimate.worlds, estimate.relation = parts, worlds, relation
+        return estimate
+
+    def mapped(self, mean: float, slope: float) -> "Estimate":
+        """A function of this estimate, given its value and slope here (the delta method)."""
+        mapped = Estimate(mean, abs(slope) * self.stderr, self.count)
+        mapped._deviations = {source: slope * part for source, part in self._deviations.items()}
+        mapped.worlds = self.worlds
+        if slope:
+            mapped.relation = (_RELATIONS if slope > 0 else "=≤≥≈")[_RELATIONS.index(self.relation)]
+        return mapped
+
+    def bounded(self, below: bool = False, above: bool = False) -> "Estimate":
+        """The same, marked as a bound: the mean may lie `below` the truth, or `above` it."""
+        marked = copy.copy(self)
+        marked.relation = _RELATIONS[
+            _RELATIONS.index(self.relation) | bool(below) | 2 * bool(above)
+        ]
+        return marked
+
+    @property
+    def figure(self) -> "Estimate":
+        return self
 
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval, from Student's t."""
         from scipy.special import stdtrit  # Slow to import, and most evaluations do not need it.
 
-        return float(stdtrit(self.count - 1, 0.975)) * self.stderr
+        # Each source has its own t (Banerjee, 1961). Welch's pooled one covers too little when a
+        # few seeds happen to agree.
+        errors = [(len(part), np.linalg.norm(part)) for part in self._deviations.values()]
+        return math.hypot(
+            *(stdtrit(n - 1, 0.975) * error for n, error in errors or [(self.count, self.stderr)])
+        )
 
     @property
     def interval_95(self) -> tuple[float, float]:
         return self.mean - self.margin, self.mean + self.margin
 
     def __str__(self) -> str:
-        return with_error(self.mean, self.stderr)
+        return f"{self.relation} {with_error(self.mean, self.stderr)}".removeprefix("= ")
 
     def as_json(self) -> dict[str, Any]:
         return {"mean": self.mean, "stderr": json_number(self.stderr)}
 
 
-class Figure(Estimate):
-    """An estimate, and how truncated searches qualify it."""
+def _deviations_of(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    n = len(values)
+    return (values - values.mean()) / (math.sqrt(n * (n - 1)) if n > 1 else math.nan)
 
-    relation = "="
-    """One of =, ≥ and ≤, or ≈ for a difference of two lower bounds."""
 
-    @classmethod
-    def bounded(cls, samples: ArrayLike, below: bool, above: bool = False) -> "Figure":
-        """Truncation may have put the mean `below` the truth, or `above` it."""
-        figure = cls(*Estimate.of(samples))
-        figure.relation = [["=", "≤"], ["≥", "≈"]][below][above]
-        return figure
-
-    @property
-    def estimate(self) -> Estimate:
-        return Estimate(*self)
-
-    def __str__(self) -> str:
-        return f"{self.relation} {self.estimate}".removeprefix("= ")
+def _check_paired(mine: Mapping[str, Any] | None, theirs: Mapping[str, Any] | None) -> None:
+    if mine is None or theirs is None:
+        raise BadValueError(
+            "one of these estimates has no samples world by world, so the error of their sum or "
+            "difference is unknown; use their means instead"
+        )
+    for name in {**mine, **theirs}:
+        if mine.get(name) != theirs.get(name):
+            raise BadValueError(
+                f"these results are from different worlds ({name} is {mine.get(name)!r:.40} in one "
+                f"and {theirs.get(name)!r:.40} in the other), so they cannot be added or "
+                "subtracted in pairs"
+            )
 
 
 def with_error(mean: float, error: float) -> str:
@@ -76,8 +196,8 @@ def json_number(value: float) -> float | None:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Result:
-    """A policy's mean search time, or its mean return."""
+class Result(_Linear):
+    """A policy's mean search time, or its mean return. It adds and scales like an `Estimate`."""
 
     policy: str
     env: str
@@ -128,25 +248,12 @@ class Result:
         )
 
     @property
-    def figure(self) -> Figure:
-        return Figure.bounded(self.samples, self.truncated > 0)
+    def figure(self) -> Estimate:
+        return Estimate.of(self.samples, self.worlds).bounded(below=self.truncated > 0)
 
     @property
     def interval_95(self) -> tuple[float, float]:
         return self.figure.interval_95
-
-    def __sub__(self, other: "Result") -> Figure:
-        """The difference of the means, with its error from the differences world by world."""
-        if not isinstance(other, Result):
-            return NotImplemented
-        for name, mine in self.worlds.items():
-            if mine != (theirs := other.worlds.get(name)):
-                raise BadValueError(
-                    f"these results are from different worlds ({name} is {mine!r:.40} in one and "
-                    f"{theirs!r:.40} in the other), so they cannot be subtracted in pairs"
-                )
-        is_cut = (each.truncated > 0 and other is not self for each in (self, other))
-        return Figure.bounded(self.samples - other.samples, *is_cut)
 
     def __str__(self) -> str:
         return str(self.figure)

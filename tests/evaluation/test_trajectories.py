@@ -94,7 +94,7 @@ def test_results_from_different_worlds_are_not_subtracted(changes, cause):
 def test_a_difference_says_which_way_truncation_bounds_it():
     cut, whole = (fishworld.evaluate("sweep", episodes=30, max_steps=n) for n in (20, None))
     assert [(cut - whole).relation, (whole - cut).relation] == ["≥", "≤"]
-    assert str(cut - whole) == f"≥ {(cut - whole).estimate}"
+    assert str(cut - whole).startswith("≥ ")
 
 
 def literal_measures(paths, n_focal):

@@ -9,7 +9,7 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.controls import GAINS, PARTS
 from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
-from fishworld.evaluation.results import Figure
+from fishworld.evaluation.results import Estimate
 from fishworld.files import write_atomically
 
 _MARK = "<!-- Written by `fishworld benchmark --leaderboard`. Do not edit. -->"
@@ -85,7 +85,7 @@ def _section(benchmark: Benchmark, env: str, scenarios: list[str]) -> list[str]:
     scores, metric = benchmark.scores_in(scenarios), benchmark.points[scenarios[0]].metric
     worlds = {name: f"{benchmark.points[name].episodes:,}" for name in scenarios}
 
-    def by_scenario(figures: Mapping[Cell, Figure], policies: Sequence[str]) -> str:
+    def by_scenario(figures: Mapping[Cell, Estimate], policies: Sequence[str]) -> str:
         rows = [
             [name, worlds[name], *(figures.get((policy, name), "-") for policy in policies)]
             for name in scenarios

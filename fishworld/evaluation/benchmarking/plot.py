@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarForm
 
 from fishworld.evaluation.benchmarking.controls import PARTS
 from fishworld.evaluation.benchmarking.scores import Benchmark, Cell, Score
-from fishworld.evaluation.results import Figure
+from fishworld.evaluation.results import Estimate
 from fishworld.rendering import style
 
 _MAX_BANDS, _MAX_ROWS, _MAX_IN_LEGEND = 20, 60, 24
@@ -51,7 +51,7 @@ def draw(benchmark: Benchmark, path: Path) -> None:
         style.save(figure, path)
 
 
-def _measures(score: Score) -> dict[str, Figure]:
+def _measures(score: Score) -> dict[str, Estimate]:
     gains = {name.replace("_", " "): gain for name, gain in score.gains.items() if name in PARTS}
     return {score.seen.metric.name: score.seen.figure, **gains}
 
@@ -105,7 +105,7 @@ def _dots(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[st
 
 def _lines(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[str, Any]:
     """The first setting that varies runs along the axis, and each of the rest has its own line."""
-    lines: dict[str, dict[Any, dict[str, Figure]]] = {}
+    lines: dict[str, dict[Any, dict[str, Estimate]]] = {}
     for (policy, scenario), score in scores.items():
         (key, x), *rest = benchmark.points[scenario].values.items()
         label = ", ".join([policy, *(f"{name}={value}" for name, value in rest)])
@@ -143,7 +143,7 @@ def _is_wide(values: Iterable[float], ratio: float = _LOG_RATIO) -> bool:
     return 0 < ratio * ordered[0] < ordered[-1]
 
 
-def _mark_bounds(axes: Any, xs: Any, ys: Any, figures: Iterable[Figure]) -> None:
+def _mark_bounds(axes: Any, xs: Any, ys: Any, figures: Iterable[Estimate]) -> None:
     for x, y, figure in zip(xs, ys, figures, strict=True):
         if figure.relation != "=":
             axes.annotate(figure.relation, (x, y), (-9, -2), textcoords="offset points", fontsize=6)

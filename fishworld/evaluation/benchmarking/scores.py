@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from fishworld.evaluation.benchmarking.controls import GAINS
 from fishworld.evaluation.benchmarking.points import Point
-from fishworld.evaluation.results import Figure, Result
+from fishworld.evaluation.results import Estimate, Result
 from fishworld.protocols import SEARCH_TIME
 
 Cell = tuple[str, str]
@@ -30,11 +30,11 @@ class Score:
         return self.controls.get("hidden")
 
     @property
-    def search_time(self) -> Figure | None:
+    def search_time(self) -> Estimate | None:
         return self.seen.figure if self.seen.metric == SEARCH_TIME else None
 
     @property
-    def gains(self) -> dict[str, Figure]:
+    def gains(self) -> dict[str, Estimate]:
         """Paired, and positive if the policy does better, whichever way the metric runs."""
         gains = {}
         for name, gain in GAINS.items():
@@ -45,23 +45,23 @@ class Score:
         return gains
 
     @property
-    def presence_gain(self) -> Figure | None:
+    def presence_gain(self) -> Estimate | None:
         return self.gains.get("presence_gain")
 
     @property
-    def move_gain(self) -> Figure | None:
+    def move_gain(self) -> Estimate | None:
         return self.gains.get("move_gain")
 
     @property
-    def social_gain(self) -> Figure | None:
+    def social_gain(self) -> Estimate | None:
         return self.gains.get("social_gain")
 
     @property
-    def message_gain(self) -> Figure | None:
+    def message_gain(self) -> Estimate | None:
         return self.gains.get("message_gain")
 
     @property
-    def content_gain(self) -> Figure | None:
+    def content_gain(self) -> Estimate | None:
         return self.gains.get("content_gain")
 
 
@@ -93,7 +93,7 @@ class Benchmark:
     def scenarios(self) -> tuple[str, ...]:
         return tuple(self.points)
 
-    def difference(self, policy: str, other: str, scenario: str) -> Figure:
+    def difference(self, policy: str, other: str, scenario: str) -> Estimate:
         """`policy`'s search time or return, minus `other`'s."""
         return self.scores[policy, scenario].seen - self.scores[other, scenario].seen
 
@@ -192,7 +192,7 @@ class Benchmark:
         return "\n\n".join([*map(str, self.tables()), problems]).rstrip()
 
 
-def _columns(name: str, figure: Figure) -> Row:
+def _columns(name: str, figure: Estimate) -> Row:
     return {
         name: figure.mean,
         f"{name}_stderr": figure.stderr,
