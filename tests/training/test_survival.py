@@ -90,7 +90,9 @@ def run(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "run")
 
 
-def test_a_run_of_format_1_gives_its_recorded_figure_and_goes_on(run):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_of_each_format_gives_its_recorded_figure_and_goes_on(tmp_path, version):
+    run = shutil.copytree(FORMAT_1.with_name(f"format-{version}"), tmp_path / "run")
     recorded = json.loads((run / "report.json").read_text())["results"]["learner: seed 0"]
     result = fishworld.evaluate(run, episodes=recorded["episodes"])
     # Another processor may round a near tie the other way.
