@@ -83,25 +83,47 @@ class Learner:
 
     def actor_weights(self) -> Tensors:
         """The policy in the form that `learned.network.ActorNetwork` runs."""
+        weights = self._actor_layers()
+        if isinstance(self.model, DQN):
+            weights["exploration"] = torch.tensor(_FINAL_EXPLORATION)
+        if isinstance(self.model, RecurrentPPO):
+            lstm = self.model.policy.lstm_actor
+            weights["lstm.weight"] = torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]).T
+            weights["lstm.bias"] = lstm.bias_ih_l0 + lstm.bias_hh_l0
+        return _as_arrays(weights) | ({"map": self._fitter.weights} if self._fitter else {})
+
+    @torch.no_grad()
+    def adopt(self, weights: Tensors) -> None:
+        """Become the policy whose `actor_weights` these are."""
+        for name, tensor in self._actor_layers().items():
+            tensor.copy_(torch.tensor(weights[name]))
+        if isinstance(self.model, DQN):
+            self.model.q_net_target.load_state_dict(self.model.q_net.state_dict())
+        if isinstance(self.model, RecurrentPPO):
+            lstm, joined = self.model.policy.lstm_actor, torch.tensor(weights["lstm.weight"]).T
+            lstm.weight_ih_l0.copy_(joined[:, : lstm.input_size])
+            lstm.weight_hh_l0.copy_(joined[:, lstm.input_size :])
+            lstm.bias_ih_l0.copy_(torch.tensor(weights["lstm.bias"]))
+            lstm.bias_hh_l0.zero_()
+        if self._fitter:
+            self._fitter.adopt(weights["map"])
+
+    def _actor_layers(self) -> dict[str, torch.Tensor]:
+        """Views of the network's own tensors."""
         policy = self.model.policy
         weights: dict[str, torch.Tensor] = {}
         if isinstance(self.model, DQN):
             modules = list(policy.q_net.q_net)
-            weights["exploration"] = torch.tensor(_FINAL_EXPLORATION)
         else:
             shared = policy.features_extractor.children()
             modules = [*shared, *policy.mlp_extractor.policy_net, policy.action_net]
-        if isinstance(self.model, RecurrentPPO):
-            lstm = policy.lstm_actor
-            weights["lstm.weight"] = torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]).T
-            weights["lstm.bias"] = lstm.bias_ih_l0 + lstm.bias_hh_l0
         if isinstance(self.model.action_space, spaces.Box):
             weights["log_std"] = policy.log_std
         layers = [module for module in modules if isinstance(module, torch.nn.Linear)]
         for number, layer in enumerate(layers):
             name = "head" if layer is layers[-1] else f"hidden.{number}"
             weights[f"{name}.weight"], weights[f"{name}.bias"] = layer.weight.T, layer.bias
-        return _as_arrays(weights) | ({"map": self._fitter.weights} if self._fitter else {})
+        return weights
 
     def _parts(self) -> dict[str, Any]:
         """Whatever learns. Each has a `state_dict` and an `optimizer`."""

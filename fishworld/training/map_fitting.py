@@ -164,6 +164,9 @@ class MapFitter:
         self.parameters.copy_(state["parameters"])
         self._features.set_weights(self.weights)
 
+    def adopt(self, weights: Masses) -> None:
+        self.load_state_dict({"parameters": torch.tensor(weights / self._features.terms.rates)})
+
     def watch(self, rows: Rows) -> None:
         """Call this whenever the features have been shown the observations of `rows`."""
         tracks, features = self._env.tracks(), self._features

@@ -1,6 +1,7 @@
 """A batch of environments as a learner meets it, and the `VecEnv` over it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,22 +14,28 @@ from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.policy import features_for
 from fishworld.envs.making import make_env
 from fishworld.kernels.streams import environment_streams
-from fishworld.protocols import REFUSED, SKIP, Mask
+from fishworld.protocols import REFUSED, SKIP, BatchedEnv, Mask
 from fishworld.training.map_fitting import MapFitter
 from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers.sb3 import OneObjectVecEnv
 
 Rows = NDArray[np.int64]
 Singles = NDArray[np.float32]
+_make_live = partial(make_env, live=True)
 
 
 class TrainingSchool:
     """It gives inputs for observations, takes the network's actions, and scales the rewards."""
 
     def __init__(
-        self, settings: Any, training: TrainingSettings, n_envs: int, reward_scale: float
+        self,
+        settings: Any,
+        training: TrainingSettings,
+        n_envs: int,
+        reward_scale: float,
+        make: Callable[[Any, int], BatchedEnv] = _make_live,
     ) -> None:
-        self.env = env = make_env(settings, n_envs, live=True)
+        self.env = env = make(settings, n_envs)
         self.n_rows, self.reward_scale = n_envs * env.n_agents, reward_scale
         self.features = features_for(settings, training.inputs, self.n_rows)
         self.fitter: Any = None
