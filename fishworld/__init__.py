@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from fishworld.envs.parallel import parallel_env as parallel_env
     from fishworld.envs.signalling import signalling_env as signalling_env
     from fishworld.envs.signalling import signalling_parallel_env as signalling_parallel_env
-    from fishworld.envs.signalling.cross_play import cross_play as cross_play
     from fishworld.envs.simulator import Simulator as Simulator
     from fishworld.evaluation.analyse import analyse as analyse
     from fishworld.evaluation.benchmarking.run import benchmark as benchmark
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from fishworld.evaluation.evaluate import evaluate as evaluate
     from fishworld.evaluation.record import record as record
     from fishworld.evaluation.scenarios import Scenario as Scenario
+    from fishworld.evaluation.signalling.cross_play import cross_play as cross_play
     from fishworld.evaluation.trajectories import trajectories as trajectories
     from fishworld.evaluation.watch import watch as watch
     from fishworld.policies.mixture import Mixture as Mixture
@@ -55,7 +55,7 @@ _HOMES = {
     "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmarking.run",
     "check_game": "evaluation.conformance",
-    "cross_play": "envs.signalling.cross_play",
+    "cross_play": "evaluation.signalling.cross_play",
     "env": "envs.parallel",
     "evaluate": "evaluation.evaluate",
     "parallel_env": "envs.parallel",

@@ -34,8 +34,8 @@ RESULTS = (
     "evaluation.benchmarking.scores:Score",
     "evaluation.trajectories:Trajectory",
     "evaluation.analysis:Analysis",
-    "envs.signalling.analysis:SignallingAnalysis",
-    "envs.signalling.cross_play:CrossPlay",
+    "evaluation.signalling.analysis:SignallingAnalysis",
+    "evaluation.signalling.cross_play:CrossPlay",
     "protocols:Timestep",
 )
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
 from fishworld.baselines.tables import offsets
-from fishworld.evaluation.bounds import non_social_bound
+from fishworld.envs.search.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.grid.settings import WorldSettings

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from fishworld.evaluation.bounds import non_social_bound
+from fishworld.envs.search.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.grid.settings import WorldSettings

@@ -1,6 +1,6 @@
 """The search world for `fishworld play`."""
 
-from fishworld.evaluation.bounds import non_social_bound
+from fishworld.envs.search.bounds import non_social_bound
 from fishworld.rendering.first_person import FirstPerson
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from fishworld.envs.search.bounds import non_social_bound
 from fishworld.envs.search.env import SearchEnv
-from fishworld.evaluation.bounds import non_social_bound
 from fishworld.training.job import Job
 
 

@@ -35,8 +35,8 @@ SIGNALLING = Game(
     begins=begins,
     implied=_implied,
     trained="fishworld.envs.signalling.learned:load",
-    training="fishworld.envs.signalling.training:SignallingJob",
-    analysis="fishworld.envs.signalling.analyse:analyse_pair",
+    training="fishworld.training.signalling:SignallingJob",
+    analysis="fishworld.evaluation.signalling.measures:analyse_pair",
     aec="fishworld.envs.signalling.turn_based:SignallingAECEnv",
     parallel="fishworld.envs.signalling.turn_based:SignallingParallelEnv",
 )

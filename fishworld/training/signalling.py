@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fishworld.envs.signalling.cross_play import CrossPlay
 from fishworld.envs.signalling.learned import learned_player
 from fishworld.envs.signalling.settings import BOBS, ROLES
 from fishworld.errors import BadValueError
 from fishworld.evaluation.results import Result
+from fishworld.evaluation.signalling.cross_play import CrossPlay
 from fishworld.protocols import Policy
 from fishworld.training.job import HORIZON, Job
 from fishworld.training.learner import Learner, Tensors

@@ -13,14 +13,14 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.special import entr
 
 from fishworld.checks import fits_in_memory
-from fishworld.envs.signalling.analysis import SignallingAnalysis
-from fishworld.envs.signalling.replays import Replayer, Replays
 from fishworld.evaluation.analyse import UndersampledWarning
 from fishworld.evaluation.execution import Workers, usable_cores
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import play
+from fishworld.evaluation.signalling.analysis import SignallingAnalysis
+from fishworld.evaluation.signalling.replays import Replayer, Replays
 from fishworld.information.mutual import mutual_information
 from fishworld.kernels.streams import EVALUATION, FITTING, streams_for
 from fishworld.kernels.vectors import Floats, Integers

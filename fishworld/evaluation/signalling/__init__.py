@@ -1,0 +1,1 @@
+"""What is measured only of an Alice and a Bob."""
