@@ -13,8 +13,8 @@ import torch
 import fishworld
 from fishworld.cli.output import print_table
 from fishworld.registry import DEFAULT_ID, settings_for
+from fishworld.training.assignment import job_for
 from fishworld.training.fast_ppo import quicker_precision
-from fishworld.training.job import Job
 from fishworld.training.learner import Learner
 from fishworld.training.settings import TrainingSettings
 
@@ -33,7 +33,7 @@ def trainers() -> dict[str, Callable[[], int]]:
         chosen[f"default, {precision}"] = TrainingSettings(precision=precision)
     batches: dict[str, Callable[[], int]] = {}
     for name, training in chosen.items():
-        learner = Job.of(settings_for(DEFAULT_ID), training).learners(0)["fish"]
+        learner = job_for(settings_for(DEFAULT_ID), training).learners(0)["fish"]
         batches[name], n_steps = partial(_batch, learner), 0
         while n_steps < _WARMING_STEPS:
             n_steps += _batch(learner)

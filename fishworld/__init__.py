@@ -15,6 +15,7 @@ from fishworld.protocols import BatchedEnv as BatchedEnv
 from fishworld.protocols import Game as Game
 from fishworld.protocols import Player as Player
 from fishworld.protocols import Policy as Policy
+from fishworld.protocols import Recipe as Recipe
 from fishworld.protocols import Renderer as Renderer
 from fishworld.protocols import Tracks as Tracks
 from fishworld.registry import game as game

@@ -31,3 +31,7 @@ class BadActionError(BadValueError, TypeError):
 
 class PolicyError(RuntimeError):
     """A user's policy raised its `__cause__`, or returned something that is not an action."""
+
+
+class UndersampledWarning(UserWarning):
+    """An estimate of information may still be biased."""

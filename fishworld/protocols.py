@@ -11,7 +11,6 @@ from gymnasium import Space
 from numpy.typing import NDArray
 
 from fishworld.errors import BadValueError
-from fishworld.settings import Settings
 
 Mask = NDArray[np.bool_]
 Streams = NDArray[np.uint64]
@@ -263,10 +262,30 @@ SEARCH_TIME = Metric("search time", lower_is_better=True)
 
 
 @dataclasses.dataclass(frozen=True)
-class Game:
-    """All that Fishworld needs to know of a game. Only the first two fields are required."""
+class Recipe:
+    """How a game is best trained, where that differs from the usual."""
 
-    settings: type[Settings]
+    defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """For the settings of `train`."""
+    plain_inputs: str | None = None
+    """The default `inputs` of the algorithms other than ppo."""
+    reward_scale: float | None = None
+    """A factor that keeps discounted returns near 1 in size."""
+    usual_length: Callable[[Any], int] | None = None
+    """From the settings, roughly how many steps a learner's episode takes."""
+    baselines: Sequence[str] | None = None
+    """The scripted names that a run's report shows, if not all."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Game:
+    """All that Fishworld needs to know of a game. Only the first two fields are required.
+
+    A field that takes a `str` takes `module:attribute`, which is imported when it is first needed.
+    """
+
+    settings: type[Any]
+    """A subclass of `Settings`."""
     make_env: Callable[[Any, int], BatchedEnv]
     """From the settings and the number of environments."""
     scripted: Mapping[str, PolicyLike] = dataclasses.field(default_factory=dict)
@@ -274,24 +293,27 @@ class Game:
     agent_name: str = "fish"
     renderer: Callable[[Any], Renderer] | None = None
     fps: float = 8
-    player: str | None = None
-    """`module:class` of a `Player`, which is made from the settings and whether to show memory."""
+    player: Callable[[Any, bool], Player] | str | None = None
+    """Makes a `Player` from the settings and whether to show memory."""
     begins: Callable[[Any, NDArray[Any]], Mask] | None = None
     """From the settings and observations, which of those begin an episode. For `baselines.make`."""
     play_out: Callable[[str, Any, Streams], Scores | None] | None = None
     """A quicker way to the scores of a scripted name, with an episode for each stream, or None."""
     alone: Callable[[Any], Any] | None = None
     """A quicker way for fish that see nobody: settings without the others, if that is the same."""
+    bound: Callable[[Any], float | None] | None = None
+    """From the settings, the best score without social information, if it is known."""
     implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None
     """The settings that a `policies.Named` implies, given those that the user chose."""
     inputs: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
     """By name, what a learner can be shown instead of observations. The first is the default."""
-    trained: str | None = None
-    """`module:function` from a run folder, the settings and `deterministic` to its `Policy`."""
-    training: str | None = None
-    """`module:class` of a `training.job.Job` with the game's own recipe, learners or report."""
-    analysis: str | None = None
-    """`module:function` behind `fishworld.analyse`. Without one, `tracks` are analysed."""
-    aec: str | None = None
-    parallel: str | None = None
-    """`module:class` of PettingZoo forms of its own, for a game that is played in turns."""
+    recipe: Recipe = Recipe()
+    trained: Callable[[Any, Any, bool], Policy] | str | None = None
+    """From a run folder, the settings and `deterministic`, its `Policy`."""
+    training: Callable[[Any, Any], Any] | str | None = None
+    """A subclass of `training.job.Job`, for learners or a report that no `recipe` can describe."""
+    analysis: Callable[[Any, Any, bool], Any] | str | None = None
+    """A function to stand behind `fishworld.analyse`, in place of the usual one."""
+    aec: Callable[..., Any] | str | None = None
+    parallel: Callable[..., Any] | str | None = None
+    """PettingZoo forms of its own, for a game that is played in turns."""

@@ -3,10 +3,11 @@
 import dataclasses
 import functools
 import importlib
+import pkgutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
 import pettingzoo
@@ -16,6 +17,7 @@ from fishworld.protocols import Game
 from fishworld.settings import Settings
 
 DEFAULT_ID = "Fishworld-v0"
+_Part = TypeVar("_Part")
 
 # Games are named, not imported, so that importing the package costs no Numba start-up.
 _SEARCH = "fishworld.envs.search.game:SEARCH"
@@ -29,23 +31,25 @@ _IDENTITY = [[int(row == column) for column in range(5)] for row in range(5)]
 # Topics that are constant mean nothing, so all that Bob hears is which one Alice picked.
 _LEWIS = _DECIDE | {"topics": [[0] * 5] * 5, "show_decoding": False, "situations": [0, 1, 2, 3, 4]}
 _LEWIS |= {"priors": [1] * 5, "beliefs": _IDENTITY, "bob_utility": _IDENTITY}
-_BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
+_FISH_WORLDS: dict[str, tuple[str, dict[str, Any]]] = {
     "Fishworld-v0": (_SEARCH, {}),
     "FishworldSolo-v0": (_SEARCH, {"n_fish": 1}),
     "FishworldCrowd-v0": (_SEARCH, {"n_fish": 95}),
     "FishworldTalk-v0": (_TALK, {}),
     "FishworldForage-v0": (_FORAGE, {}),
     "FishworldForageTalk-v0": (_FORAGE_TALK, {}),
-    "Signalling-v0": (_SIGNALLING, {}),
-    "SignallingDecide-v0": (_SIGNALLING, _DECIDE),
-    "SignallingPersuade-v0": (_SIGNALLING, _PERSUADE),
-    "SignallingReputation-v0": (_SIGNALLING, _PERSUADE | {"conversations": 20, "lying": True}),
-    "SignallingLewis-v0": (_SIGNALLING, _LEWIS),
+}
+_SIGNALLING_GAMES: dict[str, dict[str, Any]] = {
+    "Signalling-v0": {},
+    "SignallingDecide-v0": _DECIDE,
+    "SignallingPersuade-v0": _PERSUADE,
+    "SignallingReputation-v0": _PERSUADE | {"conversations": 20, "lying": True},
+    "SignallingLewis-v0": _LEWIS,
 }
 
 # Gymnasium's two entry points, and their keyword for the id. Stored datasets name all three.
 _USUAL_ENTRY = "single:FishworldEnv", "vector:FishworldVectorEnv", "env"
-_ENTRIES = {_SIGNALLING: ("signalling:SignallingEnv", "signalling:SignallingVectorEnv", "game")}
+_SIGNALLING_ENTRY = "signalling:SignallingEnv", "signalling:SignallingVectorEnv", "game"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,9 +58,9 @@ class Registration:
     source: Game | str
     defaults: Mapping[str, Any]
 
-    @property
+    @functools.cached_property
     def game(self) -> Game:
-        return load(self.source) if isinstance(self.source, str) else self.source
+        return load(self.source)
 
     def settings(self, values: Mapping[str, Any]) -> Any:
         return self.game.settings.from_keywords({**self.defaults, **values}, registration=self)
@@ -70,7 +74,7 @@ _REGISTRY: dict[str, Registration] = {}
 
 def register(env_id: str, game: Game, /, **settings: Any) -> None:
     """Make `game`, with these settings, an environment of every interface and command."""
-    if env_id in _BUILT_IN:
+    if env_id in _FISH_WORLDS | _SIGNALLING_GAMES:
         raise BadValueError(f"{env_id} is one of Fishworld's own ids; choose another")
     if not isinstance(game, Game):
         raise BadTypeError(f"register takes fishworld.Game(settings, make_env), not {game!r}")
@@ -84,9 +88,8 @@ def register(env_id: str, game: Game, /, **settings: Any) -> None:
     _add(registration)
 
 
-def _add(registration: Registration) -> None:
-    env_id, source = registration.id, registration.source
-    single, vector, key = _ENTRIES.get(str(source), _USUAL_ENTRY)
+def _add(registration: Registration, entry: tuple[str, str, str] = _USUAL_ENTRY) -> None:
+    env_id, (single, vector, key) = registration.id, entry
     gymnasium.register(
         env_id,
         entry_point=f"fishworld.envs.{single}",
@@ -139,11 +142,9 @@ def settings_for(env_id: str, /, **values: Any) -> Any:
     return lookup(env_id).settings(values)
 
 
-@functools.cache
-def load(reference: str) -> Any:
-    """What a game's `module:attribute` names."""
-    module, _, name = reference.partition(":")
-    return getattr(importlib.import_module(module), name)
+def load(part: _Part | str) -> _Part:
+    """`part` itself, or what it names as `module:attribute`."""
+    return pkgutil.resolve_name(part) if isinstance(part, str) else part
 
 
 def import_users_module(text: str) -> Any:
@@ -160,5 +161,7 @@ def import_users_module(text: str) -> Any:
         raise BadValueError(f"cannot load {text}: {error}") from None
 
 
-for _id, (_source, _defaults) in _BUILT_IN.items():
+for _id, (_source, _defaults) in _FISH_WORLDS.items():
     _add(Registration(_id, _source, _defaults))
+for _id, _defaults in _SIGNALLING_GAMES.items():
+    _add(Registration(_id, _SIGNALLING, _defaults), _SIGNALLING_ENTRY)

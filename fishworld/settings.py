@@ -5,16 +5,21 @@ import dataclasses
 import functools
 import os
 from collections.abc import Callable, Collection, Container, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from fishworld.checks import one_of, real_number, whole_number
 from fishworld.errors import BadTypeError
+from fishworld.protocols import Game
 
-if TYPE_CHECKING:
-    from fishworld.protocols import Game
-    from fishworld.registry import Registration
+
+class Registered(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def game(self) -> Game: ...
 
 
 def setting(
@@ -41,7 +46,7 @@ def setting(
 class Settings:
     """Frozen and checked. A subclass that has checks of its own extends `__post_init__`."""
 
-    registration: "Registration" = dataclasses.field(
+    registration: Registered = dataclasses.field(
         default=None,  # type: ignore[assignment]
         kw_only=True,
         repr=False,
@@ -99,7 +104,7 @@ class Settings:
         return self.registration.id
 
     @property
-    def game(self) -> "Game":
+    def game(self) -> Game:
         return self.registration.game
 
     def replace(self, **changes: Any) -> Self:

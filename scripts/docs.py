@@ -23,8 +23,8 @@ SECTIONS = {
     "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario record watch",
     "Training": "train resume",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
-    "A world of your own": "register game check_game Game Settings GridSettings setting NumpyEnv "
-    "BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
+    "A world of your own": "register game check_game Game Recipe Settings GridSettings setting "
+    "NumpyEnv BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
     "Information, in `fishworld.information`": "information.*",
 }
 RESULTS = (

@@ -10,8 +10,8 @@ import numpy as np
 
 from fishworld.cli.options import Playing, RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_json, print_table
-from fishworld.errors import BadValueError
-from fishworld.evaluation.analyse import UndersampledWarning, analyse
+from fishworld.errors import BadValueError, UndersampledWarning
+from fishworld.evaluation.analyse import analyse, analyses_moves
 from fishworld.evaluation.plan import Plan
 from fishworld.files import new_file
 
@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> None:
     options, settings = parse("analyse", Options, arguments)
     path, world = options.save_likelihood, options.keywords() | settings
     policy = world.pop("policy")
-    if path and Plan.of(policy, **world).settings.game.analysis:
+    if path and not analyses_moves(Plan.of(policy, **world).settings.game):
         raise BadValueError(
             "--save-likelihood needs a fish world; this game's analysis has no table"
         )

@@ -14,8 +14,8 @@ import tyro
 from fishworld import registry
 from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, game_of, parse, reader_of
 from fishworld.cli.output import print_json, print_table
-from fishworld.errors import BadValueError, PolicyError, UsageError
-from fishworld.evaluation.analyse import UndersampledWarning, analyse
+from fishworld.errors import BadValueError, PolicyError, UndersampledWarning, UsageError
+from fishworld.evaluation.analyse import analyse, analyses_moves
 from fishworld.evaluation.analysis import Analysis
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
@@ -119,7 +119,7 @@ def _analyses(
             first.episodes, DEFAULT_EPISODES if first.metric == SEARCH_TIME else N_GROUPS
         )
         played = dict.fromkeys(name for name, _ in outcome.scores_in(scenarios))
-        for name in () if registry.game(env).analysis else played:
+        for name in played if analyses_moves(registry.game(env)) else ():
             # It may not fit the defaults. The page itself says what is undersampled.
             with contextlib.suppress(PolicyError, UsageError), warnings.catch_warnings():
                 warnings.simplefilter("ignore", UndersampledWarning)

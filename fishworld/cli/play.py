@@ -86,7 +86,7 @@ def main(arguments: list[str]) -> None:
         playable = ", ".join(env for env in registry.ids() if registry.game(env).player)
         raise BadValueError(f"{env_id} has no player, so it cannot be played; try {playable}")
     env = from_keywords(env_id, 1, settings, many=False)
-    player: Player = registry.load(game.player)(env.settings, options.memory)
+    player = registry.load(game.player)(env.settings, options.memory)
     with contextlib.closing(Window()) as window:
         window.open("play needs one, but `fishworld watch --out FILE.gif` saves a video without")
         episodes, keys = _Episodes(env, player, seed), list[str]()

@@ -1,13 +1,16 @@
 """`fishworld.analyse`: counting a policy's moves against where the food was (4.13)."""
 
+import functools
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fishworld import registry
 from fishworld.checks import fits_in_memory, whole_number
-from fishworld.errors import BadValueError
+from fishworld.envs.signalling.settings import SignallingSettings
+from fishworld.errors import BadValueError, UndersampledWarning
 from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.collective import MEASURES, Census, Sums, collective_from
 from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
@@ -16,17 +19,14 @@ from fishworld.evaluation.moves import focal_moves, offset_cells, steps_of
 from fishworld.evaluation.plan import MAX_EPISODES, Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
+from fishworld.evaluation.signalling.measures import analyse_pair
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import N_MOVES, new_torus
 from fishworld.kernels.streams import FITTING, streams_for
 from fishworld.policies.resolve import described
-from fishworld.protocols import PolicyLike
+from fishworld.protocols import Game, PolicyLike
 
 _N_CHOICES = N_MOVES + 1  # The last is to stay.
-
-
-class UndersampledWarning(UserWarning):
-    """An estimate of information may still be biased."""
 
 
 class _Tally(NamedTuple):
@@ -53,8 +53,17 @@ def analyse(
     """
     pool, plan = Workers(workers, ray), Plan.of(policy, **world)
     whole_number("episodes", plan.episodes, N_GROUPS, MAX_EPISODES)
-    own = plan.settings.game.analysis
-    return (registry.load(own) if own else _analyse_moves)(plan, pool, progress)
+    return _analysis_of(plan.settings.game)(plan, pool, progress)
+
+
+def analyses_moves(game: Game) -> bool:
+    """Whether `analyse` gives an `Analysis` in this game."""
+    return _analysis_of(game) is _analyse_moves
+
+
+def _analysis_of(game: Game) -> Callable[[Plan, Workers, bool], Any]:
+    """The game's own, or else the one for its kind of settings."""
+    return registry.load(game.analysis or _BY_SETTINGS.dispatch(game.settings))
 
 
 def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
@@ -105,6 +114,10 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
             stacklevel=3,
         )
     return analysis
+
+
+_BY_SETTINGS = functools.singledispatch(_analyse_moves)
+_BY_SETTINGS.register(SignallingSettings, analyse_pair)
 
 
 def _tally(plan: Plan, worlds: range) -> _Tally:

@@ -13,6 +13,7 @@ from torch.utils.tensorboard.writer import SummaryWriter
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.training.assignment import job_for, job_in
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job
@@ -31,7 +32,7 @@ class Run:
 
     @classmethod
     def read(cls, folder: RunFolder) -> "Run":
-        job, checkpoint = Job.read(folder), Checkpoint.read(folder)
+        job, checkpoint = job_in(folder), Checkpoint.read(folder)
         if checkpoint.snapshots.keys() != set(job.roles):
             raise RunFolderError(f"{folder.path} holds the checkpoint of another run")
         return cls(folder, job, checkpoint)
@@ -42,7 +43,7 @@ class Run:
 
     def describe(self) -> None:
         """Write `run.json`. From now on the run plays among its own copies of other runs."""
-        job = self.job = Job.of(
+        job = self.job = job_for(
             self.job.settings.with_policies(self.folder.copy_of), self.job.training
         )
         self.folder = dataclasses.replace(

@@ -1,4 +1,4 @@
-"""What a run trains, and how it is tested. A game changes any of it in a subclass of `Job`."""
+"""What a run trains, and how it is tested. A game's `recipe` says what differs there."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fishworld import registry
 from fishworld.baselines.learned.map_features import MAPS
 from fishworld.baselines.learned.policy import Learned
-from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.checks import one_of
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
-from fishworld.protocols import SEARCH_TIME, Policy
+from fishworld.protocols import SEARCH_TIME, Game, Policy
 from fishworld.training.fast_ppo import quicker_precision
 from fishworld.training.learner import Learner, Tensors, check_device
 from fishworld.training.school import SchoolVecEnv, TrainingSchool
@@ -62,9 +60,6 @@ _BY_ALGORITHM: dict[str, dict[str, Any]] = {
 
 
 class Job:
-    bound: float | None = None
-    """The best score without social information, if it is known."""
-
     def __init__(self, settings: Any, training: TrainingSettings) -> None:
         """The recipe fills in what `training` leaves open, except for an unused budget."""
         self.settings, self.training = settings, training
@@ -83,21 +78,6 @@ class Job:
         self.training = TrainingSettings(**values)
         self.check()
 
-    @staticmethod
-    def of(settings: Any, training: TrainingSettings) -> "Job":
-        kind = registry.load(settings.game.training) if settings.game.training else Job
-        return kind(settings, training)
-
-    @staticmethod
-    def read(run: RunFolder) -> "Job":
-        registration = registry.lookup(run.env)
-        unused = {} if registration.game.inputs else {"inputs": None}  # Format 1 named some anyway.
-        try:
-            training = TrainingSettings.from_keywords(run.training | unused)
-            return Job.of(registration.settings(run.settings), training)
-        except (TypeError, ValueError) as error:
-            raise RunFolderError(f"{run.path} has damaged settings: {error}") from error
-
     @property
     def is_fast(self) -> bool:
         """Whether it uses the fast PPO, which is for games with `inputs` of their own."""
@@ -105,11 +85,14 @@ class Job:
 
     def recipe(self) -> dict[str, Any]:
         """The defaults that differ for this game."""
-        inputs = self.training.inputs or next(iter(self.settings.game.inputs), None)
-        if not (self.is_fast and self._finds_end_searches):
-            return {"inputs": inputs}
-        corrects = inputs in MAPS and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
-        return {"inputs": inputs, "turn_cost": 0.05, "luck_correction": float(corrects)}
+        game = self.settings.game
+        usual = None if self.is_fast else game.recipe.plain_inputs
+        inputs = self.training.inputs or usual or next(iter(game.inputs), None)
+        recipe: dict[str, Any] = {"inputs": inputs}
+        if self.is_fast and self._finds_end_searches:
+            corrects = inputs in MAPS and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
+            recipe |= {"turn_cost": 0.05, "luck_correction": float(corrects)}
+        return recipe | dict(game.recipe.defaults)
 
     @property
     def _finds_end_searches(self) -> bool:
@@ -118,7 +101,8 @@ class Job:
 
     def usual_length(self) -> int:
         """Of an episode. They begin afresh at a checkpoint, so there must be time for several."""
-        return int(getattr(self.settings, "step_limit", 0)) // 20
+        own = self.settings.game.recipe.usual_length
+        return int(own(self.settings) if own else getattr(self.settings, "step_limit", 0) // 20)
 
     def check(self) -> None:
         training, inputs = self.training, self.settings.game.inputs
@@ -146,11 +130,19 @@ class Job:
     @property
     def reward_scale(self) -> float:
         """Keeps discounted returns near 1 in size."""
-        return 0.02 if self.settings.game.metric == SEARCH_TIME else 1.0
+        game: Game = self.settings.game
+        return game.recipe.reward_scale or (0.02 if game.metric == SEARCH_TIME else 1.0)
 
     @property
     def baselines(self) -> Sequence[str]:
-        return list(self.settings.game.scripted)
+        game = self.settings.game
+        shown = game.scripted if game.recipe.baselines is None else game.recipe.baselines
+        return [name for name in game.scripted if name in shown]
+
+    @property
+    def bound(self) -> float | None:
+        game: Game = self.settings.game
+        return game.bound(self.settings) if game.bound else None
 
     @functools.cached_property
     def n_agents(self) -> int:

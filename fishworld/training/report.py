@@ -11,7 +11,7 @@ from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result, json_number
 from fishworld.files import write_json
 from fishworld.policies.named import Named
-from fishworld.training.job import Job
+from fishworld.training.assignment import job_in
 
 FORMAT = {"format": "fishworld-training-report", "version": 1}
 
@@ -54,7 +54,7 @@ def discard_report(run: Path) -> None:
 def report(folders: Sequence[Path], **evaluation: Any) -> Report:
     """Evaluate runs that differ in their seed alone. `evaluation` is passed to `evaluate`."""
     runs = [RunFolder.open(folder) for folder in folders]
-    job = Job.read(runs[0])
+    job = job_in(runs[0])
 
     def score(policy: Any, **changes: Any) -> Result:
         values = job.settings.as_keywords() | changes

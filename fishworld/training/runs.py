@@ -17,6 +17,7 @@ from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import Scenario, world_of
+from fishworld.training.assignment import job_for
 from fishworld.training.driver import LOCK, Callback, Run, drive, locked
 from fishworld.training.job import Job
 from fishworld.training.segment import first_checkpoint
@@ -59,7 +60,7 @@ def train(
 
     runs = []
     for path, seed in _folders(out, seeds, given, job.training.seed).items():
-        seeded = Job.of(job.settings, job.training.replace(seed=seed))
+        seeded = job_for(job.settings, job.training.replace(seed=seed))
         command = _command({"env": env, **given, "seed": seed})
         folder = RunFolder(path, job.settings.env, {}, {}, _versions(), command)
         runs.append(Run(folder, seeded, first_checkpoint(seeded)))
@@ -107,7 +108,7 @@ def resume(
     with locked(paths):
         runs = [Run.read(folder) for folder in folders]
         for run in runs:
-            run.job = Job.of(_relocated(run, changes), run.job.training.replace(**training))
+            run.job = job_for(_relocated(run, changes), run.job.training.replace(**training))
             _check_device(run.job.training, pool)
             first_checkpoint(run.job)  # Fail now, before any file changes.
         for run in runs:
@@ -148,7 +149,7 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
     if not all(isinstance(policy, str) for policy in settings.policies()):
         raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
     training = TrainingSettings(**{name: values[name] for name in values if name in ours})
-    return Job.of(settings.with_policies(absolute), training)
+    return job_for(settings.with_policies(absolute), training)
 
 
 def _check_callback(callback: object) -> None:

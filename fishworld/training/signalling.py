@@ -14,14 +14,10 @@ from fishworld.protocols import Policy
 from fishworld.training.job import HORIZON, Job
 from fishworld.training.learner import Learner, Tensors
 
-_RECIPE = {"steps": 6_000_000, "minutes": 4.9, "hidden": 128, "gamma": 1.0, "epochs": 2}
 _LEAST_HORIZON = 24
 
 
 class SignallingJob(Job):
-    def recipe(self) -> dict[str, Any]:
-        return _RECIPE | {"minibatch": 1024}
-
     def check(self) -> None:
         super().check()
         joint, algorithm = self.training.joint, self.training.algorithm

@@ -85,7 +85,7 @@ def test_extreme_worlds_are_drawn(env, size):
 def test_a_player_sees_a_splash_and_what_it_hears():
     steps = [[STAY, SILENCE, 0], [STAY, SILENCE, 0], [STAY, 7, 1]]
     world, observations = played(FORAGE_TALK, None, [(10, 1), (5, 5), (11, 1)], steps)
-    player = registry.load(fishworld.game(FORAGE_TALK).player)(world.settings, False)
+    player = fishworld.game(FORAGE_TALK).player(world.settings, False)
     scene = player.scene_in(observations["fish_0"])
     assert (scene.food, scene.shows_food, scene.patch.splashed) == ((7, 16), False, True)
     assert scene.last_moves.tolist() == [STAY, STAY]
@@ -93,9 +93,7 @@ def test_a_player_sees_a_splash_and_what_it_hears():
 
 
 def test_keys_choose_a_move_a_block_and_a_voice():
-    player = registry.load(fishworld.game(FORAGE_TALK).player)(
-        registry.settings_for(FORAGE_TALK), False
-    )
+    player = fishworld.game(FORAGE_TALK).player(registry.settings_for(FORAGE_TALK), False)
     keys = ["up", "w", "d", "space", "l", "l", "left", "t", "down"]
     actions = [action for action in map(player.press, keys) if action is not None]
     assert actions == [[0, SILENCE, 0], [STAY, 8, 0], [3, 8, 2], [2, SILENCE, 2]]

@@ -8,8 +8,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from fishworld.registry import settings_for
+from fishworld.training.assignment import job_for
 from fishworld.training.fast_ppo import Trunk, muon_step
-from fishworld.training.job import Job
 from fishworld.training.settings import TrainingSettings
 
 WORLD = {"size": 11, "n_focal": 10, "max_steps": 9}
@@ -18,7 +18,7 @@ WORLD = {"size": 11, "n_focal": 10, "max_steps": 9}
 def collected(env="Fishworld-v0", n_batches=3, **training):
     """A model that holds its last batch. Its rate is too low to change any weight."""
     usual = {"n_envs": 40, "hidden": 8, "minibatch": 640, "precision": "float32"}
-    job = Job.of(settings_for(env, **WORLD), TrainingSettings(**usual | training))
+    job = job_for(settings_for(env, **WORLD), TrainingSettings(**usual | training))
     learner = job.learners(0)["fish"]
     learner.model.policy.value_net.weight.data *= 30
     for _ in range(n_batches):
@@ -125,7 +125,7 @@ def test_muon_steps_as_torchs_does():
 
 def test_a_fish_that_has_found_the_food_is_paid_its_share_until_all_have():
     settings = settings_for("Fishworld-v0", shared_reward=1.0, **WORLD)
-    model = Job.of(settings, TrainingSettings(n_envs=40, turn_cost=0)).learners(0)["fish"].model
+    model = job_for(settings, TrainingSettings(n_envs=40, turn_cost=0)).learners(0)["fish"].model
     frames = model.learn(1).frames[: model.n_stepped]
     for name in ("reward", "ended"):
         by_world = frames[name].reshape(-1, 10)[frames["ended"][::10] == 0]

@@ -19,9 +19,9 @@ from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
 from fishworld.evaluation.results import with_error
 from fishworld.registry import settings_for
+from fishworld.training.assignment import job_for
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.driver import Run
-from fishworld.training.job import Job
 from fishworld.training.segment import first_checkpoint
 from fishworld.training.settings import ALGORITHMS, TrainingSettings
 
@@ -55,7 +55,7 @@ def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
 def test_the_exported_network_computes_what_torch_does(algorithm):
     settings = settings_for("Fishworld-v0", size=9)
     training = TrainingSettings(algorithm, n_envs=4, hidden=8, minibatch=64)
-    learner = Job.of(settings, training).learners(0)["fish"]
+    learner = job_for(settings, training).learners(0)["fish"]
     before = learner.actor_weights()["head.weight"]
     for _ in range(2):
         learner.learn_batch(0.5)

@@ -6,12 +6,13 @@ from typing import Any
 from fishworld.envs.signalling.conversation import ConversationRenderer
 from fishworld.envs.signalling.env import SignallingGames
 from fishworld.envs.signalling.layout import begins
-from fishworld.envs.signalling.learned import roles_in
+from fishworld.envs.signalling.learned import load, roles_in
 from fishworld.envs.signalling.player import PlayerPolicy
 from fishworld.envs.signalling.scripted import ScriptedPlayer
 from fishworld.envs.signalling.settings import ALICES, BOBS, ROLES, SignallingSettings
+from fishworld.envs.signalling.turn_based import SignallingAECEnv, SignallingParallelEnv
 from fishworld.policies.named import Named
-from fishworld.protocols import Game
+from fishworld.protocols import Game, Recipe
 
 
 def _implied(policy: Named, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -34,9 +35,17 @@ SIGNALLING = Game(
     fps=1,
     begins=begins,
     implied=_implied,
-    trained="fishworld.envs.signalling.learned:load",
-    training="fishworld.training.signalling:SignallingJob",
-    analysis="fishworld.evaluation.signalling.measures:analyse_pair",
-    aec="fishworld.envs.signalling.turn_based:SignallingAECEnv",
-    parallel="fishworld.envs.signalling.turn_based:SignallingParallelEnv",
+    recipe=Recipe(
+        {
+            "steps": 6_000_000,
+            "minutes": 4.9,
+            "hidden": 128,
+            "gamma": 1.0,
+            "epochs": 2,
+            "minibatch": 1024,
+        }
+    ),
+    trained=load,
+    aec=SignallingAECEnv,
+    parallel=SignallingParallelEnv,
 )

@@ -13,7 +13,7 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.special import entr
 
 from fishworld.checks import fits_in_memory
-from fishworld.evaluation.analyse import UndersampledWarning
+from fishworld.errors import UndersampledWarning
 from fishworld.evaluation.execution import Workers, usable_cores
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.plan import Plan
