@@ -1,8 +1,9 @@
-"""Observation wrappers for every interface, and the Stable-Baselines3 `VecEnv`."""
+"""Wrappers for every interface, and the Stable-Baselines3 `VecEnv`."""
 
 from typing import Any
 
 from fishworld.checks import import_extra
+from fishworld.wrappers.flat_actions import FlatActions
 from fishworld.wrappers.observations import (
     BeliefMap,
     Features,
@@ -12,7 +13,15 @@ from fishworld.wrappers.observations import (
 )
 from fishworld.wrappers.views import as_grid
 
-__all__ = ["BeliefMap", "Features", "GridObservation", "TalkBelief", "UnseenMap", "as_grid"]
+__all__ = [
+    "BeliefMap",
+    "Features",
+    "FlatActions",
+    "GridObservation",
+    "TalkBelief",
+    "UnseenMap",
+    "as_grid",
+]
 
 
 def __getattr__(name: str) -> Any:

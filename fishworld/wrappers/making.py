@@ -34,7 +34,10 @@ def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
         return GridView(settings, space, n_rows)
     _refuse_skipping(env)
     if name == "features":
-        return FeaturesView(settings, space, n_rows, _one_agents(env, "action_space"), **options)
+        actions = _one_agents(env, "action_space")
+        if actions != _one_agents(base, "action_space"):
+            raise BadValueError(f"Features turns the world's own actions, not {actions}; {ADVICE}")
+        return FeaturesView(settings, space, n_rows, actions, **options)
     return MapView(settings, space, n_rows, name)
 
 

@@ -17,6 +17,7 @@ from fishworld.wrappers.adapters import (
     SingleAdapter,
     VectorAdapter,
 )
+from fishworld.wrappers.flat_actions import FlatSimulator
 
 
 def GridObservation(env: Any) -> Any:  # noqa: N802
@@ -62,6 +63,7 @@ def _wrap(env: Any, name: str, **options: Any) -> Any:
         ParallelEnv: ParallelAdapter,
         AECEnv: AECAdapter,
         Simulator: SimulatorAdapter,
+        FlatSimulator: SimulatorAdapter,
     }
     for interface, adapter in adapters.items():
         if isinstance(env, interface):
