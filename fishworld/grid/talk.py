@@ -39,6 +39,8 @@ from fishworld.settings import setting
 
 CHANNELS = ("clear", "muted", "scrambled")
 CLEAR, MUTED, SCRAMBLED = range(len(CHANNELS))
+HEARINGS = ("all", "nothing", "babble")
+EVERYTHING, NOTHING, BABBLE = range(len(HEARINGS))
 N_VOICES = 3
 TRUTH, DENIAL, BOAST = range(N_VOICES)
 """A speaker sends its true value, or 0, or 255."""
@@ -57,6 +59,14 @@ class TalkSettings(WorldSettings):
     trust: float = setting(1.0, "the weight that listeners give a message", (0.0, 1.0))
     lying: bool = setting(False, "add an action that sends the truth, 0 or 255")
     channel: str = setting("clear", "clear, muted, or with topics scrambled", choices=CHANNELS)
+    hearing: str = setting(
+        "all",
+        "what the focal fish hear: all, nothing, or honest values on random topics",
+        choices=HEARINGS,
+    )
+
+    silence = (1, SILENCE)
+    """The entry of an action that speaks, and its value for saying nothing."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,6 +104,9 @@ class Talk(NamedTuple):
     trust: float
     lying: bool
     channel: int
+    hearing: int
+    """Of a world's first `n_focal` fish."""
+    n_focal: int
     beliefs: TalkBeliefs
     heard: NDArray[np.uint8]
     """[row, entry]: a plane of topic + 1, then a plane of values."""
@@ -102,7 +115,8 @@ class Talk(NamedTuple):
 def new_talk(settings: TalkSettings, torus: Torus, n_worlds: int) -> Talk:
     n_rows, channel = n_worlds * settings.n_fish, CHANNELS.index(settings.channel)
     heard = np.zeros((n_rows, settings.n_message_entries), np.uint8)
-    return Talk(settings.trust, settings.lying, channel, new_talk_beliefs(torus, n_rows), heard)
+    hearing, beliefs = HEARINGS.index(settings.hearing), new_talk_beliefs(torus, n_rows)
+    return Talk(settings.trust, settings.lying, channel, hearing, settings.n_focal, beliefs, heard)
 
 
 def messages(talk: Talk, n_worlds: int) -> NDArray[np.uint8]:
@@ -192,6 +206,12 @@ def _loudness(flat: int, topic_entry: int, value: int) -> int:
     return abs(value - flat) << 16 | value << 8 | topic_entry
 
 
+@inline
+def _random_topic(world: Record, number: int) -> int:
+    noise = branch(branch(world.key, CHANNEL_KEY), as_int(world.steps))
+    return below(branch(noise, as_int(number)), N_TOPICS)
+
+
 @helper
 def hear(
     talk: Talk,
@@ -219,18 +239,23 @@ def hear(
         if topic == SILENCE:
             continue
         if talk.channel == SCRAMBLED:
-            noise = branch(branch(world.key, CHANNEL_KEY), as_int(world.steps))
-            topic = below(branch(noise, as_int(number)), N_TOPICS)
-        block_down, block_right = block_offset(torus, topic)
+            topic = _random_topic(world, number)
+        focal_topic, focal_value = as_int(SILENCE) if talk.hearing == NOTHING else topic, value
+        if talk.hearing == BABBLE and not school[number].hidden:  # Nobody chooses a last word.
+            focal_topic = _random_topic(world, number)
+            focal_value = value_of(belief_of(torus, talk.beliefs, first + number), focal_topic)
         for place in range(find_nearby(around, school[number])):
             listener = school[sight.nearby[place]]
-            if listener.number != number:
+            is_focal = listener.number < talk.n_focal
+            its_topic, its_value = (focal_topic, focal_value) if is_focal else (topic, value)
+            if listener.number != number and its_topic != SILENCE:
                 down, right = offset_to(listener, school[number].row, school[number].column)
                 heard, cell = talk.heard[first + listener.number], sensed_index(torus, down, right)
                 rival = _loudness(flat, as_int(heard[cell]), as_int(heard[area + cell]))
-                if not heard[cell] or _loudness(flat, topic + 1, value) > rival:
-                    heard[cell], heard[area + cell] = topic + 1, value
+                if not heard[cell] or _loudness(flat, its_topic + 1, its_value) > rival:
+                    heard[cell], heard[area + cell] = its_topic + 1, its_value
                     belief = belief_of(torus, talk.beliefs, first + listener.number)
+                    block_down, block_right = block_offset(torus, its_topic)
                     prefetch_block(belief, down + block_down, right + block_right)
     end_survey(around)
     for number in present:

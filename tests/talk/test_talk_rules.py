@@ -198,3 +198,25 @@ def test_too_much_talk_and_a_world_without_it_are_refused():
         gym.make(TALK, size=1024, n_fish=100)
     with pytest.raises(ValueError, match="needs a world with talk"):
         TalkBelief(gym.make("Fishworld-v0"))
+
+
+def test_hearing_changes_what_the_focal_fish_hear_and_nobody_else():
+    def heard(hearing, said):
+        """[world, fish, (topic, value)], of two fish on one cell that both speak."""
+        world = {"n_fish": 2, "others": lambda observation: (NORTH, 0), "hearing": hearing}
+        settings = fishworld.registry.lookup(TALK).settings(world)
+        env = settings.game.make_env(settings, len(said))
+        out, everywhere = env.new_timestep(), np.ones(len(said), bool)
+        env.seed(everywhere, np.arange(len(said), dtype=np.uint64))
+        env.reset(everywhere, {"food": (20, 20), "positions": [(5, 5), (5, 5)]})
+        env.step(np.column_stack([np.full(2 * len(said), NORTH), said.repeat(2)]), out, 0, False)
+        return out.observations[:, [155 + 12, 180 + 12]].reshape(-1, 2, 2) - (1, 0)
+
+    said = np.full(2000, 7)
+    clear, deaf, babbled = (heard(each, said) for each in ("all", "nothing", "babble"))
+    for other in (deaf, babbled):
+        np.testing.assert_array_equal(other[:, 1], clear[:, 1])
+    assert (deaf[:, 0] == (-1, 0)).all()
+    topics = babbled[:, 0, 0]
+    assert np.bincount(topics) == pytest.approx([80] * 25, abs=30)
+    np.testing.assert_array_equal(babbled[:, 0], heard("all", topics)[:, 0])
