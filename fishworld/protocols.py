@@ -167,6 +167,9 @@ class Batch(NamedTuple):
     """The rows whose actions count. The others' observations mean nothing."""
     streams: Streams | None = None
     """Inside a world, each row's `BatchedEnv.policy_streams`."""
+    rewards: NDArray[np.float64] | None = None
+    infos: NDArray[Any] | None = None
+    """Inside a world, the reward and the one number of info that came with each observation."""
 
 
 Actor = Callable[[Batch], Any]

@@ -75,10 +75,10 @@ class WithBackground(BatchedEnv):
         if self._check.would_refuse(self, actions, on_done):
             return REFUSED
         self._actions[self._focal] = actions
-        observations, streams = self._everything.observations, env.policy_streams()
+        observations, rewards, _, _, infos = self._everything
+        columns = self._first, active, env.policy_streams(), rewards, infos
         for (_, rows), actor in zip(self._groups, self._actors, strict=True):
-            first = self._first.take(rows)
-            batch = Batch(observations.take(rows, 0), first, active.take(rows), streams.take(rows))
+            batch = Batch(observations.take(rows, 0), *[column.take(rows) for column in columns])
             self._actions[rows] = self._check.many(actor(batch), rows.shape)
         n_finished = env.step(self._actions, self._everything, on_done, True)
         if n_finished == REFUSED:

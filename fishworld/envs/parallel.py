@@ -118,6 +118,7 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         n_finished = self._step()
         if n_finished == REFUSED:
             self._refuse(actions)
+        self.n_steps += 1
         if self._display is not None:
             self._show(self._out)
 

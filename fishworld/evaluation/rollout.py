@@ -70,8 +70,9 @@ class Rollout:
             while self._fill_slots():
                 self.active = env.active()
                 first = self.first.repeat(env.n_agents)
+                rows = first, self.active.ravel(), env.policy_streams().ravel()
                 self.actions = self._ask(
-                    Batch(observations, first, self.active.ravel(), env.policy_streams().ravel())
+                    Batch(observations, *rows, self.timestep.rewards, self.timestep.infos)
                 )
                 self._pending = True
                 yield self

@@ -26,6 +26,8 @@ MAX_GAMES = 2**24
 
 _NO_ACTIONS = np.zeros((0, 0))
 
+from fishworld.protocols import Batch, Mask
+
 
 class Conversations:
     """Steps `count` games. `rows` lists games by index, and a player is ALICE or BOB.
@@ -93,6 +95,13 @@ class Conversations:
         streams = np.empty(len(self.everyone), np.uint64)
         self._streams.call(self.games.states, self.everyone, player, streams)
         return streams
+
+    def shown_to(self, player: int, seen: Any, first: Mask, active: Mask) -> Batch:
+        """For a policy that plays inside the game. The `active` rows are paid what they earned."""
+        states = self.games.states
+        unpaid = states["unpaid"][:, player]
+        rewards, unpaid[active] = unpaid.copy(), 0
+        return Batch(seen, first, active, self.policy_streams(player), rewards, states["status"])
 
     def collect(self, player: int, rewards: Floats) -> None:
         """Write what the player has earned in each game since this was last called."""

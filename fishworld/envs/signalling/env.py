@@ -18,7 +18,6 @@ from fishworld.protocols import (
     REFUSE,
     REFUSED,
     RESTART,
-    Batch,
     BatchedEnv,
     Mask,
     Scores,
@@ -117,7 +116,7 @@ class SignallingGames(BatchedEnv):
             seen, check = games.observe(player, everyone), self._partners_check
             first = begins(self._other_side, seen) & active
             actions = check.many(
-                self._actor(Batch(seen, first, active, games.policy_streams(player))), active.shape
+                self._actor(games.shown_to(player, seen, first, active)), active.shape
             )
             rows = games.forms[player].as_rows(actions)
             rows[~active] = 0

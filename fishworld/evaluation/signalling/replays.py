@@ -27,7 +27,7 @@ from fishworld.kernels.compiler import kernel
 from fishworld.kernels.streams import below, draw
 from fishworld.kernels.vectors import Floats, Integers
 from fishworld.policies.resolve import companion
-from fishworld.protocols import Batch, Policy, Streams
+from fishworld.protocols import Policy, Streams
 
 
 class Replays(NamedTuple):
@@ -136,7 +136,8 @@ class Replayer:
         seen = games.observe(player, games.everyone)
         first, active = begins(self._sides[player], seen), np.ones(len(seen), np.bool_)
         # The replays share their episode, but each needs chance of its own.
-        batch = Batch(seen, first, active, games.policy_streams(player) ^ streams)
+        own = games.policy_streams(player) ^ streams
+        batch = games.shown_to(player, seen, first, active)._replace(streams=own)
         actions = check.many(self._actors[player](batch), active.shape)
         if (outside := check.outside(actions)).any():
             check.refuse(actions[outside.argmax()], ROLES[player])
