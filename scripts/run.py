@@ -1,6 +1,6 @@
 """Set up a virtual environment if need be, then train or test in it.
 
-usage: run.py train|test|test-heavy|test-agilerl [arguments for train.py or pytest]
+usage: run.py train|test|test-heavy|test-agilerl|test-benchmarl [arguments for train.py or pytest]
 """
 
 import hashlib
@@ -18,6 +18,7 @@ PATIENCE = 4
 
 WITH_AGILERL = (
     "tests/ecosystem/test_examples.py",
+    "tests/interfaces/test_flat_actions.py",
     "tests/interfaces/test_pettingzoo.py",
     "tests/interfaces/test_wrappers.py",
 )
@@ -30,13 +31,19 @@ TASKS = {
         ".venv-heavy",
         "dev,ecosystem",
         ["gymnasium==1.2.2"],  # The oldest that we support.
-        ["-m", "pytest", "-m", "not agilerl"],
+        ["-m", "pytest", "-m", "not (agilerl or benchmarl)"],
     ),
     "test-agilerl": (
         ".venv-agilerl",
         "train",
         ["agilerl", "pettingzoo==1.25.0", "pytest"],  # The oldest PettingZoo that we support.
-        ["-m", "pytest", "-m", "not heavy", *WITH_AGILERL],
+        ["-m", "pytest", "-m", "not (heavy or benchmarl)", *WITH_AGILERL],
+    ),
+    "test-benchmarl": (
+        ".venv-benchmarl",
+        "plot",
+        ["benchmarl", "pytest"],
+        ["-m", "pytest", "-m", "benchmarl", "tests/ecosystem/test_examples.py"],
     ),
 }
 

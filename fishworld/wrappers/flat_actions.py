@@ -164,13 +164,13 @@ class _FlatAgents:
         self.env.unwrapped.max_cycles = limit
 
     def _played(self, actions: Mapping[str, Any]) -> dict[str, Any]:
-        """What a finished agent gives is left to the world, which ignores or refuses it."""
-        acting = self._numberings.keys() & self.env.agents
-        acting.difference_update(getattr(self.env.unwrapped, "idle", ()))
-        return {
-            agent: self._numberings[agent].one(action, agent) if agent in acting else action
-            for agent, action in actions.items()
-        }
+        """An agent that has finished and waits for the rest may give anything."""
+        played, idle = dict(actions), getattr(self.env.unwrapped, "idle", ())
+        for agent in self.env.agents:
+            if agent in actions and (numbering := self._numberings.get(agent)):
+                number = numbering.space.start if agent in idle else actions[agent]
+                played[agent] = numbering.one(number, agent)
+        return played
 
 
 class FlatParallelEnv(_FlatAgents, BaseParallelWrapper):  # type: ignore[misc]

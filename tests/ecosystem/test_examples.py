@@ -6,14 +6,12 @@ import pytest
 
 FOLDER = Path(__file__).parents[2] / "examples"
 EXAMPLES = sorted({path.name for path in FOLDER.glob("*.py")} - {"local_ray.py"})
+# Each of these has an environment of its own.
+APART = {"agilerl_vector.py": pytest.mark.agilerl, "benchmarl_mappo.py": pytest.mark.benchmarl}
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=pytest.mark.agilerl if "agilerl" in name else pytest.mark.heavy)
-        for name in EXAMPLES
-    ],
+    "name", [pytest.param(name, marks=APART.get(name, pytest.mark.heavy)) for name in EXAMPLES]
 )
 def test_the_example_passes_its_own_checks(name, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))  # RLlib leaves its logs there.

@@ -71,16 +71,19 @@ def test_arrays_play_as_their_parts_do(make, shape, inner):
             assert_same(flat.reset(), plain.reset())
 
 
+@pytest.mark.parametrize("inner", [lambda env: env, Features])
 @pytest.mark.parametrize("waits", [False, True])
-def test_a_parallel_school_plays_as_its_parts_do(waits):
-    flat, plain = (fishworld.parallel_env(TALK, wait_for_all=waits, **SMALL) for _ in range(2))
+def test_a_parallel_school_plays_as_its_parts_do(waits, inner):
+    flat, plain = (
+        inner(fishworld.parallel_env(TALK, wait_for_all=waits, **SMALL)) for _ in range(2)
+    )
     flat, generator = FlatActions(flat), np.random.default_rng(0)
     for seed in range(4):
         assert_same(flat.reset(seed=seed), plain.reset(seed=seed))
         while plain.agents:
             numbers = {agent: generator.integers(N_ACTIONS) for agent in plain.agents}
             expected = {agent: parts(number) for agent, number in numbers.items()}
-            assert_same(flat.step(numbers | dict.fromkeys(plain.idle)), plain.step(expected))
+            assert_same(flat.step(numbers | dict.fromkeys(plain.idle, -1)), plain.step(expected))
 
 
 def test_a_school_that_takes_turns_plays_as_its_parts_do():
