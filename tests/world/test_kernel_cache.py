@@ -11,7 +11,7 @@ from numba.extending import is_jitted
 
 import fishworld
 from fishworld import registry
-from fishworld.kernels.compiler import _UNTRACEABLE, _fingerprint
+from fishworld.kernels.cache import _UNTRACEABLE, _fingerprint
 
 FILES = {
     "constants": """
