@@ -13,16 +13,21 @@ import operator
 import pickle
 import secrets
 import sys
+import zlib
 from collections.abc import Iterator
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import cloudpickle
 import numba
 import numpy as np
 from numba import types
 from numba.core.bytecode import FunctionIdentity
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
+
+from fishworld.files import write_atomically
 
 _LIBRARIES = (builtins, cmath, math, numba, np, operator)
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None), type(...), slice, np.dtype)
@@ -32,9 +37,9 @@ _UNTRACEABLE = "<untraceable>"
 
 _first_seen: dict[Any, tuple[str, list[Any]]] = {}
 
-# Numba numbers its symbols from 1 in each process. Two cached closures of one function could get
-# the same symbol, and a process that loads both would run one in place of the other.
-FunctionIdentity._unique_ids = itertools.count(secrets.randbits(48))
+# Numba counts its symbols, alike in each process and each fork. Two cached closures of one function
+# could get the same symbol, and a process that loads both would run one in place of the other.
+FunctionIdentity._unique_ids = iter(lambda: secrets.randbits(48), None)
 
 
 def _ingredients(value: Any, callees: list[Any]) -> Iterator[object]:
@@ -56,7 +61,7 @@ def _ingredients(value: Any, callees: list[Any]) -> Iterator[object]:
         yield sorted(value.targetoptions.items()), value.locals
         callees.append(value.py_func)
     elif isinstance(value, FunctionType) and hasattr(value, "jit_options"):
-        yield value.jit_options
+        yield repr(value.jit_options)
         callees.append(value)
     elif hasattr(value, "_defn") and value._defn.__module__.startswith(
         __package__
@@ -115,23 +120,38 @@ def _fingerprint(kernel: Any, signature: Any) -> str:
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
-    """Expires when anything that a kernel uses changes. Numba's own sees one file's edits only."""
+    """Numba's own cache sees one file's edits only, and would run old code after any other's.
+
+    Each compilation has a file to itself. In a shared index, an entry for a renamed class cannot
+    be read, and two processes that compile at once can swap their entries.
+    """
 
     def __init__(self, dispatcher: Any) -> None:
         super().__init__(dispatcher.py_func)
         self._dispatcher = dispatcher
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        path = self._path(signature, context.codegen())
+        try:
+            stored = path and pickle.loads(zlib.decompress(path.read_bytes()))
+            return stored and self._impl.rebuild(context, stored)
+        except (OSError, zlib.error, ImportError):  # Missing or damaged: it is written afresh.
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        path = self._path(signature, compiled.codegen)
+        if path and self._impl.check_cachable(compiled):
+            with contextlib.suppress(OSError, pickle.PickleError):
+                stored = cloudpickle.dumps(self._impl.reduce(compiled))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(path, zlib.compress(stored, 1))  # For the sake of its checksum.
+
+    def _path(self, signature: Any, codegen: Any) -> Path | None:
         code = _fingerprint(self._dispatcher, signature)
         if _UNTRACEABLE in code:
-            raise pickle.PicklingError
+            return None
         built_with = sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
         key = hashlib.sha256(repr((code, codegen.magic_tuple(), built_with)).encode()).hexdigest()
-        # One file for each key. In a shared one, an entry for a renamed class cannot be read,
-        # and two processes that compile at once can swap their entries.
-        folder = numba.config.CACHE_DIR or self.cache_path
-        self._cache_file = IndexDataCacheFile(folder, f"{self._py_func.__name__}.{key[:24]}", key)
-        return key
-
-    def _guard_against_spurious_io_errors(self) -> contextlib.suppress:
-        return contextlib.suppress(OSError, EOFError, pickle.PickleError)  # Compiling always works.
+        name = self._py_func.__name__.strip("<>")  # Windows refuses a file named <lambda>.
+        return Path(numba.config.CACHE_DIR or self.cache_path, f"{name}.{key[:24]}.kernel")

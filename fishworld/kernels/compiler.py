@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-import importlib
+import pkgutil
 from collections.abc import Callable
 from typing import Any, Generic, cast
 
@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.extending import intrinsic, register_jitable, typeof_impl
+from numba.extending import intrinsic, is_jitted, register_jitable, typeof_impl
 
 from fishworld.kernels.cache import KernelCache
 from fishworld.kernels.interpreter import Function, interpreted, with_typed_numbers
@@ -29,10 +29,13 @@ def kernel(function: Function) -> Function:
     """
     if numba.config.DISABLE_JIT:
         return interpreted(function)
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    return _cached(cast(Function, numba.njit(function, nogil=True, **_OPTIONS)))
+
+
+def _cached(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
-        dispatcher._cache = KernelCache(dispatcher)
-    return cast(Function, dispatcher)
+        cast(Any, function)._cache = KernelCache(function)
+    return function
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -56,16 +59,28 @@ class _HelperCompiler(Compiler):  # type: ignore[misc]
         return super().compile_extra(function)
 
 
+class _HelperOptions:
+    """Tells Numba of a helper, and again in each process to which the helper is sent by value."""
+
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
+        register_jitable(pipeline_class=_HelperCompiler, **_OPTIONS, **options)(function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _HelperOptions, (self._function, self._options)
+
+    def __repr__(self) -> str:
+        ordered = {k: sorted(v) if isinstance(v, set) else v for k, v in self._options.items()}
+        return repr((_OPTIONS, ordered))
+
+
 def helper(function: Function, **options: Any) -> Function:
     """Let compiled code call a function. Called from Python, it runs as plain Python."""
     if numba.config.DISABLE_JIT:
         return with_typed_numbers(function)
     options.setdefault("forceinline", False)  # Or it would take its caller's.
-    cast(Any, function).jit_options = repr(
-        (_OPTIONS, {k: sorted(v) if isinstance(v, set) else v for k, v in options.items()})
-    )
-    register = register_jitable(pipeline_class=_HelperCompiler, **_OPTIONS, **options)
-    return cast(Function, register(function))
+    cast(Any, function).jit_options = _HelperOptions(function, options)
+    return function
 
 
 def merged(function: Function) -> Function:
@@ -116,84 +131,67 @@ class Bound(Generic[Function]):
         return self.call(*arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        function = cast(Any, self._function)
-        return _bound_by_name, (function.__module__, function.__name__)
+        module, name = self._function.__module__, self._function.__qualname__
+        is_ours = module.startswith("fishworld.") and name.isidentifier()
+        return _bound_again, (f"{module}:{name}" if is_ours else self._function,)
 
 
-def _bound_by_name(module: str, name: str) -> Bound[Any]:
-    return Bound(getattr(importlib.import_module(module), name))
+def _bound_again(function: Any) -> Bound[Any]:
+    if isinstance(function, str):
+        return Bound(pkgutil.resolve_name(function))
+    return Bound(_cached(function) if is_jitted(function) else function)  # Numba sends no cache.
 
 
 def frozen_call(function: Callable[..., int], *arguments: Any) -> Callable[[], int]:
-    """`partial(function, *arguments)` for a kernel that returns an integer, but unpacked only once.
+    """`partial(function, *arguments)` for a kernel, but with the arguments unpacked only once.
 
-    Numba's unpacking of a world's many arrays costs several times as much as its step.
+    Numba's unpacking of a world's many arrays costs more than its step. Keeping them in a
+    `StructRef` would bring back reference counting, and half of that cost.
     """
     if numba.config.DISABLE_JIT:
         return functools.partial(function, *arguments)
-    signature = tuple(numba.typeof(argument) for argument in arguments)
-    cast(Any, function).compile(signature)
-    compiled = cast(Any, function).overloads[signature]
-    if compiled.signature.return_type != types.int64:
-        raise TypeError(f"{function} must return an integer")
-    entry = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-    size = sum(
-        compiled.target_context.get_abi_sizeof(compiled.target_context.get_value_type(each)) + 16
-        for each in signature
-    )
-    frame = np.zeros(size // 8 + 4, np.int64)
-    _freeze(frame.ctypes.data, entry, arguments)
-    call: Any = functools.partial(bind(_thaw, frame.ctypes.data), frame.ctypes.data)
-    call.kept_alive = frame, arguments
+    kind, context = numba.typeof(arguments), cast(Any, function).targetctx
+    kept = np.zeros(context.get_abi_sizeof(context.get_value_type(kind)) // 8 + 1, np.int64)
+    address = kept.ctypes.data
+    bind(_freeze, address, arguments)(address, arguments)
+    call: Any = functools.partial(bind(_thawing(function, kind), address), address)
+    call.kept_alive = kept, arguments
     return cast(Callable[[], int], call)
 
 
-def _call_address(context: Any, builder: Any, address: Any, kinds: Any, values: Any) -> Any:
-    """Call compiled code that returns an integer, and pass on any exception."""
-    convention = context.call_conv
-    pointer = builder.inttoptr(
-        address, convention.get_function_type(types.int64, kinds).as_pointer()
-    )
-    status, result = convention.call_function(builder, pointer, types.int64, kinds, values)
-    with cgutils.if_unlikely(builder, status.is_error):
-        convention.return_status_propagate(builder, status)
-    return result
+@functools.cache
+def _thawing(function: Any, kind: Any) -> Callable[[int], int]:
+    """A kernel that does what `function` does, with arguments that `_freeze` left at an address."""
+    body = function.py_func
+    if not hasattr(body, "jit_options"):
+        helper(body)  # A call to the kernel itself would have it optimised twice.
+
+    def thaw(address: int) -> Any:
+        return body(*_load(address, kind))
+
+    return kernel(thaw)
+
+
+@kernel
+def _freeze(address: int, arguments: tuple[Any, ...]) -> None:
+    _store(address, arguments)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _write_frame(typing: Any, frame: Any, entry: Any, arguments: Any) -> Any:
-    """A frame holds the address of its reader, that of the kernel, and the kernel's arguments."""
-
+def _store(typing: Any, address: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        convention, word = context.call_conv, ir.IntType(64)
-        layout = ir.LiteralStructType([word, word, values[2].type])
-        kind = convention.get_function_type(types.int64, [types.int64])
-        reader = ir.Function(builder.module, kind, builder.module.get_unique_name("read_frame"))
-        reader.linkage = "internal"
-        body = ir.IRBuilder(reader.append_basic_block())
-        [address] = convention.get_arguments(reader)
-        _, target, kept = cgutils.unpack_tuple(
-            body, body.load(body.inttoptr(address, layout.as_pointer()))
-        )
-        convention.return_value(
-            body,
-            _call_address(context, body, target, arguments.types, cgutils.unpack_tuple(body, kept)),
-        )
-        parts = builder.ptrtoint(reader, word), values[1], values[2]
-        builder.store(
-            cgutils.pack_struct(builder, parts), builder.inttoptr(values[0], layout.as_pointer())
-        )
+        builder.store(values[1], builder.inttoptr(values[0], values[1].type.as_pointer()))
 
-    return types.void(frame, entry, arguments), generate
+    return types.void(address, value), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _read_frame(typing: Any, frame: Any) -> Any:
+def _load(typing: Any, address: Any, kind: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        reader = builder.load(builder.inttoptr(values[0], ir.IntType(64).as_pointer()))
-        return _call_address(context, builder, reader, [types.int64], values)
+        stored = context.get_value_type(kind.instance_type)
+        return builder.load(builder.inttoptr(values[0], stored.as_pointer()))
 
-    return types.int64(frame), generate
+    return kind.instance_type(address, kind), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -226,16 +224,6 @@ prefetch: Callable[[Any, Any], None] = (lambda *_: None) if numba.config.DISABLE
 def as_int(value: Any) -> int:
     """Widen a small or unsigned integer: each other type would compile its callees again."""
     return np.int64(value)  # type: ignore[return-value]
-
-
-@kernel
-def _freeze(frame: int, entry: int, arguments: tuple[Any, ...]) -> None:
-    _write_frame(frame, entry, arguments)
-
-
-@kernel
-def _thaw(frame: int) -> int:
-    return _read_frame(frame)  # type: ignore[no-any-return]
 
 
 @kernel

@@ -62,7 +62,7 @@ class Installation:
         for cache in list(self.package.rglob("__pycache__")):
             shutil.rmtree(cache) if cache.is_dir() else cache.unlink()
         yield {}
-        assert list(self.package.rglob("*.nbi"))
+        assert list(self.package.rglob("*.kernel"))
 
         for name in ("envs", "wrappers", "baselines"):
             (project / name).mkdir()
@@ -74,7 +74,7 @@ class Installation:
         (project / "home").touch()
         homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(project / "home"))
         yield {"cwd": project, "PYTHONPATH": str(project), **homes}
-        assert not [*self.package.rglob("*.nbi"), *project.rglob("*.nbi")]
+        assert not [*self.package.rglob("*.kernel"), *project.rglob("*.kernel")]
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])

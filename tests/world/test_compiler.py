@@ -46,7 +46,7 @@ def test_kernels_work_with_no_writable_cache(copy):
     blocker.touch()
     value, _ = run(copy, HOME=str(blocker), XDG_CACHE_HOME=str(blocker))
     assert 0 < value < 1
-    assert not list(copy.rglob("*.nbi"))
+    assert not list(copy.rglob("*.kernel"))
 
 
 def test_importing_loads_no_heavy_package(tmp_path):

@@ -4,15 +4,19 @@ import importlib
 import os
 import subprocess
 import sys
+from collections import namedtuple
 
 import numba
+import numpy as np
 import pytest
 from numba.extending import is_jitted
 
 import fishworld
 from fishworld import registry
 from fishworld.kernels.cache import _UNTRACEABLE, _fingerprint
+from fishworld.kernels.compiler import frozen_call, kernel
 
+Counted = namedtuple("Counted", "counts record")
 FILES = {
     "constants": """
 from typing import NamedTuple
@@ -129,28 +133,82 @@ def test_a_constant_patched_after_a_helper_was_compiled_does_not_spoil_the_cache
     assert run("other") == (3, False)
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_passed_over(project, suffix):
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda whole: whole[:-9], lambda whole: whole[:900] + bytes(9) + whole[909:]],
+    ids=["empty", "cut", "holed"],
+)
+def test_a_damaged_cache_heals(project, damage):
     run()
-    next(project.rglob(f"*.{suffix}")).write_bytes(b"")
-    assert run() == (22, False)
+    [file] = project.rglob("*.kernel")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [run(), run()] == [(22, False), (22, True)]
 
 
+def in_a_new_process(folder, program, *arguments):
+    (folder / "script.py").write_text(program)
+    variables = {"NUMBA_CACHE_DIR": str(folder), "PYTHONPATH": f"{fishworld.__path__[0]}/.."}
+    command = [sys.executable, folder / "script.py", *arguments]
+    return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="it forks")
 def test_closures_cached_by_different_processes_stay_apart(tmp_path):
-    (tmp_path / "closures.py").write_text("""
-import sys
+    program = """
+import os
 from fishworld.kernels.compiler import kernel
 def adding(amount):
     return kernel(lambda value: value + amount)
-kernels = [adding(int(amount)) for amount in sys.argv[1:]]
-first, last = kernels[0], kernels[-1]
+for amount in (1, 2):
+    if not os.fork():
+        adding(amount)(10)
+        os._exit(0)
+    os.wait()
+first, last = adding(1), adding(2)
 print(kernel(lambda value: (first(value), last(value)))(10), len(last.stats.cache_hits))
-""")
-    variables = {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": f"{fishworld.__path__[0]}/.."}
-    for amounts in ("1", "2", "12"):
-        command = [sys.executable, tmp_path / "closures.py", *amounts]
-        output = subprocess.check_output(command, env=os.environ | variables, text=True)
-    assert output.strip() == "(11, 12) 1"
+"""
+    assert in_a_new_process(tmp_path, program) == "(11, 12) 1"
+
+
+def test_a_scripts_kernels_work_in_a_worker_and_find_their_cache(tmp_path):
+    program = """
+import cloudpickle
+from fishworld.kernels.compiler import Bound, inline, kernel, merged
+@inline
+def doubled(value):
+    return 2 * value
+@merged
+def raised(value):
+    return doubled(value) + 1
+def adding(amount):
+    return kernel(lambda value: raised(value) + amount)
+bound = Bound(adding(100))
+bound.call(0)
+print(cloudpickle.dumps(bound).hex())
+"""
+    worker = """
+import pickle, sys
+bound = pickle.loads(bytes.fromhex(sys.argv[1]))
+print(bound.call(5), len(bound._function.stats.cache_hits))
+"""
+    assert in_a_new_process(tmp_path, worker, in_a_new_process(tmp_path, program)) == "111 1"
+
+
+def test_a_frozen_call_sees_its_arguments_as_they_are_now():
+    counts, record = np.zeros(3), np.zeros(1, [("step", np.int16)])[0]
+
+    @kernel
+    def count(pair, nothing, is_on):
+        pair.counts[1] += pair.record.step
+        if pair.counts[1] > 5:
+            raise ValueError("too many")
+        return int(pair.counts[1]) if is_on and nothing is None else -1
+
+    call = frozen_call(count, Counted(counts, record), None, True)
+    record["step"] = 2
+    assert (call(), call(), counts[1]) == (2, 4, 4)
+    with pytest.raises(ValueError, match="too many"):
+        call()
 
 
 def test_every_kernel_of_ours_can_be_cached():
