@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from fishworld.evaluation.evaluate import evaluate as evaluate
     from fishworld.evaluation.record import record as record
     from fishworld.evaluation.scenarios import Scenario as Scenario
+    from fishworld.evaluation.seeds import Seeds as Seeds
     from fishworld.evaluation.signalling.cross_play import cross_play as cross_play
     from fishworld.evaluation.trajectories import trajectories as trajectories
     from fishworld.evaluation.watch import watch as watch
@@ -52,6 +53,7 @@ _HOMES = {
     "Mixture": "policies.mixture",
     "NumpyEnv": "envs.numpy_env",
     "Scenario": "evaluation.scenarios",
+    "Seeds": "evaluation.seeds",
     "Simulator": "envs.simulator",
     "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmarking.run",

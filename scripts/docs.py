@@ -20,7 +20,7 @@ LINE_WIDTH = 88
 SECTIONS = {
     "Environments": "ids parallel_env env signalling_env signalling_parallel_env Simulator",
     "Policies": "policy baselines.make Mixture Policy Batch",
-    "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario record watch",
+    "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario Seeds record watch",
     "Training": "train resume",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
     "A world of your own": "register game check_game Game Recipe Settings GridSettings setting "

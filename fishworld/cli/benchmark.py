@@ -1,30 +1,21 @@
 """`fishworld benchmark`."""
 
-import contextlib
 import itertools
 import shlex
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
 
-from fishworld import registry
 from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, game_of, parse, reader_of
 from fishworld.cli.output import print_json, print_table
-from fishworld.errors import BadValueError, PolicyError, UndersampledWarning, UsageError
-from fishworld.evaluation.analyse import analyse, analyses_moves
-from fishworld.evaluation.analysis import Analysis
+from fishworld.errors import BadValueError, PolicyError
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
-from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES
 from fishworld.evaluation.benchmarking.run import benchmark
-from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
-from fishworld.evaluation.jackknife import N_GROUPS
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.protocols import SEARCH_TIME, Policy
 from fishworld.settings import Settings
 
 Repeatable = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
@@ -35,7 +26,7 @@ class Options(PolicyOptions):
     """Evaluate policies in scenarios or a sweep, on the same worlds, with their social gains."""
 
     policies: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="POLICY ...")]
-    """each a baseline's name, a run folder, a model's .zip or module:attribute"""
+    """each a baseline's name, a run or folder of seeds, a model's .zip or module:attribute"""
     scenarios: Annotated[Repeatable, tyro.conf.arg(aliases=["--scenario"], metavar="NAME ...")] = ()
     """ours, or module:attribute; by default those of the game that each policy is made for"""
     env: str | None = None
@@ -46,12 +37,14 @@ class Options(PolicyOptions):
     """worlds in each scenario; by default the scenario's own sample, or 2,000"""
     scale: float = 1.0
     """multiply every sample by this"""
+    gains: bool = True
+    """also play the controls, which takes several times as long"""
     seed: int = 0
     """policies meet the same worlds for the same seed"""
     out: Path | None = None
     """a new folder for the plot, JSON and CSV"""
     leaderboard: Path | None = None
-    """also write this Markdown page, with each policy's digested information"""
+    """also write this Markdown page, with a ranking and a picture for each game"""
     json: bool = False
     """print JSON in place of the table"""
     workers: WorkerCount = None
@@ -65,8 +58,6 @@ def main(arguments: list[str]) -> None:
     vary = _read_vary(itertools.chain(*options.vary), game_of(arguments)) if options.vary else None
     if options.leaderboard:
         check_replaceable(options.leaderboard)
-    how: dict[str, Any] = {"seed": options.seed, "progress": True}
-    how |= {"workers": options.workers, "ray": options.ray}
     outcome = benchmark(
         policies,
         scenarios=scenarios if options.scenarios else None,
@@ -75,7 +66,11 @@ def main(arguments: list[str]) -> None:
         episodes=options.episodes,
         scale=options.scale,
         out=options.out,
-        **how,
+        gains=options.gains,
+        seed=options.seed,
+        workers=options.workers,
+        ray=options.ray,
+        progress=True,
         **settings,
     )
     if options.json:
@@ -87,7 +82,7 @@ def main(arguments: list[str]) -> None:
             print(cause)
     if options.leaderboard:
         command = shlex.join(["fishworld", "benchmark", *arguments])
-        write_leaderboard(options.leaderboard, outcome, _analyses(outcome, policies, how), command)
+        write_leaderboard(options.leaderboard, outcome, command)
     if outcome.failures:
         raise PolicyError("\n".join(outcome.causes(outcome.failures)))
 
@@ -106,22 +101,3 @@ def _read_vary(words: Iterable[str], game: type[Settings]) -> dict[str, list[Any
         _, read = readers.get(key.partition("+")[0]) or ("", str)
         vary[key] = [read(each) for each in text.split(";" if ";" in text else ",") if each]
     return vary
-
-
-def _analyses(
-    outcome: Benchmark, policies: Mapping[str, Policy], how: Mapping[str, Any]
-) -> dict[Cell, Analysis]:
-    analyses = {}
-    for env, scenarios in outcome.by_env().items():
-        # Searches are short, and a scenario's sample of them may hold too few moves.
-        first = outcome.points[scenarios[0]]
-        episodes = max(
-            first.episodes, DEFAULT_EPISODES if first.metric == SEARCH_TIME else N_GROUPS
-        )
-        played = dict.fromkeys(name for name, _ in outcome.scores_in(scenarios))
-        for name in played if analyses_moves(registry.game(env)) else ():
-            # It may not fit the defaults. The page itself says what is undersampled.
-            with contextlib.suppress(PolicyError, UsageError), warnings.catch_warnings():
-                warnings.simplefilter("ignore", UndersampledWarning)
-                analyses[name, env] = analyse(policies[name], env=env, episodes=episodes, **how)
-    return analyses

@@ -33,6 +33,10 @@ def main(arguments: list[str]) -> None:
 
 def _print(result: Result) -> None:
     rows = [_cells(*group, result) for group in (result.groups or {FOCAL: result}).items()]
+    if result.seeds and not result.groups:
+        rows += [
+            rows[0] | _cells(FOCAL, each, result) | {"seeds": ""} for each in result.seeds.values()
+        ]
     title = f"{result.env}, seed {result.seed}: mean ± standard error"
     print_table(title, list(rows[0]), [list(row.values()) for row in rows])
 
@@ -47,6 +51,8 @@ def _cells(name: str, result: Result, focal: Result) -> dict[str, object]:
     if result.search_times is not None:
         cells["truncated"] = f"{100 * result.truncated:.3g}%"
     cells["episodes"] = f"{result.episodes:,}"
+    if focal.seeds:
+        cells["seeds"] = len(focal.seeds)
     if "n_fish" in result.settings:
         count = f"{result.scores.shape[1]} of {result.settings['n_fish']}"
         cells["fish" if focal.groups else "focal fish"] = count

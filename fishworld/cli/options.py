@@ -14,6 +14,7 @@ from fishworld import registry, wrappers
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.errors import BadValueError
 from fishworld.evaluation.scenarios import scenario_named
+from fishworld.evaluation.seeds import first_run, policy_or_seeds
 from fishworld.policies import resolve
 from fishworld.policies.mixture import Mixture
 from fishworld.policies.named import Named
@@ -124,7 +125,7 @@ def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
         not env
         and plays
         and bare
-        and isinstance(policy := resolve.policy(read_policy(bare[0])), Named)
+        and isinstance(policy := first_run(policy_or_seeds(read_policy(bare[0]))), Named)
     ):
         env = policy.home(None, {})[0].id
     return registry.game(env or registry.DEFAULT_ID).settings

@@ -12,6 +12,7 @@ from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.rollout import play
 from fishworld.evaluation.scenarios import Scenario
+from fishworld.evaluation.seeds import policy_or_seeds, pooled, runs_of
 from fishworld.grid.settings import GridSettings
 from fishworld.policies.resolve import described
 from fishworld.protocols import PolicyLike
@@ -39,10 +40,18 @@ def evaluate(
     that it was trained in, changed by any `settings`, unless `env` is given. Every policy meets the
     same episodes for the same `seed`, and no number of `workers` changes the result. With `groups`,
     the other fish play to their end too, and the result's `groups` has each policy's score.
+
+    A folder of seeds, or `Seeds`, gives the mean of its runs, with an error over seeds and worlds.
     """
-    pool = Workers(workers, ray)
-    plan = Plan.of(policy, env, episodes, seed, deterministic, scenario, **settings)
-    return result_of(plan, pool, progress, one_of("groups", groups, (False, True)))
+    pool, groups = Workers(workers, ray), one_of("groups", groups, (False, True))
+    policy = policy_or_seeds(policy)
+    plans = {
+        label: Plan.of(run, env, episodes, seed, deterministic, scenario, **settings)
+        for label, run in runs_of(policy).items()
+    }
+    return pooled(
+        policy, {label: result_of(plan, pool, progress, groups) for label, plan in plans.items()}
+    )
 
 
 def result_of(
@@ -50,17 +59,15 @@ def result_of(
     pool: Workers,
     progress: bool = False,
     groups: bool = False,
-    played_as: Plan | None = None,
+    worlds_of: Plan | None = None,
 ) -> Result:
-    """`played_as` is a variant to play in the place of `plan`, which the result still describes."""
+    """If `plan` is a control for `worlds_of`, its result is paired with that plan's."""
     columns = _columns_of_groups(plan) if groups else {FOCAL: slice(0, plan.n_agents)}
     n_scored = max(part.stop for part in columns.values())
     fits_in_memory(
         f"the results of {plan.episodes:,} episodes", plan.episodes * (18 * n_scored + 16)
     )
-    chunks = (played_as or plan).map(
-        partial(play, everyone=len(columns) > 1), pool, "evaluating", progress
-    )
+    chunks = plan.map(partial(play, everyone=len(columns) > 1), pool, "evaluating", progress)
     scores, cut_short = map(np.concatenate, zip(*chunks, strict=True))
     results = {
         name: Result(
@@ -72,7 +79,8 @@ def result_of(
             metric=plan.settings.game.metric,
             scores=scores[:, part],
             truncated=float(cut_short[:, part].mean()),
-            worlds=_worlds(plan),
+            worlds=_worlds(worlds_of or plan),
+            per_agent=isinstance(plan.settings, GridSettings) or part.stop - part.start > 1,
         )
         for name, part in columns.items()
     }
@@ -104,5 +112,8 @@ def _worlds(plan: Plan) -> dict[str, Any]:
     else:
         free = ["channel", *(f.name for f in settings.declared() if f.metadata.get("policies"))]
         layout = {name: value for name, value in settings.as_keywords().items() if name not in free}
-    game = type(settings).__name__.removesuffix("Settings"), settings.game.metric.name
-    return {"the game": ", by ".join(game), "seed": plan.seed, "episodes": plan.episodes, **layout}
+    game = {
+        "the kind of settings": type(settings).__name__,
+        "the metric": settings.game.metric.name,
+    }
+    return {**game, "seed": plan.seed, "episodes": plan.episodes, **layout}

@@ -143,13 +143,27 @@ class Estimate(_Linear, _Summary):  # type: ignore[misc]
     @property
     def margin(self) -> float:
         """Half the width of the 95% interval, from Student's t."""
+        return self._margin(0.975)
+
+    @property
+    def chance_above_zero(self) -> float:
+        """The greatest confidence with which a one-sided interval leaves out zero."""
+        from scipy.optimize import brentq
+
+        sure, size = 1 - 1e-9, abs(self.mean)
+        if size > self._margin(sure):
+            return float(self.mean > 0)
+        chance = brentq(lambda level: self._margin(level) - size, 0.5, sure) if size else 0.5
+        return float(chance if self.mean > 0 else 1 - chance)
+
+    def _margin(self, level: float) -> float:
         from scipy.special import stdtrit  # Slow to import, and most evaluations do not need it.
 
         # Each source has its own t (Banerjee, 1961). Welch's pooled one covers too little when a
         # few seeds happen to agree.
         errors = [(len(part), np.linalg.norm(part)) for part in self._deviations.values()]
         return math.hypot(
-            *(stdtrit(n - 1, 0.975) * error for n, error in errors or [(self.count, self.stderr)])
+            *(stdtrit(n - 1, level) * error for n, error in errors or [(self.count, self.stderr)])
         )
 
     @property
@@ -212,23 +226,52 @@ class Result(_Linear):
     """The share of searches that `max_steps` cut short."""
     worlds: dict[str, Any] = dataclasses.field(repr=False)
     """What two results must share to have met the same worlds."""
+    per_agent: bool = dataclasses.field(default=False, repr=False)
+    """Whether `returns` has an axis of agents."""
+    seeds: dict[str, "Result"] = dataclasses.field(default_factory=dict, repr=False)
+    """For several training seeds, each one's own result. `scores` are then their means."""
+    _runs: Hashable = dataclasses.field(default=None, repr=False)
     groups: dict[str, "Result"] = dataclasses.field(default_factory=dict, repr=False)
     """With `groups=True`, the result of the "focal" fish and of each policy among the others."""
     episodes: int = dataclasses.field(init=False)
     mean: float = dataclasses.field(init=False)
     """A lower bound if any search was truncated."""
     stderr: float = dataclasses.field(init=False)
-    """Over episodes, since the agents of one are not independent."""
+    """Over episodes, since the agents of one are not independent, and over any `seeds`."""
 
     def __post_init__(self) -> None:
-        for name, value in zip(
-            ("mean", "stderr", "episodes"), Estimate.of(self.samples), strict=True
-        ):
+        values = *self.figure[:2], len(self.scores)
+        for name, value in zip(("mean", "stderr", "episodes"), values, strict=True):
             object.__setattr__(self, name, value)
+
+    @staticmethod
+    def of_seeds(seeds: Mapping[str, "Result"], runs: Hashable, policy: str) -> "Result":
+        """The mean of runs in the same worlds. Equal `runs` pair results seed by seed."""
+        first, *rest = results = list(seeds.values())
+        for each in rest:
+            _check_paired(first.worlds, each.worlds)
+        # Each run keeps its own copy of those that it was trained among, so go by place.
+        groups = zip(*(each.groups.values() for each in results), strict=True)
+        return dataclasses.replace(
+            first,
+            policy=policy,
+            scores=sum(each.scores for each in results) / len(results),  # type: ignore[arg-type]
+            truncated=sum(each.truncated for each in results) / len(results),
+            seeds=dict(seeds),
+            _runs=runs,
+            groups={
+                name: Result.of_seeds(
+                    dict(zip(seeds, parts, strict=True)),
+                    runs,
+                    policy if parts[0].policy == first.policy else parts[0].policy,
+                )
+                for name, parts in zip(first.groups, groups, strict=True)
+            },
+        )
 
     @property
     def samples(self) -> NDArray[np.float64]:
-        """The independent values whose mean is `mean`: one for each episode."""
+        """The values whose mean is `mean`: one for each episode."""
         return self.scores.mean(axis=1)  # type: ignore[no-any-return]
 
     @property
@@ -241,15 +284,13 @@ class Result(_Linear):
         """[world, focal fish] in any other fish world, and [episode] in a game of one agent."""
         if self.metric == SEARCH_TIME:
             return None
-        return (
-            self.scores
-            if "n_focal" in self.settings or self.scores.shape[1] > 1
-            else self.scores[:, 0]
-        )
+        return self.scores if self.per_agent else self.scores[:, 0]
 
     @property
     def figure(self) -> Estimate:
-        return Estimate.of(self.samples, self.worlds).bounded(below=self.truncated > 0)
+        figure = Estimate.of(self.samples, self.worlds).bounded(below=self.truncated > 0)
+        means = [each.mean for each in self.seeds.values()]
+        return figure.across_seeds(means, self._runs) if means else figure
 
     @property
     def interval_95(self) -> tuple[float, float]:
@@ -265,6 +306,10 @@ class Result(_Linear):
             name: group.figure.as_json()
             | {"truncated": group.truncated, "n_agents": group.scores.shape[1]}
             for name, group in self.groups.items()
+        } or None
+        values["seeds"] = {
+            name: each.figure.as_json() | {"truncated": each.truncated}
+            for name, each in self.seeds.items()
         } or None
         return self.figure.as_json() | {
             name: value.tolist() if isinstance(value, np.ndarray) else value

@@ -7,23 +7,48 @@ from typing import Any
 
 from fishworld.checks import one_of, whole_number
 from fishworld.errors import BadTypeError, BadValueError
-from fishworld.policies.resolve import imported
+from fishworld.policies.named import Named
+from fishworld.policies.resolve import imported, policy
+from fishworld.protocols import PolicyLike
 from fishworld.registry import DEFAULT_ID
 
 MAX_EPISODES = 10**8
 
+REFERENCES = {
+    "Fishworld-v0": "infotaxis",
+    "FishworldTalk-v0": "infotaxis",
+    "FishworldForage-v0": "producer",
+    "FishworldForageTalk-v0": "producer",
+}
+"""For our games, the plain script whose overall score is 1."""
+
 
 class Scenario:
-    """A name for an environment and its settings, with the sample of worlds to play in it."""
+    """A name for an environment and its settings, with the sample of worlds to play in it.
+
+    `reference` is the policy that overall scores are measured against; our games have their own.
+    Scenarios that are `held_out` are scored apart from the rest.
+    """
 
     def __init__(
-        self, name: str, env: str = DEFAULT_ID, *, episodes: int | None = None, **settings: Any
+        self,
+        name: str,
+        env: str = DEFAULT_ID,
+        *,
+        episodes: int | None = None,
+        reference: PolicyLike = None,
+        held_out: bool = False,
+        **settings: Any,
     ) -> None:
         if not (isinstance(name, str) and name.strip()):
             raise BadTypeError(f"a scenario's name must be some text, not {name!r:.80}")
         if episodes is not None:
             episodes = whole_number("episodes", episodes, 2, MAX_EPISODES)
         self.name, self.env, self.episodes, self._settings = name, env, episodes, _copy(settings)
+        if reference is None and env in REFERENCES:
+            reference = Named(REFERENCES[env])
+        self.reference = None if reference is None else policy(reference)
+        self.held_out = one_of("held_out", held_out, (False, True))
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -61,7 +86,9 @@ def _with_fish(
         "others": others,
         "observe_prob": 1.0,
     }
-    return Scenario(name, env, episodes=episodes, **settings | own)
+    return Scenario(
+        name, env, episodes=episodes, held_out=name.startswith("heldout-"), **settings | own
+    )
 
 
 _search = partial(_with_fish, "Fishworld-v0", n_decoys=0)

@@ -9,18 +9,20 @@ from typing import Any
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result, json_number
+from fishworld.evaluation.seeds import identity_of
 from fishworld.files import write_json
 from fishworld.policies.named import Named
 from fishworld.training.assignment import job_in
 
-FORMAT = {"format": "fishworld-training-report", "version": 1}
+FORMAT = {"format": "fishworld-training-report", "version": 2}
+"""Version 1 had the same keys, but its errors across seeds left out the episodes."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Report:
     results: dict[str, Result]
     across_seeds: dict[str, Estimate]
-    """Means of several runs' means."""
+    """Means of several runs, with errors over the seeds and the episodes that they share."""
     bound: float | None
     """In Fishworld, the best search time without social information."""
 
@@ -69,7 +71,7 @@ def report(folders: Sequence[Path], **evaluation: Any) -> Report:
     results |= {name: score(Named(name)) for name in job.baselines}
     # Only a group with one result for each run is an independent sample.
     across_seeds = {
-        group: Estimate.of([result.mean for result in members.values()])
+        group: Result.of_seeds(members, identity_of(folders), group).figure
         for group, members in groups.items()
         if len(runs) > 1 and all(name.startswith("seed ") for name in members)
     }

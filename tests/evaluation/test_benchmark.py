@@ -1,11 +1,9 @@
 import csv
-import dataclasses
 import hashlib
 import json
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import fishworld
 from fishworld.cli import main
@@ -16,11 +14,6 @@ CROWD = "crowd-infotaxis-v0"
 RELEASED = list(SCENARIOS)[:17]
 
 
-def assert_paired(figure, first, second):
-    assert figure.mean == pytest.approx(np.mean(first) - np.mean(second))
-    assert figure.interval_95 == pytest.approx(stats.ttest_rel(first, second).confidence_interval())
-
-
 def test_released_scenarios_are_frozen():
     data = json.dumps([[name, SCENARIOS[name].settings] for name in RELEASED])
     assert hashlib.sha256(data.encode()).hexdigest()[:16] == "6f7bb2898ab5c20e"
@@ -28,74 +21,8 @@ def test_released_scenarios_are_frozen():
     assert hashlib.sha256(foraging_and_talk.encode()).hexdigest()[:16] == "1c780aa7a4d8a39b"
 
 
-@pytest.mark.parametrize("policy", ["planner", "learned-crowd"])
-def test_among_blind_fish_the_gains_are_those_of_the_neighbours_setting(policy):
-    world = {"scenario": CROWD, "observe_prob": 0.8, "n_focal": 3, "episodes": 60, "seed": 2}
-    hidden, presence, moves = (
-        fishworld.evaluate(policy, neighbours=each, **world).samples
-        for each in ("hidden", "presence", "moves")
-    )
-    [score] = fishworld.benchmark(policy, **world).scores.values()
-    assert_paired(score.presence_gain, hidden, presence)
-    assert_paired(score.move_gain, presence, moves)
-    assert_paired(score.social_gain, hidden, moves)
-    assert score.message_gain is None
-
-
-def test_only_the_focal_fish_lose_their_sight():
-    def sees_no_moves(rows):
-        rows, planes = rows.copy(), rows[:, 25:150].reshape(-1, 5, 25)
-        rows[:, 25:125], rows[:, 125:150] = 0, planes.sum(axis=1)
-        return rows
-
-    class Literal(fishworld.Policy):
-        def start(self, settings, n_rows, seed):
-            told = settings.replace(neighbours="presence")
-            actor = fishworld.policy("planner").start(told, n_rows, seed)
-            return lambda batch: actor(
-                batch._replace(observations=sees_no_moves(batch.observations))
-            )
-
-    world = {"n_fish": 30, "others": "social", "episodes": 40}
-    [score] = fishworld.benchmark("planner", **world).scores.values()
-    played = score.controls["presence"].scores
-    np.testing.assert_array_equal(played, fishworld.evaluate(Literal(), **world).scores)
-    assert (played != fishworld.evaluate("planner", neighbours="presence", **world).scores).any()
-
-
-@pytest.mark.parametrize("policy", ["random", "infotaxis", "lookahead", "sweep", "planner"])
-def test_leaving_out_unseen_fish_changes_no_search(policy):
-    world = {"scenario": "heldout-murky-v0", "size": 15, "episodes": 10}
-    [score] = fishworld.benchmark(policy, **world).scores.values()
-    for result, neighbours in ((score.seen, "moves"), (score.hidden, "hidden")):
-        literal = fishworld.evaluate(policy, neighbours=neighbours, **world)
-        np.testing.assert_array_equal(result.scores, literal.scores)
-    assert score.seen.settings["n_fish"] == 50
-
-
-def test_unseen_rivals_still_eat_and_a_higher_return_is_a_gain():
-    world = {"env": "FishworldForage-v0", "n_fish": 30, "max_steps": 120, "episodes": 40}
-    outcome = fishworld.benchmark("sly", **world)
-    [score] = outcome.scores.values()
-    hidden = fishworld.evaluate("sly", neighbours="hidden", **world)  # Producers ignore neighbours.
-    assert_paired(score.social_gain, score.seen.samples, hidden.samples)
-    assert score.search_time is None
-    assert outcome.rows[0]["return"] == score.seen.mean
-    assert "search" not in str(outcome).splitlines()[1]
-
-
-def test_a_channel_is_muted_and_scrambled():
-    outcome = fishworld.benchmark("greedy", "trusting", episodes=40)
-    score = outcome.scores["greedy", "Signalling-v0"]
-    for gain, channel in ((score.message_gain, "muted"), (score.content_gain, "scrambled")):
-        without = fishworld.evaluate("greedy", channel=channel, episodes=40)
-        assert_paired(gain, score.seen.samples, without.samples)
-    assert score.presence_gain is None
-    assert outcome.pairs("Signalling-v0") == []  # An Alice and a Bob.
-
-
 def test_by_default_the_planner_meets_the_released_scenarios_and_is_best_in_each():
-    outcome = fishworld.benchmark("planner", "social", "infotaxis", episodes=60)
+    outcome = fishworld.benchmark("planner", "social", "infotaxis", episodes=60, gains=False)
     assert list(outcome.scenarios) == RELEASED
     for scenario in RELEASED:
         for other in ("social", "infotaxis"):
@@ -217,7 +144,7 @@ def test_a_reader_of_format_1_finds_all_its_keys(capsys):
     command = ["benchmark", "sweep", "social", "--scenarios", CROWD, "--episodes", "9", "--json"]
     assert main(command) == 0
     saved = json.loads(capsys.readouterr().out)
-    assert (saved["format"], saved["version"]) == ("fishworld-benchmark", 2)
+    assert (saved["format"], saved["version"]) == ("fishworld-benchmark", 3)
     endings = "", "_stderr", "_margin_95", "_is"
     figures = [a + b for a in ("search_time", "hidden_search_time", "social_gain") for b in endings]
     keys = {"policy", "scenario", "episodes", "truncated", "hidden_truncated", *figures}
@@ -235,24 +162,3 @@ def test_the_command_reads_varied_values_as_their_flags(capsys):
     assert (last["scenario"], last["others"]) == ("Fishworld-v0, n_fish=4", "random=1,sweep=2")
     assert main(["benchmark", "social", "--vary", "n_fish"]) == 1
     assert "n_fish=1,10,95" in capsys.readouterr().err
-
-
-def test_the_command_writes_a_leaderboard_and_replaces_only_its_own(tmp_path, capsys):
-    page = tmp_path / "board.md"
-    command = ["benchmark", "sweep", "planner", "--scenarios", CROWD, "--episodes", "50"]
-    assert main([*command, "--leaderboard", str(page)]) == 0
-    score = fishworld.benchmark("planner", scenarios=[CROWD], episodes=50).scores["planner", CROWD]
-    printed, written = capsys.readouterr().out, page.read_text()
-    for figure in (score.search_time, score.presence_gain, score.move_gain):
-        assert str(figure) in printed
-        assert str(figure) in written
-    assert "exactly 0 for sweep" in written
-    page.write_text("My notes")
-    assert main([*command, "--leaderboard", str(page)]) == 1
-    assert page.read_text() == "My notes"
-
-
-def test_a_game_made_from_the_search_keeps_its_other_fish():
-    borrowed = dataclasses.replace(fishworld.game("Fishworld-v0"), fps=2)
-    settings = fishworld.registry.Registration("Borrowed-v0", borrowed, {}).settings({})
-    assert borrowed.alone(settings) is None

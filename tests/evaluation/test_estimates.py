@@ -1,5 +1,6 @@
 """Estimates add, subtract and scale world by world, and count seeds as well as worlds."""
 
+import dataclasses
 import pickle
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy import stats
 
 import fishworld
 from fishworld.errors import BadTypeError, BadValueError
-from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.results import Estimate, Result
 
 WORLDS = {"seed": 0}
 
@@ -50,3 +51,21 @@ def test_bounds_follow_the_sign():
     low, also_low = exact.bounded(below=True), exact.bounded(below=True)
     figures = exact, low + exact, exact - low, low - also_low, low - low, low + also_low
     assert "".join(each.relation for each in figures) == "=≥≤≈=≥"
+
+
+@pytest.mark.parametrize("n_seeds", [2, 3, 10])
+@pytest.mark.parametrize("spread", [0, 0.1, 1], ids=["agree", "nearly", "differ"])
+def test_the_interval_across_seeds_covers_the_true_mean(n_seeds, spread):
+    """All seeds meet the same worlds, whose luck alone gives the mean an error of 0.1."""
+    rng, template = np.random.default_rng(0), fishworld.evaluate("sweep", size=9, episodes=100)
+    n_covered, n_trials = 0, 200
+    for _ in range(n_trials):
+        table = rng.normal(0, spread, (n_seeds, 1)) + rng.normal(size=100)
+        table += rng.normal(0, 0.3, table.shape)
+        seeds = {
+            str(seed): dataclasses.replace(template, scores=row[:, None])
+            for seed, row in enumerate(table)
+        }
+        low, high = Result.of_seeds(seeds, "runs", "method").interval_95
+        n_covered += low < 0 < high
+    assert n_covered >= 0.9 * n_trials

@@ -8,8 +8,10 @@ from fishworld.checks import import_extra
 from fishworld.evaluation.benchmarking.scores import Benchmark
 from fishworld.files import write_csv, write_json
 
-FORMAT = {"format": "fishworld-benchmark", "version": 2}
-"""Version 2 has every key of version 1, with the same meaning."""
+FORMAT = {"format": "fishworld-benchmark", "version": 3}
+"""Version 2 had every key of version 1. Version 3 has other controls for all gains of fish but the
+social one, and adds `seeds`, `overall` and `leads`."""
+_TABLES = ("scores", "differences", "seeds", "overall", "leads")
 _PLOT = "fishworld.evaluation.benchmarking.plot"
 
 
@@ -25,7 +27,7 @@ def prepare_folder(folder: Path) -> Path:
 def write_results(benchmark: Benchmark, folder: Path) -> None:
     content = as_json(benchmark)
     write_json(folder / "benchmark.json", content)
-    for name in ("scores", "differences"):
+    for name in _TABLES:
         if content[name]:
             write_csv(folder / f"{name}.csv", content[name])
     if benchmark.scores:
@@ -35,7 +37,7 @@ def write_results(benchmark: Benchmark, folder: Path) -> None:
 def as_json(benchmark: Benchmark) -> dict[str, Any]:
     problems = {
         kind: [
-            {"policy": policy, **benchmark.points[scenario].columns, "cause": cause}
+            benchmark.points[scenario].row(policy, {"cause": cause})
             for (policy, scenario), cause in getattr(benchmark, kind).items()
         ]
         for kind in ("failures", "misfits")
@@ -45,5 +47,8 @@ def as_json(benchmark: Benchmark) -> dict[str, Any]:
         **header,
         "scores": benchmark.rows,
         "differences": benchmark.difference_rows,
+        "seeds": benchmark.seed_rows,
+        "overall": benchmark.overall_rows,
+        "leads": benchmark.lead_rows,
         **problems,
     }

@@ -1,120 +1,148 @@
-"""A benchmark as a Markdown page."""
+"""A benchmark as a Markdown page, with its pictures and a CSV file beside it."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from fishworld.checks import import_extra
 from fishworld.errors import BadValueError
-from fishworld.evaluation.analysis import Analysis
-from fishworld.evaluation.benchmarking.controls import GAINS, PARTS
-from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
-from fishworld.evaluation.results import Estimate
-from fishworld.files import write_atomically
+from fishworld.evaluation.benchmarking.scores import HELD_OUT, Benchmark, as_chance
+from fishworld.files import write_atomically, write_csv
 
 _MARK = "<!-- Written by `fishworld benchmark --leaderboard`. Do not edit. -->"
 
 _PAGE = """{mark}
 # Leaderboard
 
-Each figure is a mean ± one standard error over worlds, with seed {seed}. Every policy met the same
-worlds, and gains are paired. ≥, ≤ and ≈ mark figures in which some search was truncated. A dash
-means that the policy failed in that world, or does not fit it.
+A policy's overall score says how many times better it is than its game's reference: a score of 2
+halves the search time, or doubles the return. It is a geometric mean over the game's scenarios,
+± one standard error.
 
-The presence and move gains take sight from the focal fish alone. Only the move gain can come from
-what neighbours' moves tell. But a policy may ignore a neighbour that shows no move, or be confused
-by it. Its presence gain is then zero or negative, and its move gain too large, even among random
-fish. For such a policy, only the sum of the two means much.
+{leaders}
+
+{sections}
+
+## Reporting a result
+
+Run `fishworld benchmark YOUR_POLICY --out FOLDER`, which plays all the scenarios of its game, and
+leave their settings and samples as they are. Give the overall score with its standard error, and
+the held-out score beside it. Name the environment, the seed and the version of Fishworld, and say
+whether actions were sampled. For a learning method, train at least three seeds and pass them as one
+policy, so that the error covers them too, and say which worlds and how many steps it trained on.
+Never train or tune on a held-out scenario. To claim a lead over another policy, put both in one
+benchmark, and give the paired lead and its chance.
+
+## How this page was made
 
 {command}
 
-![Scores and gains]({picture})
-
-{sections}
+All policies met the same worlds, with seed {seed}, and so leads are paired. A chance says how sure
+this sample makes us that one overall score is above another. ≥, ≤ and ≈ mark figures that truncated
+searches make bounds. A dash means that a policy lacks one of the scenarios, because it failed there
+or does not fit, or that one of its means is not above zero. Every score and sample, scenario by
+scenario, is in [{table}]({table_link}).
 """
 
 
 def check_replaceable(page: Path) -> None:
-    """Only a page of our own is written over."""
+    """Only a page of our own, and what stands beside it, is written over."""
     import_extra("matplotlib", "plot")
-    page.parent.mkdir(parents=True, exist_ok=True)
-    is_ours = page.is_file() and page.read_bytes().startswith(_MARK.encode())
-    for path in (page, page.with_suffix(".png")):
-        if path.exists() and not is_ours:
-            raise FileExistsError(f"{path} exists and is no leaderboard; choose another name")
     if page.suffix != ".md":
         raise BadValueError(f"a leaderboard is a Markdown page, so {page} must end in .md")
+    page.parent.mkdir(parents=True, exist_ok=True)
+    is_ours = page.is_file() and page.read_bytes().startswith(_MARK.encode())
+    for path in (page, page.with_suffix(".csv"), _pictures_of(page)):
+        if path.exists() and not is_ours:
+            raise FileExistsError(f"{path} exists and is no leaderboard; choose another name")
 
 
-def write_leaderboard(
-    page: Path, benchmark: Benchmark, analyses: Mapping[Cell, Analysis], command: str
-) -> None:
-    """`analyses` are by policy and environment."""
-    from fishworld.evaluation.benchmarking.plot import draw
-
-    picture, parts = page.with_suffix(".png"), []
+def write_leaderboard(page: Path, benchmark: Benchmark, command: str) -> None:
+    table, leaders, parts = page.with_suffix(".csv"), [], []
     for env, scenarios in benchmark.by_env().items():
-        parts += _section(benchmark, env, scenarios)
-        if rows := [
-            (
-                policy,
-                "too few moves" if each.undersampled else each.information,
-                f"{each.episodes:,}",
-            )
-            for (policy, place), each in analyses.items()
-            if place == env
-        ]:
-            parts += [
-                "### Digested information",
-                "I(move; food offset after the move), with the environment's default settings.",
-                _table(["policy", "bits ± standard error", "worlds"], rows),
-            ]
+        suites = [each for each in (env, env + HELD_OUT) if each in benchmark.suites]
+        suites = [each for each in suites if benchmark.ranking(each)]
+        parts.append(f"## {_as_text(env)}")
+        if not suites:
+            parts += _unranked(benchmark, scenarios)
+            continue
+        picture = _pictures_of(page) / (re.sub(r"[^\w-]", "-", env) + ".png")
+        picture.parent.mkdir(exist_ok=True)
+        plot = import_extra("fishworld.evaluation.benchmarking.plot", "plot")
+        plot.draw_ranking(benchmark, suites, picture)
+        link = quote(picture.relative_to(page.parent).as_posix())
+        parts += [*_ranked(benchmark, suites), f"![Scores overall and in each scenario]({link})"]
+        leaders.append(_leader(benchmark, suites[0]))
+    header = ["Game", "Best", "Overall", "Reference", "Second", "Lead", "Chance of a lead"]
     text = _PAGE.format(
         mark=_MARK,
-        seed=benchmark.seed,
-        command="\n".join(f"    {line}" for line in command.splitlines()),
-        picture=f"<{picture.name}>",
+        leaders=_table(header, leaders) if leaders else "No game here has such a score.",
         sections="\n\n".join(parts),
+        command="\n".join(f"    {line}" for line in command.splitlines()),
+        seed=benchmark.seed,
+        table=_as_text(table.name),
+        table_link=quote(table.name),
     )
     write_atomically(page, text.encode())
-    if benchmark.scores:
-        draw(benchmark, picture)
+    write_csv(table, benchmark.rows)
 
 
-def _section(benchmark: Benchmark, env: str, scenarios: list[str]) -> list[str]:
-    scores, metric = benchmark.scores_in(scenarios), benchmark.points[scenarios[0]].metric
-    worlds = {name: f"{benchmark.points[name].episodes:,}" for name in scenarios}
+def _pictures_of(page: Path) -> Path:
+    return page.with_name(f"{page.stem}-pictures")
 
-    def by_scenario(figures: Mapping[Cell, Estimate], policies: Sequence[str]) -> str:
-        rows = [
-            [name, worlds[name], *(figures.get((policy, name), "-") for policy in policies)]
-            for name in scenarios
+
+def _leader(benchmark: Benchmark, suite: str) -> list[object]:
+    (best, score), *rest = benchmark.ranking(suite).items()
+    second = [rest[0][0], *_lead(benchmark, best, rest[0][0], suite)] if rest else ["", "", ""]
+    return [suite, best, score, benchmark.reference_of(suite), *second]
+
+
+def _lead(benchmark: Benchmark, policy: str, other: str, suite: str) -> list[str]:
+    lead = 100 * (benchmark.lead(policy, other, suite) - 1)
+    return [f"{lead}%", as_chance(benchmark.chance_of_beating(policy, other, suite))]
+
+
+def _ranked(benchmark: Benchmark, suites: list[str]) -> list[str]:
+    """In the order of the first suite, with any held-out score beside it."""
+    first, *held_out = rankings = [benchmark.ranking(each) for each in suites]
+    scenarios = [name for each in suites for name in benchmark.suites[each]]
+    played = (policy for policy, _ in benchmark.scores_in(scenarios))
+    next_of = dict(zip(first, list(first)[1:], strict=False))
+    rows = [
+        [
+            policy,
+            first.get(policy, "-"),
+            *(
+                _lead(benchmark, policy, next_of[policy], suites[0])
+                if policy in next_of
+                else ["", ""]
+            ),
+            *(each.get(policy, "-") for each in held_out),
         ]
-        return _table(["scenario", "worlds", *policies], rows)
-
-    tried = {
-        policy for policy, name in scores | benchmark.misfits | benchmark.failures if name in worlds
-    }
-    parts = [
-        f"## {_as_text(env)}",
-        f"### {_as_text(metric.name.capitalize())}",
-        f"Mean ± standard error. {'Lower' if metric.lower_is_better else 'Higher'} is better.",
-        by_scenario(
-            {cell: score.seen.figure for cell, score in scores.items()},
-            [policy for policy in benchmark.policies if policy in tried],
-        ),
+        for policy in dict.fromkeys([*first, *played])
     ]
-    for name in PARTS:
-        gains = {cell: score.gains[name] for cell, score in scores.items() if name in score.gains}
-        if not gains:
-            continue
-        moved = list(dict.fromkeys(cell[0] for cell, gain in gains.items() if any(gain[:2])))
-        unmoved = ", ".join(dict.fromkeys(_as_text(each) for each, _ in gains if each not in moved))
-        text = f"What a policy gains from {GAINS[name].meaning}: mean ± standard error."
-        parts.append(f"### {name.replace('_', ' ').capitalize()}")
-        parts.append(f"{text} It is exactly 0 for {unmoved}." if unmoved else text)
-        parts += [by_scenario(gains, moved)] * bool(moved)
-    return parts
+    header = ["Policy", "Overall", "Lead over the next", "Chance of a lead", "Held out"]
+    counts = " and ".join(
+        f"{len(benchmark.suites[each])} {'held-out' if each.endswith(HELD_OUT) else 'ordinary'}"
+        for each in suites
+    )
+    noun = "scenario" + "s" * (len(scenarios) > 1)
+    return [
+        f"Times better than {_as_text(benchmark.reference_of(suites[0]))}, in {counts} {noun}.",
+        _table(header[: 3 + len(rankings)], rows),
+    ]
+
+
+def _unranked(benchmark: Benchmark, scenarios: list[str]) -> list[str]:
+    scores, metric = benchmark.scores_in(scenarios), benchmark.points[scenarios[0]].metric
+    figures = {cell: score.seen for cell, score in scores.items()}
+    policies = list(dict.fromkeys(policy for policy, _ in scores))
+    rows = [[name, *(figures.get((each, name), "-") for each in policies)] for name in scenarios]
+    better = "lower" if metric.lower_is_better else "higher"
+    return [
+        f"The {_as_text(metric.name)}: {better} is better.",
+        _table(["Scenario", *policies], rows),
+    ]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -1,4 +1,4 @@
-"""A benchmark as a picture: dots for scenarios, or lines for a sweep."""
+"""A benchmark as a picture: dots for scenarios, lines for a sweep, or a game's ranking."""
 
 import itertools
 from collections.abc import Iterable
@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator, ScalarFormatter
 
-from fishworld.evaluation.benchmarking.controls import PARTS
-from fishworld.evaluation.benchmarking.scores import Benchmark, Cell, Score
+from fishworld.evaluation.benchmarking.scores import HELD_OUT, Benchmark, Cell, Score
 from fishworld.evaluation.results import Estimate
 from fishworld.rendering import style
 
 _MAX_BANDS, _MAX_ROWS, _MAX_IN_LEGEND = 20, 60, 24
 _LOG_RATIO = 8
+_MAX_RANKED = len(style.COLOURS)
 
 
 def draw(benchmark: Benchmark, path: Path) -> None:
@@ -43,16 +43,59 @@ def draw(benchmark: Benchmark, path: Path) -> None:
             legend = [handles[label] for label in labels], labels
             part.legend(*legend, loc="outside lower center", ncols=min(n_panels + 2, 6))
         note = f"{style.ERROR_NOTE}. Seed {benchmark.seed}."
-        if any(score.seen.truncated for score in benchmark.scores.values()):
-            note += " ≥ marks a mean with truncated searches."
+        drawn = (each for score in benchmark.scores.values() for each in _measures(score).values())
+        if any(each.relation != "=" for each in drawn):
+            note += " ≥, ≤ and ≈ mark bounds."
         if len(shown) < len(bands):
             note += f" Only the first {len(shown)} of {len(bands)} groups are drawn."
         style.footnote(figure, note)
         style.save(figure, path)
 
 
+def draw_ranking(benchmark: Benchmark, suites: list[str], path: Path) -> None:
+    """The best policies of one game against its reference: overall, and in each scenario."""
+    ranked = list(benchmark.ranking(suites[0]))
+    rows: dict[str, list[str]] = {}
+    for suite in suites:
+        rows["Held out" if suite.endswith(HELD_OUT) else "Overall"] = benchmark.suites[suite]
+        rows |= {name: [name] for name in benchmark.suites[suite]}
+    policies = ranked[:_MAX_RANKED]
+    shifts = np.linspace(-0.45, 0.45, len(policies) + 2)[1:-1]
+    with style.new_figure() as figure:
+        figure.set_size_inches(7.5, 1.4 + 0.33 * len(rows))
+        axes, handles = figure.subplots(), []
+        for number, policy in enumerate(policies):
+            scores = enumerate(benchmark.times_better(policy, each) for each in rows.values())
+            ys, figures = zip(*((y + shifts[number], at) for y, at in scores if at), strict=True)
+            means, errors, _ = np.array(figures).T
+            options = {"linestyle": "none", "capsize": 0, "markersize": 5, **style.look(number)}
+            handles.append(axes.errorbar(means, ys, xerr=errors, **options))
+            _mark_bounds(axes, means, ys, figures)
+        axes.set_yticks(range(len(rows)), rows)
+        for y, (name, label) in enumerate(zip(rows, axes.get_yticklabels(), strict=True)):
+            axes.axhline(y + 0.5, color="0.9", linewidth=0.6, zorder=0)
+            if name not in benchmark.points:
+                label.set_fontweight("bold")
+                axes.axhspan(y - 0.5, y + 0.5, color="0.92", zorder=0)
+        axes.axvline(1, zorder=1, **style.REFERENCE)
+        axes.set(xscale="log", ylim=(len(rows) - 0.5, -0.5), title=suites[0])
+        axes.set_xlabel(f"times better than {benchmark.reference_of(suites[0])}")
+        is_wide = _is_wide(axes.get_xlim())
+        axes.xaxis.set(
+            major_locator=LogLocator(subs=(1, 2, 5)) if is_wide else MaxNLocator(7),
+            major_formatter="{x:g}",
+            minor_locator=NullLocator(),
+        )
+        figure.legend(handles, policies, loc="outside right upper")
+        more = f". The best {len(policies)} of {len(ranked)} policies" * (policies != ranked)
+        style.footnote(figure, style.ERROR_NOTE + more)
+        style.save(figure, path)
+
+
 def _measures(score: Score) -> dict[str, Estimate]:
-    gains = {name.replace("_", " "): gain for name, gain in score.gains.items() if name in PARTS}
+    gains = {name.replace("_", " "): gain for name, gain in score.gains.items()}
+    if score.move_gain:
+        del gains["social gain"]  # Its two parts are shown.
     return {score.seen.metric.name: score.seen.figure, **gains}
 
 
@@ -82,8 +125,7 @@ def _dots(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[st
         (means, errors, _), ys = np.array(figures).T, np.add(rows, shifts[number])
         options = {"linestyle": "none", "capsize": 0, **style.look(number)}
         handles[policy] = axes.errorbar(means, ys, xerr=errors, **options)
-        if axes is panels[0]:
-            _mark_bounds(axes, means, ys, figures)
+        _mark_bounds(axes, means, ys, figures)
 
     for axes, name in zip(panels, names, strict=True):
         axes.set_xlabel(name)
@@ -124,8 +166,7 @@ def _lines(part: Any, benchmark: Benchmark, scores: dict[Cell, Score]) -> dict[s
             )
             style.series(axes, xs, figures, number, linestyle="-" if is_number else ":")
             handles[label] = axes.containers[-1]
-            if axes is panels[0]:
-                _mark_bounds(axes, xs, [each.mean for each in figures], figures)
+            _mark_bounds(axes, xs, [each.mean for each in figures], figures)
         axes.set(title=name, xlabel=key)
         if axes is not panels[0]:
             axes.axhline(0, **style.REFERENCE)

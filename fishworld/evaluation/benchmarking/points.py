@@ -13,7 +13,7 @@ from fishworld.errors import BadTypeError, BadValueError, UsageError
 from fishworld.evaluation.benchmarking.controls import controls_of
 from fishworld.evaluation.scenarios import Scenario
 from fishworld.policies import resolve
-from fishworld.protocols import Metric
+from fishworld.protocols import Metric, Policy
 from fishworld.settings import policy_or_folder
 
 MAX_CELLS = 10_000
@@ -34,14 +34,18 @@ class Point(NamedTuple):
     episodes: int
     n_bytes: int
     """What one policy's results take."""
+    reference: Policy | None
+    """None in a sweep, whose points are no set of scenarios to be scored over."""
+    held_out: bool
 
     @property
     def name(self) -> str:
         return _with_values(self.scenario, self.values)
 
-    @property
-    def columns(self) -> dict[str, Any]:
-        return {"scenario": self.scenario, **self.values}
+    def row(self, policy: str, columns: Mapping[str, Any]) -> dict[str, Any]:
+        """A setting keeps its column. One of ours that has its name gets an underscore."""
+        ours = {name + "_" * (name in self.values): value for name, value in columns.items()}
+        return {"policy": policy, "scenario": self.scenario, **self.values, **ours}
 
 
 def points_of(
@@ -73,7 +77,9 @@ def points_of(
             raise type(error)(f"in {_with_values(name, values)}: {error}") from None
         count = samples[scenario]
         n_bytes = 8 * count * n_agents * (3 + len(controls_of(settings)))
-        return Point(name, values, settings.env, settings.game.metric, keywords, count, n_bytes)
+        world = settings.env, settings.game.metric, keywords
+        reference = None if values else scenario.reference
+        return Point(name, values, *world, count, n_bytes, reference, scenario.held_out)
 
     return [[point(scenario, values) for values in grid] for scenario in samples]
 

@@ -1,13 +1,13 @@
 """`fishworld.benchmark`."""
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from fishworld import registry
-from fishworld.checks import MAX_SEED, fits_in_memory, real_number, whole_number
+from fishworld.checks import MAX_SEED, fits_in_memory, one_of, real_number, whole_number
 from fishworld.errors import (
     BadValueError,
     DoesNotFitError,
@@ -15,12 +15,13 @@ from fishworld.errors import (
     PolicyError,
     UsageError,
 )
-from fishworld.evaluation.benchmarking.controls import play_with_controls
+from fishworld.evaluation.benchmarking.controls import SEEN, play_with_controls
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
 from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES, Point, Vary, points_of
-from fishworld.evaluation.benchmarking.scores import Benchmark, Score
+from fishworld.evaluation.benchmarking.scores import Benchmark, Cell, Score
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.plan import Plan
+from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import (
     MAX_EPISODES,
     SCENARIOS,
@@ -28,7 +29,7 @@ from fishworld.evaluation.scenarios import (
     scenario_named,
     world_of,
 )
-from fishworld.policies import resolve
+from fishworld.evaluation.seeds import first_run, policy_or_seeds, pooled, runs_of
 from fishworld.policies.named import Named, homes_of
 from fishworld.protocols import Policy, PolicyLike
 
@@ -45,6 +46,7 @@ def benchmark(
     vary: Vary | None = None,
     episodes: int | None = None,
     scale: float = 1.0,
+    gains: bool = True,
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
@@ -57,12 +59,14 @@ def benchmark(
     A mapping gives policies their names. Without `scenarios`, each meets those of the game that it
     is made for, or of `env`. `settings` change every scenario, and `vary` repeats each for every
     combination of its values; without `scenarios`, these two start from an environment's defaults.
-    `episodes` replaces each scenario's sample, and `scale` multiplies it.
+    `episodes` replaces each scenario's sample, and `scale` multiplies it. Without `gains`, only the
+    scenarios themselves are played, which is several times quicker.
 
     A policy that fails somewhere is listed in `failures` or `misfits`, and the rest goes on. The
     new folder `out` gets JSON, CSV and a plot, even after Ctrl-C.
     """
     named, pool = _named(policies), Workers(workers, ray)
+    one_of("gains", gains, (False, True))
     seed = whole_number("seed", seed, 0, MAX_SEED)
     if episodes is not None:
         episodes = whole_number("episodes", episodes, 2, MAX_EPISODES)
@@ -82,23 +86,20 @@ def benchmark(
         for names, some in zip(players.values(), points, strict=True)
         for point in some * (name in names)
     ]
-    _check_size([point for _, point in cells])
+    _check_size([point for name, point in cells for _ in runs_of(named[name])])
     folder = None if out is None else prepare_folder(Path(out))
 
     outcome = Benchmark(tuple(named), {each.name: each for some in points for each in some}, seed)
+    references = [(each.reference, each) for each in outcome.points.values() if each.reference]
     try:
-        with progress_bar("benchmarking", len(cells), progress) as show:
-            for n_done, (name, point) in enumerate(cells, 1):
-                try:
-                    outcome.scores[name, point.name] = _score(named[name], point, seed, pool)
-                except DoesNotFitError as error:
-                    outcome.misfits[name, point.name] = str(error)
-                except (ConnectionError, MissingExtraError):
-                    raise  # No other cell would reach the cluster either.
-                except Exception as error:
-                    is_ours = isinstance(error, PolicyError | UsageError)
-                    cause = str(error) if is_ours else f"{type(error).__name__}: {error}"
-                    outcome.failures[name, point.name] = cause
+        with progress_bar("benchmarking", len(references) + len(cells), progress) as show:
+            for n_done, (reference, point) in enumerate(references, 1):
+                with _noting_problems(outcome, (f"the reference {reference.name}", point.name)):
+                    outcome.references[point.name] = _score(reference, point, seed, pool).seen
+                show(n_done)
+            for n_done, (name, point) in enumerate(cells, len(references) + 1):
+                with _noting_problems(outcome, (name, point.name)):
+                    outcome.scores[name, point.name] = _score(named[name], point, seed, pool, gains)
                 show(n_done)
     finally:
         if folder is not None:
@@ -106,16 +107,35 @@ def benchmark(
     return outcome
 
 
-def _score(policy: Policy, point: Point, seed: int, pool: Workers) -> Score:
-    plan_with = partial(Plan.of, policy, point.env, point.episodes, seed, **point.keywords)
-    return Score(*play_with_controls(plan_with, pool))
+@contextlib.contextmanager
+def _noting_problems(outcome: Benchmark, cell: Cell) -> Iterator[None]:
+    try:
+        yield
+    except DoesNotFitError as error:
+        outcome.misfits[cell] = str(error)
+    except (ConnectionError, MissingExtraError):
+        raise  # No other cell would reach the cluster either.
+    except Exception as error:
+        is_ours = isinstance(error, PolicyError | UsageError)
+        outcome.failures[cell] = str(error) if is_ours else f"{type(error).__name__}: {error}"
+
+
+def _score(policy: Policy, point: Point, seed: int, pool: Workers, gains: bool = False) -> Score:
+    world = Scenario("the same for all", point.env)  # An `env` would keep a run's own settings.
+    played: dict[str, dict[str, Result]] = {}
+    for label, run in runs_of(policy).items():
+        plan = Plan.of(run, episodes=point.episodes, seed=seed, scenario=world, **point.keywords)
+        for control, result in play_with_controls(run, plan, pool, gains).items():
+            played.setdefault(control, {})[label] = result
+    results = {control: pooled(policy, each) for control, each in played.items()}
+    return Score(results.pop(SEEN), results)
 
 
 def _named(given: Sequence[PolicyLike | Mapping[str, PolicyLike]]) -> dict[str, Policy]:
     named: dict[str, Policy] = {}
     for entry in given:
         for name, source in entry.items() if isinstance(entry, Mapping) else [(None, entry)]:
-            policy = resolve.policy(source)
+            policy = policy_or_seeds(source)
             if isinstance(policy, Named):
                 policy.run()  # A misspelt name should not surface only after the others have run.
             name = str(name or policy.name)
@@ -143,6 +163,7 @@ def _by_default(
     named: Mapping[str, Policy], env: str | None, released: bool
 ) -> dict[Scenario, list[str]]:
     """The scenarios that suit these policies, and who plays in each."""
+    named = {name: first_run(each) for name, each in named.items()}
     homes = {name: [] if env else _homes(each) for name, each in named.items()}
     if not released:
         homes = {name: ids[:1] for name, ids in homes.items()}

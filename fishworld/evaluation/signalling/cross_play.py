@@ -53,14 +53,12 @@ class CrossPlay:
 
     def _mean_of(self, chosen: NDArray[np.bool_]) -> Estimate:
         samples = [self.results[alice][bob].samples for alice, bob in np.argwhere(chosen)]
-        over_episodes, n_pairs = Estimate.of(sum(samples) / len(samples)), len(chosen)
+        over_episodes = Estimate.of(sum(samples) / len(samples), self.results[0][0].worlds)
         # Crossed pairs share players, so the jackknife leaves out a pair's row and column at once.
-        means, others = self.means, ~np.eye(n_pairs, dtype=np.bool_)
+        means, others = self.means, ~np.eye(len(chosen), dtype=np.bool_)
         rests = [means[chosen & np.outer(kept, kept)] for kept in others]
-        variance = math.nan
-        if rests[0].size:
-            variance = (n_pairs - 1) * float(np.var([rest.mean() for rest in rests]))
-        return Estimate(over_episodes.mean, math.sqrt(variance + over_episodes.stderr**2), n_pairs)
+        shares = [(1 - len(chosen)) * rest.mean() if rest.size else math.nan for rest in rests]
+        return over_episodes.across_seeds(shares, tuple(row[0] for row in self.results))
 
     def __str__(self) -> str:
         crossed = self.crossed

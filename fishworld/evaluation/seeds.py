@@ -1,0 +1,93 @@
+"""A training method as one policy: runs that differ in their seed alone."""
+
+import csv
+import uuid
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
+from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
+from fishworld.evaluation.results import Result
+from fishworld.policies import resolve
+from fishworld.policies.named import Named, homes_of
+from fishworld.protocols import Actor, Policy, PolicyLike
+
+
+class Seeds(Policy):
+    """Policies that one method gave for several seeds, in a list or by name.
+
+    `evaluate` and `benchmark` play each, and give their mean, with an error over seeds and worlds.
+    The folder that `train(seeds=...)` writes is taken for one without being asked.
+    """
+
+    def __init__(
+        self, runs: Iterable[PolicyLike] | Mapping[Any, PolicyLike], name: str = "seeds"
+    ) -> None:
+        if isinstance(runs, str) or not isinstance(runs, Iterable):
+            raise BadTypeError(f"Seeds takes a list of policies, not {runs!r:.80}")
+        labelled = runs.items() if isinstance(runs, Mapping) else enumerate(runs)
+        self.runs = {str(label): resolve.policy(each) for label, each in labelled}
+        if len(self.runs) < 2:
+            raise BadValueError(f"an error over seeds needs two policies, not {len(self.runs)}")
+        self.name = name
+        self.identity: Hashable = uuid.uuid4()
+        """Results that share it are paired seed by seed."""
+
+    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
+        raise DoesNotFitError(f"{self.name} is several policies; give one of its runs here")
+
+
+def policy_or_seeds(source: PolicyLike) -> Policy:
+    """As `fishworld.policy`, but a folder of seeds becomes `Seeds`."""
+    policy = resolve.policy(source)
+    if not isinstance(policy, Named) or policy.source in shipped_names() or homes_of(policy.source):
+        return policy
+    folder = Path(policy.source).expanduser()
+    paths = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
+    if not (policy.source and paths) or (folder / DESCRIPTION).exists():
+        return policy
+    runs = {
+        path.name.removeprefix("seed-"): resolve.policy(path, deterministic=policy.deterministic)
+        for path in paths
+    }
+    if len(runs) == 1:
+        return next(iter(runs.values()))
+    _refuse_unfinished(paths)
+    seeds = Seeds(runs, policy.name)
+    seeds.identity = identity_of(paths)
+    return seeds
+
+
+def identity_of(folders: Iterable[Path]) -> Hashable:
+    return tuple(str(each.resolve()) for each in folders)
+
+
+def runs_of(policy: Policy) -> dict[str, Policy]:
+    """Any other policy is its own single run."""
+    return policy.runs if isinstance(policy, Seeds) else {policy.name: policy}
+
+
+def first_run(policy: Policy) -> Policy:
+    """It stands for all the seeds in saying where they play."""
+    return next(iter(runs_of(policy).values()))
+
+
+def pooled(policy: Policy, results: Mapping[str, Result]) -> Result:
+    """The policy's result, from one for each of its `runs_of`."""
+    if isinstance(policy, Seeds):
+        return Result.of_seeds(results, policy.identity, policy.name)
+    return results[policy.name]
+
+
+def _refuse_unfinished(paths: list[Path]) -> None:
+    """An interrupted training leaves some seeds behind, and their mean would be no method's."""
+    for run in map(RunFolder.open, paths):
+        budget, curve = run.training.get("steps"), run.path / "curve.csv"
+        if budget and not run.training.get("minutes") and curve.exists():
+            points = csv.DictReader(curve.read_text("utf-8-sig").splitlines())
+            if (steps := max((int(point["steps"]) for point in points), default=0)) < budget:
+                raise BadValueError(
+                    f"{run.path} has trained for {steps:,} of its {budget:,} steps; resume "
+                    f"{run.path.parent}, or give the folder of one seed"
+                )
