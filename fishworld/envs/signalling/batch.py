@@ -21,12 +21,11 @@ from fishworld.envs.signalling.state import allocate
 from fishworld.information.workspace import workspace
 from fishworld.kernels.compiler import Bound
 from fishworld.kernels.vectors import Floats, Integers
+from fishworld.protocols import Batch, Mask
 
 MAX_GAMES = 2**24
 
 _NO_ACTIONS = np.zeros((0, 0))
-
-from fishworld.protocols import Batch, Mask
 
 
 class Conversations:
