@@ -1,6 +1,7 @@
-"""Work that needs no recording: the first steps of episodes, and evaluations."""
+"""Work that needs no recording: the first steps of episodes, evaluations and analyses."""
 
 import itertools
+import warnings
 from typing import Any
 
 import gymnasium as gym
@@ -10,6 +11,7 @@ import fishworld
 from benchmarks.timing import Burst, scaled
 
 _FIRST_STEPS = 20
+_LEAST_ANALYSED = 32
 
 
 def first_steps(env: Any, shape: tuple[int, ...]) -> Burst:
@@ -38,5 +40,17 @@ def evaluation(policy: Any, episodes: int, workers: int = 1, **settings: Any) ->
             policy, episodes=scaled(episodes), seed=next(seeds), workers=workers, **settings
         )
         return int(result.search_times.sum())
+
+    return Burst(run)
+
+
+def analysis(policy: str, episodes: int, **settings: Any) -> Burst:
+    """Counts episodes."""
+    episodes = max(scaled(episodes), _LEAST_ANALYSED)
+
+    def run() -> int:
+        with warnings.catch_warnings(action="ignore"):  # That the samples are small.
+            fishworld.analyse(policy, episodes=episodes, workers=1, **settings)
+        return episodes
 
     return Burst(run)

@@ -15,10 +15,11 @@ import fishworld
 from benchmarks.timing import Burst, scaled
 from fishworld import baselines, wrappers
 
-SEARCH, SOLO = "Fishworld-v0", "FishworldSolo-v0"
+SEARCH, SOLO, TALK = "Fishworld-v0", "FishworldSolo-v0", "FishworldTalk-v0"
 _LEAST_STEPS = 400
 """Several episodes long, so that the worlds fall out of step with one another."""
 _LEAST_MOVES = 10_000
+_TALK_ACTIONS = 4, 26
 _INTERFACE_OPTIONS = ("copy", "threads", "dtype", "wait_for_all")
 
 Wrapper = Callable[[Any], Any] | None
@@ -28,6 +29,13 @@ class Tape(NamedTuple):
     parts: list[list[Any]]
     """The actions of each step. A reset comes after each part but the last."""
     n_moves: int
+
+
+def _numbered(actions: Any) -> Any:
+    """Moves and topics, as `FlatActions` takes them."""
+    if isinstance(actions, dict):
+        return {agent: _numbered(action) for agent, action in actions.items()}
+    return np.ravel_multi_index(tuple(np.moveaxis(actions, -1, 0)), _TALK_ACTIONS)
 
 
 def _replay(env: Any, tape: Tape, rewind: Callable[[], object] | None = None) -> Burst:
@@ -48,9 +56,8 @@ def _record(
     play: Any, env_id: str, n_worlds: int, policy: str, steps: Any, **settings: Any
 ) -> Tape:
     """`play` yields each step's actions with the live fish among them, and None for a reset."""
-    where = {} if env_id in (SEARCH, SOLO) else {"env": env_id}
     world = {name: value for name, value in settings.items() if name != "others"}
-    game = play(env_id, n_worlds, baselines.make(policy, 0, **where, **world), settings)
+    game = play(env_id, n_worlds, baselines.make(policy, 0, env=env_id, **world), settings)
     parts: list[list[Any]] = [[]]
     n_moves = n_steps = 0
     while n_steps < scaled(steps or _LEAST_STEPS) or (not steps and n_moves < scaled(_LEAST_MOVES)):
@@ -63,10 +70,14 @@ def _record(
 
 
 def _tape(play: Any, env_id: str, n_worlds: int, given: dict[str, Any]) -> Tape:
-    """Takes `policy` and `steps` out of `given`, which leaves the environment's keywords."""
+    """Takes `policy`, `steps` and `numbered` out of `given`, leaving the environment's keywords."""
+    is_numbered = given.pop("numbered", False)
     policy, steps = given.pop("policy", "infotaxis"), given.pop("steps", None)
     settings = {name: value for name, value in given.items() if name not in _INTERFACE_OPTIONS}
-    return _record(play, env_id, n_worlds, policy, steps, **settings)
+    tape = _record(play, env_id, n_worlds, policy, steps, **settings)
+    if is_numbered:
+        return tape._replace(parts=[[_numbered(step) for step in part] for part in tape.parts])
+    return tape
 
 
 def _play_single(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> Any:
@@ -121,25 +132,22 @@ def vec_env(n_worlds: int, env_id: str = SEARCH, wrapper: Wrapper = None, **give
     return _replay(env, tape, lambda: _rewind_vec_env(env))
 
 
-def _where(env_id: str) -> dict[str, str]:
-    return {} if env_id == SEARCH else {"env": env_id}
-
-
 def _play_simulator(env_id: str, n_worlds: int, act: Any, settings: dict[str, Any]) -> Any:
-    env = fishworld.Simulator(n_worlds, autoreset=True, copy=False, **_where(env_id), **settings)
+    env = fishworld.Simulator(n_worlds, autoreset=True, copy=False, env=env_id, **settings)
     observations = env.reset(seed=0)
     while True:
         yield (actions := act(observations)), np.count_nonzero(env.searching)
         observations = env.step(actions).observations
 
 
-def simulator(n_worlds: int, env_id: str = SEARCH, **given: Any) -> Burst:
+def simulator(n_worlds: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
     tape = _tape(_play_simulator, env_id, n_worlds, given)
-    return _replay(fishworld.Simulator(n_worlds, autoreset=True, **_where(env_id), **given), tape)
+    env = fishworld.Simulator(n_worlds, autoreset=True, env=env_id, **given)
+    return _replay(wrapper(env) if wrapper else env, tape)
 
 
 def _play_parallel(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> Any:
-    env = fishworld.parallel_env(**_where(env_id), **settings)
+    env = fishworld.parallel_env(env=env_id, **settings)
     observations, everyone = env.reset(seed=0)[0], env.possible_agents
     blank = np.zeros_like(observations[everyone[0]])
     while True:
@@ -155,13 +163,14 @@ def _play_parallel(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> A
 
 def parallel(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
     tape = _tape(_play_parallel, env_id, 1, given)
-    env = fishworld.parallel_env(**_where(env_id), **given)
+    env = fishworld.parallel_env(env=env_id, **given)
     return _replay(wrapper(env) if wrapper else env, tape)
 
 
-def aec(env_id: str = SEARCH, **given: Any) -> Burst:
+def aec(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
     tape = _tape(_play_parallel, env_id, 1, given)
-    env = fishworld.env(**_where(env_id), **given)
+    env = fishworld.env(env=env_id, **given)
+    env = wrapper(env) if wrapper else env
 
     def run() -> int:
         for number, part in enumerate(tape.parts):

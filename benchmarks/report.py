@@ -9,11 +9,11 @@ from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_name
 
-from benchmarks.rows import N_SUMMARY_COLUMNS
 from benchmarks.timing import ROOT
 from fishworld.evaluation.execution import usable_cores
 
 RESULTS, PAGE = ROOT / "benchmarks/results.md", ROOT / "docs/speed.md"
+_SHOWN_COLUMNS = 2
 _PACKAGES = ("numba", "numpy", "gymnasium", "pettingzoo", "torch", "minigrid", "mpe2", "scipy")
 
 
@@ -38,8 +38,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]] = ()) -> str:
 def save(part: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The page on speed gets the first columns only, and only of the parts that it shows."""
     _fill(RESULTS, part, f"{table(header, rows)}\n\n{machine()}")
-    summary = [row[:N_SUMMARY_COLUMNS] for row in rows]
-    _fill(PAGE, part, table(header[:N_SUMMARY_COLUMNS], summary))
+    summary = [row[:_SHOWN_COLUMNS] for row in rows]
+    _fill(PAGE, part, table(header[:_SHOWN_COLUMNS], summary))
 
 
 def _fill(page: Path, part: str, content: str) -> None:

@@ -1,4 +1,4 @@
-"""A row of a table of targets."""
+"""A row of a table of ratios."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,14 @@ from benchmarks.timing import Timer, in_turn
 
 class Row(NamedTuple):
     what: str
-    target: str
     measured: str
-    spread: str = ""
-    ours: str = ""
-    theirs: str = ""
+    spread: str
+    ours: str
+    theirs: str
+    target: str
 
 
-HEADER = ("What", "Target", "Measured", "Least to most", "Ours a second", "Theirs a second")
-N_SUMMARY_COLUMNS = 3
+HEADER = ("What", "Ratio", "Least to most", "Ours a second", "Theirs a second", "Target")
 
 
 def figure(number: float) -> str:
@@ -31,19 +30,20 @@ def ratio(
     ratios, middle = [mine / other for mine, other in pairs], len(pairs) // 2
     return Row(
         what,
-        "" if target is None else f"{target:g}",
-        _verdict(figure(ratios[middle]), target is not None and ratios[middle] < target),
+        figure(ratios[middle]),
         f"{figure(ratios[0])} to {figure(ratios[-1])}",
         *map(figure, pairs[middle]),
+        at_least(target, ratios[middle]),
     )
 
 
-def duration(what: str, limit: float, seconds: list[float]) -> Row:
-    least, *_, most = ordered = sorted(seconds)
-    median = ordered[len(ordered) // 2]
-    measured = _verdict(f"{figure(median)} s", median > limit)
-    return Row(what, f"{limit:g} s", measured, f"{figure(least)} to {figure(most)} s")
+def at_least(target: float | None, measured: float) -> str:
+    return "" if target is None else _verdict(target, measured < target)
 
 
-def _verdict(measured: str, missed: bool) -> str:
-    return f"**{measured}** (missed)" if missed else f"**{measured}**"
+def at_most(target: float, measured: float) -> str:
+    return _verdict(target, measured > target)
+
+
+def _verdict(target: float, is_missed: bool) -> str:
+    return f"{target:g} (missed)" if is_missed else f"{target:g}"

@@ -14,8 +14,8 @@ import numpy as np
 import fishworld
 from benchmarks import bursts, replays, users
 from benchmarks.rows import figure
-from benchmarks.timing import ROOT, Burst, scaled, timer
-from fishworld import registry, wrappers
+from benchmarks.timing import Burst, scaled, timer
+from fishworld import wrappers
 
 HEADER = ("Feature", "Through", "Small", "Large")
 
@@ -30,7 +30,6 @@ SIZES = (
     Size(100, {"size": (47, 61), "n_fish": 40, "sensor_range": 3}),
 )
 _STEPS = 40
-_WALLS = f"{ROOT}/examples/own_world.py:FishworldWalls-v0"
 
 Case = tuple[str, str, Callable[[Size], Burst]]
 
@@ -63,8 +62,8 @@ def _worlds() -> Iterator[Case]:
     for name, env_id, policy in (
         ("search", replays.SEARCH, "infotaxis"),
         ("foraging", "FishworldForage-v0", "producer"),
-        ("talk", "FishworldTalk-v0", "talker"),
-        ("a user's NumPy world", registry.lookup(_WALLS).id, "infotaxis"),
+        ("talk", replays.TALK, "talker"),
+        ("a user's world", users.own_world(), "infotaxis"),
     ):
         for through, burst in _INTERFACES.items():
             yield name, through, _replayed(burst, env_id, policy=policy)
@@ -76,6 +75,9 @@ def _options() -> Iterator[Case]:
     yield "`wait_for_all`", "`parallel_env`", _replayed(replays.parallel, wait_for_all=True)
     for wrapper in (wrappers.GridObservation, wrappers.UnseenMap, wrappers.BeliefMap):
         yield f"`{wrapper.__name__}`", "`make_vec`", _replayed(replays.vector, wrapper=wrapper)
+    for through, burst in _INTERFACES.items():
+        flat = _replayed(burst, replays.TALK, wrappers.FlatActions, policy="talker", numbered=True)
+        yield "`FlatActions`, in talk", through, flat
     yield "`Features`", "`Simulator`", partial(_first_steps, wrappers.Features, False)
     yield "`state()` at each step", "`Simulator`", partial(_first_steps, lambda env: env, True)
 
@@ -106,6 +108,7 @@ def _policies() -> Iterator[Case]:
         f"`{name}`": lambda _, name=name: name for name in ("infotaxis", "social", "planner")
     }
     forms |= {
+        "a `Mixture` of two scripts": lambda _: fishworld.Mixture({"infotaxis": 1, "sweep": 1}),
         "a function of one observation": lambda _: users.Mower(),
         "a batched function": lambda _: users.Mowers(),
         "a `Policy`": lambda _: users.CountedMowers(),

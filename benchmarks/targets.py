@@ -1,6 +1,7 @@
 """Each speed target beside its measured ratio."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -9,13 +10,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from benchmarks import bursts, peers, replays, signalling, snake, users
-from benchmarks.replays import SOLO
-from benchmarks.rows import Row, duration, ratio
-from benchmarks.timing import ROOT, Burst, Elsewhere, timer
+from benchmarks import bursts, peers, replays, signalling, snake, training, users
+from benchmarks.replays import SOLO, TALK
+from benchmarks.rows import Row, at_most, figure, ratio
+from benchmarks.timing import ROOT, Elsewhere, scaled, timer
 from fishworld import wrappers
 
+START_HEADER = ("What", "Seconds", "Least to most", "Target")
 _FIRST_STEP = "import gymnasium; e = gymnasium.make('fishworld:Fishworld-v0'); e.reset(); e.step(0)"
+_WRAPPERS = {"GridObservation": 0.5, "UnseenMap": 0.5, "BeliefMap": 0.5, "Features": 0.25}
 _CROWD: dict[str, Any] = {"n_fish": 95, "n_focal": 95}
 
 
@@ -24,9 +27,9 @@ def against_snake(pufferlib: Elsewhere) -> Iterator[Row]:
         theirs = pufferlib(snake.steps, n_worlds, 1)
         for copy, target in zip((True, False), wanted, strict=True):
             ours = timer(replays.vector(n_worlds, SOLO, copy=copy))
-            yield ratio(_label("make_vec", copy, n_worlds, 1), target, ours, theirs)
+            yield ratio(label("make_vec", copy, n_worlds, 1), target, ours, theirs)
     ours, theirs = timer(replays.single(SOLO)), pufferlib(snake.steps, 1, 1)
-    yield ratio(_label("gym.make", True, 1, 1), 0.5, ours, theirs)
+    yield ratio(label("gym.make", True, 1, 1), 0.5, ours, theirs)
     for copy, n_worlds, n_fish, target in (
         (True, 1024, 10, 1.6),
         (False, 1024, 10, 2),
@@ -35,14 +38,14 @@ def against_snake(pufferlib: Elsewhere) -> Iterator[Row]:
     ):
         ours = timer(replays.simulator(n_worlds, n_fish=n_fish, copy=copy))
         theirs = pufferlib(snake.steps, n_worlds, n_fish)
-        yield ratio(_label("Simulator", copy, n_worlds, n_fish), target, ours, theirs)
+        yield ratio(label("Simulator", copy, n_worlds, n_fish), target, ours, theirs)
 
 
-def _label(interface: str, copy: bool, n_worlds: int, n_fish: int) -> str:
+def label(interface: str, copy: bool, n_worlds: int, n_fish: int) -> str:
     return f"`{interface}`{'' if copy else ' with `copy=False`'}, {n_worlds:,} x {n_fish}"
 
 
-def against_ourselves() -> Iterator[Row]:
+def conveniences() -> Iterator[Row]:
     yield from _interfaces()
     yield from _users_function()
     for name in ("social", "planner"):
@@ -50,13 +53,21 @@ def against_ourselves() -> Iterator[Row]:
         small = bursts.evaluation(name, 100, n_focal=10)
         what = f"`{name}` on a grid of 250, to a grid of 25"
         yield ratio(what, 0.05, timer(large), timer(small), rounds=3)
-    search = timer(replays.simulator(256, copy=False))
-    for env_id, policy, target in (
-        ("FishworldForage-v0", "producer", 0.7),
-        ("FishworldTalk-v0", "talker", 0.15),
+
+
+def worlds() -> Iterator[Row]:
+    """With all fish focal, each beside the world that it is made from."""
+    search, forage = (replays.SEARCH, "infotaxis"), ("FishworldForage-v0", "producer")
+    for name, target, world, base, settings in (
+        ("`FishworldForage-v0`", 0.7, forage, search, {}),
+        ("`FishworldTalk-v0`", 0.15, (TALK, "talker"), search, {}),
+        ("`examples/own_world.py`", 0.5, (users.own_world(), "infotaxis"), search, {}),
     ):
-        ours = timer(replays.simulator(256, env_id, policy=policy, copy=False))
-        yield ratio(f"`{env_id}`, all fish focal, to the search world", target, ours, search)
+        ours, theirs = (
+            timer(replays.simulator(256, env_id, policy=policy, copy=False, **settings))
+            for env_id, policy in (world, base)
+        )
+        yield ratio(f"{name}, to `{base[0]}`", target, ours, theirs, rounds=5)
 
 
 def _interfaces() -> Iterator[Row]:
@@ -64,9 +75,15 @@ def _interfaces() -> Iterator[Row]:
     yield ratio("`make_vec_env` to `make_vec`, 1,024 worlds", 0.7, vec_env, vector)
     for name, burst in (("gym.make", replays.single), ("parallel_env", replays.parallel)):
         bare = timer(burst())
-        for wrapper in ("GridObservation", "UnseenMap", "BeliefMap"):
+        for wrapper, target in _WRAPPERS.items():
             wrapped = timer(burst(wrapper=getattr(wrappers, wrapper)))
-            yield ratio(f"`{wrapper}` on `{name}`, to the bare one", 0.5, wrapped, bare, rounds=5)
+            yield ratio(
+                f"`{wrapper}` on `{name}`, to the bare one", target, wrapped, bare, rounds=5
+            )
+    for name, burst in (("gym.make", replays.single), ("make_vec", partial(replays.vector, 64))):
+        flat = timer(burst(TALK, wrappers.FlatActions, policy="talker", numbered=True))
+        bare = timer(burst(TALK, policy="talker"))
+        yield ratio(f"`FlatActions` on `{name}`, to the bare talk world", 0.7, flat, bare, rounds=5)
 
 
 def _users_function() -> Iterator[Row]:
@@ -92,7 +109,7 @@ def in_wall_time() -> Iterator[Row]:
     yield ratio("`evaluate` with `workers=2`, to one worker", 1.7, two, one, rounds=3)
 
 
-def start_up() -> Iterator[Row]:
+def start_up() -> Iterator[tuple[str, ...]]:
     """Whole processes, from Python's start to its exit."""
 
     def seconds(cache: str) -> float:
@@ -101,25 +118,21 @@ def start_up() -> Iterator[Row]:
         return time.perf_counter() - start
 
     cold, warm = [], []
-    for _ in range(3):
+    for _ in range(scaled(3)):
         with tempfile.TemporaryDirectory() as cache:
             cold.append(seconds(cache))
             warm.append(seconds(cache))
-    yield duration("the first step, with nothing compiled", 8, cold)
-    yield duration("the first step, from then on", 1.5, warm)
+    for when, target, times in (("with nothing compiled", 8, cold), ("from then on", 1.5, warm)):
+        median, spread = statistics.median(times), f"{figure(min(times))} to {figure(max(times))}"
+        yield f"the first step, {when}", figure(median), spread, at_most(target, median)
 
 
 def trainers(pufferlib: Elsewhere | None) -> Iterator[Row]:
-    from benchmarks import training
-
-    timers = {name: timer(Burst(learn)) for name, learn in training.trainers().items()}
-    stock, theirs = timers.pop("stock PPO"), pufferlib and pufferlib(snake.training)
-    for name, ours in timers.items():
-        is_float32 = name.endswith("float32")
-        yield ratio(f"{name}, to stock PPO", 3 if is_float32 else 4.5, ours, stock, rounds=5)
-        if theirs:
-            what = f"{name}, to PufferLib's trainer on `snake`"
-            yield ratio(what, None if is_float32 else 2, ours, theirs, rounds=5)
+    ours, stock = timer(training.batches()), timer(training.batches(algorithm="stock-ppo"))
+    yield ratio("the default trainer, to stock PPO", 3, ours, stock, rounds=5)
+    if pufferlib:
+        theirs = pufferlib(snake.training)
+        yield ratio("the default trainer, to PufferLib's on `snake`", None, ours, theirs, rounds=5)
 
 
 def against_peers() -> Iterator[Row]:
@@ -135,14 +148,3 @@ def against_peers() -> Iterator[Row]:
         yield ratio(what, target, ours, timer(theirs()), rounds=5)
     ours, theirs = timer(signalling.solver()), timer(signalling.scipy_solver())
     yield ratio("`max_entropy_update` to SciPy's L-BFGS-B", 100, ours, theirs, rounds=5)
-
-
-def against_release(released: Elsewhere) -> Iterator[Row]:
-    for what, target, make in (
-        ("nine infotaxis others, all still searching", 1.5, partial(bursts.early_vector, 1024)),
-        (_label("make_vec", True, 1024, 1), 0.95, partial(replays.vector, 1024, SOLO)),
-        (_label("Simulator", False, 1024, 10), 0.95, partial(replays.simulator, 1024, copy=False)),
-        ("`gym.make`", 0.85, replays.single),
-        ("`parallel_env`", 0.85, replays.parallel),
-    ):
-        yield ratio(what, target, timer(make()), released(make))

@@ -17,7 +17,9 @@ ROOT = Path(__file__).parent.parent
 ROUNDS = 7
 SECONDS = 0.1
 SCALE = 1.0
-"""Of the steps and episodes in a burst. The tests shrink it."""
+"""Of the steps and episodes in a burst."""
+REHEARSAL = 1, 0, 0.01
+"""Rounds, seconds and a scale that only show whether every row runs."""
 
 Timer = Callable[[], float]
 """Works for a moment, and returns the work done in a second."""
@@ -66,8 +68,35 @@ def peak_bytes(make: Callable[[], Burst]) -> int:
         tracemalloc.stop()
 
 
-Elsewhere = Callable[..., Timer]
-"""Takes a function that makes a burst, and its arguments. Timing one discards the last."""
+class Elsewhere:
+    """A worker. Only what a module defines can be sent to it."""
+
+    def __init__(self, worker: "subprocess.Popen[bytes]") -> None:
+        self._worker = worker
+
+    def __call__(self, make: Callable[..., Burst], *arguments: Any, **keywords: Any) -> Timer:
+        """A timer of the burst that `make` makes there. It discards the last."""
+        self.call(_keep_timer, partial(make, *arguments, **keywords))
+        return partial(self.call, _kept_rate)
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        pickle.dump((partial(function, *arguments), SECONDS, SCALE), self._worker.stdin)
+        self._worker.stdin.flush()
+        try:
+            return pickle.load(self._worker.stdout)
+        except EOFError:
+            raise SystemExit(f"{self._worker.args[0]} stopped, with the error above") from None
+
+
+_kept: list[Timer] = []
+
+
+def _keep_timer(make: Callable[[], Burst]) -> None:
+    _kept[:] = [timer(make())]
+
+
+def _kept_rate() -> float:
+    return _kept[0]()
 
 
 @contextlib.contextmanager
@@ -84,20 +113,7 @@ def elsewhere(python: Path, checkout: Path = ROOT) -> Iterator[Elsewhere]:
             stdout=subprocess.PIPE,
         ) as worker,
     ):
-
-        def ask(request: Any) -> Any:
-            pickle.dump(request, worker.stdin)
-            worker.stdin.flush()
-            try:
-                return pickle.load(worker.stdout)
-            except EOFError:
-                raise SystemExit(f"{python} stopped, with the error above") from None
-
-        def start(make: Callable[..., Burst], *arguments: Any, **keywords: Any) -> Timer:
-            ask((partial(make, *arguments, **keywords), SECONDS, SCALE))
-            return partial(ask, None)
-
         try:
-            yield start
+            yield Elsewhere(worker)
         finally:
             worker.kill()  # PufferLib's trainer leaves a thread running.

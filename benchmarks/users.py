@@ -1,4 +1,4 @@
-"""A user's policy in each form. It costs next to nothing, so that what is timed is ours."""
+"""A user's world, and a policy in each form that costs next to nothing, so that we are timed."""
 
 from typing import Any
 
@@ -6,12 +6,17 @@ import gymnasium as gym
 import numpy as np
 
 import fishworld
-from benchmarks.timing import Burst, scaled
+from benchmarks.timing import ROOT, Burst, scaled
+from fishworld import registry
 
 EAST, SOUTH = 1, 2
 _LAP = [EAST] * 20 + [SOUTH] * 5
 """Five of these sweep the default grid, from any start."""
 _STEPS = 200
+
+
+def own_world() -> str:
+    return registry.lookup(f"{ROOT}/examples/own_world.py:FishworldWalls-v0").id
 
 
 class Mower:

@@ -11,10 +11,8 @@ from benchmarks import timing
 
 def serve(replies: BinaryIO) -> None:
     while sys.stdin.buffer.peek():
-        if request := pickle.load(sys.stdin.buffer):
-            make, timing.SECONDS, timing.SCALE = request
-            rate = timing.timer(make())
-        pickle.dump(None if request else rate(), replies)
+        function, timing.SECONDS, timing.SCALE = pickle.load(sys.stdin.buffer)
+        pickle.dump(function(), replies)
         replies.flush()
 
 

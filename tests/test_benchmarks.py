@@ -1,6 +1,6 @@
 """The benchmarks run, and count what they say. No time is asserted."""
 
-import itertools
+import re
 import sys
 from pathlib import Path
 
@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import fishworld
-from benchmarks import command, peers, replays, report, rows, survey, targets, timing, users
+from benchmarks import command, peers, replays, report, rows, survey, timing, users
 
 
 @pytest.fixture
 def brief(monkeypatch):
-    for name, value in {"ROUNDS": 1, "SECONDS": 0, "SCALE": 0.01}.items():
+    for name, value in zip(("ROUNDS", "SECONDS", "SCALE"), timing.REHEARSAL, strict=True):
         monkeypatch.setattr(timing, name, value)
     monkeypatch.setattr(survey, "SIZES", [survey.Size(4, {"n_fish": 3})])
 
@@ -52,14 +52,15 @@ def test_the_free_policy_searches_about_as_well_as_infotaxis():
     assert mowers.search_times.mean() < 80
 
 
+@pytest.mark.heavy
 @pytest.mark.usefixtures("brief")
-def test_the_tables_of_targets_and_the_survey_run():
-    def nothing(*_):
-        return timing.timer(peers.do_nothing())
-
-    tables = targets.against_snake(nothing), targets.against_release(nothing), survey.rows()
-    for row in itertools.chain(*tables, targets.against_ourselves()):
-        assert float(row[2].split()[0].strip("*").replace(",", "")) > 0
+@pytest.mark.parametrize("part", ["training", "own", "worlds", "learning", "release", "survey"])
+def test_every_row_runs(part, capsys, monkeypatch):
+    monkeypatch.setattr(report, "_PACKAGES", ["numba"])
+    command.main(released=timing.ROOT, parts=(part,), rehearse=True)
+    _header, *found = re.findall(r"^\| .*", capsys.readouterr().out, re.MULTILINE)
+    assert found
+    assert all(float(row.split(" | ")[2].split()[0].replace(",", "")) > 0 for row in found)
 
 
 @pytest.mark.usefixtures("brief")
@@ -70,7 +71,7 @@ def test_a_part_replaces_its_own_table_only(tmp_path, monkeypatch):
         (tmp_path / name).write_text(page)
     monkeypatch.setattr(report, "_PACKAGES", ["numba"])
     command.main(parts=("snake", "threads"))
-    for path, header in ((report.RESULTS, rows.HEADER), (report.PAGE, rows.HEADER[:3])):
+    for path, header in ((report.RESULTS, rows.HEADER), (report.PAGE, rows.HEADER[:2])):
         text = path.read_text()
         assert f"{report.line(header)}\n" in text
         assert text.count("`threads=2`") == 3
@@ -81,7 +82,7 @@ def test_a_part_replaces_its_own_table_only(tmp_path, monkeypatch):
 def test_a_ratio_is_the_median_round():
     ours, theirs = iter([9.0, 1.0, 8.0]).__next__, iter([3.0, 1.0, 4.0]).__next__
     row = rows.ratio("what", 2.5, ours, theirs, rounds=3)
-    assert row == ("what", "2.5", "**2** (missed)", "1 to 3", "8", "4")
+    assert row == ("what", "2", "1 to 3", "8", "4", "2.5 (missed)")
 
 
 @pytest.mark.usefixtures("brief")
