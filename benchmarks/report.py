@@ -39,15 +39,18 @@ def save(part: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Non
     """The page on speed gets the first columns only, and only of the parts that it shows."""
     _fill(RESULTS, part, f"{table(header, rows)}\n\n{machine()}")
     summary = [row[:_SHOWN_COLUMNS] for row in rows]
-    _fill(PAGE, part, table(header[:_SHOWN_COLUMNS], summary))
+    if _fill(PAGE, part, table(header[:_SHOWN_COLUMNS], summary)):
+        _fill(PAGE, "machine", machine())
 
 
-def _fill(page: Path, part: str, content: str) -> None:
+def _fill(page: Path, part: str, content: str) -> bool:
+    """Returns whether the page has that part."""
     opening, closing = f"<!-- benchmark: {part} -->", "<!-- end -->"
-    text = re.sub(
+    text, n_found = re.subn(
         f"{opening}.*?{closing}",
         lambda _: f"{opening}\n\n{content}\n\n{closing}",
         page.read_text(encoding="utf-8"),
         flags=re.DOTALL,
     )
-    page.write_text(text, encoding="utf-8")
+    page.write_text(text, encoding="utf-8", newline="\n")
+    return n_found > 0
