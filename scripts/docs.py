@@ -9,7 +9,7 @@ import textwrap
 from pathlib import Path
 
 import fishworld
-from fishworld import errors, registry
+from fishworld import errors, information, registry
 from fishworld.training.settings import TrainingSettings
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -37,6 +37,11 @@ RESULTS = (
     "evaluation.signalling.analysis:SignallingAnalysis",
     "evaluation.signalling.cross_play:CrossPlay",
     "protocols:Timestep",
+)
+# A signature leaves out any type that is neither one of these nor has an entry of its own.
+FAMILIAR_TYPES = (
+    "AECEnv Any ArrayLike Box Callable Collection Iterable Iterator Mapping NDArray None Path "
+    "PathLike Sequence Space VectorEnv"
 )
 
 
@@ -102,11 +107,19 @@ def settings_page():
     )
 
 
+def type_text(mark, annotation):
+    """`mark` and the type, or nothing if a reader could not look it up or would learn nothing."""
+    text = ast.unparse(annotation).strip("'").replace("Floats", "NDArray")
+    listed = " ".join([FAMILIAR_TYPES, *RESULTS, *dir(fishworld), *information.__all__])
+    is_known = set(re.findall(r"\b[A-Z_]\w*", text)) <= set(re.findall(r"\w+", listed))
+    return mark + text if is_known and text not in ("None", "Any") else ""
+
+
 def signature(name, function, bound=False):
-    """A function's call, with types as its source spells them, and wrapped if it is long."""
+    """A function's call, wrapped if it is long."""
     node, parts = definition(function), []
     types = {
-        each.arg: f": {ast.unparse(each.annotation)}"
+        each.arg: type_text(": ", each.annotation)
         for each in ast.walk(node.args)
         if isinstance(each, ast.arg) and each.annotation
     }
@@ -114,10 +127,11 @@ def signature(name, function, bound=False):
         if each.kind == each.KEYWORD_ONLY and not any(part.startswith("*") for part in parts):
             parts.append("*")
         stars = {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "")
-        default = "" if each.default is each.empty else f" = {each.default!r}"
-        parts.append(f"{stars}{each.name}{types.get(each.name, '')}{default}".replace("'", '"'))
-    returns = ast.unparse(node.returns).strip("'")
-    ending = "" if returns in ("None", "Any") else f" -> {returns}"
+        kind = types.get(each.name, "")
+        equals = " = " if kind else "="
+        default = "" if each.default is each.empty else f"{equals}{each.default!r}"
+        parts.append(f"{stars}{each.name}{kind}{default}".replace("'", '"'))
+    ending = type_text(" -> ", node.returns)
     if len(line := f"{name}({', '.join(parts)}){ending}") <= LINE_WIDTH:
         return line
     return f"{name}(\n" + "".join(f"    {part},\n" for part in parts) + f"){ending}"
@@ -211,7 +225,8 @@ def reference_page():
         "# API reference",
         "These are the public names of the package `fishworld`, which also registers every id with "
         "Gymnasium\nand PettingZoo. Where a function takes `**settings`, they are those of the "
-        "[tables of settings](settings.md).",
+        "[tables of settings](settings.md).\nWhere it takes a policy, that can be in "
+        "[any form](policies.md).",
         *blocks,
         "## Errors",
         f"{errors.__doc__} They are in `fishworld.errors`.",
