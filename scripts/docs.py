@@ -33,7 +33,7 @@ RESULTS = (
     "evaluation.benchmarking.scores:Benchmark",
     "evaluation.benchmarking.scores:Score",
     "evaluation.trajectories:Trajectory",
-    "evaluation.analysis:Analysis",
+    "evaluation.move_information:Analysis",
     "evaluation.signalling.analysis:SignallingAnalysis",
     "evaluation.signalling.cross_play:CrossPlay",
     "protocols:Timestep",

@@ -11,10 +11,10 @@ from fishworld import registry
 from fishworld.checks import fits_in_memory, whole_number
 from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.errors import BadValueError, UndersampledWarning
-from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.collective import MEASURES, Census, Sums, collective_from
 from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
 from fishworld.evaluation.jackknife import N_GROUPS, jackknife
+from fishworld.evaluation.move_information import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.moves import focal_moves, offset_cells, steps_of
 from fishworld.evaluation.plan import MAX_EPISODES, Plan
 from fishworld.evaluation.results import Estimate

@@ -8,8 +8,8 @@ import numpy as np
 
 from fishworld.baselines.tables import offsets
 from fishworld.evaluation.analyse import analyse
-from fishworld.evaluation.analysis import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.jackknife import jackknife
+from fishworld.evaluation.move_information import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.results import Estimate
 from fishworld.information import relative_entropy
 from fishworld.papers.comparison import Comparison, against, difference, positive, worlds

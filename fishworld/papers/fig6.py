@@ -8,7 +8,7 @@ import numpy as np
 from fishworld.baselines.likelihood import pool_symmetries
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.evaluation.analyse import analyse
-from fishworld.evaluation.analysis import Analysis, after_moving
+from fishworld.evaluation.move_information import Analysis, after_moving
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.torus import NORTH
 from fishworld.papers.comparison import Comparison, against, positive, worlds

@@ -13,7 +13,7 @@ from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
 from fishworld.errors import PolicyError
 from fishworld.evaluation.analyse import UndersampledWarning, _tally
-from fishworld.evaluation.analysis import after_moving, bits_in_moves
+from fishworld.evaluation.move_information import after_moving, bits_in_moves
 from fishworld.evaluation.plan import Plan
 from fishworld.grid.settings import WorldSettings
 
