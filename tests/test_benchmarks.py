@@ -68,11 +68,11 @@ def test_a_part_replaces_its_own_table_only(tmp_path, monkeypatch):
     page = "<!-- benchmark: threads -->old<!-- end -->\n<!-- benchmark: snake -->kept<!-- end -->"
     for name in ("RESULTS", "PAGE"):
         monkeypatch.setattr(report, name, tmp_path / name)
-        (tmp_path / name).write_text(page)
+        (tmp_path / name).write_text(page, "utf-8")
     monkeypatch.setattr(report, "_PACKAGES", ["numba"])
     command.main(parts=("snake", "threads"))
     for path, header in ((report.RESULTS, rows.HEADER), (report.PAGE, rows.HEADER[:2])):
-        text = path.read_text()
+        text = path.read_text("utf-8")
         assert f"{report.line(header)}\n" in text
         assert text.count("`threads=2`") == 3
         assert ">old" not in text

@@ -28,7 +28,7 @@ def test_signalling_settings_have_flags(capsys):
 
 
 def test_a_policy_can_come_from_a_module_in_the_current_folder(capsys, tmp_path, monkeypatch):
-    (tmp_path / "my_fish.py").write_text("def east(observation):\n    return 1\n")
+    (tmp_path / "my_fish.py").write_text("def east(observation):\n    return 1\n", "utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     assert evaluated(capsys, "--policy my_fish:east --max-steps 30")["truncated"] > 0.5

@@ -2,9 +2,10 @@
 
 import itertools
 import os
-import signal
 import sys
 import time
+
+import psutil
 
 CALLS_BEFORE_THE_KILL = 5
 
@@ -20,7 +21,7 @@ def killed_at_first_try(task, log):
         is_ours = event == "call" and frame.f_globals.get("__name__", "").startswith("fishworld.")
         if is_ours and next(calls) == CALLS_BEFORE_THE_KILL:
             note("killed")
-            os.kill(os.getpid(), signal.SIGKILL)
+            psutil.Process().kill()
 
     calls, is_first_try = itertools.count(1), not log.exists()
     note("began")
@@ -33,7 +34,7 @@ def killed_at_first_try(task, log):
 
 
 def always_killed():
-    os.kill(os.getpid(), signal.SIGKILL)
+    psutil.Process().kill()
 
 
 def beside_another(task, folder):

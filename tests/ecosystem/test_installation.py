@@ -66,7 +66,9 @@ class Installation:
 
         for name in ("envs", "wrappers", "baselines"):
             (project / name).mkdir()
-            (project / name / "__init__.py").write_text("raise SystemExit('the wrong package')")
+            (project / name / "__init__.py").write_text(
+                "raise SystemExit('the wrong package')", "utf-8"
+            )
         # Permissions do not stop root, but nobody can make a folder where a file stands.
         for module in list(self.package.rglob("__init__.py")):
             shutil.rmtree(module.with_name("__pycache__"), ignore_errors=True)

@@ -70,7 +70,7 @@ def scores(policy, **where):
 
 def figures(out, **where):
     reproduce(out, ["fig2", "fig6", "entropic2"], scale=0.01, **where)
-    return {path.name: path.read_text() for path in out.glob("*.csv")}
+    return {path.name: path.read_text("utf-8") for path in out.glob("*.csv")}
 
 
 def training(out, **where):
@@ -126,7 +126,7 @@ def test_ray_equals_local_even_after_losing_a_worker(name, jobs, address, tmp_pa
 
     monkeypatch.setattr(execution, "on_ray", on_unlucky_ray)
     np.testing.assert_equal(job(ray=address), local)
-    events, processes = zip(*map(str.split, log.read_text().splitlines()), strict=True)
+    events, processes = zip(*map(str.split, log.read_text("utf-8").splitlines()), strict=True)
     assert events == ("began", "killed", "began", "finished")
     assert processes[0] == processes[1] != processes[2] == processes[3]
 
@@ -177,7 +177,8 @@ def test_the_command_line_finds_the_cluster(given, address, tmp_path):
         "import os\n"
         "def policy(observations):\n"
         "    open(f'ran-in-{\"RAY_JOB_ID\" in os.environ}', 'w').close()\n"
-        "    return observations.argmax(axis=1) % 4\n"
+        "    return observations.argmax(axis=1) % 4\n",
+        "utf-8",
     )
     run = partial(command, "--policy", "mine:policy", "--size", "9", cwd=tmp_path)
     local = json.loads(run().stdout)

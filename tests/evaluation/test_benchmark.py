@@ -54,14 +54,15 @@ def test_a_sweep_has_a_row_for_each_combination(tmp_path):
     assert str(literal) in str(outcome).splitlines()[-1]
     with (tmp_path / "scores.csv").open() as file:
         assert list(csv.DictReader(file))[-1] == {name: str(last[name]) for name in last}
-    assert json.loads((tmp_path / "benchmark.json").read_text())["scores"] == outcome.rows
+    assert json.loads((tmp_path / "benchmark.json").read_text("utf-8"))["scores"] == outcome.rows
     assert (tmp_path / "benchmark.png").stat().st_size > 1000
 
 
 def test_a_users_own_scenario_serves_everywhere(tmp_path, monkeypatch, capsys):
     (tmp_path / "ponds.py").write_text(
         "import fishworld\n"
-        "POND = fishworld.Scenario('pond', episodes=40, size=9, n_fish=4, others={'sweep': 3})\n"
+        "POND = fishworld.Scenario('pond', episodes=40, size=9, n_fish=4, others={'sweep': 3})\n",
+        "utf-8",
     )
     monkeypatch.syspath_prepend(tmp_path)
     from ponds import POND
@@ -134,7 +135,7 @@ def test_failures_are_reported_and_finished_results_kept(tmp_path):
     with (tmp_path / "scores.csv").open() as file:
         row = next(csv.DictReader(file))
     assert (row["policy"], row["search_time_is"]) == (f"'{name}", "lower bound")
-    saved = json.loads((tmp_path / "benchmark.json").read_text())
+    saved = json.loads((tmp_path / "benchmark.json").read_text("utf-8"))
     assert [len(saved[part]) for part in ("scores", "differences", "failures")] == [2, 1, 3]
     with pytest.raises(FileExistsError):
         fishworld.benchmark("sweep", out=tmp_path)

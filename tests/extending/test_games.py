@@ -63,7 +63,7 @@ def test_the_example_works_on_the_command_line(tmp_path, monkeypatch, capsys):
     dataset = fishworld.record("social", "walls-v0", env=WALLS, size=11, n_walls=3, episodes=5)
     assert [[-episode.rewards.sum()] for episode in dataset] == times
     assert dataset.recover_environment().unwrapped.settings.n_walls == 3
-    assert len(EXAMPLE.read_text().splitlines()) <= 150
+    assert len(EXAMPLE.read_text("utf-8").splitlines()) <= 150
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import copy
+import multiprocessing
 import pickle
 
 import gymnasium as gym
@@ -87,7 +88,7 @@ def test_a_vector_environment_hands_out_fresh_arrays():
     assert data_equivalence(first, kept, exact=True)
 
 
-@pytest.mark.parametrize("context", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize("context", multiprocessing.get_all_start_methods())
 def test_async_vector_equals_the_native_one(context):
     native = gym.make_vec("Fishworld-v0", 2)
     workers = gym.make_vec("fishworld:Fishworld-v0", 2, "async", {"context": context})

@@ -43,7 +43,7 @@ def test_every_figure_has_plots_data_and_comparisons(out):
         assert (out / f"{name}.pdf").read_bytes().startswith(b"%PDF")
         assert read(out / f"{name}.csv")
     assert {row["figure"] for row in read(out / "comparison.csv")} == set(FIGURES)
-    assert json.loads((out / "manifest.json").read_text())["format"] == 1
+    assert json.loads((out / "manifest.json").read_text("utf-8"))["format"] == 1
 
 
 def test_the_crowd_beats_the_bound_and_then_falls_behind(out):
@@ -152,7 +152,7 @@ def test_tasks_can_be_sent_to_a_cluster():
 def test_bad_input_is_refused_before_computing(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(reproducing, "_run", lambda *arguments: pytest.fail("it computed"))
     mine = tmp_path / "comparison.csv"
-    mine.write_text("mine")
+    mine.write_text("mine", "utf-8")
     for arguments, cause in [
         (["fig3", "--out", str(tmp_path / "new")], "'fig3'"),
         (["--out", str(tmp_path / "new"), "--scale", "0"], "scale"),
@@ -163,4 +163,4 @@ def test_bad_input_is_refused_before_computing(tmp_path, monkeypatch, capsys):
         assert main(["reproduce", *arguments]) == 1
         assert cause in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [mine]
-    assert mine.read_text() == "mine"
+    assert mine.read_text("utf-8") == "mine"

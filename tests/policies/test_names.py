@@ -41,7 +41,7 @@ def test_a_folder_named_like_a_baseline_is_never_taken_for_it(here):
 
 
 def test_an_imported_policy_works_in_a_mix_and_on_the_command_line(here, capsys):
-    Path("eastwards.py").write_text("def act(observation):\n    return 1\n")
+    Path("eastwards.py").write_text("def act(observation):\n    return 1\n", "utf-8")
     expected = times("planner", others={(lambda seen: 1): 4, "social": 5})
     assert_array_equal(times("planner", others={"eastwards:act": 4, "social": 5}), expected)
     line = "evaluate planner --episodes 30 --others eastwards:act=4,social=5 --json"
@@ -51,11 +51,11 @@ def test_an_imported_policy_works_in_a_mix_and_on_the_command_line(here, capsys)
 
 @pytest.mark.parametrize("others", ["planted:act", "planted.zip"])
 def test_a_run_folder_cannot_have_code_imported_or_unpickled(here, others):
-    Path("planted.py").write_text("raise SystemExit")
+    Path("planted.py").write_text("raise SystemExit", "utf-8")
     shutil.copytree(SHIPPED / "learned-crowd", "run")
-    description = json.loads(Path("run/run.json").read_text())
+    description = json.loads(Path("run/run.json").read_text("utf-8"))
     description["settings"]["others"] = others
-    Path("run/run.json").write_text(json.dumps(description))
+    Path("run/run.json").write_text(json.dumps(description), "utf-8")
     with pytest.raises(ValueError, match="unknown policy"):
         times("run")
 
@@ -66,13 +66,13 @@ def test_a_run_folder_cannot_have_code_imported_or_unpickled(here, others):
 )
 def test_a_traceback_is_shown_for_a_bug_only(here, capsys, source, has_traceback):
     name = f"buggy_{has_traceback}"
-    Path(f"{name}.py").write_text(source)
+    Path(f"{name}.py").write_text(source, "utf-8")
     assert main(["evaluate", f"{name}:act", "--episodes", "3"]) == 1
     assert (f'{name}.py", line 2' in capsys.readouterr().err) == has_traceback
 
 
 def test_a_bug_of_ours_or_in_an_import_is_not_swallowed(here, monkeypatch):
-    Path("broken.py").write_text("int('fish')")
+    Path("broken.py").write_text("int('fish')", "utf-8")
     with pytest.raises(ValueError, match="invalid literal"):
         main(["evaluate", "broken:act"])
     monkeypatch.setattr("fishworld.evaluation.evaluate.fits_in_memory", lambda *_: len(None))

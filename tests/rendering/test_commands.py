@@ -60,7 +60,7 @@ def test_a_conversation_is_saved(tmp_path):
 
 def test_bad_input_leaves_no_file_and_spares_the_users(tmp_path, capsys):
     mine, new = tmp_path / "mine.gif", str(tmp_path / "new.gif")
-    mine.write_text("mine")
+    mine.write_text("mine", "utf-8")
     for arguments, cause in [
         (["--out", str(mine)], "already exists"),
         (["--out", str(mine / "below.gif")], "cannot write"),
@@ -73,7 +73,7 @@ def test_bad_input_leaves_no_file_and_spares_the_users(tmp_path, capsys):
         assert main(["watch", *arguments]) == 1
         assert cause in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [mine]
-    assert mine.read_text() == "mine"
+    assert mine.read_text("utf-8") == "mine"
 
 
 @pytest.mark.parametrize("command", ["watch", "play"])

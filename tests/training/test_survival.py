@@ -19,6 +19,8 @@ from fishworld.cli import main
 from fishworld.errors import DoesNotFitError
 from fishworld.training.checkpoint import Checkpoint
 
+IS_WINDOWS = os.name == "nt"
+SENDS_CTRL_C = pytest.mark.skipif(IS_WINDOWS, reason="Ctrl-C would reach the whole console")
 FORMAT_1 = Path(__file__).parent / "format-1"
 SETTINGS = {
     "size": 9,
@@ -43,12 +45,12 @@ def undisturbed(tmp_path_factory):
 
 def started(out, awaited, *more, **settings):
     flags = [f"--{name}={value}".replace("_", "-") for name, value in settings.items()]
-    process = subprocess.Popen(
+    process = psutil.Popen(
         [sys.executable, "-m", "fishworld", "train", "--out", out, *flags, *more],
         start_new_session=True,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=None if IS_WINDOWS else lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while not (out / awaited).exists():
         assert process.poll() is None, process.stderr.read()
@@ -56,27 +58,31 @@ def started(out, awaited, *more, **settings):
     return process
 
 
+@SENDS_CTRL_C
 def test_ctrl_c_ends_several_seeds_and_their_workers_within_three_seconds(tmp_path):
     settings = SETTINGS | {"steps": 10**9, "workers": 2}
     process = started(tmp_path, "seed-0/curve.csv", "--seeds", *"0123", **settings)
-    workers = psutil.Process(process.pid).children()
-    os.killpg(process.pid, signal.SIGINT)
+    workers = process.children()
+    os.killpg(process.pid, signal.SIGINT)  # noqa: TID251
     errors = process.communicate(timeout=3)[1]
     assert (process.returncode, "Traceback" in errors, "--resume" in errors) == (130, False, True)
     assert len(workers) >= 2
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.parametrize("stop", ["kill", pytest.param("ctrl-c", marks=SENDS_CTRL_C)])
 def test_a_stopped_run_is_usable_and_resumes_to_the_same_weights(tmp_path, undisturbed, stop):
     process = started(tmp_path, "curve.csv", **SETTINGS)
-    process.send_signal(signal.SIGSTOP)
+    process.suspend()
     with pytest.raises(RunFolderError, match="another process"):
         fishworld.resume(tmp_path)
-    process.send_signal(stop)
-    process.send_signal(signal.SIGCONT)
-    errors = process.communicate(timeout=3)[1]
+    if stop == "kill":
+        process.kill()
+    else:
+        process.send_signal(signal.SIGINT)
+        process.resume()
+    errors = process.communicate(timeout=60)[1]
     assert "Traceback" not in errors
-    assert ("--resume" in errors) == (stop == signal.SIGINT)
+    assert ("--resume" in errors) == (stop == "ctrl-c")
 
     assert 0 < Checkpoint.read(RunFolder.open(tmp_path)).steps < SETTINGS["steps"]
     assert fishworld.evaluate(tmp_path, episodes=5).episodes == 5
@@ -93,7 +99,7 @@ def run(tmp_path):
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_run_of_each_format_gives_its_recorded_figure_and_goes_on(tmp_path, version):
     run = shutil.copytree(FORMAT_1.with_name(f"format-{version}"), tmp_path / "run")
-    recorded = json.loads((run / "report.json").read_text())["results"]["learner: seed 0"]
+    recorded = json.loads((run / "report.json").read_text("utf-8"))["results"]["learner: seed 0"]
     result = fishworld.evaluate(run, episodes=recorded["episodes"])
     # Another processor may round a near tie the other way.
     assert result.mean == pytest.approx(recorded["mean"], abs=0.2 * recorded["stderr"])
@@ -147,7 +153,7 @@ def test_a_curve_that_another_program_holds_does_not_end_the_run(run, monkeypatc
         fishworld.resume(run, steps=21_000)
     monkeypatch.undo()
     fishworld.resume(run)
-    assert len((run / "curve.csv").read_text().splitlines()) == 1 + 3
+    assert len((run / "curve.csv").read_text("utf-8").splitlines()) == 1 + 3
 
 
 def test_no_report_outlives_its_weights(tmp_path, run):
@@ -164,7 +170,9 @@ def test_a_run_keeps_the_runs_that_it_was_trained_among(tmp_path, run):
     before = fishworld.evaluate(folder, episodes=50).mean
     shutil.rmtree(run)
     moved = folder.rename(tmp_path / "there")
-    assert str(tmp_path) not in json.dumps(json.loads((moved / "run.json").read_text())["settings"])
+    assert str(tmp_path) not in json.dumps(
+        json.loads((moved / "run.json").read_text("utf-8"))["settings"]
+    )
     assert fishworld.evaluate(moved, episodes=50).mean == before
     fishworld.resume(moved, steps=1024)
     with pytest.raises(ValueError, match="keeps its others"):

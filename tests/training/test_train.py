@@ -121,7 +121,7 @@ def test_joint_training_reports_cross_play_and_the_muted_control(tmp_path):
     options = "--env SignallingDecide-v0 --joint --seeds 0 1 --workers 1 --episodes 600"
     sizes = "--n-envs 64 --minibatch 128 --hidden 32 --steps 60000 --checkpoint-steps 60000"
     assert main(["train", "--out", str(tmp_path), *options.split(), *sizes.split()]) == 0
-    results = json.loads((tmp_path / "report.json").read_text())["results"]
+    results = json.loads((tmp_path / "report.json").read_text("utf-8"))["results"]
     for seed in range(2):
         pair, muted = results[f"pair: seed {seed}"], results[f"muted: seed {seed}"]
         assert pair["mean"] - 3 * pair["stderr"] > muted["mean"]
@@ -197,7 +197,7 @@ def test_a_network_moves_on_any_observation_in_the_space(name, size):
 
 
 def test_training_never_overwrites(tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "notes.txt").write_text("mine", "utf-8")
     with pytest.raises(FileExistsError, match="never overwrites"):
         fishworld.train(tmp_path, **TINY)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
@@ -236,7 +236,7 @@ def test_a_users_game_trains_resumes_and_evaluates_from_the_command_line(tmp_pat
     sizes = "--n-envs 16 --minibatch 32 --hidden 8 --learning-rate 0.02 --checkpoint-steps 4096"
     run(f"train {game} --prize 2 {sizes} --steps 1 --seeds 0 1 --workers 2 --out {tmp_path}")
     run(f"train {game} --resume {tmp_path} --steps 5000 --workers 1")
-    result = json.loads((tmp_path / "report.json").read_text())["results"]["learner: seed 1"]
+    result = json.loads((tmp_path / "report.json").read_text("utf-8"))["results"]["learner: seed 1"]
     assert 7 < result["mean"] <= 8  # Chance earns 2.67.
     assert with_error(result["mean"], result["stderr"]) in run(f"evaluate {tmp_path}/seed-1 {game}")
 

@@ -36,7 +36,7 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(copy):
     value, hits = run(copy)
     assert (hits, run(copy)) == (0, [value, 1])
     streams = copy / "fishworld/kernels/streams.py"
-    streams.write_text(streams.read_text().replace("2.0**-53", "2.0**-54"))
+    streams.write_text(streams.read_text("utf-8").replace("2.0**-53", "2.0**-54"), "utf-8")
     assert run(copy) == [value / 2, 0]
 
 

@@ -29,7 +29,7 @@ def test_an_edited_reward_is_what_every_interface_pays(tmp_path):
     shutil.copytree(Path(fishworld.__file__).parent, tmp_path / "fishworld", ignore=ignored)
     rules = tmp_path / "fishworld/envs/search/rules.py"
     old, new = "-1.0 if fish.search_time else 0.0", "10.0 if fish.found else -1.0 * fish.column"
-    rules.write_text(rules.read_text().replace(old, new))
+    rules.write_text(rules.read_text("utf-8").replace(old, new), "utf-8")
     variables = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": str(tmp_path)}
     command = [sys.executable, "-c", SWIM_EAST]
     output = subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)

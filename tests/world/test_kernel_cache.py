@@ -52,7 +52,7 @@ def other(pair):
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     for name, text in FILES.items():
-        (tmp_path / f"{name}.py").write_text(text)
+        (tmp_path / f"{name}.py").write_text(text, "utf-8")
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
@@ -81,8 +81,8 @@ def run(name="score"):
 
 
 def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_a_damaged_cache_heals(project, damage):
 
 
 def in_a_new_process(folder, program, *arguments):
-    (folder / "script.py").write_text(program)
+    (folder / "script.py").write_text(program, "utf-8")
     variables = {"NUMBA_CACHE_DIR": str(folder), "PYTHONPATH": f"{fishworld.__path__[0]}/.."}
     command = [sys.executable, folder / "script.py", *arguments]
     return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
