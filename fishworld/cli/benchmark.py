@@ -2,23 +2,27 @@
 
 import itertools
 import shlex
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import tyro
 
-from fishworld.cli.options import PolicyOptions, RayAddress, WorkerCount, game_of, parse, reader_of
+from fishworld.cli.options import (
+    PolicyOptions,
+    RayAddress,
+    Repeatable,
+    WorkerCount,
+    game_of,
+    parse,
+    read_vary,
+)
 from fishworld.cli.output import print_json, print_table
-from fishworld.errors import BadValueError, PolicyError
+from fishworld.errors import PolicyError
 from fishworld.evaluation.benchmarking.files import as_json
 from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
 from fishworld.evaluation.benchmarking.run import benchmark
 from fishworld.evaluation.scenarios import scenario_named
-from fishworld.settings import Settings
-
-Repeatable = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +59,7 @@ def main(arguments: list[str]) -> None:
     options, settings = parse("benchmark", Options, arguments)
     policies = {text: options.resolved(text) for text in options.policies}
     scenarios = [scenario_named(name) for name in itertools.chain(*options.scenarios)]
-    vary = _read_vary(itertools.chain(*options.vary), game_of(arguments)) if options.vary else None
+    vary = read_vary(itertools.chain(*options.vary), game_of(arguments)) if options.vary else None
     if options.leaderboard:
         check_replaceable(options.leaderboard)
     outcome = benchmark(
@@ -85,19 +89,3 @@ def main(arguments: list[str]) -> None:
         write_leaderboard(options.leaderboard, outcome, command)
     if outcome.failures:
         raise PolicyError("\n".join(outcome.causes(outcome.failures)))
-
-
-def _read_vary(words: Iterable[str], game: type[Settings]) -> dict[str, list[Any]]:
-    """Values are read as their flags are. Semicolons part those that have commas of their own."""
-    readers = {field.name: reader_of(field) for field in game.declared()}
-    vary = {}
-    for word in words:
-        key, equals, text = word.partition("=")
-        key = key.replace("-", "_")
-        if not equals or key in vary:
-            raise BadValueError(
-                f"--vary takes each setting once, as in n_fish=1,10,95, not {word!r}"
-            )
-        _, read = readers.get(key.partition("+")[0]) or ("", str)
-        vary[key] = [read(each) for each in text.split(";" if ";" in text else ",") if each]
-    return vary

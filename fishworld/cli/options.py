@@ -3,7 +3,7 @@
 import argparse
 import dataclasses
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -23,6 +23,7 @@ from fishworld.settings import Settings, read_number
 
 Options = TypeVar("Options")
 
+Repeatable = tyro.conf.UseAppendAction[tuple[tuple[str, ...], ...]]
 WorkerCount = Annotated[int | None, tyro.conf.arg(help="how many cores to use; all by default")]
 RayAddress = Annotated[
     str | None, tyro.conf.arg(help="run on this Ray cluster", metavar="auto|HOST:PORT")
@@ -173,6 +174,22 @@ def reader_of(field: dataclasses.Field[Any]) -> tuple[str, Callable[[str], Any]]
     if rule.get("within") or field.type in (int, float, int | None, float | None):
         return "NUMBER", read_number
     return None
+
+
+def read_vary(words: Iterable[str], *groups: type[Settings]) -> dict[str, list[Any]]:
+    """Values are read as their flags are. Semicolons part those that have commas of their own."""
+    readers = {field.name: reader_of(field) for group in groups for field in group.declared()}
+    vary = {}
+    for word in words:
+        key, equals, text = word.partition("=")
+        key = key.replace("-", "_")
+        if not equals or key in vary:
+            raise BadValueError(
+                f"--vary takes each setting once, as in n_fish=1,10,95, not {word!r}"
+            )
+        _, read = readers.get(key.partition("+")[0]) or ("", str)
+        vary[key] = [read(each) for each in text.split(";" if ";" in text else ",") if each]
+    return vary
 
 
 def _flags_for(settings: type[Settings]) -> type:

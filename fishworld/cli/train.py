@@ -1,19 +1,23 @@
 """`fishworld train`, which is also `train.py`."""
 
 import gc
+import itertools
 import shlex
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
 
 from fishworld.checks import import_extra, whole_number
-from fishworld.cli.options import RayAddress, WorkerCount, parse
+from fishworld.cli.options import RayAddress, Repeatable, WorkerCount, game_of, parse, read_vary
 from fishworld.cli.output import print_table
 from fishworld.errors import BadValueError
 from fishworld.evaluation.plan import MAX_EPISODES
 from fishworld.training.settings import TrainingSettings
+from fishworld.training.spread import NEXT_GRID
 
 if TYPE_CHECKING:
     from fishworld.training.report import Report
@@ -31,6 +35,8 @@ class Options:
     """an environment's id, or module:id; by default Fishworld-v0"""
     scenario: str | None = None
     """take the world from this scenario"""
+    vary: Annotated[Repeatable, tyro.conf.arg(metavar="SETTING=A,B,C ... [or ...]")] = ()
+    """learn in worlds drawn from the combinations of these values; "or" begins another grid"""
     seeds: tuple[int, ...] | None = None
     """train once for each of these seeds"""
     episodes: int | None = None
@@ -48,6 +54,10 @@ def main(arguments: list[str]) -> None:
     for name in ("env", "scenario", "seeds"):
         if getattr(options, name) is not None:
             settings[name] = getattr(options, name)
+    if options.vary:
+        groups = TrainingSettings, game_of(arguments, plays=False)
+        parts = itertools.groupby(itertools.chain(*options.vary), NEXT_GRID.__eq__)
+        settings["vary"] = [read_vary(words, *groups) for is_or, words in parts if not is_or]
     out = (options.resume or options.out or Path(time.strftime("runs/%Y%m%d-%H%M%S"))).expanduser()
     where: dict[str, Any] = {"workers": options.workers, "ray": options.ray, "progress": True}
 

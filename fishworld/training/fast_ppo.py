@@ -5,6 +5,7 @@ The actor and the critic share their hidden layers, and gradients are not clippe
 """
 
 import functools
+import itertools
 import timeit
 from typing import Any
 
@@ -21,13 +22,14 @@ from fishworld.checks import fits_in_memory
 from fishworld.protocols import RESTART
 from fishworld.training import ppo_kernels
 from fishworld.training.ppo_kernels import FRAME, Singles, Whole
-from fishworld.training.school import SchoolVecEnv
+from fishworld.training.school import SchoolVecEnv, TrainingSchool
 from fishworld.training.settings import TrainingSettings
 
 HORIZON = 16
 """A batch has about this many frames for each fish."""
 _ROUND_ROWS = 64
 """Torch prepares bfloat16 code for each new shape, so few shapes must occur."""
+_NO_SCENE = -1
 _LOSSES = "policy_gradient_loss", "value_loss", "entropy_loss"
 
 
@@ -70,7 +72,7 @@ def muon_step(layer: Any, rate: float) -> None:
 
 
 class FastPPO(PPO):
-    """It steps the `TrainingSchool` beneath its `VecEnv`, with all of its worlds running."""
+    """It steps the schools beneath its `VecEnv`, with all of their worlds running."""
 
     def __init__(self, env: SchoolVecEnv, training: TrainingSettings) -> None:
         network = {
@@ -91,8 +93,11 @@ class FastPPO(PPO):
         )
         self.gamma, self.gae_lambda = training.gamma, training.gae_lambda
         self.policy.value_net.weight.data *= 0.01
-        self.school, self._training = env.school, training
-        n_fish, width = self.school.n_rows, self.school.features.length
+        self.schools, self._training = env.schools, training
+        *self._firsts, n_fish = itertools.accumulate(
+            (each.n_rows for each in env.schools), initial=0
+        )
+        width = env.schools[0].features.length
         self.n_epochs, self.batch_size = training.epochs, min(training.minibatch, HORIZON * n_fish)
         self.n_frames = round(HORIZON * n_fish / self.batch_size) * self.batch_size
 
@@ -103,10 +108,10 @@ class FastPPO(PPO):
         self.frames, self.actions = np.zeros(room, FRAME), np.zeros((room, len(counts)), np.int64)
         precision = getattr(torch, training.precision)
         self.inputs = torch.zeros(room, width, dtype=precision, device=self.device)
-        # The frames up to `n_stepped` have their reward. The `_rows` fish's frames follow them.
-        self.n_stepped, self._rows = 0, np.zeros(0, np.int64)
+        # The frames up to `n_stepped` have their reward. Those up to `n_chosen` have their action.
+        self.n_stepped = self.n_chosen = self._n_scenes = 0
         # With a shared reward, a fish that is no longer active is still paid.
-        self._unfinished, self._n_scenes = np.zeros(n_fish, np.bool_), 0
+        self._unfinished = [np.zeros(school.n_rows, np.bool_) for school in env.schools]
 
     def _weights(self) -> list[torch.Tensor]:
         """Both heads as one layer, padded to a width that multiplies quickly."""
@@ -127,13 +132,15 @@ class FastPPO(PPO):
         self._acting = self._weights()
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
         if self.num_timesteps:  # The last batch's spare frames begin this one.
-            spare = slice(self.n_frames, self.n_stepped + len(self._rows))
+            spare = slice(self.n_frames, self.n_chosen)
             self.n_stepped -= self.n_frames
-            kept = slice(self.n_stepped + len(self._rows))
+            self.n_chosen -= self.n_frames
+            kept = slice(self.n_chosen)
             self.frames[kept], self.actions[kept] = self.frames[spare], self.actions[spare]
             self.inputs[kept] = self.inputs[spare].clone()
         else:
-            self.school.begin(np.arange(self.school.env.n_envs))
+            for school in self.schools:
+                school.begin(np.arange(school.env.n_envs))
             self._choose()
         while self.n_stepped < self.n_frames:
             self._step()
@@ -144,51 +151,68 @@ class FastPPO(PPO):
         callback.on_rollout_end()
         return goes_on
 
-    def _look(self, rows: Whole, start: int) -> Singles:
-        """Put these fish's inputs in the buffer, and return the network's outputs for them."""
-        inputs = self.school.look(rows)
-        self.inputs[start : start + len(rows)].copy_(torch.from_numpy(inputs))
-        stop = start + len(rows) + -len(rows) % _ROUND_ROWS
-        return self._outputs(self._acting, self.inputs[start:stop]).numpy()[: len(rows)]
+    def _show(self, school: TrainingSchool, rows: Whole, start: int) -> slice:
+        """Put these fish's inputs in the buffer, and return their place."""
+        place = slice(start, start + len(rows))
+        self.inputs[place] = torch.from_numpy(school.look(rows))
+        return place
+
+    def _judge(self, place: slice) -> Singles:
+        """The network's outputs for the inputs in this place."""
+        count = place.stop - place.start
+        inputs = self.inputs[place.start : place.stop + -count % _ROUND_ROWS]
+        return self._outputs(self._acting, inputs).numpy()[:count]
 
     def _choose(self) -> None:
         """Add a frame, with an action, for each active fish."""
-        school = self.school
-        rows = self._rows = np.flatnonzero(school.env.active().ravel() | self._unfinished)
-        new = slice(self.n_stepped, self.n_stepped + len(rows))
-        outputs, frames, actions = self._look(rows, new.start), self.frames[new], self.actions[new]
+        self._rows = []
+        for school, first, unfinished in zip(
+            self.schools, self._firsts, self._unfinished, strict=True
+        ):
+            rows = np.flatnonzero(school.env.active().ravel() | unfinished)
+            frames = self.frames[self._show(school, rows, self.n_chosen)]
+            frames["row"], frames["scene"] = first + rows, _NO_SCENE
+            if school.training.informing:
+                frames["scene"] = self._n_scenes + rows // school.env.n_agents
+                frames["place"] = school.log.places[rows]
+                frames["knowledge"] = school.log.knowledge(rows)
+                self._n_scenes += school.env.n_envs
+            self._rows.append(rows)
+            self.n_chosen += len(rows)
+        new = slice(self.n_stepped, self.n_chosen)
+        frames, actions = self.frames[new], self.actions[new]
         uniforms = self._rng.random(actions.shape, np.float32)
         work = np.empty(self._edges[-1], np.float32)
-        ppo_kernels.sample(outputs, self._edges, uniforms, work, frames, actions)
-        frames["row"] = rows
-        if self._training.informing:
-            self._n_scenes += school.env.n_envs
-            frames["scene"] = self._n_scenes + rows // school.env.n_agents
-            frames["place"] = school.fitter.places[rows]
-            frames["knowledge"] = school.fitter.knowledge(rows)
+        ppo_kernels.sample(self._judge(new), self._edges, uniforms, work, frames, actions)
 
     def _step(self) -> None:
-        school, rows = self.school, self._rows
-        new = slice(self.n_stepped, self.n_stepped + len(rows))
-        frames, actions = self.frames[new], self.actions[new]
-        rewards, terminated, truncated = school.step(rows, actions, RESTART)
-        if self._training.luck_correction:
-            # Whether a move finds the food is mostly luck, and the map knows the odds.
-            luck = terminated - school.features.maps.records["chances"][rows, actions[:, 0]]
-            rewards += self._training.luck_correction * self.gamma * luck * frames["value"]
-        if truncated.any():
-            last = self._look(rows[truncated], new.stop)
-            rewards[truncated] += self.gamma * last[:, self._edges[-1]]
-        frames["reward"], frames["ended"] = rewards, terminated | truncated
-        self.n_stepped, self._unfinished[rows] = new.stop, ~(terminated | truncated)
+        for school, rows, unfinished in zip(
+            self.schools, self._rows, self._unfinished, strict=True
+        ):
+            new = slice(self.n_stepped, self.n_stepped + len(rows))
+            frames, actions = self.frames[new], self.actions[new]
+            rewards, terminated, truncated = school.step(rows, actions, RESTART)
+            if correction := school.training.luck_correction:
+                # Whether a move finds the food is mostly luck, and the map knows the odds.
+                luck = terminated - school.features.maps.records["chances"][rows, actions[:, 0]]
+                rewards += correction * self.gamma * luck * frames["value"]
+            if truncated.any():
+                last = self._judge(self._show(school, rows[truncated], self.n_chosen))
+                rewards[truncated] += self.gamma * last[:, self._edges[-1]]
+            ended = terminated | truncated
+            frames["reward"], frames["ended"], unfinished[rows] = rewards, ended, ~ended
+            self.n_stepped = new.stop
 
     def _estimate_advantages(self) -> None:
-        school, frames = self.school, self.frames[: self.n_stepped + len(self._rows)]
-        later = np.zeros((school.n_rows, 2), np.float32)
+        frames, sizes = self.frames[: self.n_chosen], [school.n_rows for school in self.schools]
+        later = np.zeros((sum(sizes), 2), np.float32)
         ppo_kernels.estimate_advantages(frames, self.n_stepped, self.gamma, self.gae_lambda, later)
-        if pay := self._training.informing * school.reward_scale:
-            torus, learned = school.features.layout.torus, np.empty(len(frames), np.float32)
-            ppo_kernels.pay_for_informing(frames, self.n_stepped, torus, pay, later, learned)
+        pays = [school.training.informing * school.reward_scale for school in self.schools]
+        if any(pays):
+            toruses = np.array([school.features.layout.torus for school in self.schools])
+            by_fish = toruses.repeat(sizes, axis=0), np.array(pays, np.float32).repeat(sizes)
+            learned = np.empty(len(frames), np.float32)
+            ppo_kernels.pay_for_informing(frames, self.n_stepped, *by_fish, later, learned)
 
     def train(self) -> None:
         """A minibatch is a slice of the buffer: a few steps of many different worlds."""

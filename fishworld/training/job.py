@@ -1,7 +1,10 @@
 """What a run trains, and how it is tested. A game's `recipe` says what differs there."""
 
+import contextlib
+import dataclasses
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +14,12 @@ from fishworld.baselines.learned.map_features import MAPS
 from fishworld.baselines.learned.policy import Learned
 from fishworld.checks import one_of
 from fishworld.envs.making import make_env
-from fishworld.errors import BadValueError
+from fishworld.errors import BadValueError, UsageError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
+from fishworld.evaluation.scenarios import Scenario
 from fishworld.protocols import SEARCH_TIME, Game, Policy
+from fishworld.training import spread
 from fishworld.training.fast_ppo import quicker_precision
 from fishworld.training.learner import Learner, Tensors, check_device
 from fishworld.training.school import SchoolVecEnv, TrainingSchool
@@ -28,6 +33,7 @@ _N_CHECKPOINTS = 20
 _LONGEST_SEGMENT = 5_000_000
 _MOST_FISH_FOR_LUCK = 20
 """In a crowd the map's odds are too rough to correct for luck with."""
+_TOLD_OF_THE_WORLD = "tracker"
 HORIZON = 64
 
 # Stable-Baselines3's defaults spend 90% of the time in updates. These use large minibatches.
@@ -52,11 +58,21 @@ _FAST_RECIPE = {
     "gae_lambda": 0.8,
     "entropy": 0.002,
 }
+_SPREAD_RECIPE = {"n_worlds": 12, "turn_cost": None, "luck_correction": None}
+"""What is None here is left to each world's own recipe."""
 _BY_ALGORITHM: dict[str, dict[str, Any]] = {
     "a2c": {"n_envs": 256},
     "dqn": {"steps": 2_000_000, "n_envs": 256, "minibatch": 512, "learning_rate": 1e-3},
     "recurrent-ppo": {"steps": 1_000_000, "n_envs": 256, "minibatch": 1024},
 }
+
+
+@contextlib.contextmanager
+def _in_world(changes: spread.Changes) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise type(error)(f"in vary's world {spread.described(changes)}: {error}") from None
 
 
 class Job:
@@ -66,6 +82,7 @@ class Job:
         given = {name: value for name, value in training.as_keywords().items() if value is not None}
         recipe = _RECIPE | (_FAST_RECIPE if self.is_fast else {})
         recipe |= self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
+        recipe |= _SPREAD_RECIPE if training.vary else {}
         unused = {"steps": None, "minutes": None} if given.keys() & {"steps", "minutes"} else {}
         values: dict[str, Any] = recipe | unused | given
         steps = values["steps"] or int(values["minutes"] * recipe["steps"])  # Roughly.
@@ -87,6 +104,8 @@ class Job:
         """The defaults that differ for this game."""
         game = self.settings.game
         usual = None if self.is_fast else game.recipe.plain_inputs
+        if self.training.vary and self.is_fast and _TOLD_OF_THE_WORLD in game.inputs:
+            usual = _TOLD_OF_THE_WORLD
         inputs = self.training.inputs or usual or next(iter(game.inputs), None)
         recipe: dict[str, Any] = {"inputs": inputs}
         if self.is_fast and self._finds_end_searches:
@@ -114,6 +133,10 @@ class Job:
             raise BadValueError(f"inputs and turn_cost do not apply to {self.settings.env}")
         if (training.precision != "float32" or training.muon_rate) and not self.is_fast:
             raise BadValueError("bfloat16 and muon_rate are for a fish's algorithm ppo")
+        if training.vary:  # The rest is checked in each world.
+            return
+        if training.n_worlds:
+            raise BadValueError("n_worlds is for a run with vary")
         has_map = self.is_fast and training.inputs in MAPS
         if (training.informing or training.luck_correction) and not has_map:
             raise BadValueError("informing and luck_correction need algorithm ppo and inputs map")
@@ -153,11 +176,52 @@ class Job:
         sequence = np.random.SeedSequence([self.training.seed, steps])
         seeds, learners = sequence.generate_state(len(self.roles)) >> 1, dict[str, Learner]()
         for role, seed in zip(self.roles, seeds.tolist(), strict=True):
-            settings, horizon = self.lessons(role, learners)
-            n_envs = -(-self.training.n_envs // (self.n_agents if self.is_fast else 1))
-            env = SchoolVecEnv(TrainingSchool(settings, self.training, n_envs, self.reward_scale))
+            worlds, horizon = self._drawn_worlds(seed), self.lessons(role, learners)[1]
+            share = self.training.n_envs / len(worlds)
+            env = SchoolVecEnv(*(world.school(role, learners, share) for world in worlds))
             learners[role] = Learner(env, self.training, None if self.is_fast else horizon, seed)
         return learners
+
+    def school(self, role: str, learners: Mapping[str, Learner], n_agents: float) -> TrainingSchool:
+        n_envs = math.ceil(n_agents / (self.n_agents if self.is_fast else 1))
+        settings = self.lessons(role, learners)[0]
+        return TrainingSchool(settings, self.training, n_envs, self.reward_scale)
+
+    def _drawn_worlds(self, seed: int) -> list["Job"]:
+        vary, count, rng = self.training.vary, self.training.n_worlds, np.random.default_rng(seed)
+        return [*map(self._changed, spread.drawn_worlds(vary, count, rng))] if vary else [self]
+
+    def _changed(self, changes: spread.Changes) -> "Job":
+        """This job in one world of its spread."""
+        pay = {name: changes[name] for name in spread.PAID_BY_WORLD if name in changes}
+        world = {name: value for name, value in changes.items() if name not in pay}
+        if fixed := world.keys() & self.training.as_keywords().keys():
+            raise BadValueError(
+                f"{min(fixed)} cannot vary; of training's settings only "
+                f"{', '.join(spread.PAID_BY_WORLD)} can"
+            )
+        usual = Scenario("usual", self.settings.env, **self.settings.as_keywords())
+        training = dataclasses.replace(self.training, vary=None, n_worlds=None, **pay)
+        return type(self)(self.settings.replace(**usual.settings_with(world)), training)
+
+    def check_spread(self) -> None:
+        """Refuse now a world that would stop the run when it was drawn."""
+        needs = self._needs() if self.training.vary else None
+        for changes in spread.every_world(self.training.vary or []):
+            with _in_world(changes):
+                self._changed(changes)
+        for changes in spread.every_value(self.training.vary or []):
+            with _in_world(changes):
+                if self._changed(changes)._needs() != needs:
+                    raise BadValueError(
+                        "one network cannot play both there and in the run's own world, "
+                        "since the roles, inputs or actions differ"
+                    )
+
+    def _needs(self) -> list[Any]:
+        """All that decides which networks fit."""
+        features = {role: self.school(role, {}, 1).features for role in self.roles}
+        return [(role, each.length, each.action_space) for role, each in features.items()]
 
     def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
         """The settings that a role learns in, and how many steps it takes between updates."""

@@ -16,6 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError
 from fishworld.training.fast_ppo import FastPPO
+from fishworld.training.map_fitting import MapFitter
 from fishworld.training.school import SchoolVecEnv
 from fishworld.training.settings import TrainingSettings
 
@@ -43,7 +44,8 @@ class Learner:
         self, env: SchoolVecEnv, training: TrainingSettings, horizon: int | None, seed: int
     ) -> None:
         """A stock algorithm's agents take `horizon` steps between updates. None is the fast PPO."""
-        self._training, self._fitter = training, env.school.fitter
+        logs = [school.log for school in env.schools if school.log]
+        self._training, self._fitter = training, MapFitter(logs) if logs else None
         # Stable-Baselines3's own seeding would also reach the generators of unused devices.
         np.random.seed(seed)  # noqa: NPY002
         torch.default_generator.manual_seed(seed)

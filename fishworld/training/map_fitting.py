@@ -4,13 +4,14 @@ This is the only place where training looks at the food. Searches are logged as 
 and each is replayed when it is over, forward for the map and backward for its gradient.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from fishworld.baselines.learned.map_features import MapFeatures, scatter
+from fishworld.baselines.learned.map_features import MapFeatures, aligned_zeros
 from fishworld.baselines.learned.map_kernels import (
     BIT,
     UNKNOWN,
@@ -25,6 +26,7 @@ from fishworld.baselines.learned.map_kernels import (
     follow,
     slide,
 )
+from fishworld.checks import fits_in_memory
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, opposite
 from fishworld.kernels.compiler import Bound, as_int, helper, kernel, vectorised
 from fishworld.protocols import BatchedEnv
@@ -32,7 +34,8 @@ from fishworld.protocols import BatchedEnv
 MAX_STEPS = 128
 """Of a search, only so many steps are learned from, and no more evidence than fits the log."""
 _MAX_EVIDENCE = 2048
-_MAX_LOGGED_FISH = 1024
+_FEW_LOGGED_FISH, _MAX_LOGGED_FISH = 256, 1024
+"""Between these, half of the fish are logged."""
 _MAX_OF_ONE_WORLD = 24
 """The fish of one world seek the same food, so a few from many worlds teach more."""
 SPACING = 4
@@ -130,64 +133,85 @@ def _log_step(layout: MapLayout, maps: LearnedMaps, log: Log, rows: Rows, to_foo
             search.steps[search.n_steps, 1] = used + n_new
 
 
-class MapFitter:
+class SearchLog:
+    """The searches in one batch of worlds, and the gradient of those that are over."""
+
     def __init__(self, features: MapFeatures, env: BatchedEnv) -> None:
-        self._features, self._env = features, env
+        self.features, self._env = features, env
         n_rows, n_cells = features.maps.logits.shape
         slots = np.full(n_rows, -1)
         logged = np.flatnonzero(np.arange(n_rows) % env.n_agents < _MAX_OF_ONE_WORLD)
-        n_rows = min(len(logged), _MAX_LOGGED_FISH)
+        n_rows = min(len(logged), max(n_rows // 2, _FEW_LOGGED_FISH), _MAX_LOGGED_FISH)
         slots[logged[:n_rows]] = np.arange(n_rows)
-        self.log = Log(
+        fits_in_memory("the gradient of a learned map", features.maps.tables.nbytes)
+        self._log = Log(
             slots=slots,
             searches=np.zeros(n_rows, _SEARCH),
             evidence=np.zeros((n_rows, _MAX_EVIDENCE), np.int32),
-            logits=np.zeros((2, n_cells), np.int32),
-            errors=np.zeros((MAX_STEPS // SPACING + 2, n_cells), np.float32),
+            logits=aligned_zeros((2, n_cells), np.int32),
+            errors=aligned_zeros((MAX_STEPS // SPACING + 2, n_cells), np.float32),
             gradient=np.zeros(len(features.maps.tables), np.float32),
             gain=np.zeros(2),
         )
-        self.log.searches["phase"] = np.arange(n_rows) % SPACING
+        self._log.searches["phase"] = np.arange(n_rows) % SPACING
         self._log_step = Bound(_log_step)
+
+    def watch(self, rows: Rows) -> None:
+        """Call this whenever the features have been shown the observations of `rows`."""
+        tracks, features = self._env.tracks(), self.features
+        self.places = tracks.positions[:, : self._env.n_agents].astype(np.int64).reshape(-1, 2)
+        self._to_food = tracks.food.repeat(self._env.n_agents, axis=0) - self.places
+        self._log_step.call(features.layout, features.maps, self._log, rows, self._to_food)
+
+    def knowledge(self, rows: Rows) -> NDArray[Any]:
+        """log2 of each fish's belief in the true food cell."""
+        maps, layout = self.features.maps, self.features.layout
+        cells = cell_at(layout, *self._to_food[rows].T)
+        return maps.logits[rows, cells] / BIT - np.log2(maps.records["total"][rows])  # type: ignore[no-any-return]
+
+    def take(self) -> tuple[Masses, NDArray[np.float64]]:
+        """The weights' gradient and `Log.gain`, since the last call."""
+        log = self._log
+        taken = self.features.gradient(log.gradient), log.gain.copy()
+        log.gradient[:] = log.gain[:] = 0
+        return taken
+
+
+class MapFitter:
+    """One set of weights, from which the tables of all these logs' worlds are made."""
+
+    def __init__(self, logs: Sequence[SearchLog]) -> None:
+        self._logs, self._rates = logs, logs[0].features.rates
         # Adam gives each the same pace, so each weight is one of these times its own rate.
-        self.parameters = torch.zeros(len(features.terms.rates))
-        self.optimizer = torch.optim.Adam([self.parameters], betas=(0.8, 0.98), eps=0.03)
+        self.parameters = torch.zeros(len(self._rates))
+        self.optimizer = torch.optim.Adam(
+            [self.parameters], betas=(0.8, 0.98), eps=0.03, fused=True
+        )
 
     @property
     def weights(self) -> Masses:
-        return self.parameters.numpy() * self._features.terms.rates  # type: ignore[no-any-return]
+        return self.parameters.numpy() * self._rates  # type: ignore[no-any-return]
 
     def state_dict(self) -> dict[str, torch.Tensor]:
         return {"parameters": self.parameters}
 
     def load_state_dict(self, state: dict[str, torch.Tensor]) -> None:
         self.parameters.copy_(state["parameters"])
-        self._features.set_weights(self.weights)
+        self._fill_tables()
 
     def adopt(self, weights: Masses) -> None:
-        self.load_state_dict({"parameters": torch.tensor(weights / self._features.terms.rates)})
+        self.load_state_dict({"parameters": torch.tensor(weights / self._rates)})
 
-    def watch(self, rows: Rows) -> None:
-        """Call this whenever the features have been shown the observations of `rows`."""
-        tracks, features = self._env.tracks(), self._features
-        self.places = tracks.positions[:, : self._env.n_agents].astype(np.int64).reshape(-1, 2)
-        self._to_food = tracks.food.repeat(self._env.n_agents, axis=0) - self.places
-        self._log_step.call(features.layout, features.maps, self.log, rows, self._to_food)
-
-    def knowledge(self, rows: Rows) -> NDArray[Any]:
-        """log2 of each fish's belief in the true food cell."""
-        maps, layout = self._features.maps, self._features.layout
-        cells = cell_at(layout, *self._to_food[rows].T)
-        return maps.logits[rows, cells] / BIT - np.log2(maps.records["total"][rows])  # type: ignore[no-any-return]
+    def _fill_tables(self) -> None:
+        weights = self.weights
+        for log in self._logs:
+            log.features.set_weights(weights)
 
     def update(self, rate: float) -> dict[str, float]:
         """One step of Adam on the searches that have ended since the last."""
-        terms, log = self._features.terms, self.log
-        self.parameters.grad = gradient = torch.empty_like(self.parameters)
-        scatter(log.gradient, terms.cells, terms.weights, terms.signs, gradient.numpy())
+        gradient, gain = map(sum, zip(*(log.take() for log in self._logs), strict=True))
+        self.parameters.grad = torch.from_numpy(gradient)
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()
-        self._features.set_weights(self.weights)
-        losses = {"train/map_loss": -log.gain[0] / log.gain[1]} if log.gain[1] else {}
-        log.gradient[:] = log.gain[:] = 0
-        return losses
+        self._fill_tables()
+        return {"train/map_loss": -gain[0] / gain[1]} if gain[1] else {}

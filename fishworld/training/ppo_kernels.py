@@ -86,9 +86,12 @@ def estimate_advantages(
 
 @kernel
 def pay_for_informing(
-    frames: Frames, n_stepped: int, torus: Torus, pay: float, later: Singles, learned: Singles
+    frames: Frames, n_stepped: int, toruses: Whole, pays: Singles, later: Singles, learned: Singles
 ) -> None:
-    """Add to each move's advantage `pay` for every bit that the fish in sight then learned."""
+    """Add to each move's advantage its pay for every bit that the fish in sight then learned.
+
+    `toruses` and `pays` have a row for each fish.
+    """
     for index in range(len(frames) - 1, -1, -1):
         frame = frames[index]
         goes_on = index < n_stepped and not frame.ended
@@ -96,7 +99,9 @@ def pay_for_informing(
         learned[index], later[frame.row, 0] = min(max(rise, -_MAX_BITS), _MAX_BITS), frame.knowledge
     for index in range(n_stepped):
         frame, other = frames[index], index + 1
-        while other < n_stepped and frames[other].scene == frame.scene:
+        pay, (rows, columns, reach) = pays[frame.row], toruses[frame.row]
+        torus = Torus(rows, columns, reach)
+        while pay and other < n_stepped and frames[other].scene == frame.scene:
             near = frames[other]
             if is_sensed(torus, near.place[0] - frame.place[0], near.place[1] - frame.place[1]):
                 frame.advantage += pay * learned[other]

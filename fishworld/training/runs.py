@@ -22,6 +22,7 @@ from fishworld.training.driver import LOCK, Callback, Run, drive, locked
 from fishworld.training.job import Job
 from fishworld.training.segment import first_checkpoint
 from fishworld.training.settings import TrainingSettings
+from fishworld.training.spread import as_words
 
 MAX_SEEDS = 100
 CHANGEABLE = ("steps", "minutes", "device", "threads", "precision")
@@ -57,11 +58,12 @@ def train(
     env = registry.DEFAULT_ID if env is None else env
     job = _new_job(env, settings)
     _check_device(job.training, pool)
+    job.check_spread()
 
     runs = []
     for path, seed in _folders(out, seeds, given, job.training.seed).items():
         seeded = job_for(job.settings, job.training.replace(seed=seed))
-        command = _command({"env": env, **given, "seed": seed})
+        command = _command({"env": env, **given, "vary": job.training.vary, "seed": seed})
         folder = RunFolder(path, job.settings.env, {}, {}, _versions(), command)
         runs.append(Run(folder, seeded, first_checkpoint(seeded)))
     with locked(run.folder.path for run in runs):
@@ -185,7 +187,9 @@ def _command(given: Mapping[str, Any]) -> str:
     """The command line that trains the same run. Arrays have no flag, and stand in the settings."""
     words = ["fishworld", "train"]
     for name, value in given.items():
-        if isinstance(value, Mapping):
+        if name == "vary" and value:
+            words += ["--vary", *as_words(value)]
+        elif isinstance(value, Mapping):
             value = ",".join(f"{policy}={count}" for policy, count in value.items())
         elif isinstance(value, tuple | list) and all(isinstance(each, int) for each in value):
             value = "x".join(map(str, value))

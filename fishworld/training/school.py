@@ -1,6 +1,7 @@
-"""A batch of environments as a learner meets it, and the `VecEnv` over it."""
+"""A batch of environments as a learner meets it, and the `VecEnv` over some such batches."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -14,13 +15,14 @@ from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.policy import features_for
 from fishworld.envs.making import make_env
 from fishworld.kernels.streams import environment_streams
-from fishworld.protocols import REFUSED, SKIP, BatchedEnv, Mask
-from fishworld.training.map_fitting import MapFitter
+from fishworld.protocols import REFUSED, SKIP, BatchedEnv, Mask, Streams
+from fishworld.training.map_fitting import SearchLog
 from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers.sb3 import OneObjectVecEnv
 
 Rows = NDArray[np.int64]
 Singles = NDArray[np.float32]
+StandIn = Callable[[Singles], NDArray[Any]]
 _make_live = partial(make_env, live=True)
 
 
@@ -38,10 +40,10 @@ class TrainingSchool:
         self.env = env = make(settings, n_envs)
         self.n_rows, self.reward_scale = n_envs * env.n_agents, reward_scale
         self.features = features_for(settings, training.inputs, self.n_rows)
-        self.fitter: Any = None
+        self.log: Any = None
         if isinstance(self.features, MapFeatures):
-            self.fitter = MapFitter(self.features, env)
-        self._timestep, self._turn_cost = env.new_timestep(), training.turn_cost
+            self.log = SearchLog(self.features, env)
+        self._timestep, self.training = env.new_timestep(), training
         self._headings = np.zeros(self.n_rows, np.int64)
         self._check = ActionCheck(env.action_space, env.action_help)
         self._actions = self._check.zeros(self.n_rows)
@@ -56,8 +58,8 @@ class TrainingSchool:
         """These agents' inputs. Each must be shown each of its observations once."""
         observations = self._timestep.observations.take(rows, axis=0)
         inputs, self._headings[rows] = self.features(observations, rows)
-        if self.fitter is not None:
-            self.fitter.watch(rows)
+        if self.log is not None:
+            self.log.watch(rows)
         return inputs  # type: ignore[no-any-return]
 
     def step(self, rows: Rows, actions: NDArray[Any], on_done: int) -> tuple[Singles, Mask, Mask]:
@@ -67,35 +69,29 @@ class TrainingSchool:
         if self.env.step(self._actions, timestep, on_done, True) == REFUSED:
             self._check.explain(self.env, self._actions, on_done)
         rewards = timestep.rewards[rows]
-        if self._turn_cost:
+        if self.training.turn_cost:
             moves = shaped if shaped.ndim == 1 else shaped[:, 0]
-            rewards -= self._turn_cost * (moves & 3 > 0)  # Neither straight on nor staying.
+            rewards -= self.training.turn_cost * (moves & 3 > 0)  # Neither straight on nor staying.
         scaled = (self.reward_scale * rewards).astype(np.float32)
         return scaled, timestep.terminated[rows], timestep.truncated[rows]
 
 
-class SchoolVecEnv(OneObjectVecEnv):
-    """Each row follows one active agent, so no finished agent ever reaches the learner.
+class _Seats:
+    """Each seat follows one active agent, so no finished agent ever reaches the learner.
 
-    When an agent finishes, its row takes up another at once. Episodes begin whole, so with many
-    focal agents a few are left waiting for a row; until they get one, `stand_in` moves them. At
-    worst every environment is down to its last agent, so there are as many rows as environments.
+    When an agent finishes, its seat takes up another at once. Episodes begin whole, so with many
+    focal agents a few are left waiting for a seat; until they get one, a stand-in moves them. At
+    worst every environment is down to its last agent, so there are as many seats as environments.
     """
 
     def __init__(self, school: TrainingSchool) -> None:
-        self.target, self.render_mode, self.school = self, None, school
-        self.stand_in: Callable[[Singles], NDArray[Any]]
-        low, high = school.features.bounds
-        space = spaces.Box(low, high, (school.features.length,), np.float32)
-        super().__init__(school.env.n_envs, space, school.features.action_space)
+        self.school, self.count = school, school.env.n_envs
 
-    def reset(self) -> Singles:
-        streams = environment_streams(self._seeds[0], self.num_envs)
-        self.school.env.seed(np.ones(self.num_envs, np.bool_), streams)
-        self._reset_seeds()
-        # The rows' agents come first in both of these, then those that are waiting.
-        self._agents, self._inputs = self._begin(self.num_envs)
-        return self._inputs[: self.num_envs]
+    def reset(self, streams: Streams) -> Singles:
+        self.school.env.seed(np.ones(self.count, np.bool_), streams)
+        # The seats' agents come first in both of these, then those that are waiting.
+        self._agents, self._inputs = self._begin(self.count)
+        return self._inputs[: self.count]
 
     def _begin(self, n_needed: int) -> tuple[Rows, Singles]:
         """Begin enough idle environments to supply so many agents."""
@@ -105,10 +101,10 @@ class SchoolVecEnv(OneObjectVecEnv):
         agents = (idle[:, None] * env.n_agents + np.arange(env.n_agents)).ravel()
         return agents, self.school.look(agents)
 
-    def step_wait(self) -> VecEnvStepReturn:
-        n_rows, agents, actions = self.num_envs, self._agents, self._actions
+    def step(self, actions: NDArray[Any], stand_in: StandIn) -> tuple[Any, ...]:
+        n_rows, agents = self.count, self._agents
         if len(agents) > n_rows:
-            actions = np.concatenate([actions, self.stand_in(self._inputs[n_rows:])])
+            actions = np.concatenate([actions, stand_in(self._inputs[n_rows:])])
         rewards, terminated, truncated = self.school.step(agents, actions, SKIP)
         inputs, finished = self.school.look(agents), terminated | truncated
 
@@ -128,3 +124,29 @@ class SchoolVecEnv(OneObjectVecEnv):
             )
         self._agents, self._inputs = columns
         return self._inputs[:n_rows], rewards[:n_rows], finished[:n_rows], infos
+
+
+class SchoolVecEnv(OneObjectVecEnv):
+    """The seats of each school in turn. All must have the same inputs and actions."""
+
+    def __init__(self, *schools: TrainingSchool) -> None:
+        self.target, self.render_mode, self.schools = self, None, schools
+        self.stand_in: StandIn
+        self._seats, features = [_Seats(school) for school in schools], schools[0].features
+        *self._edges, n_seats = itertools.accumulate(seats.count for seats in self._seats)
+        space = spaces.Box(*features.bounds, (features.length,), np.float32)
+        super().__init__(n_seats, space, features.action_space)
+
+    def _shared_out(self, values: NDArray[Any]) -> Iterator[tuple[_Seats, NDArray[Any]]]:
+        return zip(self._seats, np.split(values, self._edges), strict=True)
+
+    def reset(self) -> Singles:
+        streams = environment_streams(self._seeds[0], self.num_envs)
+        self._reset_seeds()
+        return np.concatenate([seats.reset(own) for seats, own in self._shared_out(streams)])
+
+    def step_wait(self) -> VecEnvStepReturn:
+        steps = [seats.step(own, self.stand_in) for seats, own in self._shared_out(self._actions)]
+        inputs, rewards, finished, infos = zip(*steps, strict=True)
+        joined = np.concatenate(inputs), np.concatenate(rewards), np.concatenate(finished)
+        return *joined, list(itertools.chain(*infos))

@@ -1,9 +1,11 @@
 """The settings of a training run."""
 
 import dataclasses
+from typing import Any
 
 from fishworld.errors import BadTypeError
 from fishworld.settings import Settings, setting
+from fishworld.training.spread import checked_spread
 
 ALGORITHMS = ("ppo", "stock-ppo", "a2c", "dqn", "recurrent-ppo")
 PRECISIONS = ("float32", "bfloat16")
@@ -16,8 +18,12 @@ class TrainingSettings(Settings):
 
     algorithm: str = setting("ppo", "how to learn", choices=ALGORITHMS)
     inputs: str = setting(
-        None, "what a fish is shown: map, map+raw, belief, unseen or raw", parse=str
+        None,
+        "what a fish is shown: map, map+raw, tracker, tracker+raw, belief, unseen or raw",
+        parse=str,
     )
+    vary: Any = setting(None, "learn in a spread of worlds: some settings, with values for each")
+    n_worlds: int = setting(None, "with vary, how many of its worlds are played at once", (1, 256))
     joint: bool = setting(False, "in a game of two roles, both learn together")
     seed: int = setting(0, "seed of the network and of the training episodes", (0, 2**32 - 1))
     steps: int | None = setting(None, "how many agent steps to learn from", (1, _MOST_STEPS))
@@ -52,5 +58,7 @@ class TrainingSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.vary is not None:
+            self.keep("vary", checked_spread(self.vary))
         if not isinstance(self.device, str):
             raise BadTypeError(f"device must be a name such as 'cuda', not {self.device!r}")

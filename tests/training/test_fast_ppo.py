@@ -24,7 +24,7 @@ def collected(env="Fishworld-v0", n_batches=3, **training):
     for _ in range(n_batches):
         learner.learn_batch(progress=1.0 - 1e-12)
     model = learner.model
-    return model, model.frames[: model.n_stepped + len(model._rows)]
+    return model, model.frames[: model.n_chosen]
 
 
 def test_each_fish_has_the_advantages_of_stock_ppo():

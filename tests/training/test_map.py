@@ -25,7 +25,7 @@ ONE = np.array([0])
 
 
 def random_weights(features, scale=0.2):
-    return np.random.default_rng(0).normal(0, scale, len(features.terms.rates)).astype(np.float32)
+    return np.random.default_rng(0).normal(0, scale, len(features.rates)).astype(np.float32)
 
 
 def odds(features, row=0):
@@ -71,31 +71,33 @@ def test_the_map_sums_a_table_around_each_sighting_and_pools_it(world):
             assert inputs[8 * turn] == pytest.approx(squashed, abs=0.01)
 
 
-def test_turning_the_whole_scene_changes_no_input():
+@pytest.mark.parametrize("inputs", ["map+raw", "tracker+raw"])
+def test_turning_the_whole_scene_changes_no_input(inputs):
     rng, settings = np.random.default_rng(0), settings_for("Fishworld-v0", n_fish=40)
     cells, moves = rng.integers(0, 9, (41, 2)), rng.integers(0, 4, (4, 40))
     cells[0], lasts = (17, 17), []
     for turns in range(4):
-        env, look = fishworld.parallel_env(n_fish=40), MapFeatures(settings, "map+raw", 1)
+        env, look = fishworld.parallel_env(n_fish=40), MapFeatures(settings, inputs, 1)
         look.set_weights(random_weights(look))
         observations, _ = env.reset(options={"food": cells[0], "positions": cells[1:]})
         look(observations["fish_0"][None], ONE)
         for row in (moves + turns) % 4:
             observations = env.step(dict(zip(env.possible_agents, row, strict=True)))[0]
-            inputs, _ = look(observations["fish_0"][None], ONE)
-        lasts.append(inputs)
+            shown, _ = look(observations["fish_0"][None], ONE)
+        lasts.append(shown)
         cells = cells[:, ::-1] * (1, -1) % 25
     assert lasts[0][0, 125:].sum() > 2
     assert len(np.unique(lasts[0])) > 80
     np.testing.assert_allclose(lasts[1:], [lasts[0]] * 3, atol=1e-4)
 
 
+@pytest.mark.parametrize("inputs", ["map", "tracker"])
 @pytest.mark.parametrize("world", WORLDS[1:])
-def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
-    settings = settings_for("Fishworld-v0", n_fish=20, max_steps=12, **world)
+def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world, inputs):
+    settings = settings_for("Fishworld-v0", n_fish=20, max_steps=12, n_decoys=2, **world)
 
     def played(weights):
-        school, loss = TrainingSchool(settings, TrainingSettings(inputs="map"), 16, 1.0), 0.0
+        school, loss = TrainingSchool(settings, TrainingSettings(inputs=inputs), 16, 1.0), 0.0
         school.features.set_weights(weights)
         school.env.seed(np.ones(16, bool), np.arange(16, dtype=np.uint64))
         school.begin(np.arange(16))
@@ -109,13 +111,12 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
             school.step(rows, moves[rows], SKIP)
         school.begin(np.arange(16))
         school.look(np.arange(16))
-        school.fitter.update(rate=0.0)
-        return loss, school.fitter.parameters.grad.numpy()
+        return loss, school.log.take()[0]
 
-    weights = random_weights(MapFeatures(settings, "map", 1))
+    weights = random_weights(MapFeatures(settings, inputs, 1))
     gradient = played(weights)[1]
     for direction in np.sign(gradient), np.sign(gradient) * (np.arange(len(gradient)) % 3 == 0):
-        step = 0.01 * direction.astype(np.float32)
+        step = (0.01 if inputs == "map" else 0.003) * direction.astype(np.float32)
         rise = played(weights + step)[0] - played(weights - step)[0]
         assert rise == pytest.approx(2 * step @ gradient, rel=0.02)
         assert rise > 0.1
@@ -123,9 +124,10 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world):
 
 @pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForageTalk-v0"])
 @pytest.mark.parametrize("world", [*WORLDS, {"size": 5}, {"size": 1, "sensor_range": 0}])
-def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, world):
+@pytest.mark.parametrize("kind", ["map+raw", "tracker+raw"])
+def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, world, kind):
     settings, rng = settings_for(env, **world), np.random.default_rng(0)
-    features = settings.game.inputs["map"](settings, "map+raw", 20)
+    features = settings.game.inputs[kind](settings, kind, 20)
     features.set_weights(random_weights(features, scale=30))
     for density in np.tile([0, 0.01, 0.03, 0.1, 1], 8):
         observations = rng.integers(0, 256, (20, features.n_entries), np.uint8)
@@ -188,7 +190,7 @@ def test_a_splash_shows_the_patch_until_the_next_one():
 @pytest.mark.parametrize("heading", range(4))
 def test_news_falls_once_on_the_block_that_a_turned_topic_names(heading):
     look = TalkFeatures(settings_for("FishworldTalk-v0"), "map", 1)
-    weights = np.zeros(len(look.terms.rates), np.float32)
+    weights = np.zeros(len(look.rates), np.float32)
     weights[-3 * 13] = -2  # Inside a block that is said to be empty.
     look.set_weights(weights)
     observation = np.zeros((1, 205), np.uint8)

@@ -4,7 +4,9 @@ Hand-written are the odometry, the ruling out of sensed cells, the pooling, and 
 tables share. What any sighting means is learned.
 """
 
-from collections.abc import Mapping
+import itertools
+import math
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,9 +22,9 @@ from fishworld.baselines.learned.features import (
     turned_entries,
 )
 from fishworld.baselines.learned.map_kernels import (
-    BIT,
     MAP_RECORD,
     MAX_INPUT,
+    MAX_SIGHTINGS,
     N_BANDS,
     N_STRIPS,
     N_SUMMARIES,
@@ -33,39 +35,32 @@ from fishworld.baselines.learned.map_kernels import (
     read_observations,
     update_learned_maps,
 )
-from fishworld.baselines.learned.map_tables import (
-    Sharing,
-    TableShape,
-    Terms,
-    neighbour_sharing,
-    neighbour_starts,
-)
+from fishworld.baselines.learned.map_tables import Tables, TableShape
+from fishworld.baselines.learned.sightings import Sightings
+from fishworld.baselines.learned.tracker import Tracker
 from fishworld.checks import fits_in_memory
-from fishworld.errors import BadValueError
+from fishworld.errors import BadValueError, TooLargeError
 from fishworld.grid.observation import Observation, observation_length
 from fishworld.grid.torus import N_MOVES
-from fishworld.kernels.compiler import Bound, kernel
+from fishworld.kernels.compiler import Bound
 
-MAPS = "map", "map+raw"
-_MAX_SIGHTINGS = 256
-_MAX_BITS = 32
-"""What one sighting can add. With the limit on their number, no logit can overflow."""
+MAPS = "map", "map+raw", "tracker", "tracker+raw"
+_READERS: dict[str, type[Sightings | Tracker]] = {"map": Sightings, "tracker": Tracker}
+_CACHE_LINE = 64
 
 
-@kernel
-def scatter(
-    source: Masses, origins: NDArray[Any], targets: NDArray[Any], signs: Masses, out: Masses
-) -> None:
-    """Multiply by a sparse matrix, or with `origins` and `targets` swapped by its transpose."""
-    out[:] = 0
-    for term in range(len(signs)):
-        out[targets[term]] += signs[term] * source[origins[term]]
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """A vector that straddles two lines of the cache takes twice as long to load."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
+    first = -room.ctypes.data % _CACHE_LINE
+    return room[first : first + n_bytes].view(dtype).reshape(shape)
 
 
 class MapFeatures:
-    """Inputs "map" are the pooled map and a count of the neighbours. "map+raw" adds their cells.
+    """The pooled map and a count of the neighbours. "+raw" adds their cells.
 
-    A world whose observations hold more extends `_sharing` and `_read_more`.
+    A world whose observations hold more extends `_more_tables`, `n_more_inputs` and `_read_more`.
     """
 
     bounds = -1, MAX_INPUT
@@ -75,41 +70,64 @@ class MapFeatures:
         self, settings: Any, kind: str, n_rows: int, weights: Mapping[str, Masses] | None = None
     ) -> None:
         self.shape = shape = TableShape(torus_of(settings))
+        reader, _, raw = kind.partition("+")
+        self._neighbours = _READERS[reader](settings, shape, n_rows)
+        self._tables = [self._neighbours.tables, *self._more_tables()]
+        self.rates = np.concatenate([tables.rates for tables in self._tables])
+        """[weight]: how fast it learns."""
         n_cells, n_sensed = shape.torus.rows * shape.width, (2 * settings.sensor_range + 1) ** 2
-        fits_in_memory(f"the maps of {n_rows:,} fish", 4 * (n_rows + 3000) * shape.length)
+        tables_length = self.first_table(None) * shape.length
+        fits_in_memory(f"the maps of {n_rows:,} fish", 4 * (n_rows * n_cells + tables_length))
+        if tables_length > np.iinfo(np.int32).max:
+            raise TooLargeError(f"a learned map's tables cannot have {tables_length:,} cells")
+
         self.action_space: Any = spaces.Discrete(N_MOVES)
         self.n_entries = observation_length(settings.sensor_range)
-        self.layout = layout = _layout(shape, shows_entries=kind == "map+raw")
-        self.terms = Terms.of(shape, self._sharing())
-        self.first_more = len(layout.scales) + N_SUMMARIES
-        self.first_more += layout.turned.shape[1] * layout.shows_entries
+        self.layout = _layout(shape, shows_entries=bool(raw))
+        self.first_more = self.layout.n_inputs + self._neighbours.n_inputs
         self.length = -(-(self.first_more + self.n_more_inputs) // 16) * 16  # Quicker to multiply.
-        n_sightings = min(4 * n_sensed, _MAX_SIGHTINGS)
+        n_sightings = min(4 * n_sensed, MAX_SIGHTINGS)
+        n_sums = n_cells + N_BANDS * (shape.width + N_BANDS) + 2 * N_STRIPS
         self.maps = LearnedMaps(
-            tables=np.zeros(int(self.terms.cells.max()) + 1, np.int32),
+            tables=np.zeros(tables_length, np.int32),
             records=np.zeros(n_rows, MAP_RECORD),
-            logits=np.zeros((n_rows, n_cells), np.int32),
+            logits=aligned_zeros((n_rows, n_cells), np.int32),
             sightings=np.zeros((n_rows, n_sightings), np.int32),
+            earlier=np.zeros((n_rows, n_sightings), np.int32),
             evidence=np.zeros((n_rows, 2 * n_sightings + min(n_sensed, n_sightings)), np.int32),
-            work=np.zeros(n_cells, np.int32),
-            sums=np.zeros(n_cells + N_BANDS * (shape.width + N_BANDS) + 2 * N_STRIPS, np.float32),
+            work=aligned_zeros((n_cells,), np.int32),
+            sums=aligned_zeros((n_sums,), np.float32),
         )
         self._read, self._update = Bound(read_observations), Bound(update_learned_maps)
         if weights is not None:
             self.set_weights(weights.get("map", np.empty(0, np.float32)))
 
+    def first_table(self, tables: Tables | None) -> int:
+        """How many tables come before these."""
+        before = itertools.takewhile(lambda each: each is not tables, self._tables)
+        return sum(each.count for each in before)
+
+    def _parts_of(self, cells: NDArray[Any]) -> Iterator[tuple[Tables, NDArray[Any]]]:
+        for tables in self._tables:
+            first = self.first_table(tables) * self.shape.length
+            yield tables, cells[first : first + tables.count * self.shape.length]
+
     def set_weights(self, weights: Masses) -> None:
-        terms = self.terms
-        if weights.shape != terms.rates.shape:
-            raise BadValueError(f"the map has shape {weights.shape}, not {terms.rates.shape}")
-        bits = np.empty(len(self.maps.tables), np.float32)
-        scatter(weights, terms.weights, terms.cells, terms.signs, bits)
-        self.maps.tables[:] = np.rint(bits.clip(-_MAX_BITS, _MAX_BITS) * BIT)
+        if weights.shape != self.rates.shape:
+            raise BadValueError(f"the map has shape {weights.shape}, not {self.rates.shape}")
+        for tables, out in self._parts_of(self.maps.tables):
+            tables.fill(weights[: len(tables.rates)], out)
+            weights = weights[len(tables.rates) :]
+
+    def gradient(self, of_tables: Masses) -> Masses:
+        """That of the weights."""
+        return np.concatenate([tables.gradient(own) for tables, own in self._parts_of(of_tables)])
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Masses, Rows]:
         observations = first_bytes(observations, self.n_entries)
         inputs = np.empty((len(rows), self.length), np.float32)
         self._read.call(self.layout, self.maps, observations, rows, inputs)
+        self._neighbours.read(self.layout, self.maps, rows, inputs)
         self._read_more(observations, rows, inputs)
         self._update.call(self.layout, self.maps, rows, inputs)
         return inputs, self.maps.records["heading"][rows].astype(np.int64)
@@ -117,8 +135,9 @@ class MapFeatures:
     def actions(self, relative: Rows, headings: Rows) -> Rows:
         return compass_moves(relative, headings)
 
-    def _sharing(self) -> list[Sharing]:
-        return neighbour_sharing(self.shape)
+    def _more_tables(self) -> list[Tables]:
+        """For other evidence than neighbours' moves. `first_table` says where each set begins."""
+        return []
 
     def _read_more(self, observations: Observation, rows: Rows, inputs: Masses) -> None:
         """Add evidence, say where the food is, or write the inputs from `first_more` on."""
@@ -154,11 +173,11 @@ def _layout(shape: TableShape, shows_entries: bool) -> MapLayout:
     return MapLayout(
         torus=shape.torus,
         width=width,
-        starts=neighbour_starts(shape).astype(np.int32),
         edges=edges.astype(np.uint32),
         strips=(lines * width + edges[1, 2]).astype(np.uint32),
         pools=np.array(pools, np.uint32),
         scales=(rows * columns / areas).astype(np.float32),
         turned=np.argsort(entries, axis=1).astype(np.uint32),
         shows_entries=shows_entries,
+        n_inputs=len(areas) + N_SUMMARIES + len(entries[0]) * shows_entries,
     )

@@ -21,7 +21,7 @@ from fishworld.grid.observation import (
     plane_start,
 )
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, NORTH, ROW_STEP, Torus, sensed_side
-from fishworld.kernels.compiler import as_int, helper, inline, kernel
+from fishworld.kernels.compiler import as_int, helper, inline, kernel, prefetch
 from fishworld.kernels.streams import Record
 
 Logits = NDArray[np.int32]
@@ -37,11 +37,15 @@ STAYED = NO_MOVE + 1
 UNKNOWN = -1
 N_BANDS = 5
 N_STRIPS = 8
+N_MOVE_PLANES = NO_MOVE + 1
 MAX_INPUT = 8
+MAX_SIGHTINGS = 256
+_CELLS_IN_A_CACHE_LINE = 16
+_MOST_PREFETCHED = 2048
 
 # What follows the pools among the inputs.
 _BEGINS, _STAYED, _AGE, _AXIS, _FOOD, _FOOD_AHEAD, _FOOD_ASIDE, _COUNTS = range(8)
-N_SUMMARIES = _COUNTS + NO_MOVE + 1
+N_SUMMARIES = _COUNTS + N_MOVE_PLANES
 
 MAP_RECORD = np.dtype(
     [
@@ -50,6 +54,7 @@ MAP_RECORD = np.dtype(
         ("age", np.int32),
         ("food", np.int32),  # Its cell, if the last observation showed it, or UNKNOWN.
         ("n_sightings", np.int32),
+        ("n_earlier", np.int32),
         ("n_evidence", np.int32),
         ("move", np.int32),
         ("heading", np.int32),
@@ -61,8 +66,6 @@ class MapLayout(NamedTuple):
     torus: Torus
     width: int
     """Of a padded line."""
-    starts: NDArray[np.int32]
-    """[own move, steps ago, neighbour's entry]: where its evidence starts in the tables."""
     edges: NDArray[np.uint32]
     """[axis, band]: where the bands of rows, and of columns, begin and end."""
     strips: NDArray[np.uint32]
@@ -74,6 +77,8 @@ class MapLayout(NamedTuple):
     turned: NDArray[np.uint32]
     """[heading, neighbour's entry]: the entry, for a fish that faces north."""
     shows_entries: bool
+    n_inputs: int
+    """The pools, the summaries and any entries. A reader of neighbours writes its own next."""
 
 
 class LearnedMaps(NamedTuple):
@@ -83,6 +88,8 @@ class LearnedMaps(NamedTuple):
     """[fish, cell]"""
     sightings: NDArray[np.int32]
     """[fish, sighting]: the neighbours' entries in its last observation."""
+    earlier: NDArray[np.int32]
+    """Those in the observation before."""
     evidence: NDArray[np.int32]
     """[fish, item]: the starts of what its last observation adds to its map."""
     work: Logits
@@ -217,7 +224,7 @@ def _note_food(layout: MapLayout, observation: Observation, record: Record, out:
 def read_observations(
     layout: MapLayout, maps: LearnedMaps, observations: Observation, rows: Rows, inputs: Masses
 ) -> None:
-    """List each fish's evidence, and write the inputs that do not come from its map."""
+    """List each fish's sightings, and write the inputs that do not come from its map."""
     torus, n_cells = layout.torus, sensed_side(layout.torus) ** 2
     first, stop = plane_start(torus, FIRST_MOVE_PLANE), plane_start(torus, N_PLANES)
     # About the length of a search, so that the age means the same in any world.
@@ -242,10 +249,8 @@ def read_observations(
         out[_AXIS] = np.sign(torus.rows - torus.columns) * (1 - 2 * (record.heading & 1))
         _note_food(layout, observation, record, out)
 
-        record.n_evidence = 0
-        for sighting in range(record.n_sightings):
-            add_evidence(maps, row, layout.starts[move, 1, sightings[sighting]])
-        record.n_sightings = 0
+        record.n_earlier, record.n_sightings, record.n_evidence = record.n_sightings, 0, 0
+        _copy_run(maps.earlier[row], sightings[: record.n_earlier])
         entry = next_nonzero(observation, first, stop)
         while entry < stop:
             count, turned = observation[entry], layout.turned[record.heading, entry - first]
@@ -256,8 +261,12 @@ def read_observations(
             for _ in range(min(count, len(sightings) - record.n_sightings)):
                 sightings[record.n_sightings] = entry - first
                 record.n_sightings += 1
-                add_evidence(maps, row, layout.starts[move, 0, entry - first])
             entry = next_nonzero(observation, entry + 1, stop)
+
+
+@inline
+def hide_neighbours(layout: MapLayout, inputs: Masses) -> None:
+    inputs[len(layout.scales) + _COUNTS : layout.n_inputs] = 0
 
 
 @kernel
@@ -267,6 +276,9 @@ def update_learned_maps(layout: MapLayout, maps: LearnedMaps, rows: Rows, inputs
     for index in range(len(rows)):
         row, out = rows[index], inputs[index]
         record, logits = maps.records[row], maps.logits[row]
+        coming = maps.logits[rows[min(index + 1, len(rows) - 1)]]
+        for cell in range(0, min(len(coming), _MOST_PREFETCHED), _CELLS_IN_A_CACHE_LINE):
+            prefetch(coming, cell)
         evidence = maps.evidence[row, : record.n_evidence]
         follow(layout, maps.tables, logits, as_int(record.move), evidence, work)
         if record.food != UNKNOWN:

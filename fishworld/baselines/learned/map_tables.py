@@ -1,39 +1,28 @@
-"""The tables of a learned map, and the weights that they share.
+"""The tables of a learned map, and how they are made from its weights.
 
-Every neighbour in a fish's last two observations adds a table to the map, around the place where
-it was seen. Which table depends on its move, on whether the fish could also see where it came
-from, and on how deep inside the square that was. All values are learned, from zero. Sharing them
-between tables only makes learning quicker, and lets one set of weights fit any size of world.
+A piece of evidence adds a table to the map, around the place where it was seen. All values are
+learned, from zero. Sharing weights between tables and cells makes learning quicker, and lets one
+set of weights fit any size of world.
 """
 
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.learned.map_kernels import STAYED
-from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus
+from fishworld.baselines.learned.map_kernels import BIT, Logits, Masses
+from fishworld.checks import fits_in_memory
+from fishworld.grid.torus import Torus
+from fishworld.kernels.compiler import kernel
 
 Whole = NDArray[np.int64]
+Places = NDArray[np.uint32]
 
-_N_DEPTHS = 4
-_ARRIVED, _STILL_HERE, _A_STEP_AGO = 0, 1, 1 + _N_DEPTHS
-"""Kinds of sighting. The last two have a table for each depth."""
-_N_KINDS = _A_STEP_AGO + _N_DEPTHS
-_N_PLANES = NO_MOVE + 1
-N_NEIGHBOUR_TABLES = _N_KINDS * _N_PLANES
-
-
-class Sharing(NamedTuple):
-    """One term of some tables: each of their cells adds the weight that its keys pick out."""
-
-    tables: Whole
-    """[table, 1]"""
-    keys: list[tuple[Whole, int]]
-    """Each is [table, cell], with the number of its values. Larger ones count as the largest."""
-    rate: float
-    """How fast these weights learn."""
-    signs: Whole | int = 1
+_MAX_BITS = 32
+"""What one piece of evidence can add. With the limit on their number, no logit can overflow."""
+_BYTES_TO_SHARE_A_CELL = 12_000
 
 
 class TableShape:
@@ -44,89 +33,159 @@ class TableShape:
         self.width = -(-(torus.columns + 2 * self._margin) // 8) * 8
         self.length = (torus.rows + 2 * self._margin + 1) * self.width
 
-    def offsets(self, down: Whole | int = 0, right: Whole | int = 0) -> tuple[Whole, Whole]:
-        """Each cell's shortest offset from the place that is (`down`, `right`) from the centre."""
+    def offsets(self) -> tuple[Whole, Whole]:
+        """Each cell's shortest offset, down and right, from the table's place."""
         rows, columns, _ = self.torus
         row, column = np.divmod(np.arange(self.length), self.width)
         return (
-            (row - self._margin - down) % rows - rows // 2,
-            (column - self._margin - right) % columns - columns // 2,
+            (row - self._margin) % rows - rows // 2,
+            (column - self._margin) % columns - columns // 2,
         )
 
-    def start(self, table: Whole, down: Whole, right: Whole) -> Whole:
+    def start(self, table: Whole | int, down: Whole | int, right: Whole | int) -> Any:
         """Where to read a table, to add it around the place at this offset from the fish."""
         return table * self.length + (self._margin - down) * self.width + self._margin - right
 
 
-def neighbour_starts(shape: TableShape) -> Whole:
-    """[own move, steps ago, neighbour's entry]"""
-    reach = shape.torus.sensor_range
-    move, down, right = np.indices((_N_PLANES, 2 * reach + 1, 2 * reach + 1)).reshape(3, -1)
-    down, right = down - reach, right - reach
-    own = np.arange(STAYED + 1)[:, None]
-    own_down, own_right = ROW_STEP[own.clip(max=NO_MOVE)], COLUMN_STEP[own.clip(max=NO_MOVE)]
-
-    def depth(down: Whole, right: Whole) -> Whole:
-        return np.minimum(reach + 1 - np.maximum(abs(down), abs(right)), _N_DEPTHS - 1)  # type: ignore[no-any-return]
-
-    origin = down - ROW_STEP[move], right - COLUMN_STEP[move]
-    was_seen = (depth(origin[0] + own_down, origin[1] + own_right) > 0) & (own != NO_MOVE)
-    kind = np.where(was_seen, _STILL_HERE + depth(*origin), _ARRIVED)
-    place = down - own_down, right - own_right
-    now = shape.start(kind * _N_PLANES + move, down, right)
-    ago = shape.start((_A_STEP_AGO + depth(*place)) * _N_PLANES + move, *place)
-    return np.stack([now, ago], axis=1)
+def far_for(sensor_range: int) -> int:
+    """Beyond this distance, no table tells one cell from the next."""
+    return max(5 * sensor_range + 2, 12)
 
 
-def neighbour_sharing(shape: TableShape) -> list[Sharing]:
-    reach, side = shape.torus.sensor_range, 2 * shape.torus.sensor_range + 1
-    far, tables = max(2 * side + reach, 12), np.arange(N_NEIGHBOUR_TABLES)[:, None]
-    kind, move = np.divmod(tables, _N_PLANES)
-    family, depth = np.divmod(kind - _STILL_HERE + _N_DEPTHS, _N_DEPTHS)
-    still, is_now = move == NO_MOVE, kind < _A_STEP_AGO
+class Vicinity:
+    """The middle of a table. Each cell beyond it has the value of the nearest one inside."""
 
-    def sorted_distances(down: Whole, right: Whole) -> tuple[Whole, Whole]:
-        return np.maximum(abs(down), abs(right)), np.minimum(abs(down), abs(right))
+    def __init__(self, rows: int, columns: int) -> None:
+        fits_in_memory("a map with this sensor_range", _BYTES_TO_SHARE_A_CELL * rows * columns)
+        self._rows, self._columns = rows, columns
 
-    down, right = shape.offsets()
-    longer, shorter = sorted_distances(down, right)
-    ahead = np.where(still, longer, down * ROW_STEP[move] + right * COLUMN_STEP[move])
-    aside = np.where(still, shorter, abs(down * COLUMN_STEP[move] - right * ROW_STEP[move]))
-    ahead = (ahead + far).clip(0)
-    fine = [(still, 2), (ahead, 2 * far + 1), (aside, far + 1)]
-    coarse = [(still, 2), (ahead // side, 2 * far // side + 1), ((aside + reach) // side, 3)]
-    # These two terms cancel for a neighbour that is seen twice, and so stand for one that is not.
-    longer, shorter = sorted_distances(
-        *shape.offsets(-ROW_STEP[move] * is_now, -COLUMN_STEP[move] * is_now)
-    )
-    vanishing = [(depth, _N_DEPTHS), (longer, reach + 4), (shorter, reach + 3)]
-    return [
-        Sharing(tables, [(family, 3), *fine], 0.3),
-        Sharing(tables, [(family, 3), *coarse], 0.15),
-        Sharing(tables, [(kind, _N_KINDS), *fine], 0.05),
-        Sharing(tables, vanishing, 1.0, np.where(is_now, -1, 1) * (kind != _ARRIVED)),
-    ]
+    @classmethod
+    def on(cls, torus: Torus) -> "Vicinity":
+        """One that wraps around as the torus does, wherever that can show in a table."""
+        side = 2 * (far_for(torus.sensor_range) + 3) + 1
+        return cls(min(torus.rows, side), min(torus.columns, side))
+
+    def offsets(self, down: Whole | int = 0, right: Whole | int = 0) -> tuple[Whole, Whole]:
+        """Each cell's shortest offset from the place that is (`down`, `right`) from the centre."""
+        rows, columns = self._rows, self._columns
+        row, column = np.divmod(np.arange(rows * columns), columns)
+        return (row - down) % rows - rows // 2, (column - right) % columns - columns // 2
+
+    def nearest(self, shape: TableShape) -> Places:
+        """[cell of a whole table]"""
+        (down, right), sides = shape.offsets(), (self._rows, self._columns)
+        cells = down + self._rows // 2, right + self._columns // 2
+        return np.ravel_multi_index(cells, sides, mode="clip").astype(np.uint32)
+
+
+class Sharing(NamedTuple):
+    """One term of some values: each adds the weight that its keys pick out."""
+
+    keys: list[tuple[Any, int]]
+    """Each has an entry for each value, and comes with its range. Beyond that it is clipped."""
+    rate: Any
+    """How fast these weights learn."""
+    signs: Whole | int = 1
 
 
 class Terms(NamedTuple):
-    """The sparse matrix from weights to tables."""
+    """The sparse matrix from weights to values."""
 
-    cells: NDArray[np.uint32]
-    weights: NDArray[np.uint32]
-    signs: NDArray[np.float32]
-    rates: NDArray[np.float32]
+    values: Places
+    weights: Places
+    signs: Masses
+    rates: Masses
     """[weight]"""
 
     @classmethod
-    def of(cls, shape: TableShape, sharing: list[Sharing]) -> "Terms":
+    def of(cls, sharing: Sequence[Sharing]) -> "Terms":
         parts, n_weights = [], 0
         for term in sharing:
-            cells = term.tables * shape.length + np.arange(shape.length)
             keys, sizes = zip(*term.keys, strict=True)
-            weights = n_weights + np.ravel_multi_index(keys, sizes, mode="clip")
-            rates = np.full(np.prod(sizes), term.rate)
-            parts.append((*np.broadcast_arrays(cells, weights, term.signs), rates))
+            weights = np.ravel_multi_index(keys, sizes, mode="clip")
+            rates = np.full(math.prod(sizes), np.max(term.rate))
+            rates[weights] = term.rate
+            signs = np.broadcast_to(term.signs, weights.shape)
+            parts.append((np.arange(weights.size), n_weights + weights, signs, rates))
             n_weights += len(rates)
         kinds = np.uint32, np.uint32, np.float32, np.float32
         columns = zip(zip(*parts, strict=True), kinds, strict=True)
         return cls._make(np.concatenate(column, axis=None).astype(kind) for column, kind in columns)
+
+    def without_idle_weights(self) -> "Terms":
+        kept = self.rates[self.weights] > 0
+        used, weights = np.unique(self.weights[kept], return_inverse=True)
+        return Terms(
+            self.values[kept], weights.astype(np.uint32), self.signs[kept], self.rates[used]
+        )
+
+
+@kernel
+def _scatter(source: Masses, origins: Places, targets: Places, signs: Masses, out: Masses) -> None:
+    """Add the product with a sparse matrix or, with the places swapped, with its transpose."""
+    for term in range(len(signs)):
+        out[targets[term]] += signs[term] * source[origins[term]]
+
+
+@kernel
+def _unfold(values: Logits, places: Places, nearest: Places, tables: Logits) -> None:
+    for table in range(len(tables)):
+        own, out = places[table], tables[table]
+        for cell in range(len(out)):
+            out[cell] = values[own[nearest[cell]]]
+
+
+@kernel
+def _fold(tables: Masses, places: Places, nearest: Places, values: Masses) -> None:
+    """The transpose of `_unfold`."""
+    for table in range(len(tables)):
+        own, source = places[table], tables[table]
+        for cell in range(len(source)):
+            values[own[nearest[cell]]] += source[cell]
+
+
+class Tables:
+    """Some tables, as a linear function of their own weights.
+
+    `terms` make values from the weights, and `places` is [table, cell of the vicinity]: the value
+    that stands there. Each term of the `context` has a set of weights, which it multiplies.
+    """
+
+    def __init__(
+        self,
+        shape: TableShape,
+        vicinity: Vicinity,
+        terms: Terms,
+        places: Places,
+        context: Sequence[float] = (1,),
+    ) -> None:
+        self._terms, self._places, self._nearest = terms, places, vicinity.nearest(shape)
+        self._context, self._n_values = np.float32([context]).T, int(places.max()) + 1
+        self.count = len(places)
+        # What holds in any world is learned first.
+        paces = np.where(np.arange(len(context)), 0.5, 1).astype(np.float32)
+        self.rates: Masses = np.outer(paces, terms.rates).ravel()
+
+    @classmethod
+    def cell_by_cell(
+        cls, shape: TableShape, vicinity: Vicinity, sharing: Sequence[Sharing]
+    ) -> "Tables":
+        """For keys that are [table, cell of the vicinity]."""
+        terms, n_cells = Terms.of(sharing), len(vicinity.offsets()[0])
+        places = np.arange(terms.values[-1] + 1, dtype=np.uint32).reshape(-1, n_cells)
+        return cls(shape, vicinity, terms, places)
+
+    def fill(self, weights: Masses, out: Logits) -> None:
+        terms, bits = self._terms, np.zeros(self._n_values, np.float32)
+        own = (self._context * weights.reshape(len(self._context), -1)).sum(axis=0)
+        _scatter(own, terms.weights, terms.values, terms.signs, bits)
+        values = np.rint(bits.clip(-_MAX_BITS, _MAX_BITS) * BIT).astype(np.int32)
+        _unfold(values, self._places, self._nearest, out.reshape(self.count, -1))
+
+    def gradient(self, of_tables: Masses) -> Masses:
+        """That of the weights."""
+        terms, of_values = self._terms, np.zeros(self._n_values, np.float32)
+        _fold(of_tables.reshape(self.count, -1), self._places, self._nearest, of_values)
+        own = np.zeros_like(terms.rates)
+        _scatter(of_values, terms.values, terms.weights, terms.signs, own)
+        return (self._context * own).ravel()  # type: ignore[no-any-return]

@@ -17,7 +17,7 @@ from fishworld.baselines.learned.map_kernels import (
     Rows,
     add_evidence,
 )
-from fishworld.baselines.learned.map_tables import N_NEIGHBOUR_TABLES, Sharing
+from fishworld.baselines.learned.map_tables import Sharing, Tables, Vicinity
 from fishworld.grid.observation import BLANK, Observation, locate, next_nonzero
 from fishworld.grid.talk_belief import (
     BLOCKS_ACROSS,
@@ -107,7 +107,8 @@ class TalkFeatures(MapFeatures):
         self.n_entries += settings.n_message_entries
         torus, reach = self.shape.torus, settings.sensor_range
         down, right = np.indices((2 * reach + 1,) * 2).reshape(2, -1) - reach
-        starts = self.shape.start(_tables().reshape(_N_STRENGTHS, N_TOPICS, 1), down, right)
+        tables = self.first_table(self._news) + np.arange(self._news.count)
+        starts = self.shape.start(tables.reshape(_N_STRENGTHS, N_TOPICS, 1), down, right)
         echoes = np.zeros((n_rows, N_TOPICS), np.float32)
         self._talk = new_talk_beliefs(torus, n_rows), settings.trust, starts, echoes
         self._read_messages = Bound(_read_messages)
@@ -116,19 +117,15 @@ class TalkFeatures(MapFeatures):
         moves, topics = super().actions(relative[:, 0], headings), _TOPICS[headings, relative[:, 1]]
         return np.column_stack([moves, topics, relative[:, 2:]])
 
-    def _sharing(self) -> list[Sharing]:
-        reach = self.shape.torus.sensor_range
-        strength, topic = np.divmod(_tables() - N_NEIGHBOUR_TABLES, N_TOPICS)
+    def _more_tables(self) -> list[Tables]:
+        reach, vicinity = self.shape.torus.sensor_range, Vicinity.on(self.shape.torus)
+        strength, topic = np.divmod(np.arange(_N_STRENGTHS * N_TOPICS)[:, None], N_TOPICS)
         centre = np.array(np.divmod(topic, BLOCKS_ACROSS)) - BLOCKS_ACROSS // 2
-        distance = np.maximum(*map(abs, self.shape.offsets(*centre * (2 * reach + 1))))
+        distance = np.maximum(*map(abs, vicinity.offsets(*centre * (2 * reach + 1))))
         keys = [(strength, _N_STRENGTHS), (distance - reach, 3)]
-        return [*super()._sharing(), Sharing(_tables(), keys, 2.0)]
+        self._news = Tables.cell_by_cell(self.shape, vicinity, [Sharing(keys, 2.0)])
+        return [*super()._more_tables(), self._news]
 
     def _read_more(self, observations: Observation, rows: Rows, inputs: Masses) -> None:
         super()._read_more(observations, rows, inputs)
         self._read_messages.call(self.layout, self.maps, *self._talk, observations, rows, inputs)
-
-
-def _tables() -> Rows:
-    """[strength and topic, 1]"""
-    return N_NEIGHBOUR_TABLES + np.arange(_N_STRENGTHS * N_TOPICS)[:, None]
