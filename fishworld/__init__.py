@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from fishworld.evaluation.watch import watch as watch
     from fishworld.policies.mixture import Mixture as Mixture
     from fishworld.policies.resolve import policy as policy
+    from fishworld.populations.table import load_payoffs as load_payoffs
+    from fishworld.populations.table import payoffs as payoffs
     from fishworld.training.runs import resume as resume
     from fishworld.training.runs import train as train
 
@@ -61,7 +63,9 @@ _HOMES = {
     "cross_play": "evaluation.signalling.cross_play",
     "env": "envs.parallel",
     "evaluate": "evaluation.evaluate",
+    "load_payoffs": "populations.table",
     "parallel_env": "envs.parallel",
+    "payoffs": "populations.table",
     "policy": "policies.resolve",
     "record": "evaluation.record",
     "resume": "training.runs",

@@ -1,0 +1,1 @@
+"""Where a population of policies settles, and who can invade it."""

@@ -1,0 +1,184 @@
+"""The search for symmetric equilibria, support by support, with more worlds where it is close."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import root
+from scipy.special import softmax
+
+from fishworld.errors import BadValueError
+from fishworld.evaluation.execution import progress_bar
+from fishworld.populations.arena import Arena, Floats
+from fishworld.populations.sample import Design, Replicates, Sample, Support, errors, replicated
+
+FULLY_SEARCHED = 3
+"""Every support of up to this many policies is searched."""
+_CLEAR = 3
+"""The standard errors by which a gain must differ from zero to settle a contest."""
+_NUDGE = 1e-4
+_ROUNDING = 1e-7
+
+
+class RestPoint(NamedTuple):
+    """Shares at which all policies that have one earn the same."""
+
+    sample: Sample
+    shares: Replicates
+    growth: Replicates
+    """How fast the worst disturbance among those policies grows, under replicator dynamics."""
+
+    @property
+    def gains(self) -> Replicates:
+        """An outsider's error counts that of the shares. A resident's is that of these shares."""
+        held = replicated(self.shares[0])
+        return np.where(held > 0, self.sample.gains(held), self.sample.gains(self.shares))
+
+    def certainty(self, values: Replicates) -> Floats:
+        """The values in their own standard errors, and next to nothing for an exact tie."""
+        return values[0] / (errors(values) + _ROUNDING * self.sample.spread)  # type: ignore[no-any-return]
+
+    @property
+    def invader(self) -> int | None:
+        """The outsider that gains most surely, if any clearly does."""
+        certainty = self.certainty(self.gains)
+        return int(certainty.argmax()) if certainty.max() > _CLEAR else None
+
+    @property
+    def stable(self) -> bool | None:
+        rates = np.column_stack([self.growth, self.gains[:, self.shares[0] == 0]])
+        worst = self.certainty(rates).max()
+        return None if abs(worst) <= 2 else bool(worst < 0)
+
+
+def settle(sample: Sample, start: Floats) -> RestPoint | None:
+    """The rest point that Powell's method finds from `start`, with the same support."""
+    support = np.flatnonzero(start)
+    if len(support) == 1:
+        return RestPoint(sample, replicated(start), replicated(np.array([-sample.spread]))[:, 0])
+
+    # In the logarithms of the odds against the last policy, the dynamics are d odds/dt = drift.
+    def shares_at(odds: Replicates) -> Replicates:
+        shares = np.zeros((len(odds), len(start)))
+        shares[:, support] = softmax(np.column_stack([odds, np.zeros(len(odds))]), axis=1)
+        return shares
+
+    def drift(odds: Replicates) -> Replicates:
+        payoffs = sample.arena.sign * sample.payoffs(shares_at(odds))[:, support]
+        return payoffs[:, :-1] - payoffs[:, -1:]  # type: ignore[no-any-return]
+
+    def jacobian(odds: Replicates) -> Replicates:
+        nudges = _NUDGE * np.eye(odds.shape[1])
+        return np.stack([drift(odds + n) - drift(odds - n) for n in nudges], -1) / (2 * _NUDGE)
+
+    guess = np.log(start[support[:-1]] / start[support[-1]])
+    odds = root(lambda each: drift(each[None])[0], guess, options={"factor": 1, "eps": 1e-10}).x[
+        None
+    ]
+    slopes, least = jacobian(odds)[0], _ROUNDING * sample.spread
+    is_isolated = np.linalg.svd(slopes, compute_uv=False).min() > 1000 * least
+    if not (is_isolated and np.abs(drift(odds)).max() < least):
+        return None
+    odds = replicated(odds[0])
+    steps = -np.linalg.solve(slopes, drift(odds).T).T  # One step of Newton's method is enough.
+    growth = np.linalg.eigvals(jacobian(odds + steps)).real.max(axis=1)
+    return RestPoint(sample, shares_at(odds + steps), growth)
+
+
+def find_equilibria(arena: Arena) -> list[RestPoint]:
+    """The rest points that nobody clearly invades, each measured again on fresh worlds."""
+    policies = range(arena.n_policies)
+    leads: dict[Support, list[tuple[RestPoint, int]]] = defaultdict(list)
+    searched: set[Support] = set()
+    found: list[RestPoint] = []
+    with progress_bar("seeking equilibria", len(policies), arena.progress) as show:
+        for thorough in range(FULLY_SEARCHED, max(len(policies), FULLY_SEARCHED) + 1):
+            for size in range(1, len(policies) + 1):
+                supports = [
+                    each
+                    for each in itertools.combinations(policies, size)
+                    if each not in searched and (size <= thorough or each in leads)
+                ]
+                if surveys := [Design.survey(arena, each) for each in supports if size > 1]:
+                    Sample(arena, surveys)  # Played side by side.
+                for n_done, support in enumerate(supports, 1):
+                    searched.add(support)
+                    for point in _rest_points(arena, support, leads[support]):
+                        if (invader := point.invader) is None:
+                            found.append(point)
+                        else:
+                            leads[tuple(sorted((*support, invader)))].append((point, invader))
+                    show(size - 1 + n_done / len(supports))
+            if found:
+                show(len(policies))
+                return found
+    raise BadValueError(f"{arena.episodes:,} episodes are too few to locate an equilibrium here")
+
+
+def _rest_points(
+    arena: Arena, support: Support, leads: list[tuple[RestPoint, int]]
+) -> Iterator[RestPoint]:
+    """`leads` are rest points with one policy fewer, and that policy, which invades them."""
+    corners = np.eye(arena.n_policies)
+    if len(support) == 1:
+        alone = Design.probe("race", 32, support[0], corners[support[0]])
+        if point := _race(Sample(arena, [alone]), corners[support[0]]):
+            yield point
+        return
+
+    faces = [*itertools.combinations(support, 2), support]
+    designs = [Design.survey(arena, face) for face in faces]
+    designs += [d for point, _ in leads for d in point.sample.designs if _is_within(d, support)]
+    sample = Sample(arena, designs)
+    scattered = np.random.default_rng(0).dirichlet([0.7] * len(support), 8 * (len(support) - 1))
+    starts = [0.98 * point.shares[0] + 0.02 * corners[invader] for point, invader in leads]
+    known: list[RestPoint] = []
+    for start in [*starts, *scattered @ corners[list(support)]]:
+        rough = settle(sample, start)
+        if rough is None or _is_among(rough, known):
+            continue
+        point = _race(sample, rough.shares[0])
+        if point and not _is_among(point, known):
+            known.append(point)
+            yield point
+        known.append(rough._replace(shares=replicated(rough.shares[0])))
+
+
+def _is_within(design: Design, support: Support) -> bool:
+    return {*design.support, design.newcomer} <= {*support, None}
+
+
+def _is_among(point: RestPoint, known: list[RestPoint]) -> bool:
+    return any(
+        (abs(point.shares[0] - other.shares[0]) <= 2 * errors(other.shares) + 1e-3).all()
+        for other in known
+    )
+
+
+def _race(sample: Sample, shares: Floats) -> RestPoint | None:
+    """Double the worlds of whatever is in doubt, while nobody invades, and then measure afresh."""
+    arena, is_resident = sample.arena, shares > 0
+    spent, in_doubt = np.zeros(arena.n_policies, int), np.ones(arena.n_policies, bool)
+    while in_doubt.any() and spent.max() < arena.episodes / 4:
+        n_worlds = max(int(spent.max()), arena.share_of_episodes(32))
+        purpose = f"race after {spent.max()}"
+        contenders = np.flatnonzero(in_doubt).tolist()
+        sample = sample.extended([Design.probe(purpose, n_worlds, n, shares) for n in contenders])
+        spent[in_doubt] += n_worlds
+        point = settle(sample, shares)
+        if point is None or point.invader is not None:
+            return point
+        shares = point.shares[0]
+        in_doubt &= ~is_resident & (point.certainty(point.gains) > -_CLEAR)
+        is_located = errors(point.shares).max() * np.sqrt(arena.n_agents) < 0.1
+        in_doubt[is_resident] = not is_located or (in_doubt.any() and is_resident.sum() > 1)
+
+    # The support was chosen for how it looked in those worlds, so they cannot also measure it.
+    sizes = np.where(in_doubt, arena.episodes, np.minimum(2 * spent, arena.episodes))
+    sizes[is_resident] = arena.episodes if is_resident.sum() > 1 else arena.share_of_episodes(4)
+    fresh = [
+        Design.probe("fresh", max(int(n), 32), policy, shares) for policy, n in enumerate(sizes)
+    ]
+    return settle(Sample(arena, fresh), shares)
