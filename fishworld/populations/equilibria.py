@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from fishworld.errors import BadValueError
 from fishworld.evaluation.execution import progress_bar
-from fishworld.populations.arena import Arena, Floats
+from fishworld.populations.arena import Arena, Counts, Floats
 from fishworld.populations.sample import Design, Replicates, Sample, Support, errors, replicated
 
 FULLY_SEARCHED = 3
@@ -89,32 +89,39 @@ def settle(sample: Sample, start: Floats) -> RestPoint | None:
 
 def find_equilibria(arena: Arena) -> list[RestPoint]:
     """The rest points that nobody clearly invades, each measured again on fresh worlds."""
-    policies = range(arena.n_policies)
-    leads: dict[Support, list[tuple[RestPoint, int]]] = defaultdict(list)
-    searched: set[Support] = set()
-    found: list[RestPoint] = []
-    with progress_bar("seeking equilibria", len(policies), arena.progress) as show:
-        for thorough in range(FULLY_SEARCHED, max(len(policies), FULLY_SEARCHED) + 1):
-            for size in range(1, len(policies) + 1):
-                supports = [
-                    each
-                    for each in itertools.combinations(policies, size)
-                    if each not in searched and (size <= thorough or each in leads)
-                ]
-                if surveys := [Design.survey(arena, each) for each in supports if size > 1]:
-                    Sample(arena, surveys)  # Played side by side.
-                for n_done, support in enumerate(supports, 1):
-                    searched.add(support)
-                    for point in _rest_points(arena, support, leads[support]):
-                        if (invader := point.invader) is None:
-                            found.append(point)
-                        else:
-                            leads[tuple(sorted((*support, invader)))].append((point, invader))
-                    show(size - 1 + n_done / len(supports))
-            if found:
-                show(len(policies))
-                return found
+    searched: dict[Support, list[RestPoint]] = {}
+    for thorough in range(min(FULLY_SEARCHED, arena.n_policies), arena.n_policies + 1):
+        _search(arena, thorough, searched)
+        points = list(itertools.chain(*searched.values()))
+        if found := [point for point in points if point.invader is None]:
+            return found
+        # Some equilibrium exists. Among so many contests, it may have lost one by chance.
+        closest = min(points, key=lambda point: point.certainty(point.gains).max())
+        sizes = np.full(arena.n_policies, arena.share_of_episodes(1))
+        appeal = _afresh(arena, "appeal", closest.shares[0], sizes)
+        if appeal and appeal.invader is None:
+            return [appeal]
     raise BadValueError(f"{arena.episodes:,} episodes are too few to locate an equilibrium here")
+
+
+def _search(arena: Arena, thorough: int, searched: dict[Support, list[RestPoint]]) -> None:
+    """Add every support of up to `thorough` policies, and any that an invader leads to."""
+    policies = range(arena.n_policies)
+    with progress_bar("seeking equilibria", len(policies), arena.progress) as show:
+        for size in range(1, len(policies) + 1):
+            leads = defaultdict(list)
+            for smaller, points in searched.items():
+                for point in points:
+                    if len(smaller) == size - 1 and (invader := point.invader) is not None:
+                        leads[tuple(sorted((*smaller, invader)))].append((point, invader))
+            wanted = itertools.combinations(policies, size) if size <= thorough else sorted(leads)
+            supports = [each for each in wanted if each not in searched]
+            if supports and size > 1:  # So that workers can play them side by side.
+                Sample(arena, [Design.survey(arena, each) for each in supports])
+            for n_done, support in enumerate(supports):
+                show(size - 1 + n_done / len(supports))
+                searched[support] = list(_rest_points(arena, support, leads[support]))
+        show(len(policies))
 
 
 def _rest_points(
@@ -161,7 +168,7 @@ def _race(sample: Sample, shares: Floats) -> RestPoint | None:
     """Double the worlds of whatever is in doubt, while nobody invades, and then measure afresh."""
     arena, is_resident = sample.arena, shares > 0
     spent, in_doubt = np.zeros(arena.n_policies, int), np.ones(arena.n_policies, bool)
-    while in_doubt.any() and spent.max() < arena.episodes / 4:
+    while in_doubt.any() and spent.max() < arena.episodes / 10:
         n_worlds = max(int(spent.max()), arena.share_of_episodes(32))
         purpose = f"race after {spent.max()}"
         contenders = np.flatnonzero(in_doubt).tolist()
@@ -175,10 +182,12 @@ def _race(sample: Sample, shares: Floats) -> RestPoint | None:
         is_located = errors(point.shares).max() * np.sqrt(arena.n_agents) < 0.1
         in_doubt[is_resident] = not is_located or (in_doubt.any() and is_resident.sum() > 1)
 
-    # The support was chosen for how it looked in those worlds, so they cannot also measure it.
-    sizes = np.where(in_doubt, arena.episodes, np.minimum(2 * spent, arena.episodes))
-    sizes[is_resident] = arena.episodes if is_resident.sum() > 1 else arena.share_of_episodes(4)
-    fresh = [
-        Design.probe("fresh", max(int(n), 32), policy, shares) for policy, n in enumerate(sizes)
-    ]
-    return settle(Sample(arena, fresh), shares)
+    sizes = np.where(in_doubt, arena.share_of_episodes(2), 2 * spent)
+    sizes[is_resident] = arena.share_of_episodes(1 if is_resident.sum() > 1 else 4)
+    return _afresh(arena, "fresh", shares, sizes)
+
+
+def _afresh(arena: Arena, purpose: str, shares: Floats, sizes: Counts) -> RestPoint | None:
+    """A support is chosen for how it looks in some worlds, so those cannot also measure it."""
+    designs = [Design.probe(purpose, n, policy, shares) for policy, n in enumerate(sizes.tolist())]
+    return settle(Sample(arena, designs), shares)

@@ -10,7 +10,8 @@ import fishworld
 
 def hawk_dove(action, others):
     """A prize of 2 and a fight that costs 5, against each other agent."""
-    return np.array([[-1.5, 2], [0, 1]])[action] @ others[:2] / others.sum()
+    hawks = others[0] / others.sum()
+    return 2 - 3.5 * hawks if action == 0 else 1 - hawks
 
 
 def rock_paper_scissors(action, others):
