@@ -112,13 +112,15 @@ def parse(
 def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
     """The settings of the game that a command line names, or that its policy is made for."""
     early = argparse.ArgumentParser("fishworld", add_help=False, allow_abbrev=False)
-    for flags in (["--env"], ["--scenario", "--scenarios"], ["--resume"]):
+    for flags in (["--env"], ["--scenario", "--scenarios"], ["--resume"], ["--init"]):
         early.add_argument(*flags)
     named, rest = early.parse_known_args(arguments)
     env = named.env or (named.scenario and scenario_named(named.scenario).env)
     if not env and named.resume:
         folder = Path(named.resume).expanduser()
         env = RunFolder.open(next(folder.glob("seed-*"), folder)).env
+    if not env and named.init:
+        env = Named(named.init).home(None, {})[0].id
     bare = [
         word for before, word in itertools.pairwise(["", *rest]) if "-" not in before[:1] + word[:1]
     ]

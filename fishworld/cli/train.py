@@ -63,7 +63,7 @@ def main(arguments: list[str]) -> None:
 
     runs = import_extra("fishworld.training.runs", "train")
     try:
-        folders = (runs.resume if options.resume else runs.train)(out, **where, **settings)
+        (runs.resume if options.resume else runs.train)(out, **where, **settings)
     except KeyboardInterrupt:
         if any(out.glob("**/run.json")):
             module = ["--env", options.env] if options.env and ":" in options.env else []
@@ -73,7 +73,7 @@ def main(arguments: list[str]) -> None:
         raise
     from fishworld.training.report import report
 
-    outcome = report(folders, episodes=options.episodes, **where)
+    outcome = report(runs.runs_in(out), episodes=options.episodes, **where)
     outcome.write(out)
     _print(outcome)
     print(f"The run is in {out}")

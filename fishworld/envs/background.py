@@ -22,17 +22,20 @@ from fishworld.protocols import (
 
 
 class WithBackground(BatchedEnv):
-    def __init__(self, env: BatchedEnv) -> None:
+    def __init__(self, env: BatchedEnv, first_seat: int = 0) -> None:
+        """The focal agents stand together from `first_seat` on, and `env.background` round them."""
         self.take_after(env)
         self._env = env
-        self.n_agents = first = env.n_agents - sum(count for _, count in env.background)
+        self.n_agents = env.n_agents - sum(count for _, count in env.background)
+        self._seats = slice(first_seat, first_seat + self.n_agents)
         rows = np.arange(env.n_envs * env.n_agents).reshape(env.n_envs, env.n_agents)
-        self._focal = rows[:, :first].ravel()
+        self._focal = rows[:, self._seats].ravel()
+        rest, first = np.delete(rows, self._seats, axis=1), 0
         self._groups, self._actors = [], []
         for source, count in env.background:
             policy = companion(source, env.settings)
             if count:
-                self._groups.append((policy, rows[:, first : first + count].ravel()))
+                self._groups.append((policy, rest[:, first : first + count].ravel()))
                 self._actors.append(policy.start(env.settings, count * env.n_envs, 0))
                 first += count
         self._check = ActionCheck(env.action_space, env.action_help)
@@ -92,7 +95,7 @@ class WithBackground(BatchedEnv):
         return self._env.running()
 
     def active(self) -> Mask:
-        return self._env.active()[:, : self.n_agents]
+        return self._env.active()[:, self._seats]
 
     def scores(self) -> Scores:
         return self._env.scores()
@@ -101,7 +104,7 @@ class WithBackground(BatchedEnv):
         return self._env.state()
 
     def policy_streams(self) -> Streams:
-        return self._env.policy_streams()[:, : self.n_agents]
+        return self._env.policy_streams()[:, self._seats]
 
     def wait_for_everyone(self) -> None:
         self._env.wait_for_everyone()

@@ -8,7 +8,9 @@ from typing import Any
 
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
+from fishworld.baselines.learned.stored_settings import shares_in, world_of_run
 from fishworld.errors import BadValueError, DoesNotFitError
+from fishworld.policies.lottery import Lottery
 from fishworld.protocols import Actor, Policy
 from fishworld.settings import Settings
 
@@ -43,6 +45,11 @@ class Named(Policy):
     def name(self) -> str:
         return self.source
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether its source says all that there is to it."""
+        return not (self.deterministic or self.made_with)
+
     def likeliest(self) -> "Named":
         return dataclasses.replace(self, deterministic=True)
 
@@ -73,7 +80,7 @@ class Named(Policy):
             run = self.run()
             env = named or self.made_for or (run.env if run else homes_of(self.source)[0])
             if run and run.env == env and self.source not in shipped_names():
-                implied = dict(run.settings)
+                implied = world_of_run(run, given)
         registration = registry.lookup(env)
         if registration.game.implied:
             implied |= registration.game.implied(self, given)
@@ -82,6 +89,8 @@ class Named(Policy):
     def playing(self, settings: Settings) -> Policy:
         """The scripted or trained policy itself."""
         self._check_made_with(settings)
+        if shares := shares_in(self.source):
+            return Lottery({Named(each).playing(settings): p for each, p in shares.items()})
         run = self.run(settings)
         if run is not None:
             load = registry.load(settings.game.trained or _NETWORK)

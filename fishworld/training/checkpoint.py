@@ -1,9 +1,10 @@
 """Everything that a run has learned so far, and how it is kept in a run folder."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.training.learner import Tensors
@@ -30,6 +31,7 @@ class Checkpoint:
     actors: dict[str, Tensors]
     """For each role, its policy alone."""
     curve: list[Point]
+    team_curves: dict[str, list[Point]] = dataclasses.field(default_factory=dict)
 
     @property
     def steps(self) -> int:
@@ -41,28 +43,40 @@ class Checkpoint:
 
     def write(self, run: RunFolder) -> None:
         """One atomic file holds all of it. The policies' own files are copies."""
-        tensors = {_CURVE: np.array(self.curve, np.float64).reshape(-1, len(Point._fields))}
+        curves = {_CURVE: self.curve} | {f"{_CURVE}/{k}": v for k, v in self.team_curves.items()}
+        tensors = {
+            name: np.array(curve, np.float64).reshape(-1, len(Point._fields))
+            for name, curve in curves.items()
+        }
         for part in ("snapshots", "actors"):
             for role, group in getattr(self, part).items():
                 tensors |= {f"{part}/{role}/{name}": value for name, value in group.items()}
         run.write_tensors(_FILE, tensors)
-        for role, weights in self.actors.items():
-            run.write_tensors(role, weights)
 
     @classmethod
     def read(cls, run: RunFolder) -> "Checkpoint":
+        if not run.has_tensors(_FILE):
+            raise RunFolderError(
+                f"{run.path} has no {_FILE}.safetensors, so it cannot be resumed: resume the run "
+                "that it is a part of, or start a new one with it as init"
+            )
         tensors = run.read_tensors(_FILE)
         parts: dict[str, dict[str, Tensors]] = {"snapshots": {}, "actors": {}}
         try:
-            curve = [
-                Point(int(steps), seconds, mean, stderr, int(episodes), truncated)
-                for steps, seconds, mean, stderr, episodes, truncated in tensors.pop(
-                    _CURVE
-                ).tolist()
-            ]
-            for path, value in tensors.items():
-                part, role, name = path.split("/", 2)
-                parts[part].setdefault(role, {})[name] = value
+            curve, team_curves = _points(tensors.pop(_CURVE)), {}
+            for path, value in sorted(tensors.items()):
+                part, role, *name = path.split("/", 2)
+                if part == _CURVE:
+                    team_curves[role] = _points(value)
+                else:
+                    parts[part].setdefault(role, {})["".join(name)] = value
         except (KeyError, ValueError) as error:
             raise RunFolderError(f"{run.path} has a foreign checkpoint: {error!r}") from error
-        return cls(parts["snapshots"], parts["actors"], curve)
+        return cls(parts["snapshots"], parts["actors"], curve, team_curves)
+
+
+def _points(table: NDArray[Any]) -> list[Point]:
+    return [
+        Point(int(steps), seconds, mean, stderr, int(episodes), truncated)
+        for steps, seconds, mean, stderr, episodes, truncated in table.tolist()
+    ]

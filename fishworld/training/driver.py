@@ -11,8 +11,10 @@ from pathlib import Path
 import filelock
 from torch.utils.tensorboard.writer import SummaryWriter
 
-from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError, team_folders
+from fishworld.baselines.learned.stored_settings import absolute, copy_into
 from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.policies.mixture import Mixture
 from fishworld.training.assignment import job_for, job_in
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.curve import draw_curve, write_curve
@@ -21,6 +23,7 @@ from fishworld.training.report import discard_report
 from fishworld.training.segment import Segment, spent, train_segment
 
 LOCK = ".lock"
+KEPT = "checkpoints"
 Callback = Callable[[Path, Point], object]
 
 
@@ -41,30 +44,66 @@ class Run:
     def progress(self) -> float:
         return min(max(spent(self.job.training, self.checkpoint.steps, self.checkpoint.seconds)), 1)
 
+    @property
+    def policies(self) -> list[Path]:
+        """The run folders that users play."""
+        teams = team_folders(len(self.job.training.teams or ()))
+        return [self.folder.path / team for team in teams] or [self.folder.path]
+
     def describe(self) -> None:
         """Write `run.json`. From now on the run plays among its own copies of other runs."""
-        job = self.job = job_for(
-            self.job.settings.with_policies(self.folder.copy_of), self.job.training
-        )
-        self.folder = dataclasses.replace(
-            self.folder, settings=job.settings.as_keywords(), training=job.training.as_keywords()
-        )
+        copied = partial(_copied_into, self.folder.path)
+        job = self.job = job_for(self.job.settings.with_policies(copied), self.job.training)
+        self.folder = job.folder_for(self.folder, self.folder.path, job.settings)
+        self.job.publish(self.folder, self.checkpoint.actors)
         self.folder.describe()
 
     def keep(self, checkpoint: Checkpoint) -> None:
-        path = self.folder.path
+        """On Windows, a file cannot be replaced while another program has it open."""
         if checkpoint is not self.checkpoint:
-            discard_report(path)
+            discard_report(self.folder.path)
         self.checkpoint = checkpoint
+        for write in (self._write_weights, self._write_curves):
+            try:
+                write()
+            except PermissionError as error:
+                if self.progress >= 1 and write == self._write_weights:  # The last chance.
+                    raise
+                message = f"{error.filename2 or self.folder.path} is out of date: {error.strerror}"
+                warnings.warn(message, stacklevel=1)
+
+    def _write_weights(self) -> None:
+        job, checkpoint = self.job, self.checkpoint
         checkpoint.write(self.folder)
-        try:
-            write_curve(path, checkpoint.curve)
-            (path / "curve.png").unlink(missing_ok=True)
-            if self.progress >= 1:
-                draw_curve(path, self.job, checkpoint.curve)
-        except PermissionError as error:  # On Windows, while a spreadsheet has it open.
-            message = f"the curve in {path} is out of date: {error.strerror}"
-            warnings.warn(message, stacklevel=1)
+        if job.training.keep_checkpoints:
+            path = self.folder.path / KEPT / f"step-{checkpoint.steps:012}"
+            kept = job.folder_for(self.folder, path, job.settings)
+            path.mkdir(parents=True, exist_ok=True)
+            job.publish(kept, checkpoint.actors)
+            kept.describe()
+        job.publish(self.folder, checkpoint.actors)
+
+    def _write_curves(self) -> None:
+        path, checkpoint = self.folder.path, self.checkpoint
+        write_curve(path, checkpoint.curve)
+        for team, curve in checkpoint.team_curves.items():
+            write_curve(path / team, curve)
+        (path / "curve.png").unlink(missing_ok=True)
+        if self.progress >= 1:
+            draw_curve(path, self.job, checkpoint)
+
+
+def _copied_into(run: Path, policy: str | Mixture) -> str:
+    return copy_into(run, policy if isinstance(policy, str) else sources_of(policy))
+
+
+def sources_of(mixture: Mixture) -> dict[str, float]:
+    """The share of each name or folder in it."""
+    shares: dict[str, float] = {}
+    for member, share in mixture.shares.items():
+        source = absolute(member.name)
+        shares[source] = shares.get(source, 0) + share
+    return shares
 
 
 @contextlib.contextmanager

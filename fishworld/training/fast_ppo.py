@@ -1,12 +1,10 @@
 """PPO for fish, on one flat buffer that holds a frame for each step of each searching fish.
 
-Torch multiplies the matrices, in bfloat16 where that is quicker, and `ppo_kernels` does the rest.
+Torch multiplies the matrices, in `precision`, and `ppo_kernels` does the rest.
 The actor and the critic share their hidden layers, and gradients are not clipped.
 """
 
-import functools
 import itertools
-import timeit
 from typing import Any
 
 import numpy as np
@@ -31,17 +29,6 @@ _ROUND_ROWS = 64
 """Torch prepares bfloat16 code for each new shape, so few shapes must occur."""
 _NO_SCENE = -1
 _LOSSES = "policy_gradient_loss", "value_loss", "entropy_loss"
-
-
-@functools.cache
-def quicker_precision(device: str) -> str:
-    """bfloat16 is several times quicker on processors that have it, and slower on the rest."""
-
-    def seconds(kind: torch.dtype) -> float:
-        inputs, weights = (torch.ones(n, 128, dtype=kind, device=device) for n in (2048, 64))
-        return min(timeit.repeat(lambda: linear(inputs, weights)[0, 0].item(), repeat=9, number=1))
-
-    return "bfloat16" if 1.3 * seconds(torch.bfloat16) < seconds(torch.float32) else "float32"
 
 
 class Trunk(BaseFeaturesExtractor):

@@ -12,16 +12,17 @@ import numpy as np
 
 from fishworld.baselines.learned.map_features import MAPS
 from fishworld.baselines.learned.policy import Learned
+from fishworld.baselines.learned.run_folder import RunFolder
+from fishworld.baselines.learned.stored_settings import copy_into
 from fishworld.checks import one_of
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError, UsageError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import Scenario
-from fishworld.protocols import SEARCH_TIME, Game, Policy
+from fishworld.protocols import SEARCH_TIME, BatchedEnv, Game, Policy, PolicyLike
 from fishworld.training import spread
-from fishworld.training.fast_ppo import quicker_precision
-from fishworld.training.learner import Learner, Tensors, check_device
+from fishworld.training.learner import Learner, Tensors
 from fishworld.training.school import SchoolVecEnv, TrainingSchool
 from fishworld.training.settings import TrainingSettings
 
@@ -34,12 +35,16 @@ _LONGEST_SEGMENT = 5_000_000
 _MOST_FISH_FOR_LUCK = 20
 """In a crowd the map's odds are too rough to correct for luck with."""
 _TOLD_OF_THE_WORLD = "tracker"
+_EPISODES_PER_SEGMENT = 4
+_FEWEST_AGENTS = 16
 HORIZON = 64
+
+Score = Callable[..., Result]
+"""From a policy and changed settings."""
 
 # Stable-Baselines3's defaults spend 90% of the time in updates. These use large minibatches.
 _RECIPE: dict[str, Any] = {
     "steps": 5_000_000,
-    "minutes": 2.9,
     "n_envs": 512,
     "minibatch": 2048,
     "epochs": 1,
@@ -83,15 +88,15 @@ class Job:
         recipe = _RECIPE | (_FAST_RECIPE if self.is_fast else {})
         recipe |= self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
         recipe |= _SPREAD_RECIPE if training.vary else {}
-        unused = {"steps": None, "minutes": None} if given.keys() & {"steps", "minutes"} else {}
+        unused = {"steps": None} if "minutes" in given else {}
         values: dict[str, Any] = recipe | unused | given
         steps = values["steps"] or int(values["minutes"] * recipe["steps"])  # Roughly.
-        several_episodes = (8 if self.is_fast else 4) * values["n_envs"] * self.usual_length()
-        segment = max(steps // _N_CHECKPOINTS, several_episodes, 1)
-        values.setdefault("checkpoint_steps", min(segment, _LONGEST_SEGMENT))
-        if "precision" not in values:
-            check_device(training.device)
-            values["precision"] = quicker_precision(training.device) if self.is_fast else "float32"
+        if "n_envs" not in given and self.times_episodes and self._step_limit:
+            affordable = steps // (_EPISODES_PER_SEGMENT * self._step_limit)
+            values["n_envs"] = min(values["n_envs"], max(affordable, _FEWEST_AGENTS))
+        n_episodes = _EPISODES_PER_SEGMENT * (2 if self.is_fast else 1) * values["n_envs"]
+        segment = min(max(steps // _N_CHECKPOINTS, 1), _LONGEST_SEGMENT)
+        values.setdefault("checkpoint_steps", max(segment, n_episodes * self.usual_length()))
         self.training = TrainingSettings(**values)
         self.check()
 
@@ -118,10 +123,24 @@ class Job:
         is_shared = getattr(self.settings, "shared_reward", 0)
         return self.settings.game.metric == SEARCH_TIME and not is_shared
 
+    @property
+    def times_episodes(self) -> bool:
+        """Whether nobody has said how long episodes are, so that training must find out."""
+        return self.settings.game.recipe.usual_length is None and not self.is_fast
+
     def usual_length(self) -> int:
         """Of an episode. They begin afresh at a checkpoint, so there must be time for several."""
-        own = self.settings.game.recipe.usual_length
-        return int(own(self.settings) if own else getattr(self.settings, "step_limit", 0) // 20)
+        game: Game = self.settings.game
+        if game.recipe.usual_length:
+            return game.recipe.usual_length(self.settings)
+        if self.times_episodes:
+            return 0
+        return (self._step_limit or 0) // (20 if game.metric == SEARCH_TIME else 4)
+
+    def has_met_whole_episodes(self, learner: Learner) -> bool:
+        """Otherwise a checkpoint would hide from it whatever pays late."""
+        env = learner.model.get_env()
+        return not self.times_episodes or env.n_steps >= _EPISODES_PER_SEGMENT * env.longest_episode
 
     def check(self) -> None:
         training, inputs = self.training, self.settings.game.inputs
@@ -168,8 +187,25 @@ class Job:
         return game.bound(self.settings) if game.bound else None
 
     @functools.cached_property
+    def _sizes(self) -> tuple[int, int | None]:
+        env = make_env(self.settings, 1)
+        return env.n_agents, env.step_limit
+
+    @property
     def n_agents(self) -> int:
-        return make_env(self.settings, 1).n_agents
+        return self._sizes[0]
+
+    @property
+    def _step_limit(self) -> int | None:
+        return self._sizes[1]
+
+    def n_learning(self, role: str) -> int:
+        """How many agents of a world a role moves."""
+        return self.n_agents
+
+    def steps_in(self, batches: Sequence[int]) -> int:
+        """What one batch of each role takes from the budget."""
+        return sum(batches)
 
     def learners(self, steps: int) -> dict[str, Learner]:
         """New learners in new episodes, whose randomness depends on the seed and `steps` alone."""
@@ -183,9 +219,9 @@ class Job:
         return learners
 
     def school(self, role: str, learners: Mapping[str, Learner], n_agents: float) -> TrainingSchool:
-        n_envs = math.ceil(n_agents / (self.n_agents if self.is_fast else 1))
-        settings = self.lessons(role, learners)[0]
-        return TrainingSchool(settings, self.training, n_envs, self.reward_scale)
+        n_envs = math.ceil(n_agents / (self.n_learning(role) if self.is_fast else 1))
+        settings, make = self.lessons(role, learners)[0], self.world_maker(role, learners)
+        return TrainingSchool(settings, self.training, n_envs, self.reward_scale, make)
 
     def _drawn_worlds(self, seed: int) -> list["Job"]:
         vary, count, rng = self.training.vary, self.training.n_worlds, np.random.default_rng(seed)
@@ -227,18 +263,37 @@ class Job:
         """The settings that a role learns in, and how many steps it takes between updates."""
         return self.settings, HORIZON
 
+    def world_maker(
+        self, role: str, learners: Mapping[str, Learner]
+    ) -> Callable[[Any, int], BatchedEnv]:
+        return functools.partial(make_env, live=True)
+
     def policy(self, actors: Mapping[str, Tensors]) -> tuple[Policy, dict[str, Any]]:
         """These weights as a policy, with any settings that they imply."""
         return Learned(actors[self.roles[0]], self.training.inputs, self.settings), {}
 
     def validate(self, actors: Mapping[str, Tensors]) -> Result:
         policy, implied = self.policy(actors)
+        return self.validation(policy, **implied)
+
+    def validation(self, policy: PolicyLike, **changes: Any) -> Result:
         episodes = max(_VALIDATION_AGENTS // self.n_agents, _LEAST_VALIDATION_EPISODES)
-        world = {"env": self.settings.env, **self.settings.as_keywords(), **implied}
+        world = {"env": self.settings.env, **self.settings.as_keywords(), **changes}
         return evaluate(policy, episodes=episodes, seed=VALIDATION_SEED, workers=1, **world)
 
-    def trials(
-        self, runs: Mapping[str, Path], score: Callable[..., Result]
-    ) -> dict[str, dict[str, Result]]:
-        """The report's groups of results. `score` takes a policy and changed settings."""
+    def trials(self, runs: Mapping[str, Path], score: Score) -> dict[str, dict[str, Result]]:
+        """The report's groups of results."""
         return {"learner": {name: score(path) for name, path in runs.items()}}
+
+    def folder_for(self, run: RunFolder, path: Path, settings: Any, **changes: Any) -> RunFolder:
+        """`run` in another place, with copies of its own of the policies in `settings`."""
+        settings = settings.with_policies(functools.partial(copy_into, path))
+        training = self.training.as_keywords() | changes
+        return dataclasses.replace(
+            run, path=path, settings=settings.as_keywords(), training=training
+        )
+
+    def publish(self, run: RunFolder, actors: Mapping[str, Tensors]) -> None:
+        """Write the policies where users play them from."""
+        for role, weights in actors.items():
+            run.write_tensors(role, weights)

@@ -48,9 +48,7 @@ class Learner:
         self._training, self._fitter = training, MapFitter(logs) if logs else None
         # Stable-Baselines3's own seeding would also reach the generators of unused devices.
         np.random.seed(seed)  # noqa: NPY002
-        torch.default_generator.manual_seed(seed)
-        if torch.device(training.device).type != "cpu":
-            torch.get_device_module(training.device).manual_seed_all(seed)
+        (torch.default_generator if training.device == "cpu" else torch).manual_seed(seed)
         self.model: Any = _stock(env, training, horizon) if horizon else FastPPO(env, training)
         self._batch = horizon * env.num_envs if horizon else self.model.n_frames
         self.model.set_logger(Logger(None, []))

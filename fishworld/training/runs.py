@@ -1,5 +1,6 @@
 """`fishworld.train` and `fishworld.resume`."""
 
+import dataclasses
 import importlib.metadata
 import os
 import platform
@@ -17,16 +18,20 @@ from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import Scenario, world_of
+from fishworld.policies.mixture import Mixture
+from fishworld.policies.named import Named
 from fishworld.training.assignment import job_for
 from fishworld.training.driver import LOCK, Callback, Run, drive, locked
 from fishworld.training.job import Job
-from fishworld.training.segment import first_checkpoint
+from fishworld.training.segment import first_checkpoint, spent
 from fishworld.training.settings import TrainingSettings
 from fishworld.training.spread import as_words
+from fishworld.training.warm_start import network_of, source_of
 
 MAX_SEEDS = 100
-CHANGEABLE = ("steps", "minutes", "device", "threads", "precision")
+CHANGEABLE = ("steps", "minutes", "device", "threads", "precision", "keep_checkpoints")
 """The settings that a resumed run may change."""
+_BUDGET = ("steps", "minutes")
 _PACKAGES = ("gymnasium", "numba", "numpy", "sb3-contrib", "stable-baselines3", "torch")
 
 PathLike = str | os.PathLike[str]
@@ -46,8 +51,9 @@ def train(
 ) -> list[Path]:
     """Train in the new folder `out`, or with `seeds` in one subfolder each.
 
-    Returns the run folders. `settings` are those of the environment and of `TrainingSettings`.
-    After each checkpoint, `callback` gets its run folder and the new point of its curve.
+    Returns the run folders, which with `teams` are the teams'. `settings` are those of the
+    environment and of `TrainingSettings`. After each checkpoint, `callback` gets its run folder and
+    the new point of its curve.
     """
     _check_callback(callback)
     out, pool = Path(out).expanduser(), Workers(workers, ray)
@@ -55,6 +61,10 @@ def train(
     given = settings | {"scenario": scenario}
     env, settings = world_of(scenario, env, settings)
     given = given if isinstance(scenario, str) else dict(settings)  # A flag cannot hold an object.
+    if (init := TrainingSettings(init=settings.get("init")).init) is not None:
+        source = source_of(init)
+        env = source.env if env is None else env
+        settings = network_of(source, registry.game(env)) | settings
     env = registry.DEFAULT_ID if env is None else env
     job = _new_job(env, settings)
     _check_device(job.training, pool)
@@ -75,12 +85,13 @@ def train(
                 run.describe()
         except BaseException:  # Half a start could neither be resumed nor be trained in again.
             for run in runs:
-                shutil.rmtree(run.folder.path / COPIES, ignore_errors=True)
+                for part in {run.folder.path / COPIES, *run.policies} - {run.folder.path}:
+                    shutil.rmtree(part, ignore_errors=True)
                 for file in (*run.folder.path.glob("*.safetensors"), run.folder.path / DESCRIPTION):
                     file.unlink(missing_ok=True)
             raise
         drive(runs, pool, progress, callback)
-    return [run.folder.path for run in runs]
+    return [path for run in runs for path in run.policies]
 
 
 def resume(
@@ -101,22 +112,54 @@ def resume(
     _check_callback(callback)
     out, pool = Path(folder).expanduser(), Workers(workers, ray)
     training = {name: changes.pop(name) for name in CHANGEABLE if name in changes}
-    if "steps" in training or "minutes" in training:
-        training = {"steps": None, "minutes": None} | training
-    paths = sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
+    if budget := {name: training[name] for name in _BUDGET if training.get(name) is not None}:
+        training |= dict.fromkeys(_BUDGET) | budget
+    else:
+        training = {name: value for name, value in training.items() if name not in _BUDGET}
+    paths = runs_in(out)
     folders = [RunFolder.open(path) for path in paths]
     if env is not None and registry.lookup(env).id != folders[0].env:
         raise BadValueError(f"a resumed run keeps its env, {folders[0].env}")
     with locked(paths):
-        runs = [Run.read(folder) for folder in folders]
+        runs = [_resumed(Run.read(folder), training, changes, env) for folder in folders]
         for run in runs:
-            run.job = job_for(_relocated(run, changes), run.job.training.replace(**training))
             _check_device(run.job.training, pool)
-            first_checkpoint(run.job)  # Fail now, before any file changes.
+            # Fail now, before any file changes.
+            first_checkpoint(job_for(run.job.settings, run.job.training.replace(init=None)))
         for run in runs:
             run.describe()
         drive(runs, pool, progress, callback)
-    return paths
+    return [path for run in runs for path in run.policies]
+
+
+def runs_in(out: Path) -> list[Path]:
+    """The folder of each seed, or else `out` itself."""
+    return sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
+
+
+def _resumed(
+    run: Run, changes: Mapping[str, Any], places: Mapping[str, Any], env: str | None
+) -> Run:
+    """The run as it will go on, with a budget and a command that stay true of its weights."""
+    before, checkpoint = run.job.training, run.checkpoint
+    job = job_for(_relocated(run, places), before.replace(**changes))
+    after = job.training.as_keywords()
+    changed = {name for name, value in before.as_keywords().items() if value != after[name]}
+    folder = run.folder
+    is_new_budget = any(after[name] for name in _BUDGET if name in changed)
+    if is_new_budget and max(spent(job.training, checkpoint.steps, checkpoint.seconds)) > 1:
+        raise BadValueError(
+            f"{folder.path} has trained for {checkpoint.steps:,} steps and "
+            f"{checkpoint.seconds / 60:.3g} minutes; a new budget is for the whole run, and must "
+            "be more than that"
+        )
+    if changed:
+        out, first = shlex.quote(str(folder.path)), folder.command
+        first += "" if "\n" in first else f" --out {out}"
+        first += f"  # Stopped after {checkpoint.steps:,} steps." if run.progress < 1 else ""
+        again = _command({"resume": folder.path, "env": env, **changes})
+        folder = dataclasses.replace(folder, command=f"{first}\n{again}")
+    return Run(folder, job, checkpoint)
 
 
 def _relocated(run: Run, places: Mapping[str, Any]) -> Any:
@@ -145,13 +188,23 @@ def _check_unused(folder: Path) -> None:
 
 def _new_job(env: str, values: Mapping[str, Any]) -> Job:
     ours = TrainingSettings().as_keywords()
-    settings = registry.settings_for(env, **{k: v for k, v in values.items() if k not in ours})
+    registration = registry.lookup(env)
+    world = {name: value for name, value in values.items() if name not in ours}
+    if values.get("teams") is not None:
+        world = registration.game.settings.for_many_agents({**registration.defaults, **world})
+    settings = registration.settings(world)
     if both := values.keys() & ours.keys() & settings.as_keywords().keys():
         raise BadValueError(f"{min(both)} is a setting both of training and of {env}; rename it")
-    if not all(isinstance(policy, str) for policy in settings.policies()):
+    if not all(map(_can_be_kept, settings.policies())):
         raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
     training = TrainingSettings(**{name: values[name] for name in values if name in ours})
     return job_for(settings.with_policies(absolute), training)
+
+
+def _can_be_kept(policy: Any) -> bool:
+    if isinstance(policy, Mixture):
+        return all(isinstance(each, Named) and each.is_bare for each in policy.shares)
+    return isinstance(policy, str)
 
 
 def _check_callback(callback: object) -> None:
@@ -189,10 +242,12 @@ def _command(given: Mapping[str, Any]) -> str:
     for name, value in given.items():
         if name == "vary" and value:
             words += ["--vary", *as_words(value)]
+        elif isinstance(value, Mixture):
+            value = ",".join(f"{each.name}={100 * p:.15g}%" for each, p in value.shares.items())
         elif isinstance(value, Mapping):
             value = ",".join(f"{policy}={count}" for policy, count in value.items())
         elif isinstance(value, tuple | list) and all(isinstance(each, int) for each in value):
-            value = "x".join(map(str, value))
+            value = ",".join(map(str, value))
         if isinstance(value, str | int | float | os.PathLike):
             words += [f"--{name.replace('_', '-')}", str(value)]
     return shlex.join(words)

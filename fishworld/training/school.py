@@ -136,6 +136,9 @@ class SchoolVecEnv(OneObjectVecEnv):
         *self._edges, n_seats = itertools.accumulate(seats.count for seats in self._seats)
         space = spaces.Box(*features.bounds, (features.length,), np.float32)
         super().__init__(n_seats, space, features.action_space)
+        self.n_steps = self.longest_episode = 0
+        """The longest may still be going on."""
+        self._starts = np.zeros(n_seats, np.int64)
 
     def _shared_out(self, values: NDArray[Any]) -> Iterator[tuple[_Seats, NDArray[Any]]]:
         return zip(self._seats, np.split(values, self._edges), strict=True)
@@ -149,4 +152,7 @@ class SchoolVecEnv(OneObjectVecEnv):
         steps = [seats.step(own, self.stand_in) for seats, own in self._shared_out(self._actions)]
         inputs, rewards, finished, infos = zip(*steps, strict=True)
         joined = np.concatenate(inputs), np.concatenate(rewards), np.concatenate(finished)
+        self.n_steps += 1
+        self.longest_episode = max(self.longest_episode, self.n_steps - int(self._starts.min()))
+        self._starts[joined[-1]] = self.n_steps
         return *joined, list(itertools.chain(*infos))

@@ -13,10 +13,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from fishworld.evaluation.results import Result
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.job import Job
 from fishworld.training.learner import Learner, check_device
 from fishworld.training.settings import TrainingSettings
+from fishworld.training.warm_start import warm_start
 
 Scalars = list[tuple[str, float, int]]
 """(name, value, step), for TensorBoard."""
@@ -34,47 +36,70 @@ def spent(training: TrainingSettings, steps: int, seconds: float) -> list[float]
 
 
 def first_checkpoint(job: Job) -> Checkpoint:
-    """Untrained learners. Making them also finds what cannot work, and compiles the kernels."""
+    """New learners. Making them also finds what cannot work, and compiles the kernels."""
     with _torch_set_up(job.training):
         learners = job.learners(0)
+        for role, learner in learners.items() if job.training.init else ():
+            warm_start(job, role, learner)
         for learner in learners.values():
             env = learner.model.get_env()
             env.step(learner.act(env.reset()))
-        return _checkpoint_of(learners, [])
+        return _checkpoint_of(learners)
 
 
 def train_segment(job: Job, start: Checkpoint) -> Segment:
-    training, steps = job.training, start.steps
     origin = time.monotonic() - start.seconds
-    scalars: Scalars = []
-    if start.seconds > len(start.curve):  # Segments of under a second cannot have filled much.
-        gc.collect()  # The last one's learners refer to one another, and may hold gigabytes.
-    with _torch_set_up(training):
-        learners = job.learners(steps)
-        for role, learner in learners.items():
-            learner.restore(start.snapshots[role])
-        shares = spent(training, steps, start.seconds)  # So even a slow start makes one update.
-        while steps < start.steps + training.checkpoint_steps and max(shares) < 1:
-            for role, learner in learners.items():
-                n_steps, losses = learner.learn_batch(progress=shares[0])
-                steps += n_steps
-                scalars += [(f"{role}/{name}", value, steps) for name, value in losses.items()]
-            shares = spent(training, steps, time.monotonic() - origin)
-    end = _checkpoint_of(learners, start.curve.copy())
+    with _torch_set_up(job.training), _garbage_collected():
+        end, steps, scalars = _learn(job, start, origin)
     result = job.validate(end.actors)
     seconds = time.monotonic() - origin
-    end.curve.append(
-        Point(steps, seconds, result.mean, result.stderr, result.episodes, result.truncated)
-    )
-    return Segment(end, [*scalars, ("validation/mean", result.mean, steps)])
+
+    def point(result: Result) -> Point:
+        return Point(steps, seconds, result.mean, result.stderr, result.episodes, result.truncated)
+
+    end.curve.extend([*start.curve, point(result)])
+    scalars.append(("validation/mean", result.mean, steps))
+    for team, its_result in result.groups.items():
+        end.team_curves[team] = [*start.team_curves.get(team, []), point(its_result)]
+        scalars.append((f"validation/{team}", its_result.mean, steps))
+    return Segment(end, scalars)
 
 
-def _checkpoint_of(learners: dict[str, Learner], curve: list[Point]) -> Checkpoint:
+def _learn(job: Job, start: Checkpoint, origin: float) -> tuple[Checkpoint, int, Scalars]:
+    training, steps, learners = job.training, start.steps, job.learners(start.steps)
+    scalars: Scalars = []
+    for role, learner in learners.items():
+        learner.restore(start.snapshots[role])
+    shares = spent(training, steps, start.seconds)  # So even a slow start makes one update.
+    while max(shares) < 1 and not (
+        steps >= start.steps + training.checkpoint_steps
+        and all(map(job.has_met_whole_episodes, learners.values()))
+    ):
+        batches = {role: each.learn_batch(progress=shares[0]) for role, each in learners.items()}
+        steps += job.steps_in([n_steps for n_steps, _ in batches.values()])
+        for role, (_, losses) in batches.items():
+            scalars += [(f"{role}/{name}", value, steps) for name, value in losses.items()]
+        shares = spent(training, steps, time.monotonic() - origin)
+    return _checkpoint_of(learners), steps, scalars
+
+
+def _checkpoint_of(learners: dict[str, Learner]) -> Checkpoint:
     return Checkpoint(
         snapshots={role: learner.snapshot() for role, learner in learners.items()},
         actors={role: learner.actor_weights() for role, learner in learners.items()},
-        curve=curve,
+        curve=[],
     )
+
+
+@contextlib.contextmanager
+def _garbage_collected() -> Iterator[None]:
+    """Learners refer to one another, and may hold gigabytes. A search of all objects is slow."""
+    gc.freeze()
+    try:
+        yield
+        gc.collect()
+    finally:
+        gc.unfreeze()
 
 
 @contextlib.contextmanager

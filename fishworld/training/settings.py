@@ -1,15 +1,24 @@
 """The settings of a training run."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from fishworld.checks import whole_number
 from fishworld.errors import BadTypeError
-from fishworld.settings import Settings, setting
+from fishworld.settings import Settings, policy_or_folder, read_number, setting
 from fishworld.training.spread import checked_spread
 
 ALGORITHMS = ("ppo", "stock-ppo", "a2c", "dqn", "recurrent-ppo")
 PRECISIONS = ("float32", "bfloat16")
+MAX_TEAMS = 20
 _MOST_STEPS = 10**12
+
+
+def _read_teams(text: str) -> list[Any]:
+    return [read_number(size) for size in text.replace(",", " ").split()]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +34,12 @@ class TrainingSettings(Settings):
     vary: Any = setting(None, "learn in a spread of worlds: some settings, with values for each")
     n_worlds: int = setting(None, "with vary, how many of its worlds are played at once", (1, 256))
     joint: bool = setting(False, "in a game of two roles, both learn together")
+    teams: tuple[int, ...] | None = setting(
+        None, "the sizes of teams that each learn a policy of their own", parse=_read_teams
+    )
+    init: str | None = setting(
+        None, "start from the weights of this run folder or learned baseline", parse=str
+    )
     seed: int = setting(0, "seed of the network and of the training episodes", (0, 2**32 - 1))
     steps: int | None = setting(None, "how many agent steps to learn from", (1, _MOST_STEPS))
     minutes: float | None = setting(
@@ -49,12 +64,11 @@ class TrainingSettings(Settings):
     luck_correction: float = setting(
         None, "how much of a find's luck the map takes out of the advantages", (0.0, 1.0)
     )
-    precision: str = setting(
-        None, "of the fast PPO's sums; by default the quicker", choices=PRECISIONS, parse=str
-    )
+    precision: str = setting("float32", "of the fast PPO's sums", choices=PRECISIONS)
     device: str = setting("cpu", "torch's device, such as cpu or cuda")
     threads: int = setting(1, "torch's threads; a run repeats only with as many", (1, 1024))
     checkpoint_steps: int = setting(None, "agent steps between checkpoints", (1, _MOST_STEPS))
+    keep_checkpoints: bool = setting(False, "keep each checkpoint's policy, as a run folder")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -62,3 +76,15 @@ class TrainingSettings(Settings):
             self.keep("vary", checked_spread(self.vary))
         if not isinstance(self.device, str):
             raise BadTypeError(f"device must be a name such as 'cuda', not {self.device!r}")
+        self.keep("init", policy_or_folder(self.init))
+        if not isinstance(self.init, str | None):
+            raise BadTypeError(f"init must be a run folder or a name, not {self.init!r:.80}")
+        if self.teams is not None:
+            self.keep("teams", _checked_teams(self.teams))
+
+
+def _checked_teams(teams: Any) -> tuple[int, ...]:
+    if isinstance(teams, str) or not isinstance(teams, Sequence | np.ndarray):
+        raise BadTypeError(f"teams must be a list of sizes, such as [5, 5], not {teams!r:.80}")
+    whole_number("the number of teams", len(teams), 2, MAX_TEAMS)
+    return tuple(whole_number("each size in teams", size, 1, 10**6) for size in teams)

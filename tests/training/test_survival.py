@@ -203,7 +203,7 @@ def redescribe(old, new):
         (rewrite("run.json", lambda text: text[:50]), "damaged"),
         (rewrite("run.json", lambda text: b"[" * 10**6), "damaged"),
         (rewrite("run.json", lambda text: b'{"name": "other"}'), "not written by Fishworld"),
-        (redescribe(b'"version": 1', b'"version": 3'), "newer Fishworld"),
+        (redescribe(b'"version": 1', b'"version": 4'), "newer Fishworld"),
         (redescribe(b'"Fishworld-v0"', b'"this:Fishworld-v0"'), "no plain id"),
         (redescribe(b'"belief"', b'"raw"'), "shapes"),
         (rewrite("fish.safetensors", lambda data: data[:-9]), "damaged"),

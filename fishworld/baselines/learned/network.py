@@ -64,7 +64,7 @@ class ActorNetwork:
     """
 
     def __init__(self, weights: Mapping[str, Floats], n_rows: int, deterministic: bool) -> None:
-        self._weights, self._deterministic = weights, deterministic
+        self.weights, self._deterministic = weights, deterministic
         self._layers = _layer_names(weights)
         self.samplers = np.zeros(n_rows, SAMPLER)
         self._state = np.zeros((2, n_rows, len(weights.get("lstm.bias", ())) // 4), np.float32)
@@ -75,7 +75,7 @@ class ActorNetwork:
                 self._state[:, rows[beginning]] = 0
                 inputs = self._recur(inputs, rows)
             else:
-                inputs = _layer(self._weights, name, inputs, -math.inf if name == "head" else 0.0)
+                inputs = _layer(self.weights, name, inputs, -math.inf if name == "head" else 0.0)
         return inputs
 
     def act(self, inputs: Floats, rows: Rows, beginning: NDArray[np.bool_], space: Any) -> Any:
@@ -92,7 +92,7 @@ class ActorNetwork:
 
     def _recur(self, inputs: Floats, rows: Rows) -> Floats:
         hidden, cell = self._state[:, rows]
-        gates = _layer(self._weights, "lstm", np.hstack([inputs, hidden]), -math.inf)
+        gates = _layer(self.weights, "lstm", np.hstack([inputs, hidden]), -math.inf)
         admit, forget, candidate, emit = np.hsplit(gates, 4)
         cell = _sigmoid(forget) * cell + _sigmoid(admit) * np.tanh(candidate)
         hidden = _sigmoid(emit) * np.tanh(cell)
@@ -110,8 +110,8 @@ class ActorNetwork:
         if self._deterministic:
             return best
         uniforms = self._uniforms(rows, scores.shape[1])
-        if "exploration" in self._weights:
-            explores = self._uniforms(rows, 1)[:, 0] < self._weights["exploration"]
+        if "exploration" in self.weights:
+            explores = self._uniforms(rows, 1)[:, 0] < self.weights["exploration"]
             return np.where(explores, uniforms.argmax(axis=1), best)
         # The largest logit after Gumbel noise is a sample from their softmax.
         return (scores - np.log(-np.log(uniforms))).argmax(axis=1)  # type: ignore[no-any-return]
@@ -122,4 +122,4 @@ class ActorNetwork:
             return means
         radius, angle = np.hsplit(self._uniforms(rows, 2 * means.shape[1]), 2)
         normal = np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
-        return means + np.exp(self._weights["log_std"]) * normal  # type: ignore[no-any-return]
+        return means + np.exp(self.weights["log_std"]) * normal  # type: ignore[no-any-return]

@@ -10,33 +10,47 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld import registry
+from fishworld.actions import ActionCheck
 from fishworld.baselines.fish import FishActor
 from fishworld.baselines.learned.layers import Floats
 from fishworld.baselines.learned.network import ActorNetwork, Rows, check_weights
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
-from fishworld.errors import DoesNotFitError
+from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.kernels.streams import POLICY, streams_for
 from fishworld.protocols import Actor, Batch, Policy
 
+MAX_CHOICES = 2**16
+
 
 class PlainFeatures:
-    """For a game with no `inputs` of its own: the network is shown the observation."""
+    """For a game with no `inputs` of its own: the network is shown the observation.
+
+    Whole-number actions of any shape are a row of choices to it, each counted from 0.
+    """
 
     def __init__(self, settings: Any) -> None:
         env = settings.game.make_env(settings, 1)
-        seen, self.action_space = env.observation_space, env.action_space
+        seen, space = env.observation_space, env.action_space
         self.length, self.bounds = math.prod(seen.shape), (seen.low.ravel(), seen.high.ravel())
-        self._start = getattr(self.action_space, "start", 0)  # A network counts from 0.
-        if isinstance(self.action_space, spaces.Discrete):
-            self.action_space = spaces.Discrete(self.action_space.n)
-        elif isinstance(self.action_space, spaces.MultiDiscrete):
-            self.action_space = spaces.MultiDiscrete(self.action_space.nvec)
+        check = ActionCheck(space)
+        self.action_space, self._shape, self._start = space, check.shape, np.zeros((), check.dtype)
+        if check.dtype is np.int64:
+            self._start = check.low.astype(np.int64)
+            counts = check.high.astype(np.float64).ravel() - self._start.ravel() + 1
+            if counts.sum() > MAX_CHOICES:
+                raise BadValueError(
+                    f"a network rates at most {MAX_CHOICES:,} whole-number choices, "
+                    f"but the actions of {settings.env} are {space}"
+                )
+            self.action_space = (
+                spaces.MultiDiscrete(counts) if check.shape else spaces.Discrete(int(counts[0]))
+            )
 
     def __call__(self, observations: NDArray[Any], rows: Rows) -> tuple[Floats, Rows]:
         return observations.reshape(-1, self.length).astype(np.float32), np.zeros_like(rows)
 
     def actions(self, chosen: NDArray[Any], headings: Rows) -> Any:
-        return chosen + self._start
+        return chosen.reshape(-1, *self._shape) + self._start.astype(chosen.dtype)
 
 
 def features_for(settings: Any, inputs: str | None, n_rows: int, weights: Any = None) -> Any:
@@ -47,6 +61,7 @@ def features_for(settings: Any, inputs: str | None, n_rows: int, weights: Any = 
 
 
 def load(run: RunFolder, settings: Any, deterministic: bool) -> "Learned":
+    run.refuse_if_teams()
     game, its_game, name = settings.game, registry.game(run.env), run.path.name
     inputs = run.training.get("inputs") if its_game.inputs else None
     if inputs is not None and inputs not in tuple(its_game.inputs):
@@ -93,15 +108,21 @@ class Learned(Policy):
         return features_for(self.settings, self.inputs, n_rows, self.weights)
 
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
-        actor = _LearnedActor(self, n_rows, seed)
+        actor = LearnedActor(self, n_rows, seed)
         return _OneFish(actor, settings) if self.inputs and n_rows == 1 else actor
 
 
-class _LearnedActor:
+class LearnedActor:
     def __init__(self, policy: Learned, n_rows: int, seed: int) -> None:
         self._features = policy.features(n_rows)
         self._network = ActorNetwork(policy.weights, n_rows, policy.deterministic)
         self._network.samplers["stream"] = streams_for(POLICY, seed, 0, n_rows)
+
+    def set_weights(self, weights: Mapping[str, Floats]) -> None:
+        """Go on with others of the same shapes, and keep all that the rows remember."""
+        self._network.weights = weights
+        if "map" in weights:
+            self._features.set_weights(weights["map"])
 
     def __call__(self, batch: Batch) -> NDArray[Any]:
         features, network, rows = self._features, self._network, np.flatnonzero(batch.active)
@@ -109,8 +130,9 @@ class _LearnedActor:
             np.copyto(network.samplers["stream"], batch.streams, where=batch.first)
         inputs, headings = features(batch.observations[rows], rows)
         chosen = network.act(inputs, rows, batch.first[rows], features.action_space)
+        chosen = features.actions(chosen, headings)
         actions = np.zeros((len(batch.active), *chosen.shape[1:]), chosen.dtype)
-        actions[rows] = features.actions(chosen, headings)
+        actions[rows] = chosen
         return actions
 
 

@@ -17,11 +17,11 @@ from fishworld.errors import BadValueError
 from fishworld.files import write_atomically, write_json
 
 FORMAT = "fishworld-run"
-VERSION = 2
+VERSION = 3
 DESCRIPTION = "run.json"
 MAX_FILE_BYTES = 2**31
 COPIES = "policies"
-"""The subfolder with copies of the runs that this one was trained among."""
+"""The subfolder with copies of the runs and mixtures that this one was trained among."""
 _CHECKSUM = "sha256"
 
 SHIPPED = Path(__file__).parent.parent / "trained"
@@ -35,12 +35,32 @@ def shipped_names() -> list[str]:
     return sorted(description.parent.name for description in SHIPPED.glob(f"*/{DESCRIPTION}"))
 
 
-def _read_bytes(path: Path) -> bytes:
+def team_folders(n_teams: int) -> list[str]:
+    return [f"team-{number}" for number in range(n_teams)]
+
+
+def read_bytes(path: Path) -> bytes:
     if not path.is_file():
         raise RunFolderError(f"{path.parent} is not a whole run folder: it has no {path.name}")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise RunFolderError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes")
     return path.read_bytes()
+
+
+def read_description(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    content = read_bytes(path)
+    try:
+        description = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise RunFolderError(f"{path} is damaged: {error}") from error
+    if not isinstance(description, dict) or description.get("format") != kind:
+        raise RunFolderError(f"{path} was not written by Fishworld")
+    if description.get("version") not in range(1, newest + 1):
+        raise RunFolderError(
+            f"{path} has format {description.get('version')!r}, but this Fishworld reads "
+            f"formats up to {newest}; a newer format needs a newer Fishworld"
+        )
+    return description
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,18 +77,7 @@ class RunFolder:
     def open(cls, source: str | os.PathLike[str]) -> "RunFolder":
         """A shipped policy's name, or else a path."""
         path = SHIPPED / source if source in shipped_names() else Path(source).expanduser()
-        content = _read_bytes(path / DESCRIPTION)
-        try:
-            description = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise RunFolderError(f"{path / DESCRIPTION} is damaged: {error}") from error
-        if not isinstance(description, dict) or description.get("format") != FORMAT:
-            raise RunFolderError(f"{path / DESCRIPTION} was not written by Fishworld")
-        if description.get("version") not in range(1, VERSION + 1):
-            raise RunFolderError(
-                f"{path} has run format {description.get('version')!r}, but this Fishworld reads "
-                f"formats up to {VERSION}; a newer format needs a newer Fishworld"
-            )
+        description = read_description(path / DESCRIPTION, FORMAT, VERSION)
         kinds = {"env": str, "settings": dict, "training": dict, "packages": dict, "command": str}
         for name, kind in kinds.items():
             if not isinstance(description.get(name), kind):
@@ -78,36 +87,35 @@ class RunFolder:
         if ":" in description["env"]:  # Looking it up would import a module.
             raise RunFolderError(f"{path / DESCRIPTION} is damaged: its env is no plain id")
         fields = {name: description[name] for name in kinds}
-        fields["settings"] = _moved(fields["settings"], f"./{COPIES}/", _copies_in(path))
+        fields["settings"] = _moved(fields["settings"], f"./{COPIES}/", copies_in(path))
         if description["version"] == 1 and fields["training"].get("algorithm") == "ppo":
             fields["training"]["algorithm"] = "stock-ppo"  # The only one that there was.
         return cls(path, **fields)
 
     def describe(self) -> None:
         fields = {name: value for name, value in vars(self).items() if name != "path"}
-        fields["settings"] = _moved(self.settings, _copies_in(self.path), f"./{COPIES}/")
+        fields["settings"] = _moved(self.settings, copies_in(self.path), f"./{COPIES}/")
         write_json(self.path / DESCRIPTION, {"format": FORMAT, "version": VERSION, **fields})
 
-    def copy_of(self, policy: Any) -> Any:
-        """If `policy` is another run folder, the path of a copy of its policies inside this one."""
-        if not isinstance(policy, str) or not Path(policy).is_absolute():
-            return policy
-        if policy.startswith(_copies_in(self.path)):
-            return policy
-        source = RunFolder.open(policy).path
-        tensors = [file for file in source.glob("*.safetensors") if file.stem != "checkpoint"]
-        files = {file.name: _read_bytes(file) for file in sorted([source / DESCRIPTION, *tensors])}
-        digest = hashlib.sha256(b"".join(files.values())).hexdigest()[:8]
-        copy = Path(_copies_in(self.path), f"{source.name}-{digest}")
-        copy.mkdir(parents=True, exist_ok=True)
-        for name, content in files.items():
-            write_atomically(copy / name, content)
-        return str(copy)
+    def publish(self, policies: Mapping[str, Mapping[str, NDArray[Any]]]) -> None:
+        """Write a folder to be played. Until `run.json` comes, nobody takes it for a run."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        for name, weights in policies.items():
+            self.write_tensors(name, weights)
+        self.describe()
+
+    def refuse_if_teams(self) -> None:
+        if isinstance(teams := self.training.get("teams"), list):
+            folders = ", ".join(str(self.path / each) for each in team_folders(len(teams)))
+            raise RunFolderError(f"{self.path} holds teams; give one of {folders}")
+
+    def has_tensors(self, name: str) -> bool:
+        return (self.path / f"{name}.safetensors").exists()
 
     def read_tensors(self, name: str) -> dict[str, NDArray[Any]]:
         path = self.path / f"{name}.safetensors"
         try:
-            tensors = safetensors.numpy.load(_read_bytes(path))
+            tensors = safetensors.numpy.load(read_bytes(path))
         except (safetensors.SafetensorError, KeyError) as error:
             raise RunFolderError(f"{path} is damaged: {error}") from error
         if _digest(tensors) != tensors.pop(_CHECKSUM, np.empty(0)).tobytes():
@@ -120,7 +128,7 @@ class RunFolder:
         write_atomically(self.path / f"{name}.safetensors", safetensors.numpy.save(tensors))
 
 
-def _copies_in(path: Path) -> str:
+def copies_in(path: Path) -> str:
     return f"{path.resolve() / COPIES}{os.sep}"
 
 

@@ -38,7 +38,6 @@ SIGNALLING = Game(
     recipe=Recipe(
         {
             "steps": 6_000_000,
-            "minutes": 4.9,
             "hidden": 128,
             "gamma": 1.0,
             "epochs": 2,

@@ -1,0 +1,199 @@
+"""Teams of independent learners in one world.
+
+The teams take turns to learn a batch, each in worlds of its own among the others' current policies.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.learned.policy import Learned, LearnedActor
+from fishworld.baselines.learned.run_folder import COPIES, RunFolder, team_folders
+from fishworld.envs.background import WithBackground
+from fishworld.envs.making import make_env
+from fishworld.errors import BadValueError
+from fishworld.evaluation.results import Result
+from fishworld.policies.lottery import act_by_owner
+from fishworld.protocols import Actor, Batch, BatchedEnv, Mask, Policy, PolicyLike
+from fishworld.training.job import HORIZON, Job, Score
+from fishworld.training.learner import Learner, Tensors
+
+
+class TeamsJob(Job):
+    """For any game. The teams fill a world's seats in order."""
+
+    def check(self) -> None:
+        if self.n_agents == 1:
+            raise BadValueError(
+                f"teams need several agents that are alike, but {self.settings.env} has one here"
+            )
+        sizes = list(self.sizes.values())
+        if sum(sizes) != self.n_agents:
+            raise BadValueError(
+                f"teams {sizes} add up to {sum(sizes)}, but {self.settings.env} has "
+                f"{self.n_agents} agents for them to move"
+            )
+        if self.training.joint:
+            raise BadValueError("give teams or joint, not both")
+        if self.training.informing and min(sizes) == 1:
+            raise BadValueError("informing pays the fish of one team, so each needs at least two")
+        super().check()
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        teams = self.training.teams or ()
+        return dict(zip(team_folders(len(teams)), teams, strict=True))
+
+    @property
+    def roles(self) -> Sequence[str]:
+        return list(self.sizes)
+
+    def seats(self, team: str) -> slice:
+        first = sum(self.sizes[each] for each in itertools.takewhile(team.__ne__, self.sizes))
+        return slice(first, first + self.sizes[team])
+
+    def steps_in(self, batches: Sequence[int]) -> int:
+        """Each team has the whole budget, so that it learns as much as a lone learner."""
+        return min(batches)
+
+    def world_of(self, team: str, policies: Mapping[str, PolicyLike]) -> Any:
+        """The settings of a team's own run folder."""
+        return self.settings
+
+    def rivals(self, team: str, policies: Mapping[str, PolicyLike]) -> dict[PolicyLike, int]:
+        return {policies[each]: size for each, size in self.sizes.items() if each != team}
+
+    def _learning(self, learners: Mapping[str, Learner]) -> dict[str, Policy]:
+        return {team: _Learning(learners, team, self.training.inputs) for team in self.roles}
+
+    def world_maker(
+        self, role: str, learners: Mapping[str, Learner]
+    ) -> Callable[[Any, int], BatchedEnv]:
+        def make(settings: Any, n_envs: int) -> BatchedEnv:
+            env = make_env(settings, n_envs, live=True)
+            env.background = list(self.rivals(role, self._learning(learners)).items())
+            return _AmongRivals(env, self.seats(role).start)
+
+        return make
+
+    def results(self, policies: Mapping[str, Policy], score: Score) -> dict[str, Result]:
+        whole = score(_Lineup({policies[team]: self.seats(team) for team in self.roles}))
+        return {
+            team: dataclasses.replace(whole, policy=team, scores=whole.scores[:, self.seats(team)])
+            for team in self.roles
+        }
+
+    def _policies(self, actors: Mapping[str, Tensors]) -> dict[str, Policy]:
+        return {team: Learned(actors[team], self.training.inputs, self.settings) for team in actors}
+
+    def validate(self, actors: Mapping[str, Tensors]) -> Result:
+        teams = self.results(self._policies(actors), self.validation)
+        scores = np.hstack([each.scores for each in teams.values()])
+        truncated = sum(teams[team].truncated * n for team, n in self.sizes.items()) / self.n_agents
+        first = teams[self.roles[0]]
+        return dataclasses.replace(first, scores=scores, truncated=truncated, groups=teams)
+
+    def trials(self, runs: Mapping[str, Path], score: Score) -> dict[str, dict[str, Result]]:
+        name, results = self.settings.game.agent_name, {}
+        for seed, path in runs.items():
+            actors = {team: RunFolder.open(path / team).read_tensors(name) for team in self.roles}
+            results[seed] = self.results(self._policies(actors), score)
+        return {team: {seed: results[seed][team] for seed in runs} for team in self.roles}
+
+    def publish(self, run: RunFolder, actors: Mapping[str, Tensors]) -> None:
+        """Each team gets a run folder, which holds a copy of each rival that its settings name."""
+        name = self.settings.game.agent_name
+        for team in self.roles:
+            path = (run.path / team).resolve()
+            copies = {each: str(path / COPIES / each) for each in self.roles}
+            world = self.world_of(team, copies)
+            own = self.folder_for(run, path, world, teams=None)
+            for each in self.roles:
+                if copies[each] in world.policies():
+                    copy = dataclasses.replace(own, path=Path(copies[each]))
+                    copy.publish({name: actors[each]})
+            own.publish({name: actors[team]})
+
+
+class FishTeamsJob(TeamsJob):
+    """Settings can say who the other fish are, so each team is the focal fish of its own world."""
+
+    def world_of(self, team: str, policies: Mapping[str, PolicyLike]) -> Any:
+        rest = {policy: count for policy, count in self.settings.mix if count}
+        others = self.rivals(team, policies) | rest
+        return self.settings.replace(n_focal=self.sizes[team], others=others)
+
+    def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
+        return self.world_of(role, self._learning(learners)), HORIZON
+
+    def world_maker(
+        self, role: str, learners: Mapping[str, Learner]
+    ) -> Callable[[Any, int], BatchedEnv]:
+        return partial(make_env, live=True)
+
+    def n_learning(self, role: str) -> int:
+        return self.sizes[role]
+
+    def results(self, policies: Mapping[str, Policy], score: Score) -> dict[str, Result]:
+        worlds = {team: self.world_of(team, policies) for team in self.roles}
+        return {
+            team: score(policies[team], n_focal=world.n_focal, others=world.others)
+            for team, world in worlds.items()
+        }
+
+
+class _AmongRivals(WithBackground):
+    def running(self) -> Mask:
+        """A team has nothing to learn from what its rivals do once it has finished."""
+        return self.active().any(axis=1)  # type: ignore[return-value]
+
+
+@dataclasses.dataclass(eq=False)
+class _Learning(Policy):
+    """A learner's policy, which follows it from batch to batch."""
+
+    learners: Mapping[str, Learner]
+    team: str
+    inputs: str | None
+
+    uses_streams = True
+
+    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
+        actor, followed = None, -1  # The learner may not be made yet.
+
+        def act(batch: Batch) -> NDArray[Any]:
+            nonlocal actor, followed
+            learner = self.learners[self.team]
+            if actor is None:
+                policy = Learned(learner.actor_weights(), self.inputs, settings)
+                actor = LearnedActor(policy, n_rows, seed)
+            elif followed != learner.model.num_timesteps:
+                actor.set_weights(learner.actor_weights())
+            followed = learner.model.num_timesteps
+            return actor(batch)
+
+        return act
+
+
+@dataclasses.dataclass(eq=False)
+class _Lineup(Policy):
+    """Each policy in its own seats of every world."""
+
+    seats: Mapping[Policy, slice]
+
+    name, sampling = "teams", "sampled"
+    thread_safe = uses_streams = True
+
+    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
+        n_seats = max(seats.stop for seats in self.seats.values())
+        owners = np.empty(n_seats, np.int64)
+        for number, seats in enumerate(self.seats.values()):
+            owners[seats] = number
+        actors = [policy.start(settings, n_rows, seed) for policy in self.seats]
+        return partial(act_by_owner, actors, np.resize(owners, n_rows))
