@@ -28,7 +28,9 @@ class ActionCheck:
         is_whole = self.low.dtype.kind in "iu"
         self.dtype: type = np.int64 if is_whole else np.float64
         self._kinds = "iu" if is_whole else "iuf"
-        low, high = (end.flat[0] if np.ptp(end) == 0 else end for end in (self.low, self.high))
+        low, high = (
+            end.flat[0] if end.min() == end.max() else end for end in (self.low, self.high)
+        )
         what = "whole numbers" if is_whole else "numbers"
         self._allowed = allowed or f"{what} from {low} to {high} in shape {self.shape}"
 
@@ -72,6 +74,9 @@ class ActionCheck:
         return rows.reshape(-1, *self.shape)
 
     def outside(self, rows: NDArray[Any]) -> Mask:
+        if self.low.dtype.kind == "f":  # As `Box.contains` rounds: 0.7 exceeds float32(0.7).
+            with np.errstate(over="ignore"):
+                rows = rows.astype(self.low.dtype, copy=False)
         inside = (rows >= self.low) & (rows <= self.high)
         return ~inside.reshape(len(rows), -1).all(axis=1)  # type: ignore[return-value]
 

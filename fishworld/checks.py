@@ -1,12 +1,14 @@
 """Checks on users' values. Each error names the value and what is allowed."""
 
 import contextlib
+import contextvars
 import importlib
 import math
 import numbers
 import os
 import re
 import secrets
+import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +19,7 @@ import psutil
 from fishworld.errors import BadTypeError, BadValueError, MissingExtraError, TooLargeError
 
 MAX_SEED = 2**62
+_n_copies = contextvars.ContextVar("n_copies", default=1)
 # Where versions 2 and 1 of Linux's control groups give the limit, the usage and the cached files.
 _CONTROL_FILES = {
     "": ("memory.max", "memory.current", rb"^(?:in)?active_file (\d+)"),
@@ -62,12 +65,17 @@ def seed_or_entropy(seed: object) -> int:
 
 
 def free_memory() -> int:
-    """The least that the machine, the container and the Slurm job have left."""
+    """The least that the machine, the container, the Slurm job and `ulimit` have left."""
     free = [psutil.virtual_memory().available, *_free_in_control_groups()]
+    taken = (process := psutil.Process()).memory_info()
     names = ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
     per_node, per_core, cores = (int(os.environ.get(f"SLURM_{name}") or 0) for name in names)
     if mebibytes := per_node or per_core * cores:
-        free.append(mebibytes * 2**20 - psutil.Process().memory_info().rss)
+        free.append(mebibytes * 2**20 - taken.rss)
+    if sys.platform == "linux":
+        for kind, used in ((psutil.RLIMIT_AS, taken.vms), (psutil.RLIMIT_DATA, taken.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                free.append(limit - used)
     return max(int(min(free)), 0)
 
 
@@ -89,6 +97,8 @@ def _free_in_control_groups(root: Path = Path("/")) -> Iterator[int]:
 
 def fits_in_memory(what: str, n_bytes: int) -> None:
     """Refuse an allocation before it is made: the system may grant it, then kill the process."""
+    if (count := _n_copies.get()) > 1:
+        what, n_bytes = f"{count} times {what}", count * n_bytes
     if n_bytes < 2**26:
         return
     available = free_memory()
@@ -97,6 +107,16 @@ def fits_in_memory(what: str, n_bytes: int) -> None:
             f"{what} would need {n_bytes / 2**30:,.1f} GiB, but only "
             f"{available / 2**30:,.1f} GiB of memory is free; ask for fewer or smaller ones"
         )
+
+
+@contextlib.contextmanager
+def first_of(count: int) -> Iterator[None]:
+    """What is allocated inside must fit `count` times. Free memory shows only what is written."""
+    token = _n_copies.set(count)
+    try:
+        yield
+    finally:
+        _n_copies.reset(token)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -2,22 +2,28 @@
 
 import dataclasses
 import functools
-import importlib
 import pkgutil
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, TypeVar
 
 import gymnasium
 import pettingzoo
 
 from fishworld.errors import BadTypeError, BadValueError
+from fishworld.importing import import_users_module as import_users_module
 from fishworld.protocols import Game
 from fishworld.settings import Settings
 
 DEFAULT_ID = "Fishworld-v0"
 _Part = TypeVar("_Part")
+KEYWORDS = frozenset(
+    """autoreset autoreset_mode belief callback copy dataset deterministic disable_env_checker dtype
+    env env_id episodes folder fps groups id max_cycles max_episode_steps n_envs n_worlds name
+    num_envs out pairs policy progress ray registration render_mode scale scenario scenarios seed
+    seeds source threads vary vector_kwargs vectorization_mode wait_for_all workers wrapper
+    wrappers""".split()  # noqa: SIM905
+)
+"""Those of the functions that also take a game's settings."""
 
 # Games are named, not imported, so that importing the package costs no Numba start-up.
 _SEARCH = "fishworld.envs.search.game:SEARCH"
@@ -83,9 +89,26 @@ def register(env_id: str, game: Game, /, **settings: Any) -> None:
         raise BadTypeError(f"{env_id}'s settings must be a subclass of fishworld.Settings")
     if "__dataclass_fields__" not in vars(kind):
         raise BadTypeError(f"write @dataclass(frozen=True) above the class {kind.__name__}")
+    _check_names(kind)
     registration = Registration(env_id, game, settings)
     registration.settings({})
     _add(registration)
+
+
+def _check_names(kind: type[Settings]) -> None:
+    """Settings travel as keywords beside ours, and are attributes beside their base classes'."""
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("fishworld.")]
+    methods = {name for base in ours for name, it in vars(base).items() if hasattr(it, "__get__")}
+    names = {
+        field.name
+        for field in dataclasses.fields(kind)
+        if field not in dataclasses.fields(Settings)
+    }
+    if clashes := sorted(names & (methods | KEYWORDS)):
+        raise BadValueError(
+            f"{kind.__name__} cannot have a setting named {' or '.join(clashes)}, which means "
+            "something else in Fishworld; rename it"
+        )
 
 
 def _add(registration: Registration, entry: tuple[str, str, str] = _USUAL_ENTRY) -> None:
@@ -145,20 +168,6 @@ def settings_for(env_id: str, /, **values: Any) -> Any:
 def load(part: _Part | str) -> _Part:
     """`part` itself, or what it names as `module:attribute`."""
     return pkgutil.resolve_name(part) if isinstance(part, str) else part
-
-
-def import_users_module(text: str) -> Any:
-    """A module by its name, or by the path of its file."""
-    path = Path(text)
-    folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), text)
-    if str(folder.resolve()) not in sys.path:  # As `python` would, but a console script does not.
-        sys.path.append(str(folder.resolve()))
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        if not f"{name}.".startswith(f"{error.name}."):
-            raise  # The module is there, and the fault is inside it.
-        raise BadValueError(f"cannot load {text}: {error}") from None
 
 
 for _id, (_source, _defaults) in _FISH_WORLDS.items():

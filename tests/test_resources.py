@@ -10,6 +10,7 @@ from functools import partial
 import psutil
 import pytest
 
+import fishworld
 from fishworld import checks, files
 from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
 
@@ -93,6 +94,25 @@ def test_a_slurm_job_keeps_to_its_allocation(monkeypatch):
         monkeypatch.setenv(name, "1")
     monkeypatch.delenv("SLURM_MEM_PER_NODE", raising=False)
     assert (usable_cores(), checks.free_memory()) == (1, 0)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
+@pytest.mark.parametrize(("kind", "counted"), [("RLIMIT_AS", "vms"), ("RLIMIT_DATA", "data")])
+def test_memory_is_what_ulimit_leaves(kind, counted):
+    process, kind = psutil.Process(), getattr(psutil, kind)
+    before = process.rlimit(kind)
+    process.rlimit(kind, (getattr(process.memory_info(), counted) + 2**27, before[1]))
+    try:
+        assert 2**26 < checks.free_memory() <= 2**27 + 2**22
+    finally:
+        process.rlimit(kind, before)
+
+
+@pytest.mark.parametrize("threads", [1, 8])
+def test_threads_do_not_get_a_batch_past_the_memory_guard(monkeypatch, threads):
+    monkeypatch.setattr(checks, "free_memory", lambda: 400 * 2**20)
+    with pytest.raises(MemoryError, match=r"1\.1 GiB"):
+        fishworld.Simulator(32_000, env="FishworldTalk-v0", threads=threads)
 
 
 def test_a_result_survives_a_narrow_encoding():

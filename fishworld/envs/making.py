@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fishworld import registry
-from fishworld.checks import fits_in_memory, whole_number
+from fishworld.checks import first_of, fits_in_memory, whole_number
 from fishworld.envs.background import WithBackground
 from fishworld.envs.threaded import Threaded
 from fishworld.errors import BadTypeError, BadValueError
@@ -35,7 +35,8 @@ def make_env(
     n_envs = whole_number("the number of environments", n_envs, 1, MAX_ENVS)
     threads = min(whole_number("threads", threads, 1, MAX_THREADS), n_envs)
     settings = settings if live else settings.with_policies(frozen)
-    env = _checked_env(settings, -(-n_envs // threads))
+    with first_of(threads):
+        env = _checked_env(settings, -(-n_envs // threads))
     if threads > 1:
         if not (env.background or all(isinstance(each, str) for each in settings.policies())):
             raise BadValueError("with threads, a partner must be a name or a run folder")
@@ -55,6 +56,13 @@ def _checked_env(settings: Settings, n_envs: int) -> BatchedEnv:
         )
     if missing := [name for name in _ATTRIBUTES if not hasattr(env, name)]:
         raise BadTypeError(f"{type(env).__name__}.__init__ must set {', '.join(missing)}")
+    if not isinstance(env.background, list | tuple):
+        raise BadTypeError(
+            f"{type(env).__name__}.background must list policies with their counts; "
+            "if it is something of your own, rename it"
+        )
+    if limit := getattr(settings, "max_steps", None):
+        env.step_limit = limit
     return env
 
 
@@ -81,7 +89,8 @@ def from_keywords(
         env.step_limit = min(limits.values())
     if env.n_agents != 1 and not many:
         raise BadValueError(
-            f"a Gymnasium environment moves one agent, so n_focal must be 1, not {env.n_agents}; "
-            "for more, use fishworld.parallel_env or fishworld.Simulator"
+            f"a Gymnasium environment moves one agent, but here there are {env.n_agents}; "
+            + "set n_focal to 1, or " * hasattr(kind, "n_focal")
+            + "use fishworld.parallel_env or fishworld.Simulator"
         )
     return env

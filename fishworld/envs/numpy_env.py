@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fishworld.actions import ActionCheck
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError
+from fishworld.grid.settings import GridSettings
 from fishworld.protocols import (
     REFUSED,
     RESTART,
@@ -22,12 +23,16 @@ from fishworld.protocols import (
     Timestep,
 )
 
+LONGEST_WITHOUT_LIMIT = 10_000
+_FIXED = ("settings", "n_envs", "n_agents", "action_space", "rngs")
+
 
 class NumpyEnv(BatchedEnv):
     """Write `_reset`, `_step` and `_observe`, over arrays that begin `[env, agent]`.
 
     Draw all chance from `self.rngs[env]`. The number of agents, the background agents and the step
     limit are those of `GridSettings`, if the settings are such. Otherwise give them here.
+    Without a step limit, an episode that lasts 10,000 steps is an error.
     """
 
     info_name = "steps"
@@ -47,9 +52,12 @@ class NumpyEnv(BatchedEnv):
             raise BadValueError(f"observations must be a Box, not {observation_space}")
         self.settings, self.n_envs = settings, n_envs
         self.observation_space, self.action_space = observation_space, action_space
-        self.n_agents = n_agents or getattr(settings, "n_fish", 1)
-        self.background = getattr(settings, "mix", ())
-        self.step_limit = step_limit or getattr(settings, "step_limit", None)
+        if isinstance(settings, GridSettings):
+            if n_agents not in (None, settings.n_fish):
+                raise BadValueError(f"n_agents is {n_agents}, but n_fish is {settings.n_fish}")
+            n_agents, self.background = settings.n_fish, settings.mix
+            step_limit = step_limit or settings.step_limit
+        self.n_agents, self.step_limit = n_agents or 1, step_limit
         self.rngs: list[Any] = [None] * n_envs
         shape = n_envs, self.n_agents
         low, high = (
@@ -57,12 +65,22 @@ class NumpyEnv(BatchedEnv):
             for end in (observation_space.low, observation_space.high)
         )
         self.state_space = spaces.Box(low, high, dtype=low.dtype)
-        self._n_awaited = self.n_agents - sum(count for _, count in self.background)
-        self._check = ActionCheck(action_space, self.action_help)
-        self._seeds = np.zeros((n_envs, 2), np.uint64)  # A stream, and the episodes drawn from it.
-        self._streams, self._returns = np.zeros(shape, np.uint64), np.zeros(shape)
-        self._steps = np.zeros(shape, np.int64)
-        self._active, self._shown, self._cut = np.zeros((3, *shape), np.bool_)
+        # Two underscores keep the bookkeeping apart from whatever a game names its own arrays.
+        self.__waits_for_everyone = False
+        self.__check = ActionCheck(action_space, self.action_help)
+        self.__seeds = np.zeros((n_envs, 2), np.uint64)  # A stream, and the episodes drawn from it.
+        self.__streams, self.__returns = np.zeros(shape, np.uint64), np.zeros(shape)
+        self.__steps = np.zeros(shape, np.int64)
+        self.__active, self.__shown, self.__cut = np.zeros((3, *shape), np.bool_)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        held = vars(self).get(name, value)
+        if name in _FIXED and held is not value and np.any(held != value):
+            raise BadValueError(
+                f"{type(self).__name__} overwrites self.{name}, which NumpyEnv.__init__ sets; "
+                "pass it there or, if it is something of your own, rename it"
+            )
+        super().__setattr__(name, value)
 
     @abstractmethod
     def _reset(self, env: int, options: Mapping[str, Any]) -> None:
@@ -78,44 +96,60 @@ class NumpyEnv(BatchedEnv):
 
     def state(self) -> NDArray[Any]:
         """Every agent's observation. A game that has more to tell also sets `state_space`."""
-        return np.array(self._observe(), self.observation_space.dtype)
+        return self.__seen()
 
     def seed(self, mask: Mask, streams: Streams) -> None:
-        self._seeds[mask, 0], self._seeds[mask, 1] = streams[mask], 0
+        self.__seeds[mask, 0], self.__seeds[mask, 1] = streams[mask], 0
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
         for env in np.flatnonzero(mask).tolist():
-            rng = self.rngs[env] = np.random.default_rng(self._seeds[env])
-            self._streams[env] = rng.bit_generator.random_raw(self.n_agents)
+            rng = self.rngs[env] = np.random.default_rng(self.__seeds[env])
+            self.__streams[env] = rng.bit_generator.random_raw(self.n_agents)
             self._reset(env, options or {})
-        self._seeds[mask, 1] += 1
-        self._steps[mask], self._returns[mask], self._cut[mask] = 0, 0, False
-        self._active[mask] = self._shown[mask] = True
+        self.__seeds[mask, 1] += 1
+        self.__steps[mask], self.__returns[mask], self.__cut[mask] = 0, 0, False
+        self.__active[mask] = self.__shown[mask] = True
 
     def observe(self, mask: Mask, out: Timestep) -> None:
-        space, rows = self.observation_space, mask.repeat(self.n_agents)
-        seen = self._checked("_observe's result", self._observe(), space.shape or ())
-        out.observations[rows] = seen.reshape(out.observations.shape)[rows]
-        out.observations[rows & ~self._shown.ravel()] = 0
-        out.infos[rows] = self._steps[mask].ravel()
+        rows = mask.repeat(self.n_agents)
+        out.observations[rows] = self.__seen().reshape(out.observations.shape)[rows]
+        out.observations[rows & ~self.__shown.ravel()] = 0
+        out.infos[rows] = self.__steps[mask].ravel()
         out.rewards[rows] = out.terminated[rows] = out.truncated[rows] = 0
+
+    def __seen(self) -> NDArray[Any]:
+        """The observations in their space's type, which may round a fraction and do no more."""
+        space = self.observation_space
+        given = self.__checked("_observe's result", self._observe(), space.shape or ())
+        with np.errstate(over="ignore", invalid="ignore"):
+            seen = given.astype(space.dtype)
+        is_rounded = given.dtype.kind == seen.dtype.kind == "f"
+        changed = (np.isinf(seen) if is_rounded else seen != given)[self.__shown]
+        if changed.any():
+            raise BadValueError(
+                f"in {type(self).__name__}, _observe gave {given[self.__shown][changed][0]}, which "
+                f"its space's {space.dtype} cannot hold; change the value or the space"
+            )
+        return seen
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
         over, active = ~self.running(), self.active()
-        if self._check.would_refuse(self, actions, on_done):
+        if self.__check.would_refuse(self, actions, on_done):
             return REFUSED
         actions = actions.copy()
-        actions[self._check.outside(actions)] = self._check.low
-        paid, finished = self._step(
-            actions.reshape(active.shape + self._check.shape), active.copy()
-        )
-        rewards = np.where(active, self._checked("_step's rewards", paid), 0.0)
-        terminated = active & (self._checked("_step's finished agents", finished) > 0)
-        self._steps += active
-        self._returns += rewards
-        truncated = active & ~terminated & (self._steps >= (self.step_limit or np.inf))
-        self._active, self._shown = active & ~terminated & ~truncated, active
-        self._cut |= truncated
+        actions[self.__check.outside(actions)] = self.__check.low
+        paid, finished = self.__outcome(actions.reshape(active.shape + self.__check.shape), active)
+        rewards, terminated = np.where(active, paid, 0.0), active & finished
+        self.__steps += active
+        self.__returns += rewards
+        truncated = active & ~terminated & (self.__steps >= (self.step_limit or np.inf))
+        if self.step_limit is None and self.__steps.max() > LONGEST_WITHOUT_LIMIT:
+            raise BadValueError(
+                f"an episode of {type(self).__name__} has lasted {LONGEST_WITHOUT_LIMIT:,} steps, "
+                "and may never end; give NumpyEnv.__init__ a step_limit"
+            )
+        self.__active, self.__shown = active & ~terminated & ~truncated, active
+        self.__cut |= truncated
         if on_done == RESTART:
             self.reset(over)
         self.observe(np.ones_like(over), out)
@@ -123,7 +157,19 @@ class NumpyEnv(BatchedEnv):
         out.truncated[:] = truncated.ravel()
         return int((terminated | truncated).sum())
 
-    def _checked(self, what: str, values: Any, shape: tuple[int, ...] = ()) -> NDArray[Any]:
+    def __outcome(self, actions: NDArray[Any], active: Mask) -> tuple[NDArray[Any], Mask]:
+        outcome: Any = self._step(actions, active.copy())
+        if isinstance(outcome, tuple | list) and len(outcome) == 2:
+            paid = self.__checked("_step's rewards", outcome[0])
+            finished = self.__checked("_step's finished agents", outcome[1])
+            if finished.dtype == bool or (paid.dtype != bool and np.isin(finished, (0, 1)).all()):
+                return paid, finished > 0
+        raise BadValueError(
+            f"in {type(self).__name__}, _step must return two arrays, in this order: "
+            "the rewards, and booleans that say who has finished"
+        )
+
+    def __checked(self, what: str, values: Any, shape: tuple[int, ...] = ()) -> NDArray[Any]:
         array, wanted = np.asarray(values), (self.n_envs, self.n_agents, *shape)
         if array.shape != wanted or not np.isfinite(array).all():
             found = f"shape {array.shape}" if array.shape != wanted else "NaN or infinity"
@@ -134,18 +180,19 @@ class NumpyEnv(BatchedEnv):
         return array
 
     def running(self) -> Mask:
-        return self._active[:, : self._n_awaited].any(axis=1)  # type: ignore[no-any-return]
+        n_ignored = 0 if self.__waits_for_everyone else sum(count for _, count in self.background)
+        return self.__active[:, : self.n_agents - n_ignored].any(axis=1)  # type: ignore[no-any-return]
 
     def active(self) -> Mask:
-        return self._active & self.running()[:, None]  # type: ignore[no-any-return]
+        return self.__active & self.running()[:, None]  # type: ignore[no-any-return]
 
     def scores(self) -> Scores:
         if self.settings.game.metric == SEARCH_TIME:
-            return Scores(self._steps, self._cut)
-        return Scores(self._returns, np.zeros_like(self._cut))
+            return Scores(self.__steps, self.__cut)
+        return Scores(self.__returns, np.zeros_like(self.__cut))
 
     def policy_streams(self) -> Streams:
-        return self._streams
+        return self.__streams
 
     def wait_for_everyone(self) -> None:
-        self._n_awaited = self.n_agents
+        self.__waits_for_everyone = True

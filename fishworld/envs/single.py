@@ -1,10 +1,10 @@
 """Any game as a Gymnasium environment."""
 
 import sys
-import traceback
 from typing import Any
 
 import gymnasium
+from gymnasium.envs.registration import EnvSpec
 
 from fishworld.envs.adapter import Adapter
 from fishworld.envs.making import MAX_STEP_LIMIT, from_keywords
@@ -29,19 +29,38 @@ class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
         **settings: Any,
     ) -> None:
         batch = from_keywords(env, 1, settings, many=False)
-        # `gym.make` keeps its limit for a TimeLimit wrapper, which ours must not forestall.
-        limit = min(_limit_of_gym_make(), MAX_STEP_LIMIT)
-        if batch.step_limit is not None and limit > batch.step_limit:
-            if settings.get("max_steps") is not None:
-                raise BadValueError(
-                    f"max_steps ({batch.step_limit}) and max_episode_steps ({limit}) disagree, "
-                    "but they are names for one setting"
-                )
-            batch.step_limit = limit
+        self._spec: EnvSpec | None = None
+        self._given_limit = settings.get("max_steps")
         super().__init__(batch, REFUSE, render_mode, dtype)
         self.metadata = render_metadata(self.settings)
         self.observation_space = self._space(batch.observation_space)
         self.action_space = batch.action_space
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """`gym.make` sets it just before it adds a `TimeLimit`, which ours must not forestall.
+
+        That limit can be read only from the caller's frame: Gymnasium passes it to no environment,
+        and its one later hook, `additional_wrappers`, would rule out `make_vec`.
+        """
+        self._spec, caller = spec, sys._getframe(1)
+        # The limit of a wrapper that someone registered is that wrapper's own.
+        if caller.f_code is gymnasium.make.__code__ and (call := caller.f_locals)["env"] is self:
+            self._last_for(call["max_episode_steps"] or call["env_spec"].max_episode_steps or 0)
+
+    def _last_for(self, n_steps: int) -> None:
+        if n_steps > (self._env.step_limit or n_steps):
+            if self._given_limit is not None:
+                raise BadValueError(
+                    f"max_steps ({self._given_limit}) and max_episode_steps ({n_steps}) disagree, "
+                    "but they are names for one setting"
+                )
+            self._env.step_limit = min(n_steps, MAX_STEP_LIMIT)
+            self._make_views()
 
     def _make_views(self) -> None:
         super()._make_views()
@@ -72,13 +91,3 @@ class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
 
     def render(self) -> Any:
         return self._render(0)
-
-
-def _limit_of_gym_make() -> int:
-    """The longest limit of any `gym.make` under way, or 0. Gymnasium tells no environment of it."""
-    limits = [0]
-    for frame, _ in traceback.walk_stack(sys._getframe()):
-        if frame.f_code is gymnasium.make.__code__:
-            given, spec = frame.f_locals["max_episode_steps"], frame.f_locals["env_spec"]
-            limits.append(given or spec.max_episode_steps or 0)
-    return max(limits)

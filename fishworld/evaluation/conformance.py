@@ -1,16 +1,18 @@
 """`fishworld.check_game`: whether a registered game keeps the protocol's promises."""
 
 import contextlib
+import inspect
 import io
+import itertools
+import math
 import pickle
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
 
 from fishworld import registry
 from fishworld.envs import parallel
@@ -26,13 +28,18 @@ _N_ENVS = 3
 def check_game(env: str, **settings: Any) -> None:
     """Raise an error that names the first promise that the id `env` breaks, with these settings."""
     env = registry.lookup(env).id
-    for check in (_seeding, _batching, _pickling, _returns, _scripted, _libraries):
+    # One focal fish brings in the policy of the others, which a world of focal fish never runs.
+    has_others = hasattr(registry.game(env).settings, "n_focal") and "n_focal" not in settings
+    forms = [settings | {"n_focal": 1}] * has_others
+    forms += [settings] if not (has_others and settings.keys() & {"others", "n_decoys"}) else []
+    checks = _attributes, _seeding, _batching, _pickling, _returns, _scripted, _libraries
+    for check, form in itertools.product(checks, forms):
         try:
             with (
                 warnings.catch_warnings(action="ignore"),
                 contextlib.redirect_stdout(io.StringIO()),
             ):
-                check(env, settings)
+                check(env, form)
         except (AssertionError, AttributeError, pickle.PicklingError) as error:
             raise BadValueError(f"{env} breaks the protocol. {check.__doc__} {error}") from error
 
@@ -42,62 +49,88 @@ def _expect(holds: Any, found: str = "") -> None:
         raise AssertionError(found)
 
 
-def _actions(space: gymnasium.Space[Any]) -> Iterator[Any]:
-    space.seed(0)
-    while True:
-        yield space.sample()
+def _actions(worlds: Simulator, n_steps: int = _N_STEPS) -> NDArray[Any]:
+    """[step, world, agent, ...]"""
+    worlds.action_space.seed(0)
+    drawn = [worlds.action_space.sample() for _ in range(n_steps * math.prod(worlds.shape))]
+    return np.reshape(drawn, (n_steps, *worlds.shape, *np.shape(drawn[0])))
 
 
-def _steps(env: Any, seed: int | None) -> list[Any]:
-    steps = [] if seed is None else [env.reset(seed=seed)]
-    for _, actions in zip(range(_N_STEPS), _actions(env.action_space), strict=False):
-        steps.append(env.step(actions))
-        _expect(steps[-1][0] in env.observation_space, "An observation is outside its space.")
-    return steps
+def _played(worlds: Simulator, actions: NDArray[Any]) -> list[NDArray[Any]]:
+    """The parts of the timesteps, each beginning [step, world, agent]."""
+    steps = []
+    for chosen in actions:
+        shown = worlds.searching
+        steps.append(worlds.step(chosen))
+        for seen in steps[-1].observations[shown | worlds.searching]:
+            _expect(seen in worlds.observation_space, "An observation is outside its space.")
+    return [np.stack(part) for part in zip(*steps, strict=True)]
+
+
+def _begun(env: str, settings: dict[str, Any], n_worlds: int, seed: int) -> Simulator:
+    worlds = Simulator(n_worlds, env=env, autoreset=True, **settings)
+    worlds.reset(seed=seed)
+    return worlds
+
+
+def _attributes(env: str, settings: dict[str, Any]) -> None:
+    """An attribute must not hide a method of its class: rename it."""
+    worlds = Simulator(1, env=env, **settings)
+    own = worlds._env.unwrapped
+    for action in (worlds.reset, lambda: worlds.step(_actions(worlds, 1)[0]), worlds.close):
+        for name, value in vars(own).items():
+            is_method = inspect.isfunction(getattr(type(own), name, None))
+            _expect(callable(value) or not is_method, f"self.{name} hides {name}().")
+        action()
 
 
 def _seeding(env: str, settings: dict[str, Any]) -> None:
     """A seed must repeat its episodes: draw all chance from `self.rngs`, and reset every array."""
-    envs = gymnasium.make_vec(env, _N_ENVS, **settings)
-    _expect(data_equivalence(_steps(envs, 0), _steps(envs, 0), exact=True))
+    worlds = _begun(env, settings, _N_ENVS, 0)
+    first = _played(worlds, actions := _actions(worlds))
+    worlds.reset(seed=0)
+    _expect(data_equivalence(first, _played(worlds, actions), exact=True))
 
 
 def _batching(env: str, settings: dict[str, Any]) -> None:
     """An environment must not depend on the rest of its batch: change only `active` agents."""
-    for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP):
-        short: dict[str, Any] = {"max_episode_steps": _N_STEPS // 4} | settings
-        native = gymnasium.make_vec(env, _N_ENVS, autoreset_mode=mode, **short)
-        apart = gymnasium.make_vec(env, _N_ENVS, "sync", {"autoreset_mode": mode}, **short)
-        for ours, theirs in zip(_steps(native, 1), _steps(apart, 1), strict=True):
-            _expect(data_equivalence(ours[:-1][:3], theirs[:-1][:3], exact=True))
+    short = {"max_steps": _N_STEPS // 4} | settings
+    together = _begun(env, short, _N_ENVS, 1)
+    apart = [_begun(env, short, 1, 1 + world) for world in range(_N_ENVS)]
+    for chosen, actions in enumerate(np.array_split(_actions(together), _N_ENVS)):
+        whole = _played(together, actions)
+        for world, alone in enumerate(apart):
+            its_own = [part[:, [world]] for part in whole]
+            _expect(data_equivalence(its_own, _played(alone, actions[:, [world]]), exact=True))
+        together.reset(mask=np.arange(_N_ENVS) == chosen)
+        apart[chosen].reset()
 
 
 def _pickling(env: str, settings: dict[str, Any]) -> None:
     """A pickled copy must play on alike: use no lambdas, and keep all state in attributes."""
-    envs = gymnasium.make_vec(env, _N_ENVS, **settings)
-    _steps(envs, 2)
-    twin = pickle.loads(pickle.dumps(envs))
-    _expect(data_equivalence(_steps(envs, None), _steps(twin, None), exact=True))
+    worlds = _begun(env, settings, _N_ENVS, 2)
+    _played(worlds, actions := _actions(worlds, _N_STEPS // 2))
+    twin = pickle.loads(pickle.dumps(worlds))
+    _expect(data_equivalence(_played(worlds, actions), _played(twin, actions), exact=True))
 
 
 def _returns(env: str, settings: dict[str, Any]) -> None:
     """Every interface must pay the same return, and `state()` must lie in `state_space`."""
-    settings = settings | (
-        {"n_focal": 1} if hasattr(registry.game(env).settings, "n_focal") else {}
-    )
-    single, simulator = gymnasium.make(env, **settings), Simulator(1, env=env, **settings)
-    single.reset(seed=3)
-    simulator.reset(seed=3)
+    world = _begun(env, settings, 1, 3)
+    single = gymnasium.make(env, **settings) if world.shape == (1, 1) else None
     agents = None if registry.game(env).parallel else parallel.parallel_env(env, **settings)
-    if agents:
-        agents.reset(seed=3)
-    for _, action in zip(range(10 * _N_STEPS), _actions(single.action_space), strict=False):
-        _, reward, terminated, truncated, _ = single.step(action)
-        paid = [simulator.step([[action]]).rewards.item()]
-        paid += agents.step(dict.fromkeys(agents.agents, action))[1].values() if agents else []
-        _expect(set(paid) == {reward}, f"One step paid {reward} and {paid}.")
-        _expect(simulator.state()[0] in simulator.state_space, "A state is outside its space.")
-        if terminated or truncated:
+    for interface in filter(None, (single, agents)):
+        interface.reset(seed=3)
+    for [actions] in _actions(world, 10 * _N_STEPS // world.shape[1] + 1):
+        [active], [rewards] = world.searching, world.step([actions]).rewards
+        paid = [[single.step(actions[0])[1]]] if single else []
+        if agents:
+            chosen = dict(zip(agents.agents, actions[active], strict=True))
+            paid.append(list(agents.step(chosen)[1].values()))
+        wanted = rewards[active].tolist()
+        _expect(all(each == wanted for each in paid), f"One step paid {wanted} and {paid}.")
+        _expect(world.state()[0] in world.state_space, "A state is outside its space.")
+        if not world.searching.any():
             break
 
 
@@ -116,6 +149,7 @@ def _libraries(env: str, settings: dict[str, Any]) -> None:
     """Gymnasium's and PettingZoo's own checks must pass."""
     from pettingzoo.test import api_test, parallel_api_test
 
-    check_env(gymnasium.make(env, **settings).unwrapped, skip_render_check=True)
+    if Simulator(1, env=env, **settings).shape == (1, 1):
+        check_env(gymnasium.make(env, **settings).unwrapped, skip_render_check=True)
     api_test(parallel.env(env, **settings), num_cycles=_N_STEPS)
     parallel_api_test(parallel.parallel_env(env, **settings), num_cycles=_N_STEPS)

@@ -121,6 +121,13 @@ def test_a_step_limit_holds_however_it_arrives(make, limit):
     assert [any(env.step(1)[2:4]) for _ in range(limit)] == [False] * (limit - 1) + [True]
 
 
+def test_a_registered_wrappers_limit_is_not_its_worlds():
+    spec = EnvSpec("Trials-v0", lambda: gym.Wrapper(gym.make("FishworldSolo-v0", size=12)))
+    env = gym.make(spec, max_episode_steps=700)
+    env.reset(seed=0, options={"food": (8, 8), "positions": [(0, 0)]})
+    assert [env.step(1)[3] for _ in range(576)] == [False] * 575 + [True]
+
+
 @pytest.mark.parametrize("env_id", ["FishworldCrowd-v0", "Signalling-v0"])
 @pytest.mark.parametrize("seed", [2**63 - 3, 2**64 + 5, 10**40])
 def test_any_seed_of_gymnasiums_works(env_id, seed):
