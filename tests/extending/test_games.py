@@ -134,7 +134,7 @@ class Overflowing(Coin):
     [
         (Unseeded, "self.rngs"),
         (Entangled, "rest of its batch"),
-        (Flat, r"Flat, _observe's result .* shape \(3, 1, 1\)"),
+        (Flat, r"Flat, _observe's result .* shape \(1, 1, 1\)"),
         (Overflowing, "outside its space"),
         (lambda settings, n_envs: object(), "must return a fishworld.NumpyEnv"),
     ],

@@ -137,6 +137,7 @@ def test_an_overwritten_attribute_is_named(name, message):
 def test_a_games_private_names_are_its_own():
     def reset(self, env, options):
         self._steps = self._active = self._returns = np.zeros((self.n_envs, 1), int)
+        self.distance[env] = 200
 
     register(_reset=reset)
     assert fishworld.evaluate(stay, env=RING, episodes=3).mean == 20
