@@ -1,6 +1,7 @@
 """Where users wait, in this Fishworld and in an earlier one."""
 
 import statistics
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -11,7 +12,7 @@ from benchmarks.timing import Burst, Elsewhere, Timer, in_turn, peak_bytes, time
 from fishworld import wrappers
 
 HEADER = ("What", "Before", "Now", "Times as quick", "Target")
-MEMORY_HEADER = ("What", "GiB before", "GiB now")
+MEMORY_HEADER = ("What", "CPU seconds before", "GiB before", "CPU seconds now", "GiB now")
 LEARNING_HEADER = ("Fishworld", "Seed", "CPU seconds", "Search time", "Target seconds")
 
 Cells = tuple[str, ...]
@@ -95,5 +96,10 @@ def learning(released: Elsewhere | None) -> Iterator[Cells]:
 
 def memory(released: Elsewhere) -> Iterator[Cells]:
     make = partial(bursts.evaluation, "learned-map", 2, size=1024, max_steps=5)
-    peaks = released.call(peak_bytes, make), peak_bytes(make)
-    yield "`learned-map` on a side of 1,024", *(figure(peak / 2**30) for peak in peaks)
+    yield "`learned-map` on a side of 1,024", *released.call(_cost, make), *_cost(make)
+
+
+def _cost(make: Callable[[], Burst]) -> Cells:
+    start = time.process_time()
+    peak = peak_bytes(make)
+    return figure(time.process_time() - start), figure(peak / 2**30)
