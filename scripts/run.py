@@ -13,9 +13,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 OLDEST_PYTHON = (3, 11)
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+INSTALL = ("install", "--quiet", "--no-compile")
+"""Python compiles the few modules that are imported. To compile them all takes a minute."""
 PATIENCE = 4
 """Seconds for which PyTorch's index may stay silent."""
 
+SIDE_BY_SIDE = ("--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal")
 WITH_AGILERL = (
     "tests/ecosystem/test_examples.py",
     "tests/interfaces/test_flat_actions.py",
@@ -26,7 +29,7 @@ WITH_AGILERL = (
 # Each task's folder, extras and pinned packages, and what it runs.
 TASKS = {
     "train": (".venv", "train", [], [str(ROOT / "train.py")]),
-    "test": (".venv", "dev", [], ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4"]),
+    "test": (".venv", "dev", [], ["-m", "pytest", *SIDE_BY_SIDE]),
     "test-heavy": (
         ".venv-heavy",
         "dev,ecosystem",
@@ -76,7 +79,7 @@ def install_cpu_torch(python):
             say(f"Installing PyTorch {newest[0]} from {source}.")
             # What PyTorch needs comes later, from pip's own sources. A download may be slow.
             wanted = [f"torch=={newest[0]}", "--no-deps", *options[:2]]
-            if not subprocess.call(pip(python, "install", "--quiet", *wanted), stdout=sys.stderr):
+            if not subprocess.call(pip(python, *INSTALL, *wanted), stdout=sys.stderr):
                 return True
     return False
 
@@ -103,7 +106,7 @@ def set_up(folder, extras, pinned, gpu):
         subprocess.check_call([sys.executable, "-m", "venv", str(folder)])
         choose_torch(python, gpu)
         say(f"Installing Fishworld and what it needs for: {extras}.")
-        install = pip(python, "install", "--quiet", "--editable", f".[{extras}]", *pinned)
+        install = pip(python, *INSTALL, "--editable", f".[{extras}]", *pinned)
         subprocess.check_call(install, cwd=ROOT, stdout=sys.stderr)
         done.touch()
     return python

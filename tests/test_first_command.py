@@ -50,6 +50,7 @@ def offer(index, *versions):
                 wheel.writestr(f"torch-{version}.dist-info/{name}", text)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("usual", "expected"), [(["2.9+cpu", "2.10+cpu", "2.12"], "2.10+cpu"), (["2.12"], "2.11+cpu")]
 )
@@ -60,6 +61,7 @@ def test_a_cpu_build_comes_from_pips_sources_or_else_from_pytorch(run, tmp_path,
     assert os.listdir(tmp_path / "installed") == [f"torch-{expected}.dist-info"]  # noqa: PTH208
 
 
+@pytest.mark.heavy
 def test_a_silent_index_is_given_up_within_seconds(run, tmp_path):
     offer(tmp_path / "usual", "2.12")
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -227,6 +227,7 @@ def test_bad_settings_are_refused_before_any_file_is_made(tmp_path, settings, me
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.heavy
 def test_a_users_game_trains_resumes_and_evaluates_from_the_command_line(tmp_path):
     def run(arguments):
         command = [sys.executable, "-m", "fishworld", *arguments.split()]
