@@ -50,7 +50,8 @@ def real_number(name: str, value: object, low: float, high: float) -> float:
 
 
 def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
-    if not any(type(value) is type(option) and value == option for option in allowed):
+    kind = str if isinstance(value, str) else type(value)
+    if not any(kind is type(option) and value == option for option in allowed):
         raise BadValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
     return value
 

@@ -42,6 +42,10 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata | {"policies": holds_policies})
 
 
+class Settled(str):
+    """A policy's name that the user has not just typed, so no folder can make it ambiguous."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """Frozen and checked. A subclass that has checks of its own extends `__post_init__`."""
@@ -59,6 +63,8 @@ class Settings:
             name, value, rule = field.name, getattr(self, field.name), field.metadata
             if value is None and field.default is None:
                 continue
+            if rule.get("policies"):
+                self.keep(name, _each(value, lambda it: Settled(it) if type(it) is str else it))
             if rule.get("choices") is not None:
                 one_of(name, value, rule["choices"])
             elif rule.get("within"):

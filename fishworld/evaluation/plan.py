@@ -12,6 +12,7 @@ from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
 from fishworld.evaluation.scenarios import MAX_EPISODES as MAX_EPISODES
 from fishworld.evaluation.scenarios import scenario_named, world_of
 from fishworld.policies import resolve
+from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy, PolicyLike
 
@@ -39,6 +40,8 @@ class Plan:
     """How many episodes are played at once."""
     scripted: str | None
     """The policy's name, if it is one of the game's own."""
+    plain: bool = False
+    """Whether worlds are played one at a time, whatever `n_slots`, as in a plain loop."""
 
     @classmethod
     def of(
@@ -58,7 +61,7 @@ class Plan:
         if scenario is not None and episodes is None:
             episodes = scenario_named(scenario).episodes
         if isinstance(policy, Named):
-            registration, its_own = policy.home(env, given)
+            registration, its_own = policy.home(env, given, with_run=scenario is None)
         else:
             registration, its_own = registry.lookup(registry.DEFAULT_ID if env is None else env), {}
         settings = resolve.checked_settings(registration, given, its_own)
@@ -87,8 +90,12 @@ class Plan:
 
     @property
     def thread_safe(self) -> bool:
-        others = (each for each in self.settings.policies() if not isinstance(each, str | Named))
-        return all(each.thread_safe for each in (self.policy, *others))
+        table = self.settings.game.scripted
+        others = (
+            table.get(getattr(each, "source", each)) if isinstance(each, str | Named) else each
+            for each in self.settings.policies()
+        )  # None stands for a trained network.
+        return all(it is None or getattr(it, "thread_safe", False) for it in (self.policy, *others))
 
     def chunks(self) -> list[range]:
         size = max(_EPISODES_PER_SLOT * self.n_slots, self.episodes // _MOST_CHUNKS)
@@ -99,13 +106,23 @@ class Plan:
     def map(
         self, play: Callable[["Plan", range], Outcome], pool: Workers, doing: str, progress: bool
     ) -> Iterator[Outcome]:
-        """The outcome of each chunk of episodes, in order."""
+        """The outcome of each chunk of episodes, in order.
+
+        If a batch proves to score otherwise than a plain loop, the plain loop takes over.
+        """
         # Each thread has worlds of its own, and a very large one may fit in memory only once.
         needed = (pool.count or usable_cores()) * self.n_slots * self.settings.bytes_per_env
         if pool.ray is None and not (self.thread_safe and needed < free_memory()):
             pool = Workers(1)
-        tasks = [partial(play, self, chunk) for chunk in self.chunks()]
-        with progress_bar(f"{doing} {self.name}", len(tasks), progress) as show:
-            for n_done, outcome in enumerate(pool.map(tasks), 1):
-                yield outcome
-                show(n_done)
+        plan, chunks, n_done = self, self.chunks(), 0
+        with progress_bar(f"{doing} {self.name}", len(chunks), progress) as show:
+            while n_done < len(chunks):
+                tasks = [partial(play, plan, chunk) for chunk in chunks[n_done:]]
+                try:
+                    for outcome in pool.map(tasks):
+                        yield outcome
+                        show(n_done := n_done + 1)
+                except NeedsPlainLoopError as error:
+                    if plan.plain or (n_done and isinstance(error, SharedStateError)):
+                        raise
+                    plan = dataclasses.replace(self, plain=True)

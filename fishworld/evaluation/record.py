@@ -18,6 +18,7 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.execution import progress_bar
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.rollout import Rollout
+from fishworld.policies.audit import NeedsPlainLoopError
 from fishworld.policies.resolve import described
 from fishworld.protocols import PolicyLike
 
@@ -42,8 +43,16 @@ def record(
     episodes = whole_number(
         "episodes", DEFAULT_EPISODES if episodes is None else episodes, 1, MAX_EPISODES
     )
+    plan = Plan.of(policy, episodes=episodes, **world)
+    try:
+        _write(minari, dataset, plan, progress)
+    except NeedsPlainLoopError:
+        _write(minari, dataset, dataclasses.replace(plan, plain=True), progress)
+    return minari.load_dataset(dataset)
+
+
+def _write(minari: Any, dataset: str, plan: Plan, progress: bool) -> None:
     with _new_dataset(minari, dataset) as folder:
-        plan = Plan.of(policy, episodes=episodes, **world)
         settings, example = plan.settings.with_policies(absolute), Rollout(plan, range(1)).env
         spec = gymnasium.spec(settings.env)
         spec = dataclasses.replace(spec, kwargs=spec.kwargs | settings.as_keywords())
@@ -72,7 +81,9 @@ def record(
                 "fishworld": json.loads(json.dumps(made_by)),
             }
         )
-        with progress_bar(f"recording {plan.name}", episodes * plan.n_agents, progress) as show:
+        with progress_bar(
+            f"recording {plan.name}", plan.episodes * plan.n_agents, progress
+        ) as show:
 
             def buffers() -> Iterator[Any]:
                 played = (each for chunk in plan.chunks() for each in _episodes(plan, chunk))
@@ -81,7 +92,6 @@ def record(
                     show(n_done)
 
             storage.update_episodes(buffers())
-    return minari.load_dataset(dataset)
 
 
 def _episodes(plan: Plan, worlds: range) -> Iterator[dict[str, Any]]:

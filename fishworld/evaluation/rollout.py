@@ -1,7 +1,7 @@
 """The one loop that plays episodes, for `evaluate`, `record`, `analyse`, `watch` and the rest."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from fishworld.envs.making import make_env
 from fishworld.errors import BadActionError, DoesNotFitError, PolicyError, UsageError
 from fishworld.evaluation.plan import Plan
 from fishworld.kernels.streams import EVALUATION, POLICY, streams_for
-from fishworld.policies.copies import global_generators
+from fishworld.policies.audit import Audit, global_generators
 from fishworld.protocols import REFUSED, SKIP, Batch, Mask, Scores
 
 VACANT = -1
@@ -46,7 +46,8 @@ class Rollout:
     def __init__(self, plan: Plan, episodes: range, *, everyone: bool = False) -> None:
         """With `everyone`, episodes last until all agents have finished, and all are scored."""
         self.plan, self.episodes, self._everyone = plan, episodes, everyone
-        self.env = env = make_env(plan.settings, min(plan.n_slots, len(episodes)))
+        n_slots = 1 if plan.plain else min(plan.n_slots, len(episodes))
+        self.env = env = make_env(plan.settings, n_slots)
         if everyone:
             env.wait_for_everyone()
         self.timestep = env.new_timestep()
@@ -64,10 +65,12 @@ class Rollout:
         env, is_ours = self.env, self.plan.thread_safe
         observations = self.timestep.observations.view()
         observations.flags.writeable = False
+        audit = Audit(self.plan.plain)
+        audited = contextlib.nullcontext if is_ours else audit.current
         with contextlib.nullcontext() if is_ours else global_generators(self._seed):
-            with _blaming_the_policy():
+            with _blaming_the_policy(), audited():
                 self.actor = self.plan.policy.start(env.settings, len(observations), self._seed)
-            while self._fill_slots():
+            while self._fill_slots(audited):
                 self.active = env.active()
                 first = self.first.repeat(env.n_agents)
                 rows = first, self.active.ravel(), env.policy_streams().ravel()
@@ -78,6 +81,8 @@ class Rollout:
                 yield self
                 self.step()
                 self.first = np.zeros_like(self.first)
+            with _blaming_the_policy():
+                audit.close()
 
     def step(self) -> None:
         """Make the chosen step, unless it has been made."""
@@ -103,7 +108,7 @@ class Rollout:
         with _blaming_the_policy():
             return self._check.many(self.actor(batch), batch.active.shape)
 
-    def _fill_slots(self) -> bool:
+    def _fill_slots(self, audited: Callable[[], Any]) -> bool:
         """Score the ended episodes, and begin the next. Returns whether any is running."""
         env, running = self.env, self.env.running()
         n_running, n_left = np.count_nonzero(running), len(self.episodes) - self._n_begun
@@ -117,7 +122,8 @@ class Rollout:
             self.occupants[free] = self._n_begun + np.arange(len(free))
             self._n_begun += len(free)
             self.first[free] = True
-            env.seed(self.first, self._streams[self.occupants])
+            with audited():  # This starts the other agents' actors.
+                env.seed(self.first, self._streams[self.occupants])
             env.reset(self.first)
             env.observe(self.first, self.timestep)
         return bool(n_running or len(free))

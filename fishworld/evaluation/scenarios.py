@@ -11,6 +11,7 @@ from fishworld.policies.named import Named
 from fishworld.policies.resolve import imported, policy
 from fishworld.protocols import PolicyLike
 from fishworld.registry import DEFAULT_ID
+from fishworld.settings import Settled
 
 MAX_EPISODES = 10**8
 
@@ -83,7 +84,7 @@ def _with_fish(
         "sensor_range": 2,
         "n_fish": n_focal + sum(others.values()),
         "n_focal": n_focal,
-        "others": others,
+        "others": {Settled(each): count for each, count in others.items()},
         "observe_prob": 1.0,
     }
     return Scenario(

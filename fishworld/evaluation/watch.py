@@ -32,7 +32,7 @@ def watch(
     are those of `evaluate`, and so are the worlds that are played.
     """
     count = (1 if out else MAX_EPISODES) if episodes is None else episodes
-    plan = dataclasses.replace(Plan.of(policy, episodes=count, **world), n_slots=1)
+    plan = dataclasses.replace(Plan.of(policy, episodes=count, **world), plain=True)
     fps = real_number("fps", plan.settings.game.fps if fps is None else fps, 0.1, 50)
     frames = (
         frame for episode in range(plan.episodes) for frame in _frames(plan, episode, belief, fps)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from fishworld.checks import seed_or_entropy
 from fishworld.errors import BadValueError, DoesNotFitError
-from fishworld.policies.named import Named
-from fishworld.protocols import Actor, Batch
+from fishworld.protocols import Actor, Batch, Policy
 
 
 class Baseline:
@@ -20,10 +19,11 @@ class Baseline:
     all-zero row (an agent that has finished) is passed over.
     """
 
-    def __init__(self, policy: Named, settings: Any, seed: int | None) -> None:
+    def __init__(self, policy: Policy, playing: Policy, settings: Any, seed: int | None) -> None:
+        """`policy` is its name or folder, and `playing` is that in a world of these settings."""
         if settings.game.begins is None:
             raise BadValueError(f"baselines.make needs `begins` in the Game of {settings.env}")
-        self.policy, self.settings, self._playing = policy, settings, policy.playing(settings)
+        self.policy, self.settings, self._playing = policy, settings, playing
         self._playing.start(settings, 1, 0)  # Refuses now what does not fit.
         self._space = settings.game.make_env(settings, 1).observation_space
         self._seed = None if seed is None else seed_or_entropy(seed)
@@ -40,7 +40,7 @@ class Baseline:
         if made_for != given:
             raise DoesNotFitError(
                 f"the function calls a {self.policy.name} that was made for size {made_for}, but "
-                f"the world has {given}; give baselines.make the world's settings"
+                f"the world has {given}; give baselines.make that world as env"
             )
 
     def reseeded(self, seed: int) -> "Baseline":
@@ -100,7 +100,7 @@ class Baseline:
         if array.shape != batch + space.shape:
             raise BadValueError(
                 f"an observation here has {space.shape[-1]} entries, not shape {array.shape}; "
-                "give baselines.make the env and settings of the world"
+                "give baselines.make the environment itself, as env"
             )
         if not array.dtype == space.dtype == np.uint8:
             is_whole = space.dtype.kind == "f" or (

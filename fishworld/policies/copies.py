@@ -6,111 +6,87 @@ import io
 import pickle
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterable
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
-import gymnasium
 import numpy as np
+from gymnasium import Space
 
 from fishworld.errors import DoesNotFitError
 from fishworld.policies.baseline import Baseline
+from fishworld.policies.variables import homes_of, tied_to, variables_of
 from fishworld.protocols import Policy
 
 _MOST_MODULE_BYTES = 2**20
 
 
-def _loaded(module: str, *names: str) -> tuple[type, ...]:
-    """These classes, if their module is in use."""
-    return tuple(getattr(sys.modules[module], name) for name in names if module in sys.modules)
+def loaded(module: str, name: str) -> tuple[type, ...]:
+    """This class, for `isinstance`, if its module is in use."""
+    return (getattr(sys.modules[module], name),) if module in sys.modules else ()
 
 
-def _is_the_users(module: str | None) -> bool:
-    file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
-    is_installed = file.startswith((sys.prefix, sys.base_prefix)) or "site-packages" in file
-    return not is_installed and (module or "").partition(".")[0] != "fishworld"
+def _generators() -> tuple[type, ...]:
+    ours = np.random.Generator, np.random.RandomState, random.Random, Baseline
+    return *ours, *loaded("torch", "Generator")
 
 
-class Snapshot:
-    """`source` as it is now. Unlike `deepcopy`, cloudpickle copies closures too."""
+class Pickled:
+    """`source` as it is now. Unlike `deepcopy`, cloudpickle copies closures too.
 
-    def __init__(self, source: Any) -> None:
-        self._generators = (np.random.Generator, np.random.RandomState, random.Random, Baseline)
-        self._generators += _loaded("torch", "Generator")  # type: ignore[assignment]
-        try:
-            self.content, self.kept = self._dump(source, with_modules=False)
-        except Exception as error:
-            raise DoesNotFitError(
-                f"cannot copy the policy {source!r:.80}, and only copies are called: {error}. "
-                "Write a fishworld.Policy, which is never copied, and make its memory in start()"
-            ) from None
-        # The variables that a function takes from its module are copied too, unless they are
-        # large or uncopyable, as a model is.
-        with contextlib.suppress(Exception):
-            content, kept = self._dump(source, with_modules=True)
-            if len(content) < len(self.content) + _MOST_MODULE_BYTES:
-                self.content, self.kept = content, kept
+    Objects whose ids are `shared` stay themselves. The functions of `modules` are copied, and so
+    are the variables that they name.
+    """
 
-    def _dump(self, source: Any, with_modules: bool) -> tuple[bytes, dict[int, Any]]:
-        # A class is shared too, since cloudpickle would write its copy over the original, and
-        # so is code, whose copy would lose its place in tracebacks.
-        shared = (
-            type,
-            CodeType,
-            ModuleType,
-            Policy,
-            *_loaded("torch.nn", "Parameter"),
-            *self._generators,
-        )
-        shared += _loaded("stable_baselines3.common.base_class", "BaseAlgorithm")
-        kept, file = dict[int, Any](), io.BytesIO()
+    def __init__(
+        self, source: Any, shared: Container[int] = (), modules: Iterable[ModuleType] = ()
+    ) -> None:
+        # Cloudpickle would write a class's copy over the original, and a copy of code would lose
+        # its place in tracebacks.
+        kinds = type, CodeType, ModuleType, Policy, *_generators(), *loaded("torch.nn", "Parameter")
+        kinds += loaded("stable_baselines3.common.base_class", "BaseAlgorithm")
+        self.kept, self.functions, file = dict[int, Any](), list[FunctionType](), io.BytesIO()
 
         def keep(value: Any) -> int | None:
-            if isinstance(value, gymnasium.Space):
+            if isinstance(value, Space):
                 _ = value.np_random  # It would otherwise be made later, from entropy.
-            if with_modules and isinstance(value, FunctionType) and _is_the_users(value.__module__):
-                module = sys.modules.get(value.__module__)
-                if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                    cloudpickle.register_pickle_by_value(module)
-                    undo.callback(cloudpickle.unregister_pickle_by_value, module)
-            if not isinstance(value, shared):
+            elif isinstance(value, FunctionType):
+                self.functions.append(value)
+            if not (isinstance(value, kinds) or id(value) in shared):
                 return None
-            kept[id(value)] = value
+            self.kept[id(value)] = value
             return id(value)
 
         class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             persistent_id = staticmethod(keep)
 
         with contextlib.ExitStack() as undo:
+            for module in modules:
+                if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                    cloudpickle.register_pickle_by_value(module)
+                    undo.callback(cloudpickle.unregister_pickle_by_value, module)
             Pickler(file).dump(source)
-        return file.getvalue(), kept
+        self.content = file.getvalue()
 
-    def outside_generators(self, seed: int) -> list[tuple[Any, str, Any]]:
-        """Those that the classes' methods name, each as (module or class, name, reseeded twin)."""
-        places: dict[tuple[Any, str], Any] = {}
-        for kind in (
-            each for value in self.kept.values() for each in getattr(value, "__mro__", ())
-        ):
-            for name, member in vars(kind).items() if _is_the_users(kind.__module__) else ():
-                places[kind, name] = member
-                module = sys.modules.get(getattr(member, "__module__", None) or "")
-                for used in member.__code__.co_names if isinstance(member, FunctionType) else ():
-                    places[module, used] = getattr(module, used, None)
-        found = [place for place in places.items() if isinstance(place[1], self._generators)]
-        return [(*place, _reseeded(old, seed, n)) for n, (place, old) in enumerate(found, 2**32)]
-
-    def copy(self, seed: int | None = None) -> Any:
+    def load(self, seed: int | None = None) -> Any:
         """Its random generators are seeded from `seed`, or without one go on as they were."""
-        kept, n_made = dict(self.kept), 0
-        for key, value in kept.items():
-            if isinstance(value, self._generators):
-                n_made += 1
-                kept[key] = _reseeded(value, seed, n_made)
-
-        unpickler = _Unpickler(io.BytesIO(self.content))
-        unpickler.kept = kept
+        unpickler, kinds = _Unpickler(io.BytesIO(self.content)), _generators()
+        drawn = [key for key, value in self.kept.items() if isinstance(value, kinds)]
+        twins = {key: _reseeded(self.kept[key], seed, n) for n, key in enumerate(drawn, 1)}
+        unpickler.kept = self.kept | twins
         return unpickler.load()
+
+    def __deepcopy__(self, memo: object) -> "Pickled":
+        return self
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """Plain pickle takes neither code nor modules."""
+        odd = {key: v for key, v in self.kept.items() if isinstance(v, CodeType | ModuleType)}
+        return self.content, self.kept | dict.fromkeys(odd), cloudpickle.dumps(odd)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.content, self.kept = state[0], state[1] | pickle.loads(state[2])
 
 
 class _Unpickler(pickle.Unpickler):
@@ -120,41 +96,79 @@ class _Unpickler(pickle.Unpickler):
         return self.kept[key]
 
 
+class Original:
+    """A callable, with the variables of its module, from which copies are made."""
+
+    def __init__(self, source: Any) -> None:
+        try:
+            pickled, homes = Pickled(source), set[ModuleType]()
+        except Exception as error:
+            raise DoesNotFitError(
+                f"cannot copy the policy {source!r:.80}, and only copies are called: {error}. "
+                "Write a fishworld.Policy, which is never copied, and make its memory in start()"
+            ) from None
+        with contextlib.suppress(Exception):  # Large or uncopyable variables stay shared.
+            whole = Pickled(source, modules=homes_of(source))
+            if len(whole.content) < len(pickled.content) + _MOST_MODULE_BYTES:
+                pickled, homes = whole, homes_of(source)
+        of_classes = variables_of(each for each in pickled.kept.values() if isinstance(each, type))
+        tied = tied_to(of_classes, pickled.functions, harmless=_generators())
+        self.pickled = Pickled(source, tied, homes) if tied else pickled
+        named = (of_classes | variables_of(pickled.functions)).values()
+        kinds = *_generators(), Space
+        self.places = [(each, name) for each, name in named if isinstance(vars(each)[name], kinds)]
+        """The owner and name of each generator that its code reaches outside a copy."""
+
+    def copy(self, seed: int) -> "Copy":
+        twins = [_reseeded(getattr(*place), seed, n) for n, place in enumerate(self.places, 2**32)]
+        return Copy(self, self.pickled.load(seed), twins)
+
+    def __getstate__(self) -> tuple[Pickled, Pickled]:
+        return self.pickled, Pickled(self.places, {id(owner) for owner, _ in self.places})
+
+    def __setstate__(self, state: tuple[Pickled, Pickled]) -> None:
+        self.pickled, self.places = state[0], state[1].load()
+
+
+class Copy:
+    """While it is called, generators of its own stand in the `places` of its original."""
+
+    def __init__(self, original: Original, function: Any, generators: list[Any]) -> None:
+        self._original, self._function, self._generators = original, function, generators
+
+    def __call__(self, observation: Any) -> Any:
+        if not self._generators:
+            return self._function(observation)
+        with contextlib.ExitStack() as undo:
+            for place, twin in zip(self._original.places, self._generators, strict=True):
+                undo.callback(setattr, *place, getattr(*place))
+                setattr(*place, twin)
+            return self._function(observation)
+
+    def memory(self) -> Pickled:
+        shared = set(map(id, self._original.pickled.kept.values()))
+        return Pickled((self._function, self._generators), shared)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _copy_with, (self._original, self.memory())
+
+
+def _copy_with(original: Original, memory: Pickled) -> Copy:
+    return Copy(original, *memory.load())
+
+
 def _reseeded(generator: Any, seed: int | None, number: int) -> Any:
     if seed is None:
         return copy.deepcopy(generator)
     own = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
     if isinstance(generator, Baseline):
         return generator.reseeded(own)
+    if isinstance(generator, Space):
+        twin = copy.deepcopy(generator)
+        twin.seed(own)
+        return twin
     if isinstance(generator, np.random.Generator):
         return np.random.default_rng(own)
     if isinstance(generator, np.random.RandomState | random.Random):
         return type(generator)(own)
     return type(generator)(generator.device).manual_seed(own)
-
-
-@contextlib.contextmanager
-def standing_in(twins: list[tuple[Any, str, Any]]) -> Iterator[None]:
-    """Put `Snapshot.outside_generators` in their originals' places for a while."""
-    with contextlib.ExitStack() as undo:
-        for owner, name, twin in twins:
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, twin)
-        yield
-
-
-@contextlib.contextmanager
-def global_generators(seed: int) -> Iterator[None]:
-    """Seed Python's, NumPy's and torch's own generators, and afterwards put them back."""
-    torch = sys.modules.get("torch")
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    with torch.random.fork_rng([]) if torch else contextlib.nullcontext():
-        random.seed(seed)
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        if torch:
-            torch.default_generator.manual_seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)  # noqa: NPY002

@@ -1,109 +1,80 @@
-"""`fishworld.policy`: the one place where a policy's form is looked at."""
+"""Policies and the worlds that they play in: among the settings, and for `baselines.make`."""
 
-import functools
 import os
-import re
-import sys
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from fishworld import registry
-from fishworld.checks import import_extra, one_of
-from fishworld.errors import BadTypeError, BadValueError
+from fishworld.errors import BadTypeError
 from fishworld.policies.baseline import Baseline
 from fishworld.policies.functions import FunctionPolicy
 from fishworld.policies.named import Named, refuse_if_ambiguous
-from fishworld.policies.wrapped import Wrapped
+from fishworld.policies.named import imported as imported
+from fishworld.policies.named import policy as policy
 from fishworld.protocols import Policy, PolicyLike
-from fishworld.settings import Settings, policy_or_folder
+from fishworld.settings import Settings
 
-_IMPORTABLE = re.compile(r"(.+\.py|[\w.]+):([\w.]+)")
+_WHO_IS_MOVED = ("n_focal", "others", "partner")
 
 
-def policy(
-    source: PolicyLike,
-    wrapper: Callable[[Any], Any] | None = None,
-    batched: bool | None = None,
+def make(
+    name: str | os.PathLike[str],
+    seed: int | None = None,
+    *,
+    env: Any = None,
     deterministic: bool = False,
-) -> Policy:
-    """Any policy as a `Policy`. Whatever takes a policy does this itself, with no options.
+    **settings: Any,
+) -> Baseline:
+    """A baseline or run folder as a function from observations to actions.
 
-    `source` is a baseline's name, a run folder, `"module:attribute"`, a Stable-Baselines3 model or
-    its `.zip`, a `Policy`, or a function. `wrapper` is what a model or function saw the world
-    through. `batched` is your word that a function is right for a batch, with a memory for each
-    row. `deterministic` makes a trained policy take its likeliest action.
+    `env` is the environment that it will play in, of any interface and wrapped or not, or else an
+    id, whose `settings` you then give. Without it, a name plays in the first environment that has
+    it, and a run folder in the one that it learned. A trained policy samples its actions, or takes
+    the likeliest if `deterministic`.
     """
-    one_of("batched", batched, (None, False, True))
-    one_of("deterministic", deterministic, (False, True))
-    source, name = policy_or_folder(source), None
-    if isinstance(source, str):
-        name, source = source, _opened(source)
-    if isinstance(source, Baseline):
-        source = source.policy
-    options = {"wrapper": wrapper is not None, "batched": batched is not None}
-    options["deterministic"] = deterministic
-
-    def allow(kind: str, *allowed: str) -> None:
-        if refused := [
-            option for option, given in options.items() if given and option not in allowed
-        ]:
-            raise BadValueError(f"{' and '.join(refused)} cannot apply to {kind}; leave it out")
-
-    if isinstance(source, Named):
-        allow(f"{source.name}, a baseline or run folder", "deterministic")
-        return source.likeliest() if deterministic else source
-    if isinstance(source, Policy):
-        allow(f"{source.name}, which is a Policy already", "wrapper")
-        return source if wrapper is None else Wrapped(source, wrapper)
-    if _is_model(source):
-        allow("a Stable-Baselines3 model", "wrapper", "deterministic")
-        model = import_extra("fishworld.policies.models", "train").ModelPolicy
-        return model(source, wrapper, deterministic, name)  # type: ignore[no-any-return]
-    if isinstance(source, type):
-        raise BadTypeError(
-            f"{source.__name__} is a class: a policy is an object, {source.__name__}()"
-        )
-    if not callable(source):
-        raise BadTypeError(
-            "a policy must be a function, a name, a run folder, a Stable-Baselines3 model or a "
-            f"fishworld.Policy, not {source!r:.80}"
-        )
-    allow("a function, which chooses for itself", "wrapper", "batched")
-    return FunctionPolicy(source, wrapper, batched, name)
+    named = policy(name)
+    if not isinstance(named, Named):
+        raise BadTypeError(f"baselines.make takes a name or a run folder, not {name!r}")
+    is_id = env is None or isinstance(env, str)
+    if not is_id:
+        own = settings_of(env)
+        env, usual = own.env, own.registration.settings({}).as_keywords()
+        settings = {key: it for key, it in own.as_keywords().items() if it != usual[key]} | settings
+    registration, implied = named.home(env, settings, with_run=is_id)
+    world = checked_settings(registration, settings, implied)
+    given = {key: value for key, value in world.as_keywords().items() if key in settings}
+    made_with = {key: value for key, value in given.items() if key not in _WHO_IS_MOVED}
+    named = Named(named.source, deterministic, env, made_with)
+    return Baseline(named, named.playing(world), world, seed)
 
 
-def _opened(text: str) -> Any:
-    path = Path(text).expanduser()
-    if path.suffix == ".zip" and not path.is_dir():
-        return import_extra("fishworld.policies.models", "train").load_model(path)
-    if _IMPORTABLE.fullmatch(text) and not os.path.exists(text):  # noqa: PTH110
-        return imported(text)
-    refuse_if_ambiguous(text)
-    return Named(text)
+def of_world(env: Any, name: str) -> list[Any]:
+    """An attribute of each environment that is inside `env`, whatever wrappers lie between."""
+    base = env.unwrapped
+    return list(base.get_attr(name)) if hasattr(base, "get_attr") else [getattr(base, name)]
 
 
-def imported(reference: str) -> Any:
-    """What the user's `module:attribute` names."""
-    module, _, name = reference.rpartition(":")
-    found = registry.import_users_module(module)
+def settings_of(env: Any) -> Settings:
     try:
-        return functools.reduce(getattr, name.split("."), found)
-    except AttributeError as error:
-        raise BadValueError(f"cannot load {reference}: {error}") from None
-
-
-def _is_model(source: object) -> bool:
-    base = sys.modules.get("stable_baselines3.common.base_class")
-    return base is not None and isinstance(source, base.BaseAlgorithm)
+        first, *rest = of_world(env, "settings")
+    except AttributeError:
+        first = None
+    if not isinstance(first, Settings):
+        raise BadTypeError(f"expected one of Fishworld's environments, not {env!r:.80}")
+    if any(described(each) != described(first) for each in rest):
+        raise BadTypeError(f"the worlds of {env!r:.80} have different settings")
+    return first
 
 
 def checked_settings(
     registration: registry.Registration, given: Mapping[str, Any], implied: Mapping[str, Any] = {}
 ) -> Any:
     """Settings whose texts are names or folders. Only `given` text may import or unpickle."""
-
     settings = registration.settings({**implied, **given})
+    for field in settings.declared():
+        held = given.get(field.name) if field.metadata.get("policies") else None
+        for each in held if isinstance(held, Mapping) else [held]:
+            refuse_if_ambiguous(each)
 
     def opened(source: PolicyLike) -> PolicyLike:
         resolved = policy(source)
@@ -137,7 +108,8 @@ def described(settings: Settings) -> dict[str, Any]:
 
     def plain(value: Any) -> Any:
         if not isinstance(value, Mapping):
-            return value.name if isinstance(value, Policy) else value
+            value = value.name if isinstance(value, Policy) else value
+            return str(value) if isinstance(value, str) else value
         mix: dict[str, int] = {}
         for each, count in value.items():
             mix[plain(each) if plain(each) not in mix else f"{plain(each)} ({len(mix) + 1})"] = (

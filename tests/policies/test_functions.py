@@ -208,7 +208,7 @@ def test_a_mix_keeps_two_policies_of_one_name():
 @pytest.mark.parametrize(
     ("policy", "options", "error", "message"),
     [
-        (WithAGlobal(), {}, DoesNotFitError, "share their memory.*fishworld.Policy"),
+        (WithAGlobal(), {"n_focal": 2}, DoesNotFitError, "share their memory.*fishworld.Policy"),
         (
             functools.partial(lambda lock, seen: 0, threading.Lock()),
             {},

@@ -24,7 +24,7 @@ from fishworld.evaluation.signalling.replays import Replayer, Replays
 from fishworld.information.mutual import mutual_information
 from fishworld.kernels.streams import EVALUATION, FITTING, streams_for
 from fishworld.kernels.vectors import Floats, Integers
-from fishworld.policies.copies import global_generators
+from fishworld.policies.audit import global_generators
 from fishworld.policies.resolve import described
 
 N_CONVERSATIONS = 32
