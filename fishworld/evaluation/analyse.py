@@ -12,19 +12,21 @@ from fishworld.checks import fits_in_memory, whole_number
 from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.errors import BadValueError, UndersampledWarning
 from fishworld.evaluation.collective import MEASURES, Census, Sums, collective_from
+from fishworld.evaluation.evaluate import worlds_in
 from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
 from fishworld.evaluation.jackknife import N_GROUPS, jackknife
 from fishworld.evaluation.move_information import Analysis, Counts, after_moving, bits_in_moves
-from fishworld.evaluation.moves import focal_moves, offset_cells, steps_of
+from fishworld.evaluation.moves import Integers, Step, steps_of
 from fishworld.evaluation.plan import MAX_EPISODES, Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
 from fishworld.evaluation.signalling.measures import analyse_pair
 from fishworld.grid.settings import GridSettings
-from fishworld.grid.torus import N_MOVES, new_torus
+from fishworld.grid.torus import N_MOVES, new_torus, wrap
+from fishworld.kernels.compiler import Bound, as_int, kernel
 from fishworld.kernels.streams import FITTING, streams_for
 from fishworld.policies.resolve import described
-from fishworld.protocols import Game, PolicyLike
+from fishworld.protocols import SEARCH_TIME, Game, PolicyLike
 
 _N_CHOICES = N_MOVES + 1  # The last is to stay.
 
@@ -88,23 +90,25 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
             f"there are no moves to analyse: at size {world.size} and sensor_range "
             f"{world.sensor_range}, nearly every fish senses the food from the start"
         )
+    worlds = worlds_in(plan)
     analysis = Analysis(
         policy=plan.name,
         env=world.env,
         settings=described(world),
         seed=plan.seed,
         episodes=episodes,
-        information=jackknife(bits_in_moves, after_moving(true)),
-        information_before=jackknife(bits_in_moves, true),
-        null=jackknife(bits_in_moves, after_moving(shuffled)),
+        information=jackknife(bits_in_moves, after_moving(true), worlds),
+        information_before=jackknife(bits_in_moves, true, worlds),
+        null=jackknife(bits_in_moves, after_moving(shuffled), worlds),
         metric=world.game.metric,
-        score=Estimate.of(np.concatenate(scores)).bounded(below=n_truncated > 0),
+        score=Estimate.of(np.concatenate(scores), worlds).bounded(below=n_truncated > 0),
         truncated=n_truncated / (episodes * world.n_focal),
         torus=new_torus(world.shape, world.sensor_range),
         counts=true,
-        collective=dict(
-            zip(MEASURES, map(collective_from, np.sum(collective, axis=0)), strict=True)
-        ),
+        collective={
+            name: collective_from(sums, worlds)
+            for name, sums in zip(MEASURES, np.sum(collective, axis=0), strict=True)
+        },
     )
     if analysis.undersampled:
         warnings.warn(
@@ -121,22 +125,68 @@ _BY_SETTINGS.register(SignallingSettings, analyse_pair)
 
 
 def _tally(plan: Plan, worlds: range) -> _Tally:
-    shape, n_cells = plan.settings.shape, int(np.prod(plan.settings.shape))
-    counts = np.zeros((2, N_GROUPS * _N_CHOICES * n_cells), np.int64)
+    settings, n_cells = plan.settings, int(np.prod(plan.settings.shape))
+    counts = np.zeros((2, N_GROUPS, _N_CHOICES, *settings.shape), np.int64)
     # Shifting a whole world's food at random, not each move's, keeps the correlations along a path
     # that set the size of the bias.
     dealt = streams_for(FITTING, plan.seed, worlds.start, len(worlds)) % np.uint64(n_cells)
-    shifts = np.array(np.unravel_index(dealt.astype(np.int64), shape))
-    rollout = Rollout(plan, worlds)
-    census = Census(new_torus(shape, plan.settings.sensor_range), plan.n_agents, worlds.start)
-    for step in steps_of(rollout):
-        shifts[:, step.worlds[step.ages == 0]] -= step.food[step.ages == 0].T
+    shifts = np.column_stack(np.unravel_index(dealt.astype(np.int64), settings.shape))
+    rollout, count = Rollout(plan, worlds), Bound(_count_moves)
+    torus, shuffles = (
+        new_torus(settings.shape, settings.sensor_range),
+        settings.game.metric == SEARCH_TIME,
+    )
+    census = Census(torus, settings.n_fish, plan.n_agents, worlds.start, shuffles)
+    for step in (_checked(each, settings) for each in steps_of(rollout)):
         census.add(step)
-        made = focal_moves(step, plan.n_agents)
-        start = ((worlds.start + made.worlds) % N_GROUPS * _N_CHOICES + made.moves) * n_cells
-        to_shuffled = made.offsets + shifts[:, made.worlds]
-        for table, offsets in zip(counts, (made.offsets, to_shuffled), strict=True):
-            np.add.at(table, start + offset_cells(offsets, shape), 1)
+        count.call(step, plan.n_agents, worlds.start, shifts, counts)
     scores, cut_short = rollout.scores
-    by_group = counts.reshape(2, N_GROUPS, _N_CHOICES, *shape)
-    return _Tally(by_group, scores.mean(axis=1), int(cut_short.sum()), census.finish())
+    return _Tally(counts, scores.mean(axis=1), int(cut_short.sum()), census.finish())
+
+
+def _checked(step: Step, settings: GridSettings) -> Step:
+    """Kernels check no index, and a user's `tracks()` may hold anything."""
+    positions, food = (np.asarray(part, np.int16) for part in (step.positions, step.food))
+    moves, shape = np.asarray(step.moves, np.uint8), (len(step.worlds), settings.n_fish)
+    fits = (positions.shape, moves.shape, food.shape) == ((*shape, 2), shape, (shape[0], 2))
+    if not (fits and moves.max() < _N_CHOICES and _are_cells(positions, food, *settings.shape)):
+        raise BadValueError(
+            f"{settings.env}'s tracks() must give a cell of the torus for the food and for each "
+            "of n_fish, and moves from 0 to 4"
+        )
+    active = np.asarray(step.active, np.bool_)
+    parts = step._replace(positions=positions, moves=moves, active=active, food=food)
+    return Step(*map(np.ascontiguousarray, parts))
+
+
+@kernel
+def _are_cells(positions: Any, food: Any, rows: int, columns: int) -> bool:
+    fits = True
+    for world in range(len(food)):
+        fits &= (0 <= food[world, 0] < rows) & (0 <= food[world, 1] < columns)
+        for fish in range(positions.shape[1]):
+            row, column = positions[world, fish, 0], positions[world, fish, 1]
+            fits &= (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+    return fits
+
+
+@kernel
+def _count_moves(
+    step: Step, n_focal: int, first_world: int, shifts: Integers, counts: Counts
+) -> None:
+    rows, columns = counts.shape[-2:]
+    for place in range(len(step.worlds)):
+        world = step.worlds[place]
+        food_row, food_column = as_int(step.food[place, 0]), as_int(step.food[place, 1])
+        shift, group = shifts[world], (first_world + world) % N_GROUPS
+        if step.ages[place] == 0:
+            shift[0], shift[1] = (shift[0] - food_row) % rows, (shift[1] - food_column) % columns
+        for fish in range(n_focal):
+            if step.active[place, fish]:
+                row = wrap(wrap(food_row - step.positions[place, fish, 0], rows) + rows // 2, rows)
+                column = wrap(food_column - step.positions[place, fish, 1], columns)
+                column, move = wrap(column + columns // 2, columns), step.moves[place, fish]
+                counts[0, group, move, row, column] += 1
+                counts[
+                    1, group, move, wrap(row + shift[0], rows), wrap(column + shift[1], columns)
+                ] += 1

@@ -3,18 +3,23 @@
 Fish that ignore each other are not spread evenly: all that still search are away from the same
 food, and fewer are left as time passes. So each measure is taken twice. The second time, the focal
 fish's offset from the food and its move are those that it had in another world at the same step.
+
+That holds only if fish share nothing else. Foragers have also fed at the same earlier patches, and
+walls turn all fish alike, so such worlds get no second figure.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.checks import fits_in_memory
 from fishworld.evaluation.jackknife import N_GROUPS, jackknife
-from fishworld.evaluation.moves import Integers, Step
+from fishworld.evaluation.moves import Step
 from fishworld.evaluation.results import Estimate
-from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus
-from fishworld.protocols import Mask
+from fishworld.grid.torus import COLUMN_STEP, ROW_STEP, Torus, wrap
+from fishworld.kernels.compiler import Bound, as_int, helper, inline, kernel
 
 MEASURES = ("alignment", "nearest_neighbour_distance", "local_density")
 MAX_VIEWERS = 16
@@ -23,115 +28,160 @@ MAX_VIEWERS = 16
 Sums = NDArray[np.float64]
 """[measure, group of worlds, as played or shuffled, total or count]"""
 
-_COSINES = np.outer(ROW_STEP, ROW_STEP) + np.outer(COLUMN_STEP, COLUMN_STEP)
-_UNSEEN = -1
+_ROW, _COLUMN, _DOWN, _RIGHT, _PRESENT = range(5)
+_N_FIELDS = 5
+_States = NDArray[np.int16]
+"""[field, fish]: cells with the food at (0, 0), the steps of their moves, and who counts."""
 
 
 class Collective(NamedTuple):
     """One measure of how fish swim together."""
 
     observed: Estimate
-    independent: Estimate
-    """For fish that share nothing but the food's place and the time."""
-    excess: Estimate
+    independent: Estimate | None
+    """For fish that share nothing but the food's place and the time. Only a search has it."""
+    excess: Estimate | None
     """`observed` less `independent`, paired."""
 
 
-class _Company(NamedTuple):
-    """The other fish in the worlds of some viewers."""
+class _Loans(NamedTuple):
+    """By a viewer's number and its world's age. Each viewer borrows the state of the one before."""
 
-    keys: Integers
-    """[viewer]: its number and its world's age, in one."""
-    groups: Integers
-    states: NDArray[np.int16]
-    """[viewer, (row, column, move), fish], with the food at (0, 0)."""
-    present: Mask
+    latest: NDArray[np.int16]
+    """[key, field]"""
+    first_company: NDArray[np.int16]
+    """[key, field, fish]: of the first viewer, which borrows from the last of all."""
+    first_group: NDArray[np.int16]
 
 
 class Census:
-    """Adds up the measures as a rollout goes. Each viewer borrows the last one's with its key."""
+    """Adds up the measures as a rollout goes."""
 
-    def __init__(self, torus: Torus, n_focal: int, first_world: int) -> None:
-        self._torus, self._first_world = torus, first_world
+    def __init__(
+        self, torus: Torus, n_fish: int, n_focal: int, first_world: int, shuffles: bool
+    ) -> None:
+        self._torus, self._first_world, self._shuffles = torus, first_world, shuffles
         self._n_viewers = min(n_focal, MAX_VIEWERS)
         self._sums: Sums = np.zeros((len(MEASURES), N_GROUPS, 2, 2))
-        self._latest = np.full((0, 3), _UNSEEN, np.int16)
-        """[key]: the state of the last viewer that had it."""
-        self._waiting: list[_Company] = []
-        """Those that were first with their key, and so borrow from the last of all."""
+        self._states = np.zeros((_N_FIELDS, n_fish), np.int16)
+        shapes = (0, _N_FIELDS), (0, _N_FIELDS, n_fish), (0,)
+        self._loans = _Loans(*(np.zeros(shape, np.int16) for shape in shapes))
+        self._add = Bound(_add)
 
     def add(self, step: Step) -> None:
-        places, fish = np.nonzero(step.active[:, : self._n_viewers])
-        if not len(places) or step.active.shape[1] == 1:
+        if self._states.shape[1] == 1:
             return
-        keys = step.ages[places] * self._n_viewers + fish
-        order = keys.argsort(kind="stable")
-        keys, places, fish, viewers = keys[order], places[order], fish[order], np.arange(len(keys))
-        states = np.empty((len(step.worlds), 3, step.active.shape[1]), np.int16)
-        for axis, side in enumerate(self._torus[:2]):
-            offsets = np.subtract(
-                step.positions[..., axis], step.food[:, axis, None], dtype=np.int16
-            )
-            states[:, axis] = offsets + np.int16(side) * (offsets < 0)
-        states[:, 2] = step.moves
-        groups = (self._first_world + step.worlds[places]) % N_GROUPS
-        company = _Company(keys, groups, states[places], step.active[places])
-        company.present[viewers, fish] = False
-        own = company.states[viewers, :, fish]
-        self._measure(0, own, company)
-
-        borrowed = self._swap(keys, own)
-        is_first = borrowed[:, 0] == _UNSEEN
-        if is_first.any():
-            self._waiting.append(_Company(*(part[is_first] for part in company)))
-            company, borrowed = (
-                _Company(*(part[~is_first] for part in company)),
-                borrowed[~is_first],
-            )
-        self._measure(1, borrowed, company)
+        n_keys = (int(step.ages.max()) + 1) * self._n_viewers
+        if self._shuffles and n_keys > len(self._loans.latest):
+            fits_in_memory("the collective measures", 4 * n_keys * self._states.nbytes)
+            more = (np.zeros((n_keys, *part.shape[1:]), np.int16) for part in self._loans)
+            self._loans = _Loans(*map(np.concatenate, zip(self._loans, more, strict=True)))
+        arguments = self._n_viewers, self._first_world, self._states, self._loans, self._sums
+        self._add.call(self._torus, step, *arguments)
 
     def finish(self) -> Sums:
-        while self._waiting:
-            company = self._waiting.pop()
-            self._measure(1, self._latest[company.keys], company)
+        _repay(self._torus, self._loans, self._sums)
         return self._sums
 
-    def _swap(self, keys: Integers, own: NDArray[np.int16]) -> NDArray[np.int16]:
-        """For sorted keys, the state that came before each of these with the same key."""
-        if keys[-1] >= len(self._latest):
-            self._latest = np.pad(
-                self._latest, [(0, keys[-1] + 1), (0, 0)], constant_values=_UNSEEN
-            )
-        borrowed, repeats = self._latest[keys], keys[1:] == keys[:-1]
-        borrowed[1:][repeats] = own[:-1][repeats]
-        is_last = np.append(~repeats, True)
-        self._latest[keys[is_last]] = own[is_last]
-        return borrowed
 
-    def _measure(self, kind: int, own: NDArray[np.int16], company: _Company) -> None:
-        rows, columns, sensor_range = self._torus
-        down, right = (abs(company.states[:, axis] - own[:, axis, None]) for axis in range(2))
-        down, right = np.minimum(down, rows - down), np.minimum(right, columns - right)
-        distances = np.where(company.present, down + right, rows + columns).min(axis=1)
-        has_company = distances < rows + columns
-        viewer, other = np.nonzero(company.present & (np.maximum(down, right) <= sensor_range))
-        moves = own[viewer, 2], company.states[viewer, 2, other]
-        parts: list[tuple[Integers, Any, Any]] = [
-            (company.groups[viewer], _COSINES[moves], np.maximum(*moves) < NO_MOVE),
-            (company.groups, distances * has_company, has_company),
-            (company.groups, np.bincount(viewer, minlength=len(own)), None),
-        ]
-        for sums, (groups, totals, counts) in zip(self._sums, parts, strict=True):
-            sums[:, kind, 0] += np.bincount(groups, totals, N_GROUPS)
-            sums[:, kind, 1] += np.bincount(groups, counts, N_GROUPS)
+@kernel
+def _add(
+    torus: Torus,
+    step: Step,
+    n_viewers: int,
+    first_world: int,
+    states: _States,
+    loans: _Loans,
+    sums: Sums,
+) -> None:
+    for place in range(len(step.worlds)):
+        group = (first_world + step.worlds[place]) % N_GROUPS
+        _describe(torus, step, place, states)
+        for viewer in range(n_viewers):
+            if not step.active[place, viewer]:
+                continue
+            states[_PRESENT, viewer] = False
+            _measure(torus, states[:, viewer], states, sums[:, group, 0])
+            if len(loans.latest):
+                key = step.ages[place] * n_viewers + viewer
+                if loans.latest[key, _PRESENT]:
+                    _measure(torus, loans.latest[key], states, sums[:, group, 1])
+                else:
+                    loans.first_group[key] = group
+                    for field in range(_N_FIELDS):
+                        for fish in range(states.shape[1]):
+                            loans.first_company[key, field, fish] = states[field, fish]
+                for field in range(_N_FIELDS):
+                    loans.latest[key, field] = states[field, viewer] if field != _PRESENT else True
+            states[_PRESENT, viewer] = True
 
 
-def collective_from(sums: Sums) -> Collective | None:
+@kernel
+def _repay(torus: Torus, loans: _Loans, sums: Sums) -> None:
+    for key in range(len(loans.latest)):
+        if loans.latest[key, _PRESENT]:
+            totals = sums[:, loans.first_group[key], 1]
+            _measure(torus, loans.latest[key], loans.first_company[key], totals)
+
+
+@inline
+def _describe(torus: Torus, step: Step, place: int, states: _States) -> None:
+    positions, food_row, food_column = (
+        step.positions[place],
+        step.food[place, 0],
+        step.food[place, 1],
+    )
+    for fish in range(states.shape[1]):
+        move = np.uint64(step.moves[place, fish])
+        states[_ROW, fish] = wrap(as_int(positions[fish, 0]) - food_row, torus.rows)
+        states[_COLUMN, fish] = wrap(as_int(positions[fish, 1]) - food_column, torus.columns)
+        states[_DOWN, fish], states[_RIGHT, fish] = ROW_STEP[move], COLUMN_STEP[move]
+        states[_PRESENT, fish] = step.active[place, fish]
+
+
+@inline
+def _gap(first: Any, second: Any, side: Any) -> Any:
+    gap = np.int16(max(first, second) - min(first, second))
+    return min(gap, np.int16(side - gap))
+
+
+@helper
+def _measure(torus: Torus, own: NDArray[np.int16], others: _States, sums: Sums) -> None:
+    """Add one viewer's totals and counts. Without branches and in 16 bits, the loop vectorises."""
+    rows, columns, reach = np.int16(torus.rows), np.int16(torus.columns), np.int16(torus[2])
+    row, column, own_down, own_right = own[_ROW], own[_COLUMN], own[_DOWN], own[_RIGHT]
+    nearest = far = np.int16(rows + columns)
+    n_near = n_moving = cosines = np.int16(0)
+    for fish in range(others.shape[1]):
+        down, right = (
+            _gap(others[_ROW, fish], row, rows),
+            _gap(others[_COLUMN, fish], column, columns),
+        )
+        is_present = others[_PRESENT, fish] != 0
+        is_near = is_present & (max(down, right) <= reach)
+        its_down, its_right = others[_DOWN, fish], others[_RIGHT, fish]
+        nearest = min(nearest, np.int16(down + right) if is_present else far)
+        n_near = np.int16(n_near + is_near)
+        n_moving = np.int16(n_moving + (is_near & (its_down != its_right)))
+        cosines = np.int16(cosines + is_near * (its_down * own_down + its_right * own_right))
+    sums[0, 0] += cosines
+    sums[0, 1] += n_moving * (own_down != own_right)
+    sums[1, 0] += nearest * (nearest < far)
+    sums[1, 1] += nearest < far
+    sums[2, 0] += n_near
+    sums[2, 1] += 1
+
+
+def collective_from(sums: Sums, worlds: Mapping[str, Any]) -> Collective | None:
     """From one measure's sums. None if hardly any fish had the company that it needs."""
-    if (sums[..., 1] > 0).sum(axis=0).min() < 2:
+    has_played, has_shuffled = (sums[..., 1] > 0).sum(axis=0) >= 2
+    if not has_played:
         return None
 
-    def mixture(weights: tuple[int, int]) -> Estimate:
-        return jackknife(lambda total: float(total[:, 0] / total[:, 1] @ weights), sums)
+    def mean(kind: int) -> Estimate:
+        return jackknife(lambda total: float(total[0] / total[1]), sums[:, kind], worlds)
 
-    return Collective(mixture((1, 0)), mixture((0, 1)), mixture((1, -1)))
+    observed = mean(0)
+    if not has_shuffled:
+        return Collective(observed, None, None)
+    return Collective(observed, mean(1), observed - mean(1))

@@ -59,9 +59,9 @@ def result_of(
     pool: Workers,
     progress: bool = False,
     groups: bool = False,
-    worlds_of: Plan | None = None,
+    paired_with: Plan | None = None,
 ) -> Result:
-    """If `plan` is a control for `worlds_of`, its result is paired with that plan's."""
+    """If `plan` is a control for the plan `paired_with`, the two results can be subtracted."""
     columns = _columns_of_groups(plan) if groups else {FOCAL: slice(0, plan.n_agents)}
     n_scored = max(part.stop for part in columns.values())
     fits_in_memory(
@@ -79,7 +79,7 @@ def result_of(
             metric=plan.settings.game.metric,
             scores=scores[:, part],
             truncated=float(cut_short[:, part].mean()),
-            worlds=_worlds(worlds_of or plan),
+            worlds=worlds_in(paired_with or plan),
             per_agent=isinstance(plan.settings, GridSettings) or part.stop - part.start > 1,
         )
         for name, part in columns.items()
@@ -103,7 +103,7 @@ def _columns_of_groups(plan: Plan) -> dict[str, slice]:
     return columns
 
 
-def _worlds(plan: Plan) -> dict[str, Any]:
+def worlds_in(plan: Plan) -> dict[str, Any]:
     """Policies and controls act in a world without making it another one."""
     settings = plan.settings
     if isinstance(settings, GridSettings):

@@ -1,7 +1,6 @@
 """The bias and the error of a statistic of counts, from leaving out one group at a time."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,17 @@ N_GROUPS = 32
 """World k is counted in group k % N_GROUPS."""
 
 
-def jackknife(statistic: Callable[[NDArray[Any]], float], groups: NDArray[Any]) -> Estimate:
+def jackknife(
+    statistic: Callable[[NDArray[Any]], float],
+    groups: NDArray[Any],
+    worlds: Mapping[str, Any] | None = None,
+) -> Estimate:
     """The statistic of `groups.sum(axis=0)`, less the part of its bias that falls as 1/sample.
 
     Only the groups need be independent, not the counts within one, such as a search's moves.
+    Estimates with equal `worlds` are paired group by group.
     """
     total, n_groups = groups.sum(axis=0), len(groups)
     without = np.array([statistic(total - group) for group in groups])
-    mean = n_groups * statistic(total) - (n_groups - 1) * without.mean()
-    return Estimate(float(mean), float(without.std() * math.sqrt(n_groups - 1)), n_groups)
+    pseudo_values = n_groups * statistic(total) - (n_groups - 1) * without
+    return Estimate.of(pseudo_values, worlds and {**worlds, "the jackknife's groups": n_groups})

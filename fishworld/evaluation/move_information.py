@@ -23,7 +23,8 @@ Counts = NDArray[np.int64]
 If any fish stayed where it was, that is a fifth move.
 """
 
-_FORMAT = 2
+_FORMAT = 3
+"""As 2, but `independent` and `excess` may be null."""
 _LEAST_MEAN_COUNT = 5
 _NULL_ERRORS = 4
 
@@ -82,7 +83,7 @@ class Analysis:
     def __post_init__(self) -> None:
         for name in ("information", "information_before"):  # The correction can overshoot zero.
             estimate = getattr(self, name)
-            object.__setattr__(self, name, estimate._replace(mean=max(estimate.mean, 0.0)))
+            object.__setattr__(self, name, estimate.mapped(max(estimate.mean, 0.0), slope=1))
 
     @property
     def search_time(self) -> Estimate | None:
@@ -131,7 +132,9 @@ class Analysis:
     @cached_property
     def progress(self) -> Estimate:
         """The policy's utility: how many steps nearer to the food a move brings it, on average."""
-        return jackknife(lambda counts: np.average(self._utility, weights=counts), self.counts)
+        return jackknife(
+            lambda counts: np.average(self._utility, weights=counts), self.counts, self.score.worlds
+        )
 
     @cached_property
     def relevant(self) -> Strategy:
@@ -185,7 +188,9 @@ class Analysis:
         ):
             labels = label, "  for independent fish", "  excess"
             rows += [
-                (name, value, unit) for name, value in zip(labels, measure or (), strict=False)
+                (name, value, unit)
+                for name, value in zip(labels, measure or (), strict=False)
+                if value
             ]
         return rows
 
@@ -196,7 +201,8 @@ class Analysis:
             values[name] = getattr(self, name).as_json()
         for name, measure in self.collective.items():
             values[name] = measure and {
-                kind: estimate.as_json() for kind, estimate in measure._asdict().items()
+                kind: estimate and estimate.as_json()
+                for kind, estimate in measure._asdict().items()
             }
         return {
             "format": _FORMAT,

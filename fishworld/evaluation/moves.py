@@ -36,9 +36,9 @@ def steps_of(rollout: Rollout) -> Iterator[Step]:
     for _ in rollout:
         ages[rollout.first] = 0
         slots = np.flatnonzero(rollout.env.running())
-        positions, _, active, food = (part[slots] for part in rollout.env.tracks())
+        positions, _, active, food = (part.take(slots, 0) for part in rollout.env.tracks())
         rollout.step()
-        moves = np.where(active, rollout.env.tracks().last_moves[slots], NO_MOVE)
+        moves = np.where(active, rollout.env.tracks().last_moves.take(slots, 0), NO_MOVE)
         yield Step(slots, rollout.occupants[slots], ages[slots], positions, moves, active, food)
         ages += 1
 

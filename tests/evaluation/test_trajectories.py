@@ -126,7 +126,6 @@ def test_the_collective_measures_are_their_definitions():
         ("random", POND | {"others": "random", "episodes": 6000}),
         ("random", POND | {"n_focal": 6, "episodes": 1500}),
         ("sweep", POND | {"others": "sweep", "episodes": 6000}),
-        ("random", FORAGE | {"others": "random", "episodes": 2000}),
     ],
 )
 def test_fish_that_ignore_each_other_score_the_independent_values(policy, world):
@@ -135,6 +134,14 @@ def test_fish_that_ignore_each_other_score_the_independent_values(policy, world)
     ).collective.items():
         assert abs(excess.mean) <= 3 * excess.stderr < 0.05 * max(observed.mean, 1), name
         assert excess.mean == pytest.approx(observed.mean - independent.mean)
+
+
+def test_foragers_share_their_past_patches_and_so_have_no_excess():
+    analysis = fishworld.analyse("producer", episodes=100, **FORAGE)
+    assert analysis.local_density.observed.mean > 0
+    assert analysis.local_density[1:] == (None, None)
+    assert analysis.as_json()["alignment"]["excess"] is None
+    assert "excess" not in str(analysis.rows())
 
 
 def test_the_independent_density_is_exact_at_the_start():
@@ -164,6 +171,8 @@ def test_fish_that_follow_each_other_are_aligned_and_dense():
     analysis = fishworld.analyse(follower, n_focal=6, max_steps=40, episodes=400, **POND)
     for measure, sign in zip(analysis.collective.values(), (1, -1, 1), strict=True):
         assert sign * measure.excess.mean > 4 * measure.excess.stderr
+    gap = analysis.information - analysis.information_before
+    assert 0 < gap.stderr < analysis.information.stderr + analysis.information_before.stderr
     assert fishworld.analyse("sweep", episodes=500, **POND | {"n_fish": 1}).alignment is None
 
 

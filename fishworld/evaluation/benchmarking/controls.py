@@ -122,7 +122,7 @@ def play_with_controls(source: Policy, plan: Plan, pool: Workers, gains: bool) -
     trial, controls = _Trial(source, plan), controls_of(plan.settings)
 
     def played(variant: Plan) -> Result:
-        return result_of(variant, pool, worlds_of=plan)
+        return result_of(variant, pool, paired_with=plan)
 
     if "random" in controls and not plan.policy.sees_neighbours:
         # Nobody matters to it, so they need not be played.
