@@ -1,24 +1,23 @@
 """PPO for fish, on one flat buffer that holds a frame for each step of each searching fish.
 
-Torch multiplies the matrices, in `precision`, and `ppo_kernels` does the rest.
+Torch runs the network, and `ppo_kernels` does the rest.
 The actor and the critic share their hidden layers, and gradients are not clipped.
 """
 
+import functools
 import itertools
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from torch.nn.functional import linear
 
 from fishworld.baselines.learned.network import choices_in
 from fishworld.checks import fits_in_memory
 from fishworld.protocols import RESTART
 from fishworld.training import ppo_kernels
+from fishworld.training.fast_network import FastNetwork, Trunk
 from fishworld.training.ppo_kernels import FRAME, Singles, Whole
 from fishworld.training.school import SchoolVecEnv, TrainingSchool
 from fishworld.training.settings import TrainingSettings
@@ -29,33 +28,6 @@ _ROUND_ROWS = 64
 """Torch prepares bfloat16 code for each new shape, so few shapes must occur."""
 _NO_SCENE = -1
 _LOSSES = "policy_gradient_loss", "value_loss", "entropy_loss"
-
-
-class Trunk(BaseFeaturesExtractor):
-    def __init__(self, space: "spaces.Box[Any]", hidden: int) -> None:
-        super().__init__(space, hidden)
-        self.first = torch.nn.Linear(space.shape[0], hidden)
-        self.second = torch.nn.Linear(hidden, hidden)
-        for layer in (self.first, self.second):
-            layer.register_buffer("momentum", torch.zeros_like(layer.weight))
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.second(self.first(inputs).relu()).relu()  # type: ignore[no-any-return]
-
-
-@torch.no_grad()
-def muon_step(layer: Any, rate: float) -> None:
-    """Step along the momentum, with its singular values brought near 1, and use up the gradient.
-
-    This is `torch.optim.Muon`, which insists on bfloat16 even where that is very slow.
-    """
-    gradient, layer.weight.grad = layer.weight.grad, None
-    step = gradient.lerp(layer.momentum.lerp_(gradient, 0.1), 0.9)
-    step /= step.norm().clamp(min=1e-7)
-    for _ in range(5):
-        gram = step @ step.T
-        step = step.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), step, beta=3.4445)
-    layer.weight.sub_(step, alpha=rate)
 
 
 class FastPPO(PPO):
@@ -100,23 +72,14 @@ class FastPPO(PPO):
         # With a shared reward, a fish that is no longer active is still paid.
         self._unfinished = [np.zeros(school.n_rows, np.bool_) for school in env.schools]
 
-    def _weights(self) -> list[torch.Tensor]:
-        """Both heads as one layer, padded to a width that multiplies quickly."""
-        policy = self.policy
-        heads = zip(policy.action_net.parameters(), policy.value_net.parameters(), strict=True)
-        padding = -(int(self._edges[-1]) + 1) % 8
-        joined = [torch.cat([a, v, v.new_zeros(padding, *v.shape[1:])]) for a, v in heads]
-        return [w.to(self.inputs.dtype) for w in (*policy.features_extractor.parameters(), *joined)]
-
-    @staticmethod
-    def _outputs(weights: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
-        hidden = linear(linear(inputs, *weights[:2]).relu_(), *weights[2:4]).relu_()
-        return linear(hidden, *weights[4:]).float().cpu()
+    @functools.cached_property
+    def _network(self) -> FastNetwork:
+        return FastNetwork(self.policy, self.inputs.dtype, muon=self._training.muon_rate > 0)
 
     @torch.no_grad()
     def collect_rollouts(self, env: Any, callback: BaseCallback, *unused: Any, **also: Any) -> bool:
         callback.on_rollout_start()
-        self._acting = self._weights()
+        self._network.round_weights()
         self._rng = np.random.default_rng(int(torch.randint(2**62, ())))
         if self.num_timesteps:  # The last batch's spare frames begin this one.
             spare = slice(self.n_frames, self.n_chosen)
@@ -148,7 +111,7 @@ class FastPPO(PPO):
         """The network's outputs for the inputs in this place."""
         count = place.stop - place.start
         inputs = self.inputs[place.start : place.stop + -count % _ROUND_ROWS]
-        return self._outputs(self._acting, inputs).numpy()[:count]
+        return self._network.outputs(inputs).numpy().T[:count]
 
     def _choose(self) -> None:
         """Add a frame, with an action, for each active fish."""
@@ -210,21 +173,10 @@ class FastPPO(PPO):
         for _ in range(self.n_epochs):
             for number in self._rng.permutation(self.n_frames // self.batch_size).tolist():
                 part = slice(number * self.batch_size, (number + 1) * self.batch_size)
-                outputs = self._outputs(self._weights(), self.inputs[part])
-                gradient = torch.zeros_like(outputs)
-                ppo_kernels.loss_gradient(
-                    outputs.detach().numpy(),
-                    self._edges,
-                    self.frames[part],
-                    self.actions[part],
-                    *weighting,
-                    gradient.numpy(),
-                    losses,
-                )
-                self.policy.optimizer.zero_grad()
-                outputs.backward(gradient)  # type: ignore[no-untyped-call]
-                for layer in self.policy.features_extractor.children() if muon_rate else ():
-                    muon_step(layer, muon_rate)
-                self.policy.optimizer.step()
+                outputs = self._network.outputs(self.inputs[part])
+                gradient = np.empty(outputs.shape, np.float32)
+                batch = self._edges, self.frames[part], self.actions[part], *weighting
+                ppo_kernels.loss_gradient(outputs.detach().numpy().T, *batch, gradient.T, losses)
+                self._network.learn(outputs, torch.from_numpy(gradient), muon_rate)
         for name, total in zip(_LOSSES, losses, strict=True):
             self.logger.record(f"train/{name}", total / (self.n_epochs * self.n_frames))

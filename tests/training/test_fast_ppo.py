@@ -9,7 +9,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 
 from fishworld.registry import settings_for
 from fishworld.training.assignment import job_for
-from fishworld.training.fast_ppo import Trunk, muon_step
+from fishworld.training.fast_network import Trunk, muon_step
 from fishworld.training.settings import TrainingSettings
 
 WORLD = {"size": 11, "n_focal": 10, "max_steps": 9}
