@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from fishworld.policies.resolve import policy as policy
     from fishworld.populations.table import load_payoffs as load_payoffs
     from fishworld.populations.table import payoffs as payoffs
+    from fishworld.training.exploitability import exploitability as exploitability
     from fishworld.training.runs import resume as resume
     from fishworld.training.runs import train as train
 
@@ -63,6 +64,7 @@ _HOMES = {
     "cross_play": "evaluation.signalling.cross_play",
     "env": "envs.parallel",
     "evaluate": "evaluation.evaluate",
+    "exploitability": "training.exploitability",
     "load_payoffs": "populations.table",
     "parallel_env": "envs.parallel",
     "payoffs": "populations.table",

@@ -21,7 +21,7 @@ SECTIONS = {
     "Environments": "ids parallel_env env signalling_env signalling_parallel_env Simulator",
     "Policies": "policy baselines.make Mixture Policy Batch",
     "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario Seeds record watch",
-    "Populations": "payoffs load_payoffs",
+    "Populations": "payoffs load_payoffs exploitability",
     "Training": "train resume",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
     "A world of your own": "register game check_game Game Recipe Settings GridSettings setting "
@@ -41,6 +41,7 @@ RESULTS = (
     "populations.results:Equilibrium",
     "populations.results:Team",
     "populations.results:Dynamics",
+    "training.exploitability:Exploitability",
     "protocols:Timestep",
 )
 # A signature leaves out any type that is neither one of these nor has an entry of its own.

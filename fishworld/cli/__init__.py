@@ -14,6 +14,8 @@ COMMANDS = {
     "benchmark": "policies in scenarios or a sweep, with what they gain from others",
     "train": "train a fish, a whole school, Alice or Bob",
     "analyse": "what a policy's moves or messages tell, and how its fish school",
+    "payoffs": "where a population of policies settles, and who can invade it",
+    "exploitability": "what one agent gains by learning to exploit a policy",
     "reproduce": "the figures of both papers",
     "watch": "show a policy in a window, or save a video",
     "play": "search with the arrow keys",
@@ -27,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     survive_any_encoding()
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("--help", "-h"):
-        listing = (f"  {name:<11}{meaning}" for name, meaning in COMMANDS.items())
+        listing = (f"  {name:<16}{meaning}" for name, meaning in COMMANDS.items())
         print("usage: fishworld COMMAND [--help]\n", *listing, sep="\n")
         return 0
     if command == "--version":

@@ -87,7 +87,8 @@ def parse(
     early.add_argument("--policy")
     named, rest = early.parse_known_args(arguments)
     arguments = rest if named.policy is None else [named.policy, *rest]
-    groups = (*more, game_of(arguments, issubclass(kind, PolicyOptions))) if game else more
+    plays = issubclass(kind, PolicyOptions) or "policy" in kind.__annotations__
+    groups = (*more, game_of(arguments, plays)) if game else more
     fields: list[tuple[str, Any]] = [("own", Annotated[kind, tyro.conf.arg(name="", help="")])]
     for group in groups:
         fields.append(

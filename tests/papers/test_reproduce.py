@@ -89,14 +89,15 @@ def test_scrounging_pays_only_while_it_is_rare(out):
     assert rows[0]["scrounger"] == rows[10]["producer"] == ""
 
 
-def test_the_equilibrium_and_the_optimum_of_a_known_game():
+def test_scroungers_are_counted_until_one_more_would_lose():
     # Producing pays 10. Each of n scroungers gets 28 - 4 n, which is 12 at four and 8 at five.
-    outcomes = {n: np.tile([28.0 - 4 * n] * n + [10.0] * (10 - n), (2, 1)) for n in range(11)}
-    assert (scrounging.equilibrium(outcomes), scrounging.optimum(outcomes)) == (4, 2)
-    outcomes[3][0] += 0.5  # Now 0.05 ahead of two, with an error of 0.25.
-    assert scrounging.near_optimum(outcomes) == [2, 3]
-    outcomes[3][0] -= 0.5
-    assert [row.ours for row in scrounging.compare(outcomes)] == pytest.approx([2, 2, 1.2])
+    def exactly(values):
+        return {n: Estimate.of([value, value], worlds={}) for n, value in enumerate(values)}
+
+    choices = {"producer": exactly([10] * 10), "scrounger": exactly(range(24, -16, -4))}
+    teams = exactly((n * (28 - 4 * n) + (10 - n) * 10) / 10 for n in range(11))
+    rows = scrounging.compare({"game": scrounging.Outcome(choices, teams, 2, [])})
+    assert [row.ours for row in rows] == pytest.approx([2, 2, 1.2])
 
 
 def test_our_own_figures_claim_no_value_from_a_paper(out):
