@@ -12,7 +12,15 @@ from scipy.special import softmax
 from fishworld.errors import BadValueError
 from fishworld.evaluation.execution import progress_bar
 from fishworld.populations.arena import Arena, Counts, Floats
-from fishworld.populations.sample import Design, Replicates, Sample, Support, errors, replicated
+from fishworld.populations.sample import (
+    Design,
+    Replicates,
+    Sample,
+    Support,
+    errors,
+    play,
+    replicated,
+)
 
 FULLY_SEARCHED = 3
 """Every support of up to this many policies is searched."""
@@ -117,7 +125,7 @@ def _search(arena: Arena, thorough: int, searched: dict[Support, list[RestPoint]
             wanted = itertools.combinations(policies, size) if size <= thorough else sorted(leads)
             supports = [each for each in wanted if each not in searched]
             if supports and size > 1:  # So that workers can play them side by side.
-                Sample(arena, [Design.survey(arena, each) for each in supports])
+                play(arena, [Design.survey(arena, each) for each in supports])
             for n_done, support in enumerate(supports):
                 show(size - 1 + n_done / len(supports))
                 searched[support] = list(_rest_points(arena, support, leads[support]))

@@ -101,6 +101,15 @@ def _log_arrangements(profiles: Counts) -> Floats:
     return gammaln(profiles.sum(axis=1) + 1) - gammaln(profiles + 1).sum(axis=1)  # type: ignore[no-any-return]
 
 
+def play(
+    arena: Arena, designs: Sequence[Design], doing: str = ""
+) -> tuple[Sequence[Counts], Sequence[Counts], Sequence[Floats]]:
+    """For each design, its worlds' profiles, groups and scores."""
+    drawn, groups = zip(*(design.draw(arena) for design in designs), strict=True)
+    firsts = (first_world(*design) for design in designs)
+    return drawn, groups, arena.scores(list(zip(firsts, drawn, strict=True)), doing)
+
+
 class Sample:
     """The worlds of some designs, which are played if need be.
 
@@ -112,14 +121,10 @@ class Sample:
 
     def __init__(self, arena: Arena, designs: Sequence[Design], doing: str = "") -> None:
         self.arena, self.designs = arena, list(dict.fromkeys(designs))
-        drawn, groups = zip(*(design.draw(arena) for design in self.designs), strict=True)
-        runs = [
-            (first_world(*design), each) for design, each in zip(self.designs, drawn, strict=True)
-        ]
-        scores = np.concatenate(arena.scores(runs, doing))
-        self.profiles, which = np.unique(np.concatenate(drawn), axis=0, return_inverse=True)
+        drawn, groups, scores = map(np.concatenate, play(arena, self.designs, doing))
+        self.profiles, which = np.unique(drawn, axis=0, return_inverse=True)
 
-        places = 1 + np.concatenate(groups), which.ravel()
+        places = 1 + groups, which.ravel()
         totals = np.zeros((1 + N_GROUPS, len(self.profiles), 1 + arena.n_policies))
         np.add.at(totals, places, np.column_stack([np.ones(len(scores)), scores]))
         totals = (totals.sum(axis=0) - totals).transpose(0, 2, 1)

@@ -73,6 +73,12 @@ def figures(out, **where):
     return {path.name: path.read_text("utf-8") for path in out.glob("*.csv")}
 
 
+def population(**where):
+    policies = ["producer", "scrounger", "learned-forager"]
+    table = fishworld.payoffs(policies, episodes=100, max_steps=100, **where)
+    return table.invasions("producer"), [each.as_json() for each in table.equilibria()]
+
+
 def training(out, **where):
     from fishworld.training.checkpoint import Checkpoint
 
@@ -99,6 +105,7 @@ def jobs(trained_fish, trained_alice, tmp_path):
         "trained signalling": partial(evaluation, trained_alice, 600),
         "analyse": analysis,
         "benchmark": partial(scores, trained_fish),
+        "payoffs": population,
         "reproduce": lambda **where: figures(new_folder(), **where),
         "train": lambda **where: training(new_folder(), **where),
     }
@@ -108,7 +115,7 @@ def jobs(trained_fish, trained_alice, tmp_path):
     "name",
     [
         *("scripted", "trained", "function", "signalling", "trained signalling"),
-        *("analyse", "benchmark", "reproduce", "train"),
+        *("analyse", "benchmark", "payoffs", "reproduce", "train"),
     ],
 )
 def test_ray_equals_local_even_after_losing_a_worker(name, jobs, address, tmp_path, monkeypatch):

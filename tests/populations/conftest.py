@@ -16,4 +16,4 @@ def _with_one_shot_games():
 
 @pytest.fixture(autouse=True)
 def _one_shot_games(monkeypatch, _with_one_shot_games):
-    monkeypatch.setattr(registry, "_REGISTRY", _with_one_shot_games)
+    monkeypatch.setattr(registry, "_REGISTRY", _with_one_shot_games.copy())

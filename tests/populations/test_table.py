@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fishworld
+from fishworld.cli import main
 from tests.populations.games import Always, OneShot
 from tests.populations.test_known_games import table_of
 
@@ -167,3 +168,24 @@ def test_bad_questions_are_refused_before_any_play(tmp_path):
         with pytest.raises(ValueError, match=reason):
             ask()
     assert table.n_worlds == 0
+
+
+def test_the_command_writes_a_folder_and_continues_in_it(tmp_path, capsys):
+    def run(*words):
+        line = "payoffs", *words, "--env", "OneShot-v0", "--episodes", "40", "--out", str(tmp_path)
+        return main(line), capsys.readouterr()
+
+    status, printed = run("a", "b", "--best-team")
+    [found] = table_of("ab", episodes=40).equilibria()
+    assert status == 0
+    assert f"Equilibrium 1 is {found}" in printed.out
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "table.json",
+        "results.json",
+        "payoffs.png",
+    }
+    _, printed = run("a", "b", "c", "--residents", "a=25%,b=75%", "--json")
+    gain = table_of("abc", episodes=40).invasions({"a": 1, "b": 3})["c"]
+    assert json.loads(printed.out)["invasions"]["c"] == gain.as_json()
+    (tmp_path / "table.json").unlink()
+    assert "holds no table" in run("a", "b")[1].err
