@@ -29,7 +29,7 @@ class Adapter:
         self._display = None if render_mode is None else Display(env.unwrapped, render_mode)
         self._out, self._actions = env.new_timestep(), self._check.zeros(env.n_envs * env.n_agents)
         self._everyone, self._started = np.ones(env.n_envs, np.bool_), False
-        self.n_steps = 0
+        self.n_world_steps = 0
         """Over all episodes. A wrapper can tell from it that an inner one has skipped frames."""
         self._make_views()
 

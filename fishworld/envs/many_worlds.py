@@ -78,7 +78,7 @@ class ManyWorlds(Adapter):
         n_finished = step()
         if n_finished == REFUSED:
             self._check.explain(self._env, self._actions, self._on_done)
-        self.n_steps += 1
+        self.n_world_steps += 1
         return n_finished
 
     def _renew_or_show(self) -> int:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+import numpy as np
 from gymnasium import Space
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
@@ -57,6 +58,8 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         self.idle: dict[str, tuple[int, bool, bool]] = {}
         """Each finished agent that is waiting, with its number and the flags that it will get."""
         self._keep([])
+        self.np_random = np.random.default_rng()
+        """For wrappers, such as SuperSuit's `frame_skip`. The world has streams of its own."""
 
     def _make_views(self) -> None:
         super()._make_views()
@@ -84,6 +87,8 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: ByAgent | None = None
     ) -> tuple[ByAgent, ByAgent]:
         self._reset(self._everyone, seed, options, self._out)
+        if seed is not None:
+            self.np_random = np.random.default_rng(seed)
         self.idle = {}
         self._keep(list(enumerate(self.possible_agents)))
         _, rows, _, _, _, infos, name = self._views
@@ -118,7 +123,7 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         n_finished = self._step()
         if n_finished == REFUSED:
             self._refuse(actions)
-        self.n_steps += 1
+        self.n_world_steps += 1
         if self._display is not None:
             self._show(self._out)
 

@@ -83,7 +83,7 @@ class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
         actions[0] = self._check.one(action)
         if self._step() == REFUSED:
             self._check.explain(self._env, self._actions, REFUSE)
-        self.n_steps += 1
+        self.n_world_steps += 1
         if self._display is not None:
             self._show(self._out)
         observation = observation.astype(self._dtype) if self._dtype else observation.copy()

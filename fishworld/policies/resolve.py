@@ -1,7 +1,7 @@
 """Policies and the worlds that they play in: among the settings, and for `baselines.make`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fishworld import registry
@@ -37,7 +37,7 @@ def make(
         raise BadTypeError(f"baselines.make takes a name or a run folder, not {name!r}")
     is_id = env is None or isinstance(env, str)
     if not is_id:
-        own = settings_of(env)
+        own = _settings_of(env)
         env, usual = own.env, own.registration.settings({}).as_keywords()
         settings = {key: it for key, it in own.as_keywords().items() if it != usual[key]} | settings
     registration, implied = named.home(env, settings, with_run=is_id)
@@ -48,17 +48,15 @@ def make(
     return Baseline(named, named.playing(world), world, seed)
 
 
-def of_world(env: Any, name: str) -> list[Any]:
-    """An attribute of each environment that is inside `env`, whatever wrappers lie between."""
+def worlds_in(env: Any) -> Sequence[Any]:
+    """The environments inside `env`, whatever wrappers and vectors of them lie between."""
     base = env.unwrapped
-    return list(base.get_attr(name)) if hasattr(base, "get_attr") else [getattr(base, name)]
+    return base.get_attr("unwrapped") if hasattr(base, "get_attr") else [base]  # type: ignore[no-any-return]
 
 
-def settings_of(env: Any) -> Settings:
-    try:
-        first, *rest = of_world(env, "settings")
-    except AttributeError:
-        first = None
+def _settings_of(env: Any) -> Settings:
+    worlds = dict.fromkeys(worlds_in(env) if hasattr(env, "unwrapped") else [env])
+    first, *rest = (getattr(world, "settings", None) for world in worlds)
     if not isinstance(first, Settings):
         raise BadTypeError(f"expected one of Fishworld's environments, not {env!r:.80}")
     if any(described(each) != described(first) for each in rest):

@@ -36,19 +36,24 @@ class StandIn(gymnasium.Env[Any, Any]):
     play: Callable[[Any], Outcome]
 
     def __init__(self, world: Any, spec: Any, opening: Any) -> None:
-        self.settings, self.spec, self.opening, self.n_steps = world.settings, spec, opening, 0
+        self.settings, self.spec, self.opening, self.n_world_steps = (
+            world.settings,
+            spec,
+            opening,
+            0,
+        )
         self.observation_space = world.observation_space
         self.action_space = copy.copy(world.action_space)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        if options or self.n_steps:
+        if options or self.n_world_steps:
             raise DoesNotFitError("a policy's wrapper cannot choose how or when an episode begins")
         super().reset(seed=seed)
         return self.opening.observation, self.opening.info
 
     def step(self, action: Any) -> Any:
         observation, reward, info = self.play(action)
-        self.n_steps += 1
+        self.n_world_steps += 1
         return observation, reward, False, False, info
 
 
@@ -70,8 +75,8 @@ class _Wrapped:
         observation, _, terminated, truncated, _ = self._env.step(action)
         if terminated or truncated:
             raise DoesNotFitError(
-                f"{self._env} ends an episode after {self._world.n_steps} steps, and the world "
-                "goes on; give the world that limit as max_steps"
+                f"{self._env} ends an episode after {self._world.n_world_steps} steps, and the "
+                "world goes on; give the world that limit as max_steps"
             )
         return self._shown(observation)
 

@@ -1,8 +1,9 @@
 """Applying a view through each interface, so that it sees every observation once and in order."""
 
 import math
-import re
+import operator
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -12,10 +13,12 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
+from fishworld.envs.adapter import Adapter
 from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import GridSettings
+from fishworld.policies.resolve import worlds_in
 from fishworld.protocols import Timestep
 from fishworld.wrappers.features import FeaturesView
 from fishworld.wrappers.views import ADVICE, Buffered, GridView, MapView, View, Viewed
@@ -23,9 +26,7 @@ from fishworld.wrappers.views import ADVICE, Buffered, GridView, MapView, View, 
 
 def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
     """A view of an environment whose observations begin as the search world's do."""
-    base = env.unwrapped
-    if hasattr(base, "get_attr"):  # SyncVectorEnv and AsyncVectorEnv
-        base = base.get_attr("unwrapped")[0]
+    base = worlds_in(env)[0]
     settings, space = getattr(base, "settings", None), _one_agents(env, "observation_space")
     if not (
         isinstance(settings, GridSettings)
@@ -40,7 +41,6 @@ def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
         )
     if name == "grid":
         return GridView(settings, space, n_rows)
-    _refuse_skipping(env)
     if name == "features":
         actions = _one_agents(env, "action_space")
         if actions != _one_agents(base, "action_space"):
@@ -49,14 +49,37 @@ def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
     return MapView(settings, space, n_rows, name)
 
 
-def _refuse_skipping(env: Any) -> None:
-    """No observation shows that others were skipped, but the libraries' names for it all do."""
-    while (inner := vars(env).get("env")) is not None:
-        if re.search("skip|repeat_?action", type(env).__name__, re.IGNORECASE):
+class _Unskipped:
+    """Steps `env`, and tells from its worlds' own counts whether an inner wrapper hides steps."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._base = env, env.unwrapped
+
+    @classmethod
+    def of(cls, env: Any, name: str) -> Any:
+        return env if name == "grid" or isinstance(env, Adapter) else cls(env)
+
+    def reset(self, **keywords: Any) -> Any:
+        return self._counted(0, partial(self._env.reset, **keywords))
+
+    def step(self, action: Any) -> Any:
+        return self._counted(1, self._env.step, action)
+
+    def _counted(self, most: int, call: Callable[..., Any], *arguments: Any) -> Any:
+        before, result = self._counts(), call(*arguments)
+        if max(map(operator.sub, self._counts(), before)) > most:
             raise BadValueError(
-                f"a map needs every observation, but {type(env).__name__} skips some; {ADVICE}"
+                f"a map needs every observation, but {self._env} skips some; {ADVICE}"
             )
-        env = inner
+        return result
+
+    def _counts(self) -> Any:
+        base = self._base
+        return (
+            [base.n_world_steps]
+            if "n_world_steps" in vars(base)
+            else base.get_attr("n_world_steps")
+        )
 
 
 def _one_agents(env: Any, kind: str) -> Any:
@@ -68,7 +91,7 @@ class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
     def __init__(self, env: gymnasium.Env[Any, Any], name: str, **options: Any) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, name=name, **options)
         super().__init__(env)
-        self._name, self._options = name, options
+        self._name, self._options, self._inner = name, options, _Unskipped.of(env, name)
         self._view = self.new_view(1)
         self._buffered = Buffered(self._view, [0])
         self.observation_space = self._view.space
@@ -78,7 +101,7 @@ class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         return new_view(self._name, self.env, n_rows, **self._options)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        observation, info = self.env.reset(seed=seed, options=options)
+        observation, info = self._inner.reset(seed=seed, options=options)
         return self._buffered.one(observation), info
 
     def action(self, action: Any) -> Any:
@@ -88,7 +111,7 @@ class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
     def step(self, action: Any) -> Any:
         if self._view.action_space is not None:
             action = self.action(action)
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        observation, reward, terminated, truncated, info = self._inner.step(action)
         return self._buffered.one(observation), reward, terminated, truncated, info
 
 
@@ -96,19 +119,19 @@ class VectorAdapter(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any], name: str, **options: Any) -> None:
         super().__init__(env)
         self._view = new_view(name, env, env.num_envs, **options)
-        self._rows = np.arange(env.num_envs)
+        self._rows, self._inner = np.arange(env.num_envs), _Unskipped.of(env, name)
         self.single_observation_space = self._view.space
         self.observation_space = batch_space(self._view.space, env.num_envs)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
         rows = self._rows[(options or {}).get("reset_mask", ...)]
-        observations, info = self.env.reset(seed=seed, options=options)
+        observations, info = self._inner.reset(seed=seed, options=options)
         self._view(observations[rows], rows)
         return self._view.again(observations, self._rows), info
 
     def step(self, actions: Any) -> Any:
         actions = self._view.actions(actions, self._rows)
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        observations, rewards, terminated, truncated, info = self._inner.step(actions)
         if "final_obs" in info:
             rows = np.flatnonzero(info["_final_obs"])
             endings = self._view(np.stack(info["final_obs"][rows]), rows)
@@ -153,7 +176,10 @@ class _PettingZooAdapter:
     def __init__(self, env: Any, name: str, **options: Any) -> None:
         super().__init__(env)  # type: ignore[call-arg]
         self._view = new_view(name, env, len(env.possible_agents), **options)
-        self._buffered = Buffered(self._view, env.possible_agents)
+        self._buffered, self._inner = (
+            Buffered(self._view, env.possible_agents),
+            _Unskipped.of(env, name),
+        )
         self.observation_spaces = dict.fromkeys(env.possible_agents, self._view.space)
 
     def observation_space(self, agent: str) -> gymnasium.spaces.Box:
@@ -171,20 +197,16 @@ class _PettingZooAdapter:
     def max_cycles(self, limit: int) -> None:
         self.env.unwrapped.max_cycles = limit
 
-    def _played(self, agent: str, action: Any) -> Any:
-        return None if action is None else self._view.action(action, self._buffered.rows[agent])
-
 
 class ParallelAdapter(_PettingZooAdapter, BaseParallelWrapper):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        observations, infos = self.env.reset(seed=seed, options=options)
+        observations, infos = self._inner.reset(seed=seed, options=options)
         return self._buffered.each(observations), infos
 
     def step(self, actions: dict[str, Any]) -> Any:
         if self._view.action_space is not None and isinstance(actions, Mapping):
-            live = [agent for agent in self.agents if agent in actions]
-            actions = {**actions, **{agent: self._played(agent, actions[agent]) for agent in live}}
-        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+            actions = self._view.each_action(actions, self.agents, self._buffered.rows)
+        observations, rewards, terminated, truncated, infos = self._inner.step(actions)
         return self._buffered.each(observations), rewards, terminated, truncated, infos
 
 
@@ -193,14 +215,14 @@ class AECAdapter(_PettingZooAdapter, BaseWrapper):  # type: ignore[misc]
         return self._observations[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.env.reset(seed=seed, options=options)
+        self._inner.reset(seed=seed, options=options)
         self._look()
 
     def step(self, action: Any) -> None:
         chooser = self.agent_selection if self.agents else None
-        if chooser is not None:
-            action = self._played(chooser, action)
-        self.env.step(action)
+        if chooser is not None and action is not None:
+            action = self._view.action(action, self._buffered.rows[chooser])
+        self._inner.step(action)
         # Each agent has one turn for each observation. One more means that all have moved, or
         # that an inner wrapper has begun another episode.
         self._yet_to_choose.discard(chooser)

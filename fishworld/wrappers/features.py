@@ -1,5 +1,6 @@
 """The view behind `Features`: turned inputs, and actions relative to the fish's heading."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from fishworld.baselines.learned.policy import Learned
 from fishworld.baselines.maps import Rows
 from fishworld.checks import one_of
 from fishworld.errors import BadValueError
-from fishworld.grid.observation import FOOD_PLANE, Observation, observation_length
+from fishworld.grid.observation import FOOD_PLANE, Observation, next_nonzero, observation_length
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import N_MOVES
+from fishworld.kernels.compiler import frozen_call, kernel
 from fishworld.policies.named import Named
-from fishworld.wrappers.views import View, Viewed, as_grid
+from fishworld.wrappers.views import Bindings, View, Viewed, as_grid
+
+_WHOLE: Any = (int, np.int64)
 
 
 def _features(settings: Any, inputs: str | None, run: str | None, n_rows: int) -> Any:
@@ -31,6 +35,34 @@ def _features(settings: Any, inputs: str | None, run: str | None, n_rows: int) -
     offered = {**dict.fromkeys(("belief", "unseen", "raw"), Features), **settings.game.inputs}
     inputs = one_of("inputs", inputs or "belief", offered)
     return offered[inputs](settings, inputs, n_rows)
+
+
+@kernel
+def _complete(
+    more: Rows,
+    observations: Observation,
+    rows: Rows,
+    inputs: Viewed,
+    headings: Rows,
+    kept_headings: Rows,
+    out: Viewed,
+) -> None:
+    """Write each row's inputs, any `more` of its entries, and its heading. Zeros stay zeros."""
+    for index in range(len(rows)):
+        if rows[index] < 0:
+            return
+        seen, source, target = observations[index], inputs[index], out[index]
+        heading = kept_headings[rows[index]] = headings[index]
+        if next_nonzero(seen, 0, len(seen)) == len(seen):
+            target[:] = 0
+            continue
+        for entry in range(len(source)):
+            target[entry] = source[entry]
+        further, rest = more[heading], target[len(source) :]
+        for entry in range(len(rest)):
+            rest[entry] = (
+                seen[further[entry]] if entry < len(further) else entry - len(further) == heading
+            )
 
 
 class FeaturesView(View):
@@ -71,13 +103,19 @@ class FeaturesView(View):
         self._headings = np.zeros(n_rows, np.int64)
 
     def _next(self, observations: Observation, rows: Rows) -> Viewed:
+        out = np.empty((len(rows), *self.space.shape), np.float32)
         inputs, headings = self._features(observations, rows)
-        if self._more.size:
-            more = np.take_along_axis(observations, self._more[headings], axis=1)
-            inputs = np.hstack([inputs, more, np.eye(N_MOVES, dtype=np.float32)[headings]])
-        inputs[observations.max(axis=1) == 0] = 0
-        self._last[rows], self._headings[rows] = inputs, headings
-        return inputs  # type: ignore[no-any-return]
+        _complete(self._more, observations, rows, inputs, headings, self._headings, out)
+        self._last[rows] = out
+        return out
+
+    def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
+        if not isinstance(self._features, Features):
+            return super().bound_to(seen, rows)
+        out = np.empty((len(seen), *self.space.shape), np.float32)
+        see, *found = self._features.bound_to(seen, rows)
+        complete = frozen_call(_complete, self._more, seen, rows, *found, self._headings, out)
+        return lambda: (see(), complete()), [row.copy for row in out]
 
     def _again(self, observations: Observation, rows: Rows) -> Viewed:
         return self._last[rows]
@@ -101,3 +139,13 @@ class FeaturesView(View):
         if not self._check.is_discrete:
             return self.actions([action], np.array([row]))[0]
         return (action + self._headings.item(row)) % N_MOVES if 0 <= action < N_MOVES else action
+
+    def each_action(self, actions: Any, live: list[str], rows: Mapping[str, int]) -> Any:
+        played, headings = dict(actions), self._headings.tolist()
+        for agent in live:
+            action: Any = played.get(agent)
+            if type(action) in _WHOLE and 0 <= action < N_MOVES:  # `action()` costs a step's time.
+                played[agent] = (action + headings[rows[agent]]) % N_MOVES
+            elif action is not None:
+                played[agent] = self.action(action, rows[agent])
+        return played

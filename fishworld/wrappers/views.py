@@ -71,6 +71,10 @@ class View(ABC):
         """The same for one agent."""
         return action
 
+    def each_action(self, actions: Any, live: list[str], rows: Mapping[str, int]) -> Any:
+        """The same for a dictionary of them."""
+        return actions
+
     @abstractmethod
     def _next(self, observations: Observation, rows: Rows) -> Viewed: ...
 

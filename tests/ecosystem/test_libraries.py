@@ -40,8 +40,14 @@ def test_supersuit_may_pad_and_cast_on_either_side(wrapper):
 def test_what_would_spoil_a_map_is_refused(make, name):
     import supersuit
 
+    def play():
+        env = UnseenMap(getattr(supersuit, name)(make(), 2))
+        env.reset(seed=0)
+        for _ in range(20):
+            env.step(0 if make is fishworld.env else dict.fromkeys(env.agents, 0))
+
     with pytest.raises(ValueError, match="outside this one"):
-        UnseenMap(getattr(supersuit, name)(make(), 2))
+        play()
 
 
 @pytest.mark.parametrize("env_id", fishworld.ids())

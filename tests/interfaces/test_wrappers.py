@@ -269,9 +269,37 @@ def test_a_policy_behind_features_plays_as_it_does_in_the_wrapped_world():
     assert abs(search_times.mean() - result.mean) < 4 * 2**0.5 * result.stderr
 
 
-def test_a_map_refuses_an_inner_wrapper_that_skips_observations():
-    with pytest.raises(ValueError, match="MaxAndSkipObservation skips"):
-        UnseenMap(gym.wrappers.TimeLimit(MaxAndSkipObservation(gym.make("Fishworld-v0")), 9))
+class Hasty(gym.Wrapper):
+    def reset(self, **options):
+        self.env.reset(**options)
+        return self.env.step(0)[::4]
+
+
+class Twice(gym.vector.VectorWrapper):
+    def step(self, actions):
+        self.env.step(actions)
+        return self.env.step(actions)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gym.wrappers.TimeLimit(MaxAndSkipObservation(gym.make("Fishworld-v0")), 9),
+        lambda: Hasty(gym.make("Fishworld-v0")),
+        lambda: Twice(gym.make_vec("Fishworld-v0", 2)),
+        lambda: gym.vector.SyncVectorEnv([lambda: MaxAndSkipObservation(gym.make("Fishworld-v0"))]),
+    ],
+)
+def test_a_map_refuses_an_inner_wrapper_that_skips_observations(make):
+    env = UnseenMap(make())
+    with pytest.raises(ValueError, match="skips some"):
+        env.reset(seed=0), env.step(env.action_space.sample())
+
+
+def test_a_wrappers_name_is_no_reason_to_refuse_it():
+    env = UnseenMap(type("SkipIntro", (gym.Wrapper,), {})(gym.make("Fishworld-v0")))
+    env.reset(seed=0)
+    assert (env.step(1)[0][155:] == 0).sum() == 30
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs, Cells
-from fishworld.baselines.maps import Rows
+from fishworld.baselines.maps import Rows, update_maps
 from fishworld.baselines.memory import PolicyStates
 from fishworld.grid.observation import (
     BLANK,
@@ -109,3 +109,32 @@ def write_sightings(
         for number in range(len(nearby)):
             row = wrap(record.row + nearby[number, 0], torus.rows)
             inputs[number] = marks[row, wrap(record.column + nearby[number, 1], torus.columns)]
+
+
+@kernel
+def see_and_write(
+    layout: FeatureLayout,
+    memories: PolicyStates,
+    beliefs: Beliefs,
+    social: bool,
+    sighted: NDArray[np.bool_],
+    offsets: NDArray[np.int64],
+    seen: Observation,
+    observations: Observation,
+    rows: Rows,
+    headings: Rows,
+    out: Cells,
+) -> int:
+    """All of the above in one call, for as much of each row of `seen` as fits `observations`."""
+    count = 0
+    while count < len(rows) and rows[count] >= 0:
+        source, target = seen[count], observations[count]
+        for entry in range(len(target)):
+            target[entry] = source[entry]
+        out[count, :] = 0
+        count += 1
+    update_maps(memories, beliefs, social, observations, rows[:count], headings)
+    write_features(layout, beliefs, observations, rows[:count], headings, out)
+    if len(sighted):
+        write_sightings(memories, sighted, offsets, observations, rows[:count], headings, out)
+    return count

@@ -4,6 +4,7 @@ The turn makes four situations one, so a learner needs a quarter of the experien
 then relative too: straight on, right, back, left. No input depends on the size of the world.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from fishworld.baselines.allocation import torus_of
 from fishworld.baselines.belief import Cells, padded_width
 from fishworld.baselines.learned.feature_kernels import (
     FeatureLayout,
+    see_and_write,
     write_features,
     write_sightings,
 )
@@ -29,7 +31,7 @@ from fishworld.grid.observation import (
 )
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus
-from fishworld.kernels.compiler import Bound
+from fishworld.kernels.compiler import Bound, frozen_call
 
 _NEAR = 2
 """Cells this far beyond the sensed square are shown one by one."""
@@ -62,11 +64,9 @@ class Features:
         self.length = (
             self._layout.entries.shape[1] + self._layout.n_remembered + len(self._layout.ends)
         )
-        self._sighted = None
-        if kind == "unseen":
-            self._sighted = np.zeros((n_rows, *settings.shape), np.bool_)
-            self._nearby = by_heading(nearby(torus.sensor_range)) % settings.shape
-            self.length += self._nearby.shape[1]
+        self._sighted = np.zeros((n_rows * (kind == "unseen"), *settings.shape), np.bool_)
+        self._nearby = by_heading(nearby(torus.sensor_range)) % settings.shape
+        self.length += self._nearby.shape[1] * (kind == "unseen")
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
         """Show the fish of `rows` their next observations. Returns their inputs and headings."""
@@ -74,11 +74,26 @@ class Features:
         maps, headings = self._maps, self._maps.update(observations, rows)
         inputs = np.zeros((len(rows), self.length), np.float32)
         self._write.call(self._layout, maps.beliefs, observations, rows, headings, inputs)
-        if self._sighted is not None:
+        if len(self._sighted):
             self._write_sightings.call(
                 maps.memories, self._sighted, self._nearby, observations, rows, headings, inputs
             )
         return inputs, headings
+
+    def bound_to(self, seen: Observation, rows: Rows) -> tuple[Callable[[], int], Cells, Rows]:
+        """`__call__` for whatever these arrays will hold, and the arrays that it then fills.
+
+        Entries of -1 pad the end of `rows`.
+        """
+        maps, headings = self._maps, np.zeros(len(rows), np.int64)
+        inputs = np.zeros((len(rows), self.length), np.float32)
+        own = np.zeros((len(rows), self._n_entries), np.uint8)
+        fixed = self._layout, maps.memories, maps.beliefs, maps.social, self._sighted, self._nearby
+        return (
+            frozen_call(see_and_write, *fixed, seen, own, rows, headings, inputs),
+            inputs,
+            headings,
+        )
 
     def actions(self, relative: Rows, headings: Rows) -> Rows:
         return compass_moves(relative, headings)
