@@ -4,10 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from fishworld import registry
 from fishworld.checks import real_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.policies.lottery import Lottery
-from fishworld.policies.named import Named
+from fishworld.policies.named import Named, homes_of
 from fishworld.policies.resolve import companion, policy
 from fishworld.protocols import Policy, PolicyLike
 
@@ -23,6 +24,14 @@ def normalised(shares: Mapping[Any, float]) -> dict[Any, float]:
     if not (total := math.fsum(checked.values())):
         raise BadValueError("the shares are all zero; give some policy a share above zero")
     return {member: share / total for member, share in checked.items()}
+
+
+def _is_thread_safe(member: Policy) -> bool:
+    """A trained network is, but a name may stand for a function in a user's game."""
+    if not isinstance(member, Named):
+        return member.thread_safe
+    scripts = (registry.game(env).scripted[member.source] for env in homes_of(member.source))
+    return all(getattr(script, "thread_safe", False) for script in scripts)
 
 
 class Mixture(Lottery):
@@ -41,7 +50,7 @@ class Mixture(Lottery):
                 members[each] = members.get(each, 0) + share * part
         super().__init__(members)
         self.name = ",".join(f"{each.name}={100 * p:.4g}%" for each, p in self.shares.items())
-        self.thread_safe = all(isinstance(each, Named) or each.thread_safe for each in self.shares)
+        self.thread_safe = all(map(_is_thread_safe, self.shares))
 
     def __repr__(self) -> str:
         return f"Mixture({self.name})"

@@ -18,6 +18,7 @@ from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.rollout import Rollout, play
 from fishworld.grid.settings import GridSettings
+from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
 from fishworld.protocols import Actor, Batch, Policy, PolicyLike
 
 Counts = NDArray[np.int64]
@@ -215,14 +216,23 @@ def _play_scripted(members: Sequence[Plan], block: Block) -> Floats:
 
 
 def _play_seated(members: Sequence[Plan], first: int, seats: Counts) -> tuple[Counts, Floats]:
-    """All worlds in one batch. Returns the seats as they were dealt, and their scores."""
+    """All worlds in one batch, if the policies allow. Returns the dealt seats and the scores."""
     seats = np.random.default_rng([members[0].seed, first]).permuted(seats, axis=1)
-    lineup = _Lineup([member.policy for member in members], seats.ravel())
-    plan = dataclasses.replace(members[0], policy=lineup, scripted=None, n_slots=len(seats))
-    rollout = Rollout(plan, range(first, first + len(seats)))
-    for _ in rollout:
-        pass
-    return seats, rollout.scores.values
+
+    def scores(start: int, stop: int, plain: bool) -> Floats:
+        lineup = _Lineup([member.policy for member in members], seats[start:stop].ravel())
+        plan = dataclasses.replace(members[0], policy=lineup, n_slots=stop - start, plain=plain)
+        rollout = Rollout(plan, range(first + start, first + stop))
+        for _ in rollout:
+            pass
+        return rollout.scores.values
+
+    try:
+        return seats, scores(0, len(seats), plain=False)
+    except SharedStateError:
+        raise  # The agents of one world would still share it.
+    except NeedsPlainLoopError:
+        return seats, np.concatenate([scores(n, n + 1, plain=True) for n in range(len(seats))])
 
 
 class _Lineup(Policy):

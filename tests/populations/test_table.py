@@ -149,6 +149,18 @@ def test_what_cannot_be_tabled_is_refused_before_any_play(policies, options, rea
     assert not n_played
 
 
+def test_agents_that_share_a_memory_are_refused():
+    class Counter:
+        n_calls = 0
+
+        def __call__(self, seen):
+            Counter.n_calls += 1
+            return Counter.n_calls % 3
+
+    with pytest.raises(ValueError, match="share their memory"):
+        table_of(["a", Counter()])
+
+
 def test_a_game_whose_seats_differ_is_refused():
     with pytest.raises(ValueError, match=r"differ.*agent 0 scores"):
         table_of("ab", head_start=0.5, n_players=3)
