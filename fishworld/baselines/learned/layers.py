@@ -4,33 +4,101 @@ Each row is computed alone and in a fixed order, so no batch size or thread coun
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.kernels.compiler import kernel
+from fishworld.kernels.compiler import inline, kernel
 from fishworld.kernels.streams import draw, uniform
 
 Floats = NDArray[np.float32]
 
+_TILE = 128
+_LEAST_ROWS = 32
+"""Fewer would not fill the vectors. Both ways give the same bits."""
 SAMPLER = np.dtype([("stream", np.uint64)])
 
 
+def forward(inputs: Floats, matrices: Sequence[Floats], biases: Sequence[Floats]) -> Floats:
+    """Each layer is `inputs @ matrix + bias`, with a ReLU between one and the next."""
+    if len(inputs) < _LEAST_ROWS:
+        for number, (matrix, bias) in enumerate(zip(matrices, biases, strict=True), 1):
+            sources, inputs = inputs, np.empty((len(inputs), len(bias)), np.float32)
+            _row_by_row(sources, matrix, bias, 0.0 if number < len(biases) else -math.inf, inputs)
+        return inputs
+    outputs = np.empty((len(inputs), len(biases[-1])), np.float32)
+    tiles = np.zeros((2, max(inputs.shape[1], *map(len, biases)) + 1, _TILE), np.float32)
+    _tile_by_tile(inputs, tuple(matrices), tuple(biases), tiles, outputs)
+    return outputs
+
+
 @kernel
-def dense(inputs: Floats, weights: Floats, biases: Floats, floor: float, outputs: Floats) -> None:
-    """`max(inputs @ weights + biases, floor)`. Most inputs are zero, and cost nothing."""
+def _row_by_row(inputs: Floats, matrix: Floats, bias: Floats, floor: float, out: Floats) -> None:
     for row in range(len(inputs)):
-        sums = outputs[row]
+        sums = out[row]
         for unit in range(len(sums)):
-            sums[unit] = biases[unit]
+            sums[unit] = bias[unit]
         for source in range(inputs.shape[1]):
-            value, fan = inputs[row, source], weights[source]
+            value, fan = inputs[row, source], matrix[source]
             if value:
                 for unit in range(len(sums)):
                     sums[unit] += value * fan[unit]
         for unit in range(len(sums)):
             sums[unit] = max(sums[unit], np.float32(floor))
+
+
+@kernel
+def _tile_by_tile(
+    inputs: Floats,
+    matrices: tuple[Floats, ...],
+    biases: tuple[Floats, ...],
+    tiles: Floats,
+    outputs: Floats,
+) -> None:
+    """A tile is [unit, row], so that vectors run across rows and each sum keeps its order."""
+    for first in range(0, len(inputs), _TILE):
+        rows, results = inputs[first : first + _TILE], outputs[first : first + _TILE]
+        below, above, n_rows = tiles[0], tiles[1], len(rows) + -len(rows) % _LEAST_ROWS
+        for source in range(rows.shape[1]):
+            for row in range(len(rows)):
+                below[source, row] = rows[row, source]
+        for layer in range(len(matrices)):
+            floor = np.float32(0 if layer < len(matrices) - 1 else -math.inf)
+            for unit in range(0, len(biases[layer]), 2):
+                _two_units(below, matrices[layer], biases[layer], unit, floor, n_rows, above)
+            below, above = above, below
+        for row in range(len(rows)):
+            for unit in range(results.shape[1]):
+                results[row, unit] = below[unit, row]
+
+
+@inline
+def _two_units(
+    below: Floats, matrix: Floats, biases: Floats, unit: int, floor: Any, n_rows: int, above: Floats
+) -> None:
+    """Four sources at a time, to save loads and stores. A lone last unit is worked out twice."""
+    twin, sums, twins = min(unit + 1, len(biases) - 1), above[unit], above[unit + 1]
+    bias, twin_bias = biases[unit], biases[twin]
+    for row in range(n_rows):
+        sums[row], twins[row] = bias, twin_bias
+    n_in_fours = len(matrix) & ~3
+    for source in range(0, n_in_fours, 4):
+        values, fans = below[source:], matrix[source:]
+        a, b, c, d = fans[0, unit], fans[1, unit], fans[2, unit], fans[3, unit]
+        e, f, g, h = fans[0, twin], fans[1, twin], fans[2, twin], fans[3, twin]
+        for row in range(n_rows):
+            w, x, y, z = values[0, row], values[1, row], values[2, row], values[3, row]
+            sums[row] = sums[row] + a * w + b * x + c * y + d * z
+            twins[row] = twins[row] + e * w + f * x + g * y + h * z
+    for source in range(n_in_fours, len(matrix)):
+        a, e = matrix[source, unit], matrix[source, twin]
+        for row in range(n_rows):
+            sums[row] += a * below[source, row]
+            twins[row] += e * below[source, row]
+    for row in range(n_rows):
+        sums[row], twins[row] = max(sums[row], floor), max(twins[row], floor)
 
 
 @kernel

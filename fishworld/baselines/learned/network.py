@@ -1,6 +1,5 @@
 """A trained actor: an optional LSTM, ReLU layers, and a head that gives actions."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,17 +7,10 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
-from fishworld.baselines.learned.layers import SAMPLER, Floats, dense, draw_uniforms
+from fishworld.baselines.learned.layers import SAMPLER, Floats, draw_uniforms, forward
 from fishworld.errors import BadValueError
 
 Rows = NDArray[np.int64]
-
-
-def _layer(weights: Mapping[str, Floats], name: str, inputs: Floats, floor: float) -> Floats:
-    matrix, biases = weights[f"{name}.weight"], weights[f"{name}.bias"]
-    outputs = np.empty((len(inputs), len(biases)), np.float32)
-    dense(inputs, matrix, biases, floor, outputs)
-    return outputs
 
 
 def _sigmoid(values: Floats) -> Floats:
@@ -65,18 +57,19 @@ class ActorNetwork:
 
     def __init__(self, weights: Mapping[str, Floats], n_rows: int, deterministic: bool) -> None:
         self.weights, self._deterministic = weights, deterministic
-        self._layers = _layer_names(weights)
+        self._layers = [name for name in _layer_names(weights) if name != "lstm"]
         self.samplers = np.zeros(n_rows, SAMPLER)
         self._state = np.zeros((2, n_rows, len(weights.get("lstm.bias", ())) // 4), np.float32)
 
     def outputs(self, inputs: Floats, rows: Rows, beginning: NDArray[np.bool_]) -> Floats:
-        for name in self._layers:
-            if name == "lstm":
-                self._state[:, rows[beginning]] = 0
-                inputs = self._recur(inputs, rows)
-            else:
-                inputs = _layer(self.weights, name, inputs, -math.inf if name == "head" else 0.0)
-        return inputs
+        if "lstm.bias" in self.weights:
+            self._state[:, rows[beginning]] = 0
+            inputs = self._recur(inputs, rows)
+        return self._through(self._layers, inputs)
+
+    def _through(self, layers: list[str], inputs: Floats) -> Floats:
+        matrices = [self.weights[f"{name}.weight"] for name in layers]
+        return forward(inputs, matrices, [self.weights[f"{name}.bias"] for name in layers])
 
     def act(self, inputs: Floats, rows: Rows, beginning: NDArray[np.bool_], space: Any) -> Any:
         """An action in `space` for each row."""
@@ -92,7 +85,7 @@ class ActorNetwork:
 
     def _recur(self, inputs: Floats, rows: Rows) -> Floats:
         hidden, cell = self._state[:, rows]
-        gates = _layer(self.weights, "lstm", np.hstack([inputs, hidden]), -math.inf)
+        gates = self._through(["lstm"], np.hstack([inputs, hidden]))
         admit, forget, candidate, emit = np.hsplit(gates, 4)
         cell = _sigmoid(forget) * cell + _sigmoid(admit) * np.tanh(candidate)
         hidden = _sigmoid(emit) * np.tanh(cell)
