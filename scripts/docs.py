@@ -35,7 +35,7 @@ RESULTS = (
     "evaluation.benchmarking.scores:Score",
     "evaluation.trajectories:Trajectory",
     "evaluation.move_information:Analysis",
-    "evaluation.signalling.analysis:SignallingAnalysis",
+    "evaluation.signalling.measures:SignallingAnalysis",
     "evaluation.signalling.cross_play:CrossPlay",
     "populations.table:PayoffTable",
     "populations.results:Equilibrium",

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fishworld.errors import BadTypeError, BadValueError
+from fishworld.kernels.vectors import Floats as Floats
 
-Floats = NDArray[np.float64]
 Table = tuple[Any, ...] | None
 """Any array on the way in; kept as nested tuples, so that settings stay frozen and fit JSON."""
 
@@ -87,6 +87,27 @@ def log_probabilities(name: str, values: ArrayLike) -> Floats:
         shares = array / total
         logs = np.where(shares > 1e-300, np.log(shares), np.log(array) - np.log(total))
     return np.asarray(logs)
+
+
+def batch_shape(**arrays: tuple[Floats, int]) -> tuple[int, ...]:
+    """The broadcast leading shape of arrays, each given with its number of trailing axes."""
+    try:
+        return np.broadcast_shapes(*(array.shape[:-axes] for array, axes in arrays.values()))
+    except ValueError:
+        shapes = ", ".join(f"{name} {array.shape}" for name, (array, _) in arrays.items())
+        raise BadValueError(f"the leading (batch) axes do not match: {shapes}") from None
+
+
+def same_situations(**arrays: Floats) -> None:
+    """Refuse arrays whose last axes differ. NumPy would silently stretch one of length 1."""
+    if len({array.shape[-1] for array in arrays.values()}) > 1:
+        shapes = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise BadValueError(f"the last axis must list the same situations, but shapes are {shapes}")
+
+
+def matching_vectors(**arrays: Floats) -> None:
+    same_situations(**arrays)
+    batch_shape(**{name: (array, 1) for name, array in arrays.items()})
 
 
 def _checked_table(name: str, values: ArrayLike) -> Floats:

@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld.errors import BadValueError
-from fishworld.information.arrays import log_probabilities, weights
-from fishworld.information.inputs import Floats, matching_vectors
+from fishworld.information.arrays import Floats, log_probabilities, matching_vectors, weights
 
 
 def _logs(**vectors: ArrayLike) -> list[Floats]:

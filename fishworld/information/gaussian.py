@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld import checks
-from fishworld.information.arrays import finite_array
-from fishworld.information.inputs import Floats
+from fishworld.information.arrays import Floats, finite_array
 
 
 class Gaussian(NamedTuple):

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from fishworld import checks
 from fishworld.errors import BadTypeError, BadValueError
-from fishworld.information.arrays import finite_array, probabilities
-from fishworld.information.inputs import Floats, same_situations
+from fishworld.information.arrays import Floats, finite_array, probabilities, same_situations
 from fishworld.information.update import max_entropy_update
 from fishworld.information.utilities import SmoothUtility, Utility, as_utility, best_action
 from fishworld.information.workspace import Status, Update

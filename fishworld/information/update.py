@@ -7,8 +7,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from fishworld import checks
 from fishworld.errors import BadValueError
-from fishworld.information.arrays import finite_array, log_probabilities, rounding_of
-from fishworld.information.inputs import Floats, batch_shape, same_situations
+from fishworld.information.arrays import (
+    Floats,
+    batch_shape,
+    finite_array,
+    log_probabilities,
+    rounding_of,
+    same_situations,
+)
 from fishworld.information.solver import solve_batch
 from fishworld.information.workspace import Status, Update, workspace
 

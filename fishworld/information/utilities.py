@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from fishworld.errors import BadValueError
 from fishworld.information import arrays
+from fishworld.information.arrays import Floats, same_situations
 from fishworld.information.divergences import attention
-from fishworld.information.inputs import Floats, same_situations
 from fishworld.information.update import NotConvergedError
 
 _MAX_STEPS = 200

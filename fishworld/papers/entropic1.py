@@ -12,7 +12,7 @@ from fishworld.information import (
     attention_entropy,
     weighted_relative_entropy,
 )
-from fishworld.information.inputs import Floats
+from fishworld.information.arrays import Floats
 from fishworld.papers import gaussian_example
 from fishworld.papers.comparison import Comparison, against
 from fishworld.papers.experiment import Row, Sampling, Tasks

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fishworld.information import GaussianExample
-from fishworld.information.inputs import Floats
+from fishworld.information.arrays import Floats
 from fishworld.papers.experiment import Row, Tasks
 from fishworld.rendering import palette, style
 

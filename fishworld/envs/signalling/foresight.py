@@ -1,21 +1,28 @@
-"""What scripted players work out from observations: how plans would end, and Bob's replies."""
+"""What scripted players work out: how plans would end, and Bob's replies.
+
+They rebuild a game from one observation, and so know nothing else.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.envs.signalling.listener import listen, loss_of
-from fishworld.envs.signalling.messages import decode, say
-from fishworld.envs.signalling.observing import Observation, scaled_choice
-from fishworld.envs.signalling.recalling import recall_beliefs, recall_messages
+from fishworld.envs.signalling.listener import listen, loss_of, open_conversation
+from fishworld.envs.signalling.messages import compose, decode, hush, say, topic_width
+from fishworld.envs.signalling.observing import Observation, at, scaled_choice
 from fishworld.envs.signalling.state import (
     ALICE,
+    BELIEF,
     LOG_PRIOR,
     LOG_UPDATE,
     LOG_VIEW,
+    MIN_WEIGHT,
     PRIOR,
     SECOND_SPARE,
+    SPARE,
+    UPDATE,
+    WEIGHTS,
     Games,
     GameView,
     game_at,
@@ -23,7 +30,53 @@ from fishworld.envs.signalling.state import (
 from fishworld.envs.signalling.tables import REGRET
 from fishworld.information.workspace import BOUNDARY, OK, Workspace
 from fishworld.kernels.compiler import as_int, inline, kernel
-from fishworld.kernels.vectors import Floats, copy, extremes
+from fishworld.kernels.vectors import Floats, copy, extremes, logarithm, normalise
+
+
+@kernel
+def _read_belief(roots: Observation, out: Floats) -> None:
+    for index in range(len(out)):
+        out[index] = np.float64(roots[index]) ** 2
+    normalise(out)
+
+
+@kernel
+def _recall_beliefs(game: GameView, spans: Any, seen: Observation) -> None:
+    """Either player's view. What it lacks is filled with the nearest thing that it has."""
+    rules, state, planes = game.rules, game.state, game.planes
+    prior, update = seen[at(spans.prior)], seen[at(spans.update)]
+    belief, bias, trust = seen[at(spans.belief)], seen[at(spans.bias)], seen[at(spans.trust)]
+    _read_belief(prior if len(prior) else update, planes[PRIOR])
+    _read_belief(belief if len(belief) else prior, planes[BELIEF])
+    for index, weight in enumerate(seen[at(spans.weights)]):
+        planes[WEIGHTS, index] = weight + MIN_WEIGHT
+    state.bias = bias[0] * rules.max_bias if len(bias) else 0.0
+    state.trust = np.log(trust[0] / (1.0 - trust[0])) if len(trust) else rules.initial_trust
+    open_conversation(game)
+    _read_belief(update if len(update) else prior, planes[UPDATE])
+    logarithm(planes[UPDATE], planes[LOG_UPDATE])
+    rounds_gone = int(np.rint(seen[spans.rounds_gone[0]] * rules.rounds))
+    state.round = min(max(rounds_gone, 0), rules.rounds - 1)
+
+
+@inline
+def _recall_messages(game: GameView, spans: Any, seen: Observation) -> None:
+    """Put the messages that Alice sees to be accepted in the slots of the rounds gone."""
+    rules, width = game.rules, topic_width(game)
+    used, offsets = seen[at(spans.used)], seen[at(spans.offsets)]
+    for slot in range(len(game.messages)):
+        hush(game, slot)
+    slot = as_int(0)
+    for file in range(len(used) // width):
+        entries = used[file * width : (file + 1) * width]
+        if slot == game.state.round * rules.bandwidth or not (rules.continuous or entries[0]):
+            continue
+        choice = game.mixtures[slot] if rules.continuous else game.planes[SPARE, :1]
+        for index in range(width):
+            choice[index] = entries[index] if rules.continuous else file
+        offset = offsets[file] * rules.max_offset if len(offsets) else 0.0
+        compose(game, slot, choice, offset, game.planes[BELIEF])
+        slot += 1
 
 
 @kernel
@@ -43,8 +96,8 @@ def choose_plans(
     game = game_at(games, 0)
     rules = game.rules
     for row in range(len(observations)):
-        recall_beliefs(game, layout[0], observations[row])
-        recall_messages(game, layout[0], observations[row])
+        _recall_beliefs(game, layout[0], observations[row])
+        _recall_messages(game, layout[0], observations[row])
         copy(game.planes[LOG_UPDATE], game.planes[SECOND_SPARE])
         first = game.state.round * rules.bandwidth
         end = min(first + plans.shape[2], len(game.messages))
@@ -89,7 +142,7 @@ def reply(
     """A scripted Bob's action for each observation."""
     game = game_at(games, 0)
     for row in range(len(observations)):
-        recall_beliefs(game, layout[0], observations[row])
+        _recall_beliefs(game, layout[0], observations[row])
         listen(game, listener)
         if game.rules.loss != REGRET:
             _write_tilt(game, actions[row])
