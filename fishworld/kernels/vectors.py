@@ -76,7 +76,7 @@ def extremes(values: Floats) -> tuple[float, float]:
 
 
 @inline
-def fill(out: Floats, value: float) -> None:
+def fill(out: Reals, value: float) -> None:
     for index in range(len(out)):
         out[index] = value
 

@@ -8,20 +8,23 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from fishworld import checks
+from fishworld.actions import ActionCheck
 from fishworld.envs.signalling import observing
 from fishworld.envs.signalling import rules as turns
 from fishworld.envs.signalling.layout import (
     action_form,
+    begins,
     observation_layout,
     observation_size,
     spans_of,
 )
 from fishworld.envs.signalling.settings import BOBS, ROLES, SignallingSettings
-from fishworld.envs.signalling.state import allocate
+from fishworld.envs.signalling.state import ALICE, allocate
 from fishworld.information.workspace import workspace
 from fishworld.kernels.compiler import Bound
 from fishworld.kernels.vectors import Floats, Integers
-from fishworld.protocols import Batch, Mask
+from fishworld.policies.resolve import companion
+from fishworld.protocols import Batch, Mask, PolicyLike, Streams
 
 MAX_GAMES = 2**24
 
@@ -29,16 +32,12 @@ _NO_ACTIONS = np.zeros((0, 0))
 
 
 class Conversations:
-    """Steps `count` games. `rows` lists games by index, and a player is ALICE or BOB.
+    """Steps `count` games. `rows` lists games by index, and a player is ALICE or BOB."""
 
-    `listener` is the scripted Bob by whom Alice's rounds are scored.
-    """
-
-    def __init__(self, settings: SignallingSettings, count: int, listener: str) -> None:
+    def __init__(self, settings: SignallingSettings, count: int) -> None:
         count = checks.whole_number("num_envs", count, 1, MAX_GAMES)
         self.settings = settings
         self.games = allocate(settings, count)
-        self.games.tables.rules["listener"] = BOBS.index(listener)
         self.everyone = np.arange(count)
         self.layouts = [observation_layout(settings, role) for role in ROLES]
         self.forms = [action_form(settings, role) for role in ROLES]
@@ -51,18 +50,22 @@ class Conversations:
         self._deal, self._speak = Bound(turns.deal_next), Bound(turns.speak)
         self._respond, self._streams = Bound(turns.respond), Bound(turns.fill_policy_streams)
         self._observers = Bound(observing.observe_alice), Bound(observing.observe_bob)
-        self._collect = Bound(turns.collect)
+
+        partner = settings.partner
+        if partner is None:
+            partner = settings.usual_bob if settings.role == "alice" else "greedy"
+        self.partner: Seat | None = None
+        """None for a scripted Bob, whom the kernels play without an action's rounding."""
+        if isinstance(partner, str) and partner in BOBS:
+            self.games.tables.rules["listener"] = BOBS.index(partner)
+        else:
+            self.partner = Seat(self, 1 - ROLES.index(settings.role), partner)
 
     @property
     def turns(self) -> Integers:
         return self.games.states["turn"]
 
-    @property
-    def statuses(self) -> Integers:
-        """The `Status` of each game's latest round."""
-        return self.games.states["status"]
-
-    def seed(self, rows: Integers, streams: NDArray[np.uint64]) -> None:
+    def seed(self, rows: Integers, streams: Streams) -> None:
         self.games.states["seed"][rows] = streams
         self.games.states["episodes"][rows] = 0
 
@@ -75,11 +78,12 @@ class Conversations:
                 self.before_next_deal()
             self._deal.call(self.games, self.everyone, False)
 
-    def speak(self, rows: Integers, actions: Floats) -> None:
-        self._speak.call(self.games, rows, actions, self._work)
-
-    def respond(self, rows: Integers, actions: Floats = _NO_ACTIONS) -> None:
-        self._respond.call(self.games, rows, actions)
+    def play(self, player: int, actions: Floats = _NO_ACTIONS) -> None:
+        """Move wherever it is this player's turn. With no `actions`, the scripted Bob does."""
+        if player == ALICE:
+            self._speak.call(self.games, actions, self._work)
+        else:
+            self._respond.call(self.games, actions)
 
     def observe(self, player: int, rows: Integers, out: Any = None) -> NDArray[np.float32]:
         seen = np.empty((len(rows), self.sizes[player]), np.float32) if out is None else out
@@ -90,18 +94,36 @@ class Conversations:
         """Both observations, Alice's first."""
         return np.hstack([self.observe(player, self.everyone) for player in range(len(ROLES))])
 
-    def policy_streams(self, player: int) -> NDArray[np.uint64]:
+    def policy_streams(self, player: int) -> Streams:
         streams = np.empty(len(self.everyone), np.uint64)
-        self._streams.call(self.games.states, self.everyone, player, streams)
+        self._streams.call(self.games.states, player, streams)
         return streams
 
-    def shown_to(self, player: int, seen: Any, first: Mask, active: Mask) -> Batch:
-        """For a policy that plays inside the game. The `active` rows are paid what they earned."""
-        states = self.games.states
-        unpaid = states["unpaid"][:, player]
-        rewards, unpaid[active] = unpaid.copy(), 0
-        return Batch(seen, first, active, self.policy_streams(player), rewards, states["status"])
 
-    def collect(self, player: int, rewards: Floats) -> None:
-        """Write what the player has earned in each game since this was last called."""
-        self._collect.call(self.games.states, player, rewards)
+class Seat:
+    """A policy that plays one role in all of the games."""
+
+    def __init__(self, games: Conversations, player: int, source: PolicyLike) -> None:
+        self._games, self.player = games, player
+        self._side = games.settings.replace(role=ROLES[player], partner=None)
+        self._check = ActionCheck(games.forms[player].space())
+        self.policy = companion(source, self._side, as_it_is=True)
+        self.start(0)
+
+    def start(self, seed: int) -> None:
+        self._actor = self.policy.start(self._side, len(self._games.everyone), seed % 2**32)
+
+    def ask(self, active: Mask, streams: Streams) -> Floats:
+        """The `active` games' actions, with zeros for the rest. Those are paid what they earned."""
+        games, player, check = self._games, self.player, self._check
+        states, form = games.games.states, games.forms[player]
+        seen, unpaid = games.observe(player, games.everyone), states["unpaid"][:, player]
+        rewards, unpaid[active] = unpaid.copy(), 0
+        first = begins(self._side, seen) & active
+        batch = Batch(seen, first, active, streams, rewards, states["status"])
+        actions = check.many(self._actor(batch), active.shape)
+        rows = form.as_rows(actions)
+        rows[~active] = 0
+        if not form.allows(rows):
+            check.refuse(actions[(check.outside(actions) & active).argmax()], ROLES[player])
+        return rows

@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.actions import ActionCheck
 from fishworld.envs.signalling import ledger
 from fishworld.envs.signalling.batch import Conversations
-from fishworld.envs.signalling.layout import begins
-from fishworld.envs.signalling.settings import BOBS, ROLES, SignallingSettings
+from fishworld.envs.signalling.settings import ROLES, SignallingSettings
 from fishworld.envs.signalling.state import ALICE, BOB
 from fishworld.kernels.compiler import Bound
-from fishworld.policies.resolve import companion
 from fishworld.protocols import (
     REFUSE,
     REFUSED,
@@ -37,32 +34,19 @@ class SignallingGames(BatchedEnv):
 
     def __init__(self, settings: SignallingSettings, n_envs: int) -> None:
         self.settings, self.n_envs, self._player = settings, n_envs, ROLES.index(settings.role)
-        partner = settings.partner
-        if partner is None:
-            partner = settings.usual_bob if self._player == ALICE else "greedy"
-        # The kernels play a scripted Bob themselves, without an action's rounding.
-        is_listener = isinstance(partner, str) and partner in BOBS
-        self.games = games = Conversations(
-            settings, n_envs, partner if is_listener else settings.usual_bob
-        )
+        self.games = games = Conversations(settings, n_envs)
         self._form, self.state_space = games.forms[self._player], games.state_space
         self.observation_space = games.observation_spaces[self._player]
         self.action_space = self._form.space()
-        self._other_side = settings.replace(role=ROLES[1 - self._player], partner=None)
-        self._partner = None if is_listener else companion(partner, self._other_side, as_it_is=True)
-        if self._partner is not None:
-            self._actor = self._partner.start(self._other_side, n_envs, 0)
-            self._partners_check = ActionCheck(games.forms[1 - self._player].space())
         self._ledger, self._n_over = np.zeros(n_envs, ledger.LEDGER), n_envs
         self._open, self._settle = Bound(ledger.open_accounts), Bound(ledger.settle)
         self._write_openings = Bound(ledger.write_openings)
 
     def seed(self, mask: Mask, streams: Streams) -> None:
         self.games.seed(np.flatnonzero(mask), streams[mask])
-        if self._partner is not None and mask.all() and not self._partner.uses_streams:
-            self._actor = self._partner.start(
-                self._other_side, self.n_envs, int(streams[0]) % 2**32
-            )
+        partner = self.games.partner
+        if partner and mask.all() and not partner.policy.uses_streams:
+            partner.start(int(streams[0]))
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
         self.games.begin_episodes(mask.nonzero()[0])
@@ -97,32 +81,20 @@ class SignallingGames(BatchedEnv):
         return self._n_over
 
     def _play(self, rows: NDArray[np.float64]) -> None:
-        games = self.games
-        if self._player == BOB:
-            games.respond(games.everyone, rows)
-        else:
-            games.speak(games.everyone, rows)
+        self.games.play(self._player, rows)
+        if self._player == ALICE:
             self._let_partner_play(BOB)
-        games.begin_next_conversations()
+        self.games.begin_next_conversations()
         if self._player == BOB:
             self._let_partner_play(ALICE)
 
     def _let_partner_play(self, player: int) -> None:
-        games, everyone = self.games, self.games.everyone
-        if self._partner is None:
-            games.respond(everyone)
+        games = self.games
+        if games.partner is None:
+            games.play(BOB)
             return
         while (active := games.turns == player).any():
-            seen, check = games.observe(player, everyone), self._partners_check
-            first = begins(self._other_side, seen) & active
-            actions = check.many(
-                self._actor(games.shown_to(player, seen, first, active)), active.shape
-            )
-            rows = games.forms[player].as_rows(actions)
-            rows[~active] = 0
-            if not games.forms[player].allows(rows):
-                check.refuse(actions[(check.outside(actions) & active).argmax()], ROLES[player])
-            (games.speak if player == ALICE else games.respond)(everyone, rows)
+            games.play(player, games.partner.ask(active, games.policy_streams(player)))
 
     def running(self) -> Mask:
         return self._ledger["running"].copy()

@@ -21,7 +21,7 @@ from fishworld.envs.signalling.state import (
 )
 from fishworld.information.workspace import BOUNDARY
 from fishworld.kernels.compiler import inline, kernel, vectorised
-from fishworld.kernels.vectors import Floats, Integers, dot
+from fishworld.kernels.vectors import Floats, Integers, copy, dot, fill
 
 Observation = NDArray[np.float32]
 
@@ -29,18 +29,6 @@ Observation = NDArray[np.float32]
 @inline
 def at(span: Integers) -> slice:
     return slice(span[0], span[1])
-
-
-@inline
-def _write(out: Observation, value: float) -> None:
-    for index in range(len(out)):
-        out[index] = value
-
-
-@inline
-def _write_all(out: Observation, values: Floats) -> None:
-    for index in range(len(out)):
-        out[index] = values[index]
 
 
 @inline
@@ -83,14 +71,14 @@ def _attend(belief: Floats, weights: Floats, out: Floats) -> None:
 @inline
 def _write_common(game: GameView, spans: Any, out: Observation) -> None:
     rules, state = game.rules, game.state
-    _write(out, 0.0)
+    fill(out, 0.0)
     _write_roots(out[at(spans.prior)], game.planes[PRIOR])
     _write_roots(out[at(spans.update)], game.planes[UPDATE])
-    _write_all(out[at(spans.weights)], game.planes[WEIGHTS])
-    _write(out[at(spans.rounds_gone)], state.round / rules.rounds)
+    copy(game.planes[WEIGHTS], out[at(spans.weights)])
+    fill(out[at(spans.rounds_gone)], state.round / rules.rounds)
     if rules.conversations > 1:
-        _write(out[at(spans.trust)], trust_share(state.trust))
-        _write(out[at(spans.conversations_gone)], state.conversation / rules.conversations)
+        fill(out[at(spans.trust)], trust_share(state.trust))
+        fill(out[at(spans.conversations_gone)], state.conversation / rules.conversations)
 
 
 @kernel
@@ -101,7 +89,7 @@ def observe_alice(games: Games, rows: Integers, layout: NDArray[Any], outs: Obse
         rules, planes, topics = game.rules, game.planes, game.topics
         _write_common(game, spans, out)
         _write_roots(out[at(spans.belief)], planes[BELIEF])
-        _write(out[at(spans.bias)], game.state.bias / rules.max_bias)
+        fill(out[at(spans.bias)], game.state.bias / rules.max_bias)
         _write_gaps(out[at(spans.gaps)], topics, planes[BELIEF], planes[UPDATE])
         hers, his = planes[SPARE], planes[SECOND_SPARE]
         _attend(planes[BELIEF], planes[WEIGHTS], hers)
@@ -115,10 +103,10 @@ def observe_alice(games: Games, rows: Integers, layout: NDArray[Any], outs: Obse
                 continue
             file = slot if rules.continuous else message.topic
             if rules.continuous:
-                _write_all(used[slot * len(topics) : (slot + 1) * len(topics)], game.mixtures[slot])
+                copy(game.mixtures[slot], used[slot * len(topics) : (slot + 1) * len(topics)])
             else:
                 used[file] = 1.0
-            _write(offsets[file : file + 1], (message.value - message.truth) / rules.max_offset)
+            fill(offsets[file : file + 1], (message.value - message.truth) / rules.max_offset)
 
 
 @inline
@@ -136,7 +124,7 @@ def observe_bob(games: Games, rows: Integers, layout: NDArray[Any], outs: Observ
         rules, planes, n_topics = game.rules, game.planes, len(game.topics)
         _write_common(game, spans, out)
         for span, plane in ((spans.prior_action, PRIOR), (spans.update_action, UPDATE)):
-            _write(out[at(span)], scaled_choice(game, bobs_best(game, planes[plane])))
+            fill(out[at(span)], scaled_choice(game, bobs_best(game, planes[plane])))
 
         expected, topic = planes[PRIOR], planes[SPARE]
         if rules.attention_framing:
@@ -155,5 +143,5 @@ def observe_bob(games: Games, rows: Integers, layout: NDArray[Any], outs: Observ
             out[at(spans.values)][file] = message.value / (1 + rules.max_offset * rules.lying)
             out[at(spans.gaps)][file] = _squashed_gap(message.value, mean, mean_square)
             mixture = out[at(spans.mixtures)][slot * n_topics : (slot + 1) * n_topics]
-            _write_all(mixture, game.mixtures[slot])
-        _write(out[at(spans.rejected)], rejected / len(game.messages))
+            copy(game.mixtures[slot], mixture)
+        fill(out[at(spans.rejected)], rejected / len(game.messages))

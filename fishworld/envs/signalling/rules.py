@@ -1,4 +1,4 @@
-"""The order of play. Each kernel moves the listed games in which it is that player's turn."""
+"""The order of play. Each kernel moves the games in which it is that player's turn."""
 
 from typing import Any
 
@@ -80,10 +80,10 @@ def _scramble(tables: Tables, game: GameView, slot: int) -> None:
 
 
 @kernel
-def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> None:
+def speak(games: Games, actions: Floats, work: Workspace) -> None:
     """Alice's round. She earns the fall in her loss, were the game's listener to act now."""
-    for place in range(len(rows)):
-        game = game_at(games, rows[place])
+    for row in range(len(games.states)):
+        game = game_at(games, row)
         rules, state, width = game.rules, game.state, topic_width(game)
         if state.turn != ALICE:
             continue
@@ -94,7 +94,7 @@ def speak(games: Games, rows: Integers, actions: Floats, work: Workspace) -> Non
             elif rules.channel == SCRAMBLED:
                 _scramble(games.tables, game, first + part)
             else:
-                say(game, first + part, actions[place, part * (width + rules.lying) :])
+                say(game, first + part, actions[row, part * (width + rules.lying) :])
             spoke |= game.messages[first + part].topic != SILENCE
         state.status = OK
         if spoke:
@@ -128,15 +128,15 @@ def _apply_bobs_action(game: GameView, action: Floats) -> None:
 
 
 @kernel
-def respond(games: Games, rows: Integers, actions: Floats) -> None:
+def respond(games: Games, actions: Floats) -> None:
     """Bob acts, and the situation is revealed. With no `actions`, the listener's choice stands."""
-    for place in range(len(rows)):
-        game = game_at(games, rows[place])
+    for row in range(len(games.states)):
+        game = game_at(games, row)
         rules, state, planes = game.rules, game.state, game.planes
         if state.turn != BOB:
             continue
         if len(actions):
-            _apply_bobs_action(game, actions[place])
+            _apply_bobs_action(game, actions[row])
             _pay_alice(game)
         state.unpaid[BOB] += state.first_loss[BOB] - loss_of(game, as_int(BOB))
         evidence = planes[LOG_UPDATE, state.situation] - planes[LOG_PRIOR, state.situation]
@@ -145,17 +145,8 @@ def respond(games: Games, rows: Integers, actions: Floats) -> None:
 
 
 @kernel
-def collect(states: NDArray[Any], player: int, rewards: Floats) -> None:
-    for row in range(len(states)):
-        rewards[row], states[row].unpaid[player] = states[row].unpaid[player], 0.0
-
-
-@kernel
-def fill_policy_streams(
-    states: NDArray[Any], rows: Integers, player: int, streams: NDArray[np.uint64]
-) -> None:
+def fill_policy_streams(states: NDArray[Any], player: int, streams: NDArray[np.uint64]) -> None:
     """A random stream for each game's next decision by `player`."""
-    for place in range(len(rows)):
-        state = states[rows[place]]
+    for row, state in enumerate(states):
         conversation = branch(branch(state.episode_key, player), state.conversation)
-        streams[place] = branch(conversation, state.round)
+        streams[row] = branch(conversation, state.round)

@@ -80,7 +80,7 @@ class _TwoPlayers(Adapter):
         return "bob_0" if self.games.turns.item(0) == BOB else "alice_0"
 
     def _infos(self) -> ByAgent:
-        status = self.games.statuses.item(0)
+        status = self.games.games.states["status"].item(0)
         return {agent: {"status": status} for agent in PLAYERS}
 
     def _begin(self, seed: int | None) -> None:
@@ -98,15 +98,12 @@ class _TwoPlayers(Adapter):
 
     def _move(self, agent: str, action: Any) -> dict[str, float]:
         """Play the mover's action, and return both rewards."""
-        games, rewards = self.games, {}
-        play = games.speak if PLAYERS[agent] == ALICE else games.respond
-        play(games.everyone, self._checked(agent, action))
-        games.begin_next_conversations()
+        self.games.play(PLAYERS[agent], self._checked(agent, action))
+        self.games.begin_next_conversations()
         self._show(self._out)
-        for name, player in PLAYERS.items():
-            games.collect(player, self._out.rewards)
-            rewards[name] = self._out.rewards.item()
-        return rewards
+        unpaid = self.games.games.states["unpaid"][0]
+        rewards, unpaid[:] = unpaid.tolist(), 0
+        return dict(zip(PLAYERS, rewards, strict=True))
 
 
 class SignallingAECEnv(_TwoPlayers, AECEnv):  # type: ignore[misc]

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.actions import ActionCheck
-from fishworld.envs.signalling.batch import Conversations
+from fishworld.envs.signalling.batch import Conversations, Seat
 from fishworld.envs.signalling.dealing import draw_belief
-from fishworld.envs.signalling.layout import begins
 from fishworld.envs.signalling.listener import open_conversation
-from fishworld.envs.signalling.settings import BOBS, ROLES, SignallingSettings
+from fishworld.envs.signalling.settings import ROLES, SignallingSettings
 from fishworld.envs.signalling.state import (
     ALICE,
     BELIEF,
@@ -26,7 +24,6 @@ from fishworld.envs.signalling.state import (
 from fishworld.kernels.compiler import kernel
 from fishworld.kernels.streams import below, draw
 from fishworld.kernels.vectors import Floats, Integers
-from fishworld.policies.resolve import companion
 from fishworld.protocols import Policy, Streams
 
 
@@ -66,21 +63,11 @@ class Replayer:
     """`policy` plays `settings.role` against `settings.partner`, in `n_rows` games at once."""
 
     def __init__(self, policy: Policy, settings: SignallingSettings, n_rows: int, seed: int):
-        self._sides = [settings.replace(role=role, partner=None) for role in ROLES]
-        own, partner = ROLES.index(settings.role), settings.partner
-        if partner is None:
-            partner = settings.usual_bob if own == ALICE else "greedy"
-        self._policies, listener = {own: policy}, settings.usual_bob
-        if isinstance(partner, str) and partner in BOBS:
-            listener = partner  # The kernels play him, as they do for `evaluate`.
-        else:
-            self._policies[1 - own] = companion(partner, self._sides[1 - own], as_it_is=True)
-        self._games = Conversations(settings, n_rows, listener)
-        self._checks = [ActionCheck(form.space()) for form in self._games.forms]
-        self._actors = {
-            player: each.start(self._sides[player], n_rows, (seed + player) % 2**32)
-            for player, each in self._policies.items()
-        }
+        self._games = games = Conversations(settings, n_rows)
+        seats = Seat(games, ROLES.index(settings.role), policy), games.partner
+        self._seats = {seat.player: seat for seat in seats if seat}
+        for player, seat in self._seats.items():
+            seat.start(seed + player)
 
     def replay(self, episode: np.uint64, conversation: int, streams: Streams) -> Replays:
         """A conversation of the episode, with a new belief for Alice from each of `streams`.
@@ -105,10 +92,10 @@ class Replayer:
         self._retell(conversation, streams, history)
         _redraw_beliefs(games.games, _cases_like_the_dealt(games.games), streams)
         for _ in range(games.settings.rounds):
-            games.speak(everyone, self._ask(ALICE, streams))
+            games.play(ALICE, self._ask(ALICE, streams))
         messages = games.observe(BOB, everyone)
-        if BOB in self._actors:
-            games.respond(everyone, self._ask(BOB, streams))
+        if BOB in self._seats:
+            games.play(BOB, self._ask(BOB, streams))
         planes, choices = games.games.planes, games.games.states["choice"][:, None]
         actions = choices.copy() if games.settings.loss == "regret" else np.sqrt(planes[:, VIEW])
         return Replays(planes[:, BELIEF].copy(), messages, actions)
@@ -122,23 +109,16 @@ class Replayer:
         for step in range(n_conversations * rounds):
             if step == len(history):
                 history.append(self._ask(ALICE, streams)[0].copy())
-            elif self._policies[ALICE].remembers:
+            elif self._seats[ALICE].policy.remembers:
                 self._ask(ALICE, streams)
-            games.speak(everyone, np.tile(history[step], (len(everyone), 1)))
+            games.play(ALICE, np.tile(history[step], (len(everyone), 1)))
             if (step + 1) % rounds == 0:
-                if BOB in self._policies and self._policies[BOB].remembers:
+                if BOB in self._seats and self._seats[BOB].policy.remembers:
                     self._ask(BOB, streams)
-                games.respond(everyone)
+                games.play(BOB)
                 games.begin_next_conversations()
 
     def _ask(self, player: int, streams: Streams) -> Floats:
-        games, check = self._games, self._checks[player]
-        seen = games.observe(player, games.everyone)
-        first, active = begins(self._sides[player], seen), np.ones(len(seen), np.bool_)
         # The replays share their episode, but each needs chance of its own.
-        own = games.policy_streams(player) ^ streams
-        batch = games.shown_to(player, seen, first, active)._replace(streams=own)
-        actions = check.many(self._actors[player](batch), active.shape)
-        if (outside := check.outside(actions)).any():
-            check.refuse(actions[outside.argmax()], ROLES[player])
-        return games.forms[player].as_rows(actions)
+        own = self._games.policy_streams(player) ^ streams
+        return self._seats[player].ask(np.ones(len(own), np.bool_), own)
