@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 
 from fishworld.cli.options import RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_table
-from fishworld.papers.reproduce import reproduce
+from fishworld.papers.reproduce import FIGURES, reproduce
+
+_NAMES = f"any of {', '.join(FIGURES)}; all by default"
 
 
 @dataclass(frozen=True)
@@ -16,8 +19,7 @@ class Options:
 
     out: Path
     """the folder to write in; no file in it is overwritten"""
-    figures: tyro.conf.Positional[tuple[str, ...]] = ()
-    """any of fig2, fig4, fig5, fig6, fig7, crowding, entropic1 and entropic2; all by default"""
+    figures: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(help=_NAMES)] = ()
     seed: int = 0
     """the same seed gives the same numbers, on any number of workers"""
     scale: float = 1.0

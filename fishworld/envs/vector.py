@@ -100,11 +100,7 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
 
     def _restart(self, out: Timestep) -> Step:
         """Begin the next episodes at once, and put the ends of the last in the info."""
-        rewards, terminated, truncated = (
-            out.rewards.copy(),
-            out.terminated.copy(),
-            out.truncated.copy(),
-        )
+        rewards, terminated, truncated = map(np.ndarray.copy, out[1:4])
         ended, endings = terminated | truncated, dict[str, Any]()
         (rows,) = ended.nonzero()
         if len(rows):
@@ -115,14 +111,9 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
             endings["final_info"] = self._info(out.infos, ended)
             self._reset(ended, None, None, out)
         observations, *_, infos = self._results()
-        (name, mask) = self._keys
-        return (
-            observations,
-            rewards,
-            terminated,
-            truncated,
-            {name: infos, mask: self._everyone.copy(), **endings},
-        )
+        name, mask = self._keys
+        info = {name: infos, mask: self._everyone.copy(), **endings}
+        return observations, rewards, terminated, truncated, info
 
     def _info(self, values: NDArray[Any], rows: Mask) -> Info:
         """For these rows only, in Gymnasium's form: zeros elsewhere, and a mask."""

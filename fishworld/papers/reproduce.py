@@ -10,20 +10,10 @@ from fishworld import __version__
 from fishworld.checks import MAX_SEED, import_extra, one_of, real_number, whole_number
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.files import new_file, write_csv, write_json
-from fishworld.papers import (
-    crowding,
-    entropic1,
-    entropic2,
-    fig2,
-    fig4,
-    fig5,
-    fig6,
-    fig7,
-    scrounging,
-    topics,
-)
+from fishworld.papers import crowding, fig2, fig4, fig5, fig6, fig7, scrounging, topics
 from fishworld.papers.comparison import Comparison
 from fishworld.papers.experiment import Experiment, Sampling
+from fishworld.papers.gaussian_example import ATTENTIONS, BELIEFS
 from fishworld.rendering.style import new_figure, save
 
 FIGURES: dict[str, Experiment] = {
@@ -33,8 +23,8 @@ FIGURES: dict[str, Experiment] = {
     "fig6": fig6,
     "fig7": fig7,
     "crowding": crowding,
-    "entropic1": entropic1,
-    "entropic2": entropic2,
+    "entropic1": BELIEFS,
+    "entropic2": ATTENTIONS,
     "scrounging": scrounging,
     "topics": topics,
 }

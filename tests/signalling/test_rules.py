@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import fishworld
 from fishworld import information as info
-from fishworld.envs.signalling.transcript import transcript_of
+from fishworld.envs.signalling.transcript import Transcript
 from fishworld.information import Status
 from tests.signalling.games import (
     DECIDE,
@@ -36,7 +36,7 @@ COIN = {"priors": [1, 1], "beliefs": [1, 3], "weights": [1, 1], "topics": [[0, 1
 
 
 def dealt(env, row=0):
-    scene = transcript_of(env.unwrapped._env.games, row)
+    scene = Transcript(env.unwrapped._env.games, row)
     return scene.prior, scene.alice, scene.weights
 
 
@@ -88,7 +88,7 @@ def test_a_wary_bob_mixes_by_a_trust_that_follows_the_evidence():
     observation, _ = env.reset(seed=1)
     for _ in range(20):
         assert observation[env.layout["trust"]] == pytest.approx(expit(log_odds))
-        scene, (prior, alice, w) = transcript_of(env._env.games, 0), dealt(env)
+        scene, (prior, alice, w) = Transcript(env._env.games, 0), dealt(env)
         bias = 1.5 * observation[env.layout["bias"]].item()
         offset = rng.integers(-1, 2) / 2
         claim = constraints(alice, w, TOPICS[:1], "attention", offset)

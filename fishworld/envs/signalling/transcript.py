@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from fishworld.envs.signalling import state as planes
+import numpy as np
+
 from fishworld.envs.signalling.batch import Conversations
 from fishworld.envs.signalling.listener import best_column, trust_share
 from fishworld.envs.signalling.messages import write_topic
-from fishworld.envs.signalling.settings import SignallingSettings
-from fishworld.envs.signalling.state import ALICE, BOB, SILENCE
+from fishworld.envs.signalling.state import ALICE, BELIEF, BOB, PRIOR, SILENCE, VIEW, WEIGHTS
 from fishworld.envs.signalling.tables import topic_names
 from fishworld.information.workspace import Status
 from fishworld.kernels.vectors import Floats
@@ -23,28 +23,6 @@ class Heard:
     value: float
     truth: float
     status: Status
-
-
-@dataclass(frozen=True)
-class Transcript:
-    settings: SignallingSettings
-    situations: Floats
-    prior: Floats
-    alice: Floats
-    bob: Floats
-    weights: Floats
-    messages: list[Heard]
-    conversation: int
-    rounds_gone: int
-    first_loss: float
-    loss: float
-    trust: float
-    bob_has_acted: bool
-    situation: float
-    choice: float
-    """In a regret game, what Bob chose, or would choose now."""
-    wish: float
-    """What Alice would have him choose."""
 
 
 def _heard(conversations: Conversations, row: int, slot: int) -> Heard:
@@ -66,32 +44,23 @@ def _heard(conversations: Conversations, row: int, slot: int) -> Heard:
     )
 
 
-def transcript_of(conversations: Conversations, row: int) -> Transcript:
-    settings, games = conversations.settings, conversations.games
-    state, vectors, tables = games.states[row], games.planes[row].copy(), games.tables
-    slots = range(state["round"] * settings.bandwidth)
-    wish = state["best_choice"] + state["bias"]
-    if settings.bob_utility is not None:
-        wish = best_column(tables.utilities[ALICE], vectors[planes.BELIEF])
-    return Transcript(
-        settings=settings,
-        situations=tables.situations,
-        prior=vectors[planes.PRIOR],
-        alice=vectors[planes.BELIEF],
-        bob=vectors[planes.VIEW],
-        weights=vectors[planes.WEIGHTS],
-        messages=[
-            _heard(conversations, row, slot)
-            for slot in slots
-            if games.messages[row, slot]["topic"] != SILENCE
-        ],
-        conversation=int(state["conversation"]),
-        rounds_gone=int(state["round"]),
-        first_loss=float(state["first_loss"][ALICE]),
-        loss=float(state["loss"]),
-        trust=trust_share(state["trust"]),
-        bob_has_acted=bool(state["turn"] > BOB),
-        situation=float(tables.situations[state["situation"]]),
-        choice=float(state["choice"]),
-        wish=float(wish),
-    )
+class Transcript:
+    """A snapshot of one game's conversation."""
+
+    def __init__(self, conversations: Conversations, row: int) -> None:
+        self.settings, games = conversations.settings, conversations.games
+        state, planes = games.states[row], games.planes[row]
+        self.prior, self.alice, self.bob, self.weights = planes[[PRIOR, BELIEF, VIEW, WEIGHTS]]
+        self.situations = games.tables.situations
+        self.situation = self.situations[state["situation"]]
+        self.conversation, self.rounds_gone = state["conversation"], state["round"]
+        said = games.messages[row, : self.rounds_gone * self.settings.bandwidth]["topic"] != SILENCE
+        self.messages = [_heard(conversations, row, slot) for slot in np.flatnonzero(said).tolist()]
+        self.first_loss, self.loss = state["first_loss"][ALICE], state["loss"]
+        self.trust, self.bob_has_acted = trust_share(state["trust"]), state["turn"] > BOB
+        self.choice = state["choice"]
+        """In a regret game, what Bob chose, or would choose now."""
+        self.wish = state["best_choice"] + state["bias"]
+        """What Alice would have him choose."""
+        if self.settings.bob_utility is not None:
+            self.wish = best_column(games.tables.utilities[ALICE], self.alice)
