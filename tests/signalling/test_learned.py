@@ -88,6 +88,13 @@ def test_two_who_learned_together_are_evaluated_together(pair, role):
     assert_array_equal(result.returns[:5], evaluate(pair, role=role, episodes=5).returns)
 
 
+def test_deterministic_applies_to_both_who_learned_together(pair):
+    bob = fishworld.policy(pair, deterministic=True)
+    both, named = (evaluate(bob, episodes=20, **given) for given in ({}, {"partner": bob}))
+    assert_array_equal(both.returns, named.returns)
+    assert (both.returns != evaluate(bob, episodes=20, partner=pair).returns).any()
+
+
 def test_memory_lasts_one_episode_and_ignores_ticks_out_of_turn(pair):
     bob = baselines.make(pair, role="bob", deterministic=True)
     env, alone = (

@@ -23,7 +23,8 @@ def _implied(policy: Named, given: Mapping[str, Any]) -> dict[str, Any]:
     trained = run.settings.get("role", "alice")
     implied = {"role": policy.made_with.get("role", trained)}
     if roles_in(run) == ROLES:
-        return implied | {"partner": policy.source}
+        likeliest = Named(policy.source, deterministic=True)
+        return implied | {"partner": likeliest if policy.deterministic else policy.source}
     return implied if given.get("role", trained) == trained else implied | {"partner": None}
 
 
@@ -36,13 +37,7 @@ SIGNALLING = Game(
     begins=begins,
     implied=_implied,
     recipe=Recipe(
-        {
-            "steps": 6_000_000,
-            "hidden": 128,
-            "gamma": 1.0,
-            "epochs": 2,
-            "minibatch": 1024,
-        }
+        {"steps": 6_000_000, "hidden": 128, "gamma": 1.0, "epochs": 2, "minibatch": 1024}
     ),
     trained=load,
     aec=SignallingAECEnv,
