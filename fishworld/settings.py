@@ -64,7 +64,9 @@ class Settings:
             if value is None and field.default is None:
                 continue
             if rule.get("policies"):
-                self.keep(name, _each(value, lambda it: Settled(it) if type(it) is str else it))
+                self.keep(
+                    name, each_policy(value, lambda it: Settled(it) if type(it) is str else it)
+                )
             if rule.get("choices") is not None:
                 one_of(name, value, rule["choices"])
             elif rule.get("within"):
@@ -136,11 +138,12 @@ class Settings:
         for field in self.declared():
             held, wanted = getattr(self, field.name), names is None or field.name in names
             if field.metadata.get("policies") and wanted and held is not None:
-                changes[field.name] = _each(held, change)
+                changes[field.name] = each_policy(held, change)
         return dataclasses.replace(self, **changes) if changes else self
 
 
-def _each(held: Any, change: Callable[[Any], Any]) -> Any:
+def each_policy(held: Any, change: Callable[[Any], Any]) -> Any:
+    """`change` applied to a policy, or to each one of a mix."""
     if not isinstance(held, Mapping):
         return change(held)
     mix: dict[Any, int] = {}

@@ -45,7 +45,7 @@ def by_setting(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else policy_or_folder(value)
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else policy_or_folder(value)
 
 
 def label(value: Any, number: int = 1) -> Any:

@@ -15,7 +15,7 @@ from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError, te
 from fishworld.baselines.learned.stored_settings import absolute, copy_into
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.policies.mixture import Mixture
-from fishworld.training.assignment import job_for, job_in
+from fishworld.training.assignment import job_in
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.curve import draw_curve, write_curve
 from fishworld.training.job import Job
@@ -53,7 +53,7 @@ class Run:
     def describe(self) -> None:
         """Write `run.json`. From now on the run plays among its own copies of other runs."""
         copied = partial(_copied_into, self.folder.path)
-        job = self.job = job_for(self.job.settings.with_policies(copied), self.job.training)
+        job = self.job = self.job.with_policies(copied)
         self.folder = job.folder_for(self.folder, self.folder.path, job.settings)
         self.job.publish(self.folder, self.checkpoint.actors)
         self.folder.describe()

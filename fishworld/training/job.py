@@ -240,6 +240,13 @@ class Job:
         training = dataclasses.replace(self.training, vary=None, n_worlds=None, **pay)
         return type(self)(self.settings.replace(**usual.settings_with(world)), training)
 
+    def with_policies(self, change: Callable[[Any], Any]) -> "Job":
+        """With `change` applied to each policy in its world, and in those of its spread."""
+        vary = self.training.vary and spread.with_policies(
+            self.training.vary, self.settings, change
+        )
+        return type(self)(self.settings.with_policies(change), self.training.replace(vary=vary))
+
     def check_spread(self) -> None:
         """Refuse now a world that would stop the run when it was drawn."""
         needs = self._needs() if self.training.vary else None
@@ -287,8 +294,10 @@ class Job:
 
     def folder_for(self, run: RunFolder, path: Path, settings: Any, **changes: Any) -> RunFolder:
         """`run` in another place, with copies of its own of the policies in `settings`."""
-        settings = settings.with_policies(functools.partial(copy_into, path))
-        training = self.training.as_keywords() | changes
+        copied, training = functools.partial(copy_into, path), self.training.as_keywords() | changes
+        if vary := self.training.vary:
+            training["vary"] = spread.with_policies(vary, settings, copied)
+        settings = settings.with_policies(copied)
         return dataclasses.replace(
             run, path=path, settings=settings.as_keywords(), training=training
         )

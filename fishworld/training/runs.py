@@ -125,6 +125,7 @@ def resume(
         for run in runs:
             _check_device(run.job.training, pool)
             # Fail now, before any file changes.
+            run.job.check_spread()
             first_checkpoint(job_for(run.job.settings, run.job.training.replace(init=None)))
         for run in runs:
             run.describe()
@@ -195,16 +196,17 @@ def _new_job(env: str, values: Mapping[str, Any]) -> Job:
     settings = registration.settings(world)
     if both := values.keys() & ours.keys() & settings.as_keywords().keys():
         raise BadValueError(f"{min(both)} is a setting both of training and of {env}; rename it")
-    if not all(map(_can_be_kept, settings.policies())):
-        raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
     training = TrainingSettings(**{name: values[name] for name in values if name in ours})
-    return job_for(settings.with_policies(absolute), training)
+    return job_for(settings.with_policies(_kept), training).with_policies(_kept)
 
 
-def _can_be_kept(policy: Any) -> bool:
-    if isinstance(policy, Mixture):
-        return all(isinstance(each, Named) and each.is_bare for each in policy.shares)
-    return isinstance(policy, str)
+def _kept(policy: Any) -> Any:
+    is_bare = isinstance(policy, Mixture) and all(
+        isinstance(each, Named) and each.is_bare for each in policy.shares
+    )
+    if not (is_bare or isinstance(policy, str)):
+        raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
+    return absolute(policy)
 
 
 def _check_callback(callback: object) -> None:

@@ -1,15 +1,15 @@
 """The spread of worlds that a run with `vary` trains in: one or several grids of settings."""
 
 import itertools
-import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from fishworld.errors import BadTypeError, BadValueError
+from fishworld.errors import BadValueError
 from fishworld.evaluation.vary import Axes, Vary, by_setting, checked_axes, label
+from fishworld.settings import Settings, each_policy
 
 MAX_WORLDS = 10_000
 PAID_BY_WORLD = "informing", "luck_correction", "turn_cost"
@@ -22,7 +22,6 @@ Changes = dict[str, Any]
 
 
 def checked_spread(vary: Vary | Sequence[Vary]) -> Spread:
-    """As a run folder keeps it."""
     grids = vary if isinstance(vary, list | tuple) and vary else [vary]
     spread = [checked_axes(grid) for grid in grids]  # type: ignore[arg-type]
     n_worlds = sum(math.prod(map(len, _unlike_values(axes))) for axes in spread)
@@ -30,15 +29,21 @@ def checked_spread(vary: Vary | Sequence[Vary]) -> Spread:
         raise BadValueError(
             f"vary makes {n_worlds:,} worlds, but training takes at most {MAX_WORLDS:,}"
         )
-    return json.loads(json.dumps(spread, default=_listed))  # type: ignore[no-any-return]
+    return spread
 
 
-def _listed(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise BadTypeError(
-        f"a run folder cannot keep {value!r:.80} in vary; give a policy's name or folder"
-    )
+def with_policies(spread: Spread, settings: Settings, change: Callable[[Any], Any]) -> Spread:
+    """`change` applied to each value of a setting that holds policies."""
+    holders = {field.name for field in settings.declared() if field.metadata.get("policies")}
+    return [
+        {
+            key: [each_policy(value, change) for value in values]
+            if holders & set(key.split("+"))
+            else values
+            for key, values in axes.items()
+        }
+        for axes in spread
+    ]
 
 
 def _unlike_values(axes: Axes) -> list[list[Any]]:

@@ -22,6 +22,7 @@ DESCRIPTION = "run.json"
 MAX_FILE_BYTES = 2**31
 COPIES = "policies"
 """The subfolder with copies of the runs and mixtures that this one was trained among."""
+_NAMING_COPIES = "settings", "training"
 _CHECKSUM = "sha256"
 
 SHIPPED = Path(__file__).parent.parent / "trained"
@@ -87,14 +88,16 @@ class RunFolder:
         if ":" in description["env"]:  # Looking it up would import a module.
             raise RunFolderError(f"{path / DESCRIPTION} is damaged: its env is no plain id")
         fields = {name: description[name] for name in kinds}
-        fields["settings"] = _moved(fields["settings"], f"./{COPIES}/", copies_in(path))
+        for name in _NAMING_COPIES:
+            fields[name] = _moved(fields[name], f"./{COPIES}/", copies_in(path))
         if description["version"] == 1 and fields["training"].get("algorithm") == "ppo":
             fields["training"]["algorithm"] = "stock-ppo"  # The only one that there was.
         return cls(path, **fields)
 
     def describe(self) -> None:
         fields = {name: value for name, value in vars(self).items() if name != "path"}
-        fields["settings"] = _moved(self.settings, copies_in(self.path), f"./{COPIES}/")
+        for name in _NAMING_COPIES:
+            fields[name] = _moved(fields[name], copies_in(self.path), f"./{COPIES}/")
         write_json(self.path / DESCRIPTION, {"format": FORMAT, "version": VERSION, **fields})
 
     def publish(self, policies: Mapping[str, Mapping[str, NDArray[Any]]]) -> None:
@@ -136,6 +139,8 @@ def _moved(value: Any, old: str, new: str) -> Any:
     """Settings in which each path that begins with `old` begins with `new` instead."""
     if isinstance(value, dict):
         return {_moved(key, old, new): _moved(item, old, new) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_moved(item, old, new) for item in value]
     return new + value[len(old) :] if isinstance(value, str) and value.startswith(old) else value
 
 

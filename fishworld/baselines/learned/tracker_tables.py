@@ -20,24 +20,24 @@ from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP
 
 # What a fish can notice at a step. An event on the left is the mirror image of one on the right.
 (
-    _ARRIVED,  # From out of sight.
-    _REAPPEARED,  # From a cell on which nobody was noticed.
-    _OWN_STEP,  # This one happens at every step, and so stands for those that did not.
-    _KEPT_COURSE,
-    _TURNED_RIGHT,
-    _TURNED_BACK,
-    _STARTED_OR_STOPPED,
-    _VANISHED,  # In full view. The next four could have swum out of sight.
-    _LOST_AHEAD,
-    _LOST_RIGHT,
-    _LOST_BEHIND,
-    _LOST_ANY_WAY,
-    _TURNED_LEFT,
-    _LOST_LEFT,
+    ARRIVED,  # From out of sight.
+    REAPPEARED,  # From a cell on which nobody was noticed.
+    OWN_STEP,  # This one happens at every step, and so stands for those that did not.
+    KEPT_COURSE,
+    TURNED_RIGHT,
+    TURNED_BACK,
+    STARTED_OR_STOPPED,
+    VANISHED,  # In full view. The next four could have swum out of sight.
+    LOST_AHEAD,
+    LOST_RIGHT,
+    LOST_BEHIND,
+    LOST_ANY_WAY,
+    TURNED_LEFT,
+    LOST_LEFT,
 ) = range(14)
-_N_EVENTS, _N_UNLIKE_EVENTS = _LOST_LEFT + 1, _TURNED_LEFT
-_UNMIRRORED = np.array([*range(_N_UNLIKE_EVENTS), _TURNED_RIGHT, _LOST_RIGHT])
-_TURNS = np.array([_KEPT_COURSE, _TURNED_RIGHT, _TURNED_BACK, _TURNED_LEFT, _STARTED_OR_STOPPED])
+_N_EVENTS, _N_UNLIKE_EVENTS = LOST_LEFT + 1, TURNED_LEFT
+_UNMIRRORED = np.array([*range(_N_UNLIKE_EVENTS), TURNED_RIGHT, LOST_RIGHT])
+_TURNS = np.array([KEPT_COURSE, TURNED_RIGHT, TURNED_BACK, TURNED_LEFT, STARTED_OR_STOPPED])
 
 YOUNG, GROWN, OLD, ERRATIC, STEADY = range(5)
 """The banks: for the age of a search, or for neighbours that seldom or mostly keep their course."""
@@ -78,7 +78,7 @@ def starts_in(shape: TableShape, reads_moves: bool) -> Starts:
     guess, still = np.arange(N_MOVE_PLANES), (move == NO_MOVE)[:, None]
     before = np.where(guess < N_MOVES, (move[:, None] - guess) % N_MOVES, NO_MOVE)
     before = np.where(still, guess[::-1], before)
-    turns = np.where(still & (guess > 0), _STARTED_OR_STOPPED, _TURNS)
+    turns = np.where(still & (guess > 0), STARTED_OR_STOPPED, _TURNS)
     origin = down - ROW_STEP[move] + own_down, right - COLUMN_STEP[move] + own_right
     was_seen = is_in_view(*origin) & reads_moves
     was_seen[NO_MOVE] = False
@@ -95,15 +95,15 @@ def starts_in(shape: TableShape, reads_moves: bool) -> Starts:
             to_left,
             behind,
         ],
-        [_LOST_ANY_WAY, _LOST_AHEAD, _LOST_RIGHT, _LOST_LEFT, _LOST_BEHIND],
-        _VANISHED,
+        [LOST_ANY_WAY, LOST_AHEAD, LOST_RIGHT, LOST_LEFT, LOST_BEHIND],
+        VANISHED,
     )
     return Starts(
         sources=np.where(was_seen[..., None], before * side**2 + cell[..., None], OUT_OF_SIGHT),
         followed=start(turns, move[:, None], down[:, None], right[:, None]),
-        unmatched=start(np.where(was_seen, _REAPPEARED, _ARRIVED), move, down, right),
+        unmatched=start(np.where(was_seen, REAPPEARED, ARRIVED), move, down, right),
         gone=start(losses, move, *place),
-        own_step=start(_OWN_STEP, OWN_MOVES[:, 0], 0, 0),
+        own_step=start(OWN_STEP, OWN_MOVES[:, 0], 0, 0),
     )
 
 
@@ -115,7 +115,7 @@ def shared_values(reach: int) -> tuple[Vicinity, Terms, Places]:
     vicinity = Vicinity(span, span)
     event, move = np.divmod(np.arange(TABLES_IN_A_BANK)[:, None], N_MOVE_PLANES)
     ahead, aside = turned_to(move, *vicinity.offsets())
-    is_sided = np.isin(_UNMIRRORED[event], (_TURNED_RIGHT, _LOST_RIGHT))
+    is_sided = np.isin(_UNMIRRORED[event], (TURNED_RIGHT, LOST_RIGHT))
     aside = np.where(is_sided, np.where(event == _UNMIRRORED[event], aside, -aside), abs(aside))
     sizes = _N_UNLIKE_EVENTS, 2, span, span
     keys = _UNMIRRORED[event], move == NO_MOVE, ahead + far, aside + far
@@ -125,9 +125,9 @@ def shared_values(reach: int) -> tuple[Vicinity, Terms, Places]:
 
     event, still, ahead, aside = np.unravel_index(np.tile(unlike, (N_BANKS, 1)), sizes)
     ahead, aside = ahead - far, aside - far
-    family = np.searchsorted([_OWN_STEP, _KEPT_COURSE, _VANISHED], event, side="right")
+    family = np.searchsorted([OWN_STEP, KEPT_COURSE, VANISHED], event, side="right")
     zone = _zones(reach, event, still, ahead, aside)
-    pace = np.where(event == _OWN_STEP, 0.2, 1)
+    pace = np.where(event == OWN_STEP, 0.2, 1)
 
     def bands(offset: Whole, width: int) -> tuple[Whole, int]:
         band = np.sign(offset) * ((abs(offset) + width // 2) // width)
@@ -156,5 +156,5 @@ def _zones(reach: int, event: Whole, still: Whole, ahead: Whole, aside: Whole) -
         is_in_line & (ahead == -beyond),
         is_level & (aside == -beyond),
     ]
-    strips = [strip & (event >= _VANISHED) for strip in strips]
+    strips = [strip & (event >= VANISHED) for strip in strips]
     return np.select(strips, range(4, 8), sensed + 2 * (is_level & is_in_line))
