@@ -13,7 +13,7 @@ from fishworld.evaluation.collective import Collective
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
-from fishworld.information.mutual import mutual_information
+from fishworld.information.divergences import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
 from fishworld.protocols import SEARCH_TIME, Metric
 

@@ -8,6 +8,7 @@ from fishworld.information.divergences import (
     attention,
     attention_entropy,
     inverse_attention,
+    mutual_information,
     relative_entropy,
     weighted_relative_entropy,
 )
@@ -22,7 +23,6 @@ from fishworld.information.messages import (
     optimise_topic,
     topic_gradient,
 )
-from fishworld.information.mutual import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
 from fishworld.information.update import (
     InfeasibleMessageError,

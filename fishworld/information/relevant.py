@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fishworld.checks import real_number, whole_number
 from fishworld.errors import BadValueError
 from fishworld.information.arrays import Floats, probabilities, rounding_of, utility_table
-from fishworld.information.mutual import mutual_information
+from fishworld.information.divergences import mutual_information
 from fishworld.information.update import NotConvergedError
 
 _TOLERANCE = 1e-8

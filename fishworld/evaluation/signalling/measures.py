@@ -20,7 +20,7 @@ from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import play
 from fishworld.evaluation.signalling.replays import Replayer, Replays
-from fishworld.information.mutual import mutual_information
+from fishworld.information.divergences import mutual_information
 from fishworld.kernels.streams import EVALUATION, FITTING, streams_for
 from fishworld.kernels.vectors import Floats, Integers
 from fishworld.policies.audit import global_generators
