@@ -10,7 +10,7 @@ import gymnasium
 import pettingzoo
 
 from fishworld.errors import BadTypeError, BadValueError
-from fishworld.importing import import_users_module as import_users_module
+from fishworld.importing import import_users_module
 from fishworld.protocols import Game
 from fishworld.settings import Settings
 

@@ -90,7 +90,15 @@ def parse(
     plays = issubclass(kind, PolicyOptions) or "policy" in kind.__annotations__
     groups = (*more, game_of(arguments, plays)) if game else more
     fields: list[tuple[str, Any]] = [("own", Annotated[kind, tyro.conf.arg(name="", help="")])]
+    taken = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     for group in groups:
+        flags = {field.name for field in group.declared() if reader_of(field)}
+        if clashes := flags & taken:
+            raise BadValueError(
+                f"{min(clashes)} is both a setting of the world and an option of {command}; "
+                "rename the setting"
+            )
+        taken |= flags
         fields.append(
             (group.__name__.removesuffix("Settings").lower() or "game", _flags_for(group))
         )

@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import socket
+import sys
 import urllib.parse
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -41,7 +42,7 @@ def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]
 
     def submit(task: Callable[[], Any]) -> Future[Any]:
         future: Future[Any] = Future()
-        reference = remote.remote(_pickled(task), Path.cwd())
+        reference = remote.remote(_pickled(task), Path.cwd(), sys.path)
         unfinished.add(reference)
         reference.future().add_done_callback(partial(deliver, reference, future))
         return future
@@ -63,10 +64,11 @@ def _pickled(value: Any) -> bytes:
     return bytes(ray.cloudpickle.dumps(value))
 
 
-def _call(task: bytes, callers_folder: Path) -> bytes:
+def _call(task: bytes, callers_folder: Path, callers_path: list[str]) -> bytes:
     # A relative path in the settings must mean what it means to the caller.
     with contextlib.suppress(OSError):
         os.chdir(callers_folder)
+    sys.path += [folder for folder in callers_path if folder not in sys.path]  # For users' files.
     return _pickled(pickle.loads(task)())
 
 

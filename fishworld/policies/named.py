@@ -13,6 +13,7 @@ from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipp
 from fishworld.baselines.learned.stored_settings import shares_in, world_of_run
 from fishworld.checks import import_extra, one_of
 from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
+from fishworld.importing import import_users_module
 from fishworld.policies.baseline import Baseline
 from fishworld.policies.copies import loaded
 from fishworld.policies.functions import FunctionPolicy
@@ -92,7 +93,7 @@ def _opened(text: str) -> Any:
 def imported(reference: str) -> Any:
     """What the user's `module:attribute` names."""
     module, _, name = reference.rpartition(":")
-    found = registry.import_users_module(module)
+    found = import_users_module(module)
     try:
         return functools.reduce(getattr, name.split("."), found)
     except AttributeError as error:

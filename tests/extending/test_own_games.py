@@ -14,6 +14,7 @@ from gymnasium import spaces
 
 import fishworld
 from fishworld import baselines, registry, wrappers
+from fishworld.cli import main
 from fishworld.envs import numpy_env, parallel, single, vector
 from fishworld.errors import BadActionError, BadValueError
 from fishworld.importing import import_users_module
@@ -167,6 +168,15 @@ def test_settings_of_a_game_without_fish_are_not_read_as_ours():
 def test_a_setting_that_is_named_like_ours_is_refused(name):
     with pytest.raises(BadValueError, match=f"setting named {name}"):
         register(settings=settings_with(fishworld.GridSettings, **{name: 1}))
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("evaluate stay", "json"), ("play", "memory"), ("train", "hidden")]
+)
+def test_a_setting_that_is_named_like_a_flag_is_refused_by_that_command(command, name, capsys):
+    register(settings=settings_with(**{name: 1}))
+    assert main([*command.split(), "--env", RING]) == 1
+    assert f"{name} is both a setting" in capsys.readouterr().err
 
 
 def test_every_keyword_beside_the_settings_is_kept_from_them():
