@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,44 +19,38 @@ def write_curve(folder: Path, curve: Sequence[Point]) -> None:
 
 
 def draw_curve(folder: Path, job: Job, checkpoint: Checkpoint) -> None:
-    """The baselines play the same validation episodes as the learner."""
     curves, training = checkpoint.team_curves or {"learner": checkpoint.curve}, job.training
-    baselines = {name: job.validation(Named(name)) for name in job.baselines}
-    metric = job.settings.game.metric
+    metric, levels = job.settings.game.metric, _levels(job)
     title = f"{job.settings.env}: {training.algorithm}, seed {training.seed}"
     with style.new_figure() as figure:
         figure.set_figwidth(8)
         axes = figure.subplots()
+        handles = []
         for number, (name, curve) in enumerate(curves.items()):
             steps, _, means, errors, *_ = np.array(curve).T
-            axes.errorbar(steps / 1e6, means, errors, **style.look(number), label=name)
-        lines: list[tuple[float, str, dict[str, Any]]] = []
-        for number, (name, result) in enumerate(baselines.items()):
-            colour = style.look(len(curves) + number)["color"]
-            look = {"color": colour, "linestyle": _DASHES[number % len(_DASHES)], "linewidth": 1}
-            lines.append((result.mean, f"{name}, {result}", look))
-        if job.bound is not None:
-            lines.append((job.bound, f"non-social bound, {job.bound:.2f}", style.REFERENCE))
-        _draw_lines(axes, lines, metric.lower_is_better)
+            handles += [axes.errorbar(steps / 1e6, means, errors, **style.look(number), label=name)]
+        for number, (level, label) in enumerate(levels):
+            low, high = axes.dataLim.intervaly
+            shortfall = level - high if metric.lower_is_better else low - level
+            if number and shortfall > 2 * (high - low):  # Its line would flatten the curve.
+                handles += axes.plot([], [], " ", label=f"{label} (off the scale)")
+                continue
+            look = style.look(len(curves) + number)["color"], _DASHES[number % len(_DASHES)]
+            handles += [axes.axhline(level, label=label, c=look[0], ls=look[1], linewidth=1)]
+            axes.update_datalim([(0, level)])
+        axes.autoscale_view()
         axes.set(xlabel="agent steps (millions)", ylabel=metric.name, xlim=(0, None))
         axes.set_title(title + (f", {training.inputs} input" if training.inputs else ""))
-        figure.legend(loc="outside right center")
+        figure.legend(handles, [each.get_label() for each in handles], loc="outside right center")
         episodes = checkpoint.curve[-1].episodes
         style.footnote(figure, f"Means ± 1 standard error, on {episodes:,} validation episodes")
         style.save(figure, folder / "curve.png")
 
 
-def _draw_lines(
-    axes: Any, lines: list[tuple[float, str, dict[str, Any]]], lower_is_better: bool
-) -> None:
-    """From the best to the worst. One so poor that it would flatten the curve is only listed."""
-    lines = sorted(lines, key=lambda line: line[0], reverse=not lower_is_better)
-    for number, (level, label, look) in enumerate(lines):
-        low, high = axes.dataLim.intervaly
-        shortfall = level - high if lower_is_better else low - level
-        if number and shortfall > 2 * (high - low):
-            axes.plot([], [], " ", label=f"{label} (off the scale)")
-        else:
-            axes.update_datalim([(0, level)])
-            axes.axhline(level, label=label, **look)
-    axes.autoscale_view()
+def _levels(job: Job) -> list[tuple[float, str]]:
+    """The baselines' scores on the validation episodes, with labels, from the best to the worst."""
+    results = {name: job.validation(Named(name)) for name in job.baselines}
+    levels = [(result.mean, f"{name}, {result}") for name, result in results.items()]
+    if job.bound is not None:
+        levels.append((job.bound, f"non-social bound, {job.bound:.2f}"))
+    return sorted(levels, reverse=not job.settings.game.metric.lower_is_better)

@@ -37,14 +37,18 @@ def spent(training: TrainingSettings, steps: int, seconds: float) -> list[float]
 
 def first_checkpoint(job: Job) -> Checkpoint:
     """New learners. Making them also finds what cannot work, and compiles the kernels."""
-    with _torch_set_up(job.training):
-        learners = job.learners(0)
-        for role, learner in learners.items() if job.training.init else ():
-            warm_start(job, role, learner)
-        for learner in learners.values():
-            env = learner.model.get_env()
-            env.step(learner.act(env.reset()))
-        return _checkpoint_of(learners)
+    with _torch_set_up(job.training), _garbage_collected():
+        return _begin(job)
+
+
+def _begin(job: Job) -> Checkpoint:
+    learners = job.learners(0)
+    for role, learner in learners.items() if job.training.init else ():
+        warm_start(job, role, learner)
+    for learner in learners.values():
+        env = learner.model.get_env()
+        env.step(learner.act(env.reset()))
+    return _checkpoint_of(learners)
 
 
 def train_segment(job: Job, start: Checkpoint) -> Segment:

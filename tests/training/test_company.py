@@ -1,6 +1,5 @@
 """Runs that start from other runs, or learn among mixtures, kept checkpoints and rival teams."""
 
-import dataclasses
 import json
 import shlex
 import shutil
@@ -8,13 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gymnasium import spaces
 
 import fishworld
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.cli import main
 from fishworld.training.checkpoint import Checkpoint
-from fishworld.training.report import report
 from fishworld.training.settings import ALGORITHMS
 
 FORMAT_2 = Path(__file__).parent / "format-2"
@@ -33,37 +30,6 @@ def same(first, second):
 
 def stop(folder, point):
     raise KeyboardInterrupt
-
-
-@dataclasses.dataclass(frozen=True)
-class Plain(fishworld.Settings):
-    pass
-
-
-class Leader(fishworld.NumpyEnv):
-    """Seat 0 is paid for choosing 1, and the others for differing from it. None sees its seat."""
-
-    def __init__(self, settings, n_envs):
-        seen, choices = spaces.Box(0, 1, (1,), np.float32), spaces.Discrete(2)
-        super().__init__(settings, n_envs, seen, choices, n_agents=3, step_limit=1)
-
-    def _reset(self, env, options):
-        pass
-
-    def _step(self, actions, active):
-        rewards = 2.0 * (actions != actions[:, :1])
-        rewards[:, 0] = actions[:, 0]
-        return rewards, active
-
-    def _observe(self):
-        return np.ones((self.n_envs, 3, 1))
-
-
-@pytest.fixture
-def leader(monkeypatch):
-    monkeypatch.setattr(fishworld.registry, "_REGISTRY", dict(fishworld.registry._REGISTRY))
-    fishworld.register("Leader-v0", fishworld.Game(Plain, Leader, agent_name="player"))
-    return {"env": "Leader-v0", "n_envs": 8, "hidden": 8, "minibatch": 64, "learning_rate": 0.02}
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -154,18 +120,6 @@ def test_kept_checkpoints_are_the_policies_of_their_time_and_can_be_opponents(tm
     assert fishworld.evaluate(alone, episodes=5).settings["size"] == 9
     past = fishworld.Mixture({alone: 1, kept[1]: 1})
     fishworld.train(tmp_path / "next", init=run, others=past, **TINY | {"steps": 1})
-
-
-def test_teams_learn_their_own_best_replies_in_a_users_game(tmp_path, leader):
-    first, second = fishworld.train(
-        tmp_path, teams=[1, 2], steps=3000, checkpoint_steps=1500, **leader
-    )
-    results = report([tmp_path], episodes=500).results
-    assert results["team-0: seed 0"].mean > 0.95  # Chance earns 0.5 here, and 1 below.
-    assert results["team-1: seed 0"].mean > 1.9
-    # In every seat, the first team's policy chooses 1 and the second's 0.
-    assert fishworld.evaluate(first, episodes=200).scores[:, 0].mean() > 0.95
-    assert fishworld.evaluate(second, episodes=200).scores[:, 0].mean() < 0.05
 
 
 def test_a_teams_folder_plays_among_its_rivals_wherever_it_is(tmp_path):

@@ -1,8 +1,10 @@
 """Runs that are killed, interrupted, damaged, or from an earlier release."""
 
 import errno
+import gc
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -18,6 +20,7 @@ from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.cli import main
 from fishworld.errors import DoesNotFitError
 from fishworld.training.checkpoint import Checkpoint
+from fishworld.training.learner import Learner
 
 IS_WINDOWS = os.name == "nt"
 SENDS_CTRL_C = pytest.mark.skipif(IS_WINDOWS, reason="Ctrl-C would reach the whole console")
@@ -142,18 +145,60 @@ def test_a_full_disk_leaves_a_folder_to_train_in_or_to_resume(tmp_path, monkeypa
     assert [Checkpoint.read(RunFolder.open(each)).steps for each in folders] == [512, 512]
 
 
-def test_a_curve_that_another_program_holds_does_not_end_the_run(run, monkeypatch):
+@pytest.mark.parametrize("name", ["curve.csv", "fish.safetensors", "checkpoint.safetensors"])
+def test_a_file_that_another_program_holds_does_not_end_the_run(tmp_path, monkeypatch, name):
     def replace(source, target):
-        if target.name == "curve.csv":
+        if Path(target).name == name and len(points) == 1:
             raise PermissionError(errno.EACCES, "Access is denied")
-        source.rename(target)
+        really_replace(source, target)
 
-    monkeypatch.setattr(Path, "replace", replace)
+    points, really_replace = [], os.replace
+    monkeypatch.setattr(os, "replace", replace)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
     with pytest.warns(UserWarning, match="out of date"):
-        fishworld.resume(run, steps=21_000)
-    monkeypatch.undo()
-    fishworld.resume(run)
-    assert len((run / "curve.csv").read_text("utf-8").splitlines()) == 1 + 3
+        fishworld.train(tmp_path, callback=lambda *at: points.append(at), **TINY | {"steps": 1536})
+    folder = RunFolder.open(tmp_path)
+    last = Checkpoint.read(folder)
+    assert len((tmp_path / "curve.csv").read_bytes().splitlines()) == 1 + len(last.curve) == 4
+    assert (folder.read_tensors("fish")["head.bias"] == last.actors["fish"]["head.bias"]).all()
+
+
+def test_a_resumed_run_records_its_budget_and_commands_that_repeat_it(tmp_path):
+    [folder] = fishworld.train(tmp_path / "a b", **TINY)
+    command = RunFolder.open(folder).command
+    with pytest.raises(ValueError, match="has trained for 512 steps"):
+        fishworld.resume(folder, steps=100)
+    fishworld.resume(folder, steps=512, minutes=None)
+    assert RunFolder.open(folder).command == command
+    fishworld.resume(folder, steps=1024)
+    described, learned = RunFolder.open(folder), learned_part(folder)
+    assert described.training["steps"] == 1024
+    shutil.rmtree(folder)
+    for line in described.command.splitlines():
+        assert main([*shlex.split(line, comments=True)[1:], "--episodes", "2"]) == 0
+    assert learned_part(folder) == learned
+
+
+def test_a_run_that_is_shared_in_part_plays_or_says_what_it_lacks(tmp_path):
+    for name in ("run.json", "fish.safetensors"):
+        shutil.copy(FORMAT_1.with_name("format-2") / name, tmp_path)
+    with pytest.raises(RunFolderError, match=r"lacks policies/neighbour.*give others anew"):
+        fishworld.evaluate(tmp_path, episodes=2)
+    with pytest.raises(RunFolderError, match=r"no checkpoint.*init"):
+        fishworld.resume(tmp_path)
+    assert fishworld.evaluate(tmp_path, others="random", episodes=2).settings["size"] == 9
+    assert fishworld.evaluate("random", others=tmp_path, size=9, episodes=2).episodes == 2
+
+
+def test_no_learner_outlives_its_segment(tmp_path):
+    def count(folder, point):
+        counts.append(sum(type(each) is Learner for each in gc.get_objects()))
+
+    counts = []
+    gc.collect()
+    count(None, None)
+    fishworld.train(tmp_path, callback=count, **TINY | {"steps": 1024})
+    assert counts == counts[:1] * 3
 
 
 def test_no_report_outlives_its_weights(tmp_path, run):

@@ -19,9 +19,11 @@ from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.cli import main
 from fishworld.evaluation.results import with_error
 from fishworld.registry import settings_for
+from fishworld.rendering import style
 from fishworld.training.assignment import job_for
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.driver import Run
+from fishworld.training.job import VALIDATION_SEED
 from fishworld.training.segment import first_checkpoint
 from fishworld.training.settings import ALGORITHMS, TrainingSettings
 
@@ -159,6 +161,21 @@ def test_minutes_end_a_run_before_its_steps(tmp_path):
     curve = Checkpoint.read(RunFolder.open(folder)).curve
     assert curve[-1].seconds >= 0.6
     assert all(point.seconds < 0.6 for point in curve[:-1])
+
+
+@pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForageTalk-v0", "Signalling-v0"])
+def test_no_default_depends_on_a_clock(env):
+    training = job_for(settings_for(env), TrainingSettings()).training
+    assert (training.minutes, training.precision) == (None, "float32")
+
+
+def test_a_curve_shows_the_baselines_on_its_own_episodes(tmp_path, monkeypatch):
+    figures = []
+    monkeypatch.setattr(style, "save", lambda figure, path: figures.append(figure))
+    fishworld.train(tmp_path, **TINY)
+    social = fishworld.evaluate("social", size=9, max_steps=30, episodes=1000, seed=VALIDATION_SEED)
+    lines = {line.get_label(): line.get_ydata() for line in figures[0].axes[0].lines}
+    assert lines[f"social, {social}"][0] == social.mean
 
 
 def test_a_turn_cost_teaches_a_fish_to_swim_straight(tmp_path):

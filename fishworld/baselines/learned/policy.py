@@ -45,6 +45,8 @@ class PlainFeatures:
             self.action_space = (
                 spaces.MultiDiscrete(counts) if check.shape else spaces.Discrete(int(counts[0]))
             )
+        elif not space.is_bounded():
+            raise BadValueError(f"a network needs bounds on the actions of {settings.env}, {space}")
 
     def __call__(self, observations: NDArray[Any], rows: Rows) -> tuple[Floats, Rows]:
         return observations.reshape(-1, self.length).astype(np.float32), np.zeros_like(rows)
