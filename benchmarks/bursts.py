@@ -12,6 +12,7 @@ from benchmarks.timing import Burst, scaled
 
 _FIRST_STEPS = 20
 _LEAST_ANALYSED = 32
+FORAGE = "FishworldForage-v0"
 
 
 def first_steps(env: Any, shape: tuple[int, ...]) -> Burst:
@@ -52,5 +53,28 @@ def analysis(policy: str, episodes: int, **settings: Any) -> Burst:
         with warnings.catch_warnings(action="ignore"):  # That the samples are small.
             fishworld.analyse(policy, episodes=episodes, workers=1, **settings)
         return episodes
+
+    return Burst(run)
+
+
+def equilibria(episodes: int, **settings: Any) -> Burst:
+    """Of producers and scroungers. Counts the moves in all the worlds that the search plays."""
+    policies, episodes = ["producer", "scrounger"], max(scaled(episodes), 2)
+
+    def run() -> int:
+        table = fishworld.payoffs(policies, env=FORAGE, episodes=episodes, workers=1, **settings)
+        table.equilibria()
+        return table.n_worlds * settings["n_fish"] * settings["max_steps"]
+
+    return Burst(run)
+
+
+def foraging(episodes: int, **settings: Any) -> Burst:
+    """Five producers among five scroungers. Counts the moves of all."""
+    episodes, school = scaled(episodes), {"n_focal": 5, "others": "scrounger", **settings}
+
+    def run() -> int:
+        fishworld.evaluate("producer", env=FORAGE, episodes=episodes, workers=1, **school)
+        return episodes * settings["n_fish"] * settings["max_steps"]
 
     return Burst(run)

@@ -30,12 +30,19 @@ SIZES = (
     Size(100, {"size": (47, 61), "n_fish": 40, "sensor_range": 3}),
 )
 _STEPS = 40
+_TRAINING_STEPS = 2**15
 
 Case = tuple[str, str, Callable[[Size], Burst]]
 
 
 def rows() -> Iterator[tuple[str, ...]]:
-    for feature, through, make in (*_worlds(), *_options(), *_policies(), *_tools()):
+    for feature, through, make in (
+        *_worlds(),
+        *_options(),
+        *_policies(),
+        *_tools(),
+        *_populations(),
+    ):
         yield feature, through, *(figure(timer(make(size))()) for size in SIZES)
 
 
@@ -61,7 +68,7 @@ _INTERFACES = {
 def _worlds() -> Iterator[Case]:
     for name, env_id, policy in (
         ("search", replays.SEARCH, "infotaxis"),
-        ("foraging", "FishworldForage-v0", "producer"),
+        ("foraging", bursts.FORAGE, "producer"),
         ("talk", replays.TALK, "talker"),
         ("a user's world", users.own_world(), "infotaxis"),
     ):
@@ -169,3 +176,31 @@ def _record(policy: str, **world: Any) -> None:
 def _watch(policy: str, **world: Any) -> None:
     with tempfile.TemporaryDirectory() as folder:
         fishworld.watch(policy, f"{folder}/timed.gif", **world)
+
+
+def _populations() -> Iterator[Case]:
+    def equilibria(size: Size) -> Burst:
+        return bursts.equilibria(size.n_worlds // 3, **_short(size))
+
+    yield "`payoffs`, finding equilibria", "all fish, foraging", equilibria
+    mixture = fishworld.Mixture({"producer": 0.5, "scrounger": 0.5})
+    for name, choose in {
+        "one fish": lambda _: {},
+        "`vary`": lambda _: {"vary": {"observe_prob": [0.5, 1.0]}},
+        "a `Mixture` as `others`": lambda _: {"others": mixture},
+        "two `teams`": lambda n_fish: {"teams": [n_fish // 2, n_fish - n_fish // 2]},
+    }.items():
+        yield name, "`train`, foraging", partial(_training, choose)
+
+
+def _training(choose: Callable[[int], dict[str, Any]], size: Size) -> Burst:
+    settings, steps = _short(size) | choose(size.world["n_fish"]), scaled(_TRAINING_STEPS)
+
+    def run() -> int:
+        with tempfile.TemporaryDirectory() as out:
+            folders = fishworld.train(
+                out, env=bursts.FORAGE, steps=steps, checkpoint_steps=steps, **settings
+            )
+        return steps * len(folders)
+
+    return Burst(run)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import fishworld
 from benchmarks import bursts, peers, replays, signalling, snake, training, users
 from benchmarks.replays import SOLO, TALK
 from benchmarks.rows import Row, at_most, figure, ratio
@@ -48,6 +49,7 @@ def label(interface: str, copy: bool, n_worlds: int, n_fish: int) -> str:
 def conveniences() -> Iterator[Row]:
     yield from _interfaces()
     yield from _users_function()
+    yield from _populations()
     for name in ("social", "planner"):
         large = bursts.evaluation(name, 1, size=250, n_fish=500, n_focal=500, max_steps=10)
         small = bursts.evaluation(name, 100, n_focal=10)
@@ -57,7 +59,7 @@ def conveniences() -> Iterator[Row]:
 
 def worlds() -> Iterator[Row]:
     """With all fish focal, each beside the world that it is made from."""
-    search, forage = (replays.SEARCH, "infotaxis"), ("FishworldForage-v0", "producer")
+    search, forage = (replays.SEARCH, "infotaxis"), (bursts.FORAGE, "producer")
     for name, target, world, base, settings in (
         ("`FishworldForage-v0`", 0.7, forage, search, {}),
         ("`FishworldTalk-v0`", 0.15, (TALK, "talker"), search, {}),
@@ -94,6 +96,19 @@ def _users_function() -> Iterator[Row]:
     ours = timer(users.among(users.Mowers(), 1024))
     what = "a batched function as `others`, to `Simulator`"
     yield ratio(what, 0.3, ours, timer(replays.simulator(1024)))
+
+
+def _populations() -> Iterator[Row]:
+    mixture = fishworld.Mixture({"infotaxis": 0.5, "sweep": 0.5})
+    mixed, pure = (
+        timer(bursts.evaluation(each, 2000, n_focal=10)) for each in (mixture, "infotaxis")
+    )
+    yield ratio(
+        "a `Mixture` of two scripts in `evaluate`, to one script", 0.3, mixed, pure, rounds=3
+    )
+    world = {"n_fish": 10, "max_steps": 100}
+    ours, plain = timer(bursts.equilibria(100, **world)), timer(bursts.foraging(500, **world))
+    yield ratio("`payoffs` finding equilibria, to `evaluate`", 0.5, ours, plain, rounds=3)
 
 
 def in_wall_time() -> Iterator[Row]:
