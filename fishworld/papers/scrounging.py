@@ -19,7 +19,7 @@ N_FISH = 10
 _WORLDS = 2_000
 
 
-class Outcome(NamedTuple):
+class Findings(NamedTuple):
     choices: dict[str, dict[int, Estimate]]
     """Each policy's payoff, by the number of scroungers among the others."""
     teams: dict[int, Estimate]
@@ -28,13 +28,13 @@ class Outcome(NamedTuple):
     equilibria: list[Equilibrium]
 
 
-def measure(episodes: int, seed: int) -> Outcome:
+def measure(episodes: int, seed: int) -> Findings:
     def school(n_fish: int, n_scroungers: int) -> dict[str, int]:
         return {"producer": n_fish - n_scroungers, "scrounger": n_scroungers}
 
     names = "producer", "scrounger"
     game = payoffs(names, env="FishworldForage-v0", episodes=episodes, seed=seed, workers=1)
-    return Outcome(
+    return Findings(
         {
             name: {n: game.payoff(name, school(N_FISH - 1, n)) for n in range(N_FISH)}
             for name in names
@@ -49,7 +49,7 @@ def tasks(sampling: Sampling) -> Tasks:
     return {"game": partial(measure, sampling.episodes(_WORLDS), sampling.seed)}
 
 
-def table(outcomes: Mapping[str, Outcome]) -> list[Row]:
+def table(outcomes: Mapping[str, Findings]) -> list[Row]:
     choices, teams, *_ = outcomes["game"]
 
     def cells(name: str, n_others: int) -> Row:
@@ -69,7 +69,7 @@ def table(outcomes: Mapping[str, Outcome]) -> list[Row]:
     ]
 
 
-def compare(outcomes: Mapping[str, Outcome]) -> list[Comparison]:
+def compare(outcomes: Mapping[str, Findings]) -> list[Comparison]:
     choices, teams, best, _ = outcomes["game"]
     temptations = [choices["scrounger"][n] - choices["producer"][n] for n in range(N_FISH)]
     # Fish that keep their parts turn scrounger one by one, for as long as that pays.
@@ -82,7 +82,7 @@ def compare(outcomes: Mapping[str, Outcome]) -> list[Comparison]:
     return [our_claim(f"{what} (portions)", e, worlds(e.count)) for what, e in claims.items()]
 
 
-def draw(outcomes: Mapping[str, Outcome], figure: Any) -> None:
+def draw(outcomes: Mapping[str, Findings], figure: Any) -> None:
     choices, teams, best, equilibria = outcomes["game"]
     figure.set_size_inches(8.4, 3.9)
     figure.suptitle("Producers and scroungers (our figure, not the paper's)")

@@ -21,7 +21,7 @@ from fishworld.grid.settings import GridSettings
 from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
 from fishworld.protocols import Actor, Batch, Policy, PolicyLike
 
-Counts = NDArray[np.int64]
+Profiles = NDArray[np.int64]
 """[..., policy]: profiles."""
 Floats = NDArray[np.float64]
 
@@ -67,7 +67,7 @@ class Block(NamedTuple):
     profiles: tuple[tuple[int, ...], ...]
 
     @classmethod
-    def of(cls, first: int, profiles: Counts) -> "Block":
+    def of(cls, first: int, profiles: Profiles) -> "Block":
         width = np.flatnonzero(profiles.any(axis=0))[-1] + 1
         return cls(first, tuple(map(tuple, profiles[:, :width].tolist())))
 
@@ -102,7 +102,7 @@ class Arena:
     def share_of_episodes(self, divisor: float) -> int:
         return max(int(self.episodes / divisor), 32)
 
-    def scores(self, runs: Sequence[tuple[int, Counts]], doing: str = "") -> list[Floats]:
+    def scores(self, runs: Sequence[tuple[int, Profiles]], doing: str = "") -> list[Floats]:
         """[world, policy] for each run of worlds, given by the first one and their profiles."""
         size = self._block_size()
         blocks = [
@@ -215,7 +215,7 @@ def _play_scripted(members: Sequence[Plan], block: Block) -> Floats:
     return np.concatenate(scores)
 
 
-def _play_seated(members: Sequence[Plan], first: int, seats: Counts) -> tuple[Counts, Floats]:
+def _play_seated(members: Sequence[Plan], first: int, seats: Profiles) -> tuple[Profiles, Floats]:
     """All worlds in one batch, if the policies allow. Returns the dealt seats and the scores."""
     seats = np.random.default_rng([members[0].seed, first]).permuted(seats, axis=1)
 
@@ -238,7 +238,7 @@ def _play_seated(members: Sequence[Plan], first: int, seats: Counts) -> tuple[Co
 class _Lineup(Policy):
     """Each row follows the policy that its seat names."""
 
-    def __init__(self, policies: list[Policy], seats: Counts) -> None:
+    def __init__(self, policies: list[Policy], seats: Profiles) -> None:
         self._groups = [(policies[n], np.flatnonzero(seats == n)) for n in np.unique(seats)]
         self.thread_safe = all(policy.thread_safe for policy, _ in self._groups)
 

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from fishworld.evaluation.execution import progress_bar
 from fishworld.populations.arena import Arena, Floats
-from fishworld.populations.sample import Design, Replicates, Sample, replicated
+from fishworld.populations.sample import Replicates, Sample, Scheme, replicated
 
 N_TIMES = 201
 _N_ROUNDS = 3
@@ -21,7 +21,7 @@ def follow(arena: Arena, start: Floats, duration: float | None) -> tuple[Floats,
     """The times, and [replicate, time, policy]. Each round plays along the last one's path."""
     support = tuple(np.flatnonzero(start).tolist())
     faces = [*itertools.combinations(support, 2), support]
-    sample = Sample(arena, [Design.survey(arena, face) for face in faces], "surveying")
+    sample = Sample(arena, [Scheme.survey(arena, face) for face in faces], "surveying")
     times = np.linspace(0, duration or _USUAL_DURATION / sample.spread, N_TIMES)
     n_worlds = arena.share_of_episodes(_N_STOPS * len(support))
     with progress_bar("following the dynamics", _N_ROUNDS, arena.progress) as show:
@@ -32,7 +32,7 @@ def follow(arena: Arena, start: Floats, duration: float | None) -> tuple[Floats,
             purposes = (f"path {n}, stop {stop}" for stop in range(_N_STOPS))
             sample = sample.extended(
                 [
-                    Design.probe(purpose, n_worlds, policy, np.where(stop > 1e-3, stop, 0))
+                    Scheme.probe(purpose, n_worlds, policy, np.where(stop > 1e-3, stop, 0))
                     for purpose, stop in zip(purposes, stops, strict=True)
                     for policy in support
                 ]

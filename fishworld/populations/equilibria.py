@@ -11,11 +11,11 @@ from scipy.special import softmax
 
 from fishworld.errors import BadValueError
 from fishworld.evaluation.execution import progress_bar
-from fishworld.populations.arena import Arena, Counts, Floats
+from fishworld.populations.arena import Arena, Floats, Profiles
 from fishworld.populations.sample import (
-    Design,
     Replicates,
     Sample,
+    Scheme,
     Support,
     errors,
     play,
@@ -125,7 +125,7 @@ def _search(arena: Arena, thorough: int, searched: dict[Support, list[RestPoint]
             wanted = itertools.combinations(policies, size) if size <= thorough else sorted(leads)
             supports = [each for each in wanted if each not in searched]
             if supports and size > 1:  # So that workers can play them side by side.
-                play(arena, [Design.survey(arena, each) for each in supports])
+                play(arena, [Scheme.survey(arena, each) for each in supports])
             for n_done, support in enumerate(supports):
                 show(size - 1 + n_done / len(supports))
                 searched[support] = list(_rest_points(arena, support, leads[support]))
@@ -138,15 +138,15 @@ def _rest_points(
     """`leads` are rest points with one policy fewer, and that policy, which invades them."""
     corners = np.eye(arena.n_policies)
     if len(support) == 1:
-        alone = Design.probe("race", 32, support[0], corners[support[0]])
+        alone = Scheme.probe("race", 32, support[0], corners[support[0]])
         if point := _race(Sample(arena, [alone]), corners[support[0]]):
             yield point
         return
 
     faces = [*itertools.combinations(support, 2), support]
-    designs = [Design.survey(arena, face) for face in faces]
-    designs += [d for point, _ in leads for d in point.sample.designs if _is_within(d, support)]
-    sample = Sample(arena, designs)
+    schemes = [Scheme.survey(arena, face) for face in faces]
+    schemes += [d for point, _ in leads for d in point.sample.schemes if _is_within(d, support)]
+    sample = Sample(arena, schemes)
     scattered = np.random.default_rng(0).dirichlet([0.7] * len(support), 8 * (len(support) - 1))
     starts = [0.98 * point.shares[0] + 0.02 * corners[invader] for point, invader in leads]
     known: list[RestPoint] = []
@@ -161,8 +161,8 @@ def _rest_points(
         known.append(rough._replace(shares=replicated(rough.shares[0])))
 
 
-def _is_within(design: Design, support: Support) -> bool:
-    return {*design.support, design.newcomer} <= {*support, None}
+def _is_within(scheme: Scheme, support: Support) -> bool:
+    return {*scheme.support, scheme.newcomer} <= {*support, None}
 
 
 def _is_among(point: RestPoint, known: list[RestPoint]) -> bool:
@@ -180,7 +180,7 @@ def _race(sample: Sample, shares: Floats) -> RestPoint | None:
         n_worlds = max(int(spent.max()), arena.share_of_episodes(32))
         purpose = f"race after {spent.max()}"
         contenders = np.flatnonzero(in_doubt).tolist()
-        sample = sample.extended([Design.probe(purpose, n_worlds, n, shares) for n in contenders])
+        sample = sample.extended([Scheme.probe(purpose, n_worlds, n, shares) for n in contenders])
         spent[in_doubt] += n_worlds
         point = settle(sample, shares)
         if point is None or point.invader is not None:
@@ -195,7 +195,7 @@ def _race(sample: Sample, shares: Floats) -> RestPoint | None:
     return _afresh(arena, "fresh", shares, sizes)
 
 
-def _afresh(arena: Arena, purpose: str, shares: Floats, sizes: Counts) -> RestPoint | None:
+def _afresh(arena: Arena, purpose: str, shares: Floats, sizes: Profiles) -> RestPoint | None:
     """A support is chosen for how it looks in some worlds, so those cannot also measure it."""
-    designs = [Design.probe(purpose, n, policy, shares) for policy, n in enumerate(sizes.tolist())]
-    return settle(Sample(arena, designs), shares)
+    schemes = [Scheme.probe(purpose, n, policy, shares) for policy, n in enumerate(sizes.tolist())]
+    return settle(Sample(arena, schemes), shares)

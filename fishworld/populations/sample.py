@@ -10,7 +10,7 @@ from scipy.special import gammaln, softmax, xlogy
 
 from fishworld.evaluation.jackknife import N_GROUPS
 from fishworld.evaluation.results import Estimate
-from fishworld.populations.arena import Arena, Counts, Floats, first_world
+from fishworld.populations.arena import Arena, Floats, Profiles, first_world
 
 Support = tuple[int, ...]
 """The policies that have a share, in order."""
@@ -25,16 +25,16 @@ def n_profiles(n_agents: int, n_policies: int) -> int:
     return math.comb(n_agents + n_policies - 1, n_policies - 1)
 
 
-def all_profiles(n_agents: int, n_policies: int) -> Counts:
+def all_profiles(n_agents: int, n_policies: int) -> Profiles:
     dealt = itertools.combinations_with_replacement(range(n_policies), n_agents)
     return np.array([np.bincount(each, minlength=n_policies) for each in dealt])
 
 
-class Design(NamedTuple):
+class Scheme(NamedTuple):
     """A way to choose the profiles of some worlds."""
 
     purpose: str
-    """Designs that differ, if only in this, play different worlds."""
+    """Schemes that differ, if only in this, play different worlds."""
     n_worlds: int
     support: Support
     shares: tuple[float, ...] | None = None
@@ -43,18 +43,18 @@ class Design(NamedTuple):
     """One agent is not drawn, and follows this policy."""
 
     @classmethod
-    def probe(cls, purpose: str, n_worlds: int, newcomer: int, shares: Floats) -> "Design":
+    def probe(cls, purpose: str, n_worlds: int, newcomer: int, shares: Floats) -> "Scheme":
         support = np.flatnonzero(shares)
         chances = np.maximum(shares[support].round(4), 1e-4)  # Rounding errors choose no worlds.
         return cls(purpose, n_worlds, tuple(support.tolist()), tuple(chances.tolist()), newcomer)
 
     @classmethod
-    def survey(cls, arena: Arena, support: Support, purpose: str = "survey") -> "Design":
+    def survey(cls, arena: Arena, support: Support, purpose: str = "survey") -> "Scheme":
         wanted = 4 * n_profiles(arena.n_agents, len(support)) // (len(support) - 1) ** 2
         n_worlds = max(min(wanted, 2 * arena.episodes), arena.share_of_episodes(10))
         return cls(purpose, n_worlds, support)
 
-    def draw(self, arena: Arena) -> tuple[Counts, Counts]:
+    def draw(self, arena: Arena) -> tuple[Profiles, Profiles]:
         """The profiles, in order so that like ones are played together, and each one's group."""
         rng, size = np.random.default_rng([arena.seed, first_world(*self)]), len(self.support)
         n_drawn = self._n_drawn(arena)
@@ -70,7 +70,7 @@ class Design(NamedTuple):
         order = np.lexsort(drawn.T)
         return profiles[order] + self._seated(arena), order % N_GROUPS
 
-    def expected(self, arena: Arena, profiles: Counts) -> Floats:
+    def expected(self, arena: Arena, profiles: Profiles) -> Floats:
         """How many worlds of each profile it plays on average, or infinity if it is sure to."""
         drawn = profiles - self._seated(arena)
         inside = drawn[:, self.support]
@@ -81,7 +81,7 @@ class Design(NamedTuple):
             n_worlds[possible] = np.inf if sure else self.n_worlds * self._chances(inside[possible])
         return n_worlds
 
-    def _seated(self, arena: Arena) -> Counts:
+    def _seated(self, arena: Arena) -> Profiles:
         return (np.arange(arena.n_policies) == self.newcomer).astype(np.int64)  # type: ignore[no-any-return]
 
     def _n_drawn(self, arena: Arena) -> int:
@@ -90,28 +90,28 @@ class Design(NamedTuple):
     def _covers_all(self, arena: Arena) -> bool:
         return 4 * n_profiles(self._n_drawn(arena), len(self.support)) <= self.n_worlds
 
-    def _chances(self, drawn: Counts) -> Floats:
+    def _chances(self, drawn: Profiles) -> Floats:
         if self.shares is None:
             return np.ones(len(drawn)) / float(n_profiles(int(drawn[0].sum()), len(self.support)))
         shares = np.divide(self.shares, sum(self.shares))
         return np.exp(_log_arrangements(drawn) + xlogy(drawn, shares).sum(axis=1))  # type: ignore[no-any-return]
 
 
-def _log_arrangements(profiles: Counts) -> Floats:
+def _log_arrangements(profiles: Profiles) -> Floats:
     return gammaln(profiles.sum(axis=1) + 1) - gammaln(profiles + 1).sum(axis=1)  # type: ignore[no-any-return]
 
 
 def play(
-    arena: Arena, designs: Sequence[Design], doing: str = ""
-) -> tuple[Sequence[Counts], Sequence[Counts], Sequence[Floats]]:
-    """For each design, its worlds' profiles, groups and scores."""
-    drawn, groups = zip(*(design.draw(arena) for design in designs), strict=True)
-    firsts = (first_world(*design) for design in designs)
+    arena: Arena, schemes: Sequence[Scheme], doing: str = ""
+) -> tuple[Sequence[Profiles], Sequence[Profiles], Sequence[Floats]]:
+    """For each scheme, its worlds' profiles, groups and scores."""
+    drawn, groups = zip(*(scheme.draw(arena) for scheme in schemes), strict=True)
+    firsts = (first_world(*scheme) for scheme in schemes)
     return drawn, groups, arena.scores(list(zip(firsts, drawn, strict=True)), doing)
 
 
 class Sample:
-    """The worlds of some designs, which are played if need be.
+    """The worlds of some schemes, which are played if need be.
 
     A policy's payoff at shares x is the mean of its profiles' scores, each weighted by the chance
     that its other agents are drawn from x. The weight is divided by the chance that the profile was
@@ -119,9 +119,9 @@ class Sample:
     and importance sampling where few are.
     """
 
-    def __init__(self, arena: Arena, designs: Sequence[Design], doing: str = "") -> None:
-        self.arena, self.designs = arena, list(dict.fromkeys(designs))
-        drawn, groups, scores = map(np.concatenate, play(arena, self.designs, doing))
+    def __init__(self, arena: Arena, schemes: Sequence[Scheme], doing: str = "") -> None:
+        self.arena, self.schemes = arena, list(dict.fromkeys(schemes))
+        drawn, groups, scores = map(np.concatenate, play(arena, self.schemes, doing))
         self.profiles, which = np.unique(drawn, axis=0, return_inverse=True)
 
         places = 1 + groups, which.ravel()
@@ -131,15 +131,15 @@ class Sample:
         n_worlds = totals[:, :1]
         self._means = totals[:, 1:] / np.maximum(n_worlds, 1)
 
-        expected = sum(design.expected(arena, self.profiles) for design in self.designs)
+        expected = sum(scheme.expected(arena, self.profiles) for scheme in self.schemes)
         weights = _log_arrangements(self.profiles) - np.log(-np.expm1(-expected))
         counts = self.profiles.T
         self._weights = np.where(n_worlds * counts, weights + np.log(np.maximum(counts, 1)), _NEVER)
         self.spread = float(self._means[0][counts > 0].std()) or 1.0
         """How much scores differ, in their own units."""
 
-    def extended(self, designs: Sequence[Design]) -> "Sample":
-        return Sample(self.arena, [*self.designs, *designs])
+    def extended(self, schemes: Sequence[Scheme]) -> "Sample":
+        return Sample(self.arena, [*self.schemes, *schemes])
 
     def payoffs(self, shares: Replicates) -> Replicates:
         """[replicate, policy], at each replicate's shares. There may be only the first."""
@@ -155,7 +155,7 @@ class Sample:
     def estimate(self, values: Replicates) -> Estimate:
         """With the jackknife's error. Those of one sample are paired."""
         pseudovalues = values[0] - (N_GROUPS - 1) * (values[1:] - values[1:].mean())
-        worlds = {"seed": self.arena.seed, "sample": first_world(self.designs)}
+        worlds = {"seed": self.arena.seed, "sample": first_world(self.schemes)}
         return Estimate.of(pseudovalues, worlds).mapped(float(values[0]), slope=1)
 
 

@@ -20,11 +20,11 @@ from fishworld.policies import resolve
 from fishworld.policies.mixture import Mixture, normalised
 from fishworld.policies.named import Named
 from fishworld.populations import plots, storage
-from fishworld.populations.arena import Arena, Counts, Floats, refuse_seating, whole_population
+from fishworld.populations.arena import Arena, Floats, Profiles, refuse_seating, whole_population
 from fishworld.populations.dynamics import follow
 from fishworld.populations.equilibria import RestPoint, find_equilibria
 from fishworld.populations.results import Dynamics, Equilibrium, Team
-from fishworld.populations.sample import Design, Sample, errors, replicated
+from fishworld.populations.sample import Sample, Scheme, errors, replicated
 from fishworld.populations.teams import find_best_team
 from fishworld.protocols import Policy, PolicyLike
 from fishworld.rendering import style
@@ -220,9 +220,9 @@ class PayoffTable:
                 axes.set_ylabel(arena.settings.game.metric.name)
                 style.footnote(figure, style.ERROR_NOTE)
             elif len(self.names) == 3:
-                designs = [Design("flows", 4 * arena.episodes, (0, 1, 2))]
-                designs += [Design.survey(arena, edge) for edge in ((0, 1), (0, 2), (1, 2))]
-                plots.simplex(axes, Sample(arena, designs, "surveying"), self.equilibria())
+                schemes = [Scheme("flows", 4 * arena.episodes, (0, 1, 2))]
+                schemes += [Scheme.survey(arena, edge) for edge in ((0, 1), (0, 2), (1, 2))]
+                plots.simplex(axes, Sample(arena, schemes, "surveying"), self.equilibria())
                 figure.set_size_inches(6, 5)
                 style.footnote(figure, "Replicator dynamics. Thicker lines are faster.")
             else:
@@ -245,7 +245,7 @@ class PayoffTable:
                 self.save(self._out)
                 self._n_saved = len(self._arena.played)
 
-    def _scores(self, profiles: Sequence[Counts], n_worlds: int) -> list[Floats]:
+    def _scores(self, profiles: Sequence[Profiles], n_worlds: int) -> list[Floats]:
         """In the worlds that `evaluate` plays."""
         with self._keeping():
             runs = [(0, np.tile(profile, (n_worlds, 1))) for profile in profiles]
@@ -258,9 +258,9 @@ class PayoffTable:
 
     def _probe(self, population: Population, policies: Sequence[int]) -> tuple[Sample, Floats]:
         shares = self._shares(population)
-        designs = [Design.probe("asked", self._arena.episodes, n, shares) for n in policies]
+        schemes = [Scheme.probe("asked", self._arena.episodes, n, shares) for n in policies]
         with self._keeping():
-            return Sample(self._arena, designs, "measuring"), replicated(shares)
+            return Sample(self._arena, schemes, "measuring"), replicated(shares)
 
     def _curves(self) -> dict[str, dict[int, Estimate]]:
         n_others = self._arena.n_agents - 1
@@ -293,7 +293,7 @@ class PayoffTable:
             raise BadValueError(f"the table has no policy {name!r}, only {', '.join(self.names)}")
         return self.names.index(name)
 
-    def _counts(self, counts: Mapping[str, int], total: int) -> Counts:
+    def _counts(self, counts: Mapping[str, int], total: int) -> Profiles:
         if not isinstance(counts, Mapping):
             raise BadTypeError(f"counts must be a dictionary by name, not {counts!r:.80}")
         profile = np.zeros(len(self.names), np.int64)

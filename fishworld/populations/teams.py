@@ -5,13 +5,13 @@ import itertools
 import numpy as np
 
 from fishworld.evaluation.execution import progress_bar
-from fishworld.populations.arena import Arena, Counts, first_world
+from fishworld.populations.arena import Arena, Profiles, first_world
 from fishworld.populations.sample import all_profiles, n_profiles
 
 _MOST_ON_GRID = 64
 
 
-def find_best_team(arena: Arena) -> Counts:
+def find_best_team(arena: Arena) -> Profiles:
     """The best of a grid of profiles, and then of ever nearer neighbours, until it stays best."""
     n_agents, n_policies = arena.n_agents, arena.n_policies
     n_parts = 1
@@ -34,7 +34,7 @@ def find_best_team(arena: Arena) -> Counts:
     return best
 
 
-def _winner(arena: Arena, profiles: Counts) -> Counts:
+def _winner(arena: Arena, profiles: Profiles) -> Profiles:
     """Successive halving: the better half play as many worlds again. All meet the same ones."""
     totals, n_played = np.zeros(len(profiles)), 0
     while len(profiles) > 1:

@@ -96,7 +96,7 @@ def test_scroungers_are_counted_until_one_more_would_lose():
 
     choices = {"producer": exactly([10] * 10), "scrounger": exactly(range(24, -16, -4))}
     teams = exactly((n * (28 - 4 * n) + (10 - n) * 10) / 10 for n in range(11))
-    rows = scrounging.compare({"game": scrounging.Outcome(choices, teams, 2, [])})
+    rows = scrounging.compare({"game": scrounging.Findings(choices, teams, 2, [])})
     assert [row.ours for row in rows] == pytest.approx([2, 2, 1.2])
 
 
