@@ -22,7 +22,7 @@ from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
 from fishworld.protocols import Actor, Batch, Policy, PolicyLike
 
 Profiles = NDArray[np.int64]
-"""[..., policy]: profiles."""
+"""[..., policy]: how many agents follow each."""
 Floats = NDArray[np.float64]
 
 _BLOCK_ROWS = 2048

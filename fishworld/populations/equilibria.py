@@ -22,7 +22,7 @@ from fishworld.populations.sample import (
     replicated,
 )
 
-FULLY_SEARCHED = 3
+_FULLY_SEARCHED = 3
 """Every support of up to this many policies is searched."""
 _CLEAR = 3
 """The standard errors by which a gain must differ from zero to settle a contest."""
@@ -82,9 +82,8 @@ def settle(sample: Sample, start: Floats) -> RestPoint | None:
         return np.stack([drift(odds + n) - drift(odds - n) for n in nudges], -1) / (2 * _NUDGE)
 
     guess = np.log(start[support[:-1]] / start[support[-1]])
-    odds = root(lambda each: drift(each[None])[0], guess, options={"factor": 1, "eps": 1e-10}).x[
-        None
-    ]
+    options = {"factor": 1, "eps": 1e-10}
+    odds = root(lambda each: drift(each[None])[0], guess, options=options).x[None]
     slopes, least = jacobian(odds)[0], _ROUNDING * sample.spread
     is_isolated = np.linalg.svd(slopes, compute_uv=False).min() > 1000 * least
     if not (is_isolated and np.abs(drift(odds)).max() < least):
@@ -98,7 +97,7 @@ def settle(sample: Sample, start: Floats) -> RestPoint | None:
 def find_equilibria(arena: Arena) -> list[RestPoint]:
     """The rest points that nobody clearly invades, each measured again on fresh worlds."""
     searched: dict[Support, list[RestPoint]] = {}
-    for thorough in range(min(FULLY_SEARCHED, arena.n_policies), arena.n_policies + 1):
+    for thorough in range(min(_FULLY_SEARCHED, arena.n_policies), arena.n_policies + 1):
         _search(arena, thorough, searched)
         points = list(itertools.chain(*searched.values()))
         if found := [point for point in points if point.invader is None]:
@@ -145,7 +144,7 @@ def _rest_points(
 
     faces = [*itertools.combinations(support, 2), support]
     schemes = [Scheme.survey(arena, face) for face in faces]
-    schemes += [d for point, _ in leads for d in point.sample.schemes if _is_within(d, support)]
+    schemes += [s for point, _ in leads for s in point.sample.schemes if _is_within(s, support)]
     sample = Sample(arena, schemes)
     scattered = np.random.default_rng(0).dirichlet([0.7] * len(support), 8 * (len(support) - 1))
     starts = [0.98 * point.shares[0] + 0.02 * corners[invader] for point, invader in leads]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fishworld import registry
-from fishworld.checks import MAX_SEED, real_number, whole_number
+from fishworld.checks import MAX_SEED, fits_in_memory, real_number, whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.results import Estimate
@@ -24,7 +24,7 @@ from fishworld.populations.arena import Arena, Floats, Profiles, refuse_seating,
 from fishworld.populations.dynamics import follow
 from fishworld.populations.equilibria import RestPoint, find_equilibria
 from fishworld.populations.results import Dynamics, Equilibrium, Team
-from fishworld.populations.sample import Sample, Scheme, errors, replicated
+from fishworld.populations.sample import Sample, Scheme, errors, n_profiles, replicated
 from fishworld.populations.teams import find_best_team
 from fishworld.protocols import Policy, PolicyLike
 from fishworld.rendering import style
@@ -112,6 +112,8 @@ class PayoffTable:
 
     @classmethod
     def begun(cls, arena: Arena, out: Path | None) -> "PayoffTable":
+        largest = min(n_profiles(arena.n_agents, arena.n_policies), 8 * arena.episodes)
+        fits_in_memory(f"a table of {largest:,} profiles", largest * arena.n_policies * 2**11)
         arena.members()  # Whatever does not fit is refused now.
         table = cls(arena, out)
         if out is not None:
