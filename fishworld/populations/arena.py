@@ -250,8 +250,11 @@ class _Lineup(Policy):
         order = np.argsort(np.concatenate([rows for _, rows in actors]))
 
         def act(batch: Batch) -> NDArray[Any]:
-            shown = ([p if p is None else p.take(rows, 0) for p in batch] for _, rows in actors)
-            chosen = [actor(Batch(*parts)) for (actor, _), parts in zip(actors, shown, strict=True)]
+            parts: Sequence[Any] = batch
+            chosen = [
+                actor(Batch._make(part if part is None else part.take(rows, 0) for part in parts))
+                for actor, rows in actors
+            ]
             return np.concatenate(chosen)[order]
 
         return act

@@ -75,15 +75,15 @@ def settle(sample: Sample, start: Floats) -> RestPoint | None:
 
     def drift(odds: Replicates) -> Replicates:
         payoffs = sample.arena.sign * sample.payoffs(shares_at(odds))[:, support]
-        return payoffs[:, :-1] - payoffs[:, -1:]  # type: ignore[no-any-return]
+        return payoffs[:, :-1] - payoffs[:, -1:]
 
     def jacobian(odds: Replicates) -> Replicates:
         nudges = _NUDGE * np.eye(odds.shape[1])
         return np.stack([drift(odds + n) - drift(odds - n) for n in nudges], -1) / (2 * _NUDGE)
 
     guess = np.log(start[support[:-1]] / start[support[-1]])
-    options = {"factor": 1, "eps": 1e-10}
-    odds = root(lambda each: drift(each[None])[0], guess, options=options).x[None]
+    solution = root(lambda each: drift(each[None])[0], guess, options={"factor": 1, "eps": 1e-10})
+    odds: Replicates = solution.x[None]
     slopes, least = jacobian(odds)[0], _ROUNDING * sample.spread
     is_isolated = np.linalg.svd(slopes, compute_uv=False).min() > 1000 * least
     if not (is_isolated and np.abs(drift(odds)).max() < least):

@@ -27,7 +27,7 @@ class Equilibrium:
 
     @property
     def regret(self) -> Estimate:
-        """The largest of the gains."""
+        """The largest of the gains, or of those that tie, the least certain."""
         return max(self.gains.values(), key=lambda gain: gain.mean + gain.stderr / 1000)
 
     @property

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, softmax, xlogy
@@ -121,7 +121,8 @@ class Sample:
 
     def __init__(self, arena: Arena, schemes: Sequence[Scheme], doing: str = "") -> None:
         self.arena, self.schemes = arena, list(dict.fromkeys(schemes))
-        drawn, groups, scores = map(np.concatenate, play(arena, self.schemes, doing))
+        played: Sequence[Any] = play(arena, self.schemes, doing)
+        drawn, groups, scores = map(np.concatenate, played)
         self.profiles, which = np.unique(drawn, axis=0, return_inverse=True)
 
         places = 1 + groups, which.ravel()
@@ -131,7 +132,7 @@ class Sample:
         n_worlds = totals[:, :1]
         self._means = totals[:, 1:] / np.maximum(n_worlds, 1)
 
-        expected = sum(scheme.expected(arena, self.profiles) for scheme in self.schemes)
+        expected = np.sum([each.expected(arena, self.profiles) for each in self.schemes], axis=0)
         weights = _log_arrangements(self.profiles) - np.log(-np.expm1(-expected))
         counts = self.profiles.T
         self._weights = np.where(n_worlds * counts, weights + np.log(np.maximum(counts, 1)), _NEVER)
@@ -150,7 +151,8 @@ class Sample:
     def gains(self, shares: Replicates) -> Replicates:
         """How much better than the population's mean each policy does."""
         payoffs = self.payoffs(shares)
-        return self.arena.sign * (payoffs - (shares * payoffs).sum(axis=1, keepdims=True))
+        mean: Floats = (shares * payoffs).sum(axis=1, keepdims=True)
+        return self.arena.sign * (payoffs - mean)
 
     def estimate(self, values: Replicates) -> Estimate:
         """With the jackknife's error. Those of one sample are paired."""
