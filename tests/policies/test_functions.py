@@ -2,7 +2,10 @@
 
 import copy
 import functools
+import importlib
+import pickle
 import random
+import sys
 import threading
 
 import gymnasium as gym
@@ -150,11 +153,25 @@ def test_a_batched_function_follows_later_updates_in_an_environment():
         assert env.state()[10] == heading[0]
 
 
-def test_a_copied_environment_does_not_share_a_closures_memory():
-    env = gym.make("FishworldCrowd-v0", others=closure(), n_fish=30)
+def pickled(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+@pytest.mark.parametrize(
+    ("others", "copier"),
+    [
+        (closure, copy.deepcopy),
+        (Mower, pickled),
+        (lambda: with_a_global, pickled),
+        (lambda: Wander(), pickled),
+        (lambda: fishworld.policy(BatchMower()), pickled),
+    ],
+)
+def test_a_copied_environment_goes_on_alone(others, copier):
+    env = gym.make("FishworldCrowd-v0", others=others(), n_fish=30)
     env.reset(seed=2)
     env.step(0)
-    twin = copy.deepcopy(env)
+    twin = copier(env)
     assert data_equivalence(*([each.step(1)[0] for _ in range(24)] for each in (twin, env)))
 
 
@@ -193,6 +210,110 @@ def test_a_modules_generator_is_seeded_and_left_as_it_was(policy):
     assert RNG.bit_generator.state == before
 
 
+class InClass:
+    moves = 0
+
+    def __call__(self, observation):
+        InClass.moves = 0 if observation[-1] else InClass.moves + 1
+        return int(mow(InClass.moves))
+
+
+MOVES = 0
+
+
+class Reader:
+    def move(self):
+        return int(mow(MOVES))
+
+
+def counts_for_a_method(observation):
+    global MOVES
+    MOVES = 0 if observation[-1] else MOVES + 1
+    return Reader().move()
+
+
+@pytest.mark.parametrize("policy", [InClass(), WithAGlobal(), counts_for_a_method])
+def test_memory_that_copies_share_is_played_in_the_plain_loop(policy):
+    assert_array_equal(times(policy), times("sweep"))
+    paths = (fishworld.trajectories(each, episodes=3) for each in (policy, "sweep"))
+    assert data_equivalence(*([path.positions for path in some] for some in paths))
+
+
+def test_shared_memory_that_matters_late_is_noticed():
+    class Late:
+        def __call__(self, observation):
+            Late.moves = 0 if observation[-1] else Late.moves + 1
+            return 2 if Late.moves % 150 >= 145 else 1
+
+    world = {"size": (10, 150), "n_fish": 1}
+    assert_array_equal(times(Late(), **world), times("sweep", **world))
+
+
+def test_a_stepped_environment_refuses_shared_memory_but_not_learning():
+    def play(others, learn=lambda: None):
+        worlds = fishworld.Simulator(2, n_focal=1, others=others, autoreset=True)
+        worlds.reset(seed=0)
+        for _ in range(300):
+            worlds.step(np.ones(worlds.shape, int)), learn()
+
+    class Learner:
+        move = 0
+
+        def __call__(self, observation):
+            return Learner.move % 4
+
+    play(Learner(), lambda: setattr(Learner, "move", Learner.move + 1))
+    with pytest.raises(DoesNotFitError, match="share their memory"):
+        play(InClass())
+
+
+def from_entropy(observation):
+    return np.random.default_rng().integers(4)
+
+
+def test_chance_beyond_our_reach_is_played_in_the_plain_loop():
+    assert times(from_entropy, size=9, episodes=4).shape == (4, 1)
+
+
+def test_what_takes_both_and_remembers_is_called_for_each_other_fish():
+    def either():
+        moves = 0
+
+        def act(seen):
+            nonlocal moves
+            moves = 0 if seen[..., -1].any() else moves + 1
+            return np.full(seen.shape[:-1], mow(moves))
+
+        return act
+
+    def state(others):
+        worlds = fishworld.Simulator(8, n_focal=1, others=others, autoreset=True)
+        worlds.reset(seed=0)
+        for step in range(60):
+            worlds.step(np.full(worlds.shape, mow(step)))
+        return worlds.state()
+
+    for others in (either(), functools.partial(either())):
+        assert_array_equal(state(others), state(Mower()))
+
+
+def test_it_does_not_matter_where_a_module_lies_or_which_has_the_generator(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    monkeypatch.syspath_prepend(folder)
+    sources = {
+        "dice": "import numpy\nrng = numpy.random.default_rng()\n"
+        "def roll(): return rng.integers(4)",
+        "installed": "import dice\nmemory = []\ndef act(seen):\n    memory.append(0)\n"
+        "    return dice.roll() if len(memory) % 3 else 1",
+    }
+    for name, source in sources.items():
+        (folder / f"{name}.py").write_text(source, encoding="utf-8")
+    act, world = importlib.import_module("installed").act, {"n_focal": 4, "size": 11}
+    assert_array_equal(times(act, **world), times(act, episodes=40, **world)[:20])
+    assert sys.modules.pop("installed").memory == []
+    del sys.modules["dice"]
+
+
 def test_large_weights_do_not_shrink_a_batch():
     def policy(weights):
         return lambda rows: np.random.randint(4, size=len(rows[:, 0])) + int(weights[0])  # noqa: NPY002
@@ -209,6 +330,9 @@ def test_a_mix_keeps_two_policies_of_one_name():
     ("policy", "options", "error", "message"),
     [
         (WithAGlobal(), {"n_focal": 2}, DoesNotFitError, "share their memory.*fishworld.Policy"),
+        ("sweep", {"others": InClass()}, DoesNotFitError, "InClass share their memory"),
+        (InClass(), {"others": InClass(), "n_fish": 2}, DoesNotFitError, "share their memory"),
+        (from_entropy, {"n_focal": 2, "size": 9}, DoesNotFitError, "or their chance"),
         (
             functools.partial(lambda lock, seen: 0, threading.Lock()),
             {},

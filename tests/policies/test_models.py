@@ -1,21 +1,31 @@
 """Stable-Baselines3's models, against a plain Gymnasium loop."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformAction
+from gymnasium.wrappers import (
+    FlattenObservation,
+    FrameStackObservation,
+    NormalizeObservation,
+    TransformAction,
+)
 from numpy.testing import assert_array_equal
-from sb3_contrib import RecurrentPPO
-from stable_baselines3 import A2C, DQN, PPO
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3 import A2C, DQN, PPO, SAC
 from stable_baselines3.common.vec_env import VecNormalize
 
 import fishworld
 from fishworld.cli import main
 from fishworld.errors import DoesNotFitError
 from fishworld.wrappers import UnseenMap, make_vec_env
+from tests.policies.plain import assert_as_in_a_plain_loop
 
 WORLD = {"size": 9, "n_fish": 12, "max_steps": 12}
+BOB = {"env": "SignallingDecide-v0", "role": "bob"}
 
 
 def stacked_and_mirrored(env):
@@ -23,43 +33,109 @@ def stacked_and_mirrored(env):
     return TransformAction(env, lambda action: 3 - action, None)
 
 
-def new_model(algorithm, wrapper=None, env=None):
+class NeverBack(gym.Wrapper):
+    back = None
+
+    def step(self, action):
+        self.back = (action + 2) % 4
+        return self.env.step(action)
+
+    def action_masks(self):
+        return np.arange(4) != self.back
+
+
+def new_model(algorithm, wrapper=None, env=None, **options):
+    """It has learned for a moment, from weights that make its actions depend on what it sees."""
     env = env or (wrapper or (lambda env: env))(gym.make("Fishworld-v0", **WORLD))
     recurrent = algorithm is RecurrentPPO
     network = {"net_arch": [16]} | ({"lstm_hidden_size": 8} if recurrent else {})
-    options = {"buffer_size": 10} if algorithm is DQN else {}
+    if algorithm in (DQN, SAC):
+        options |= {"buffer_size": 20, "learning_starts": 8, "batch_size": 8}
+    elif algorithm is not A2C:
+        options |= {"n_steps": 16, "batch_size": 16, "n_epochs": 1}
     model = algorithm(
         "MlpLstmPolicy" if recurrent else "MlpPolicy", env, policy_kwargs=network, seed=0, **options
     )
-    for weights in model.policy.parameters():  # So that actions depend on what it sees.
-        torch.nn.init.normal_(weights)
-    return model
+    for name, weights in model.policy.named_parameters():
+        if name.endswith("weight") or "weight_" in name:
+            torch.nn.init.normal_(weights)
+    return model.learn(16)
+
+
+def predictor(model):
+    def new_policy(env):
+        state = None
+
+        def act(seen):
+            nonlocal state
+            masks = {"action_masks": env.action_masks()} if isinstance(model, MaskablePPO) else {}
+            action, state = model.predict(seen, state, deterministic=True, **masks)
+            return action
+
+        return act
+
+    return new_policy
 
 
 @pytest.mark.parametrize(
     ("algorithm", "wrapper"),
-    [(PPO, UnseenMap), (RecurrentPPO, None), (DQN, None), (A2C, stacked_and_mirrored)],
+    [
+        (PPO, UnseenMap),
+        (DQN, None),
+        (RecurrentPPO, None),
+        (MaskablePPO, NeverBack),
+        (A2C, stacked_and_mirrored),
+    ],
 )
-def test_a_model_moves_as_it_does_in_a_plain_loop(algorithm, wrapper, tmp_path):
-    model = new_model(algorithm, wrapper)
-    model.save(tmp_path / "model.zip")
-    alone = (wrapper or (lambda env: env))(gym.make("Fishworld-v0", **WORLD | {"n_fish": 1}))
-    for source in (model, tmp_path / "model.zip"):
-        policy = fishworld.policy(source, wrapper=wrapper, deterministic=True)
-        # The focal fish is hidden, so the model's fish is as if alone.
-        env = fishworld.parallel_env(
-            size=9, n_fish=2, n_focal=1, others=policy, neighbours="hidden"
-        )
-        for start in ((4, 4), (3, 5)):
-            env.reset(seed=0, options={"food": (0, 0), "positions": [(4, 4), start]})
-            seen, state = alone.reset(options={"food": (0, 0), "positions": [start]})[0], None
-            for step in range(8):
-                action, state = model.predict(seen, state, deterministic=True)
-                seen, _, found, _, _ = alone.step(action)
-                env.step({"fish_0": 2 * (step % 2)})
-                assert_array_equal(env.state()[8:11], alone.unwrapped._env.state()[0, 4:7])
-                if found:
-                    break
+def test_a_saved_model_scores_as_it_does_in_a_plain_loop(algorithm, wrapper, tmp_path):
+    new_model(algorithm, wrapper).save(path := tmp_path / "model.zip")
+    policy = fishworld.policy(path, wrapper=wrapper, deterministic=True)
+    loop = predictor(algorithm.load(path))
+    assert_as_in_a_plain_loop(policy, loop, wrapper, episodes=20, **WORLD)
+
+
+def test_sampled_actions_keep_to_their_masks_and_a_model_without_them_is_refused():
+    def east_or_south(env):
+        return ActionMasker(env, lambda env: np.array([False, True, True, False]))
+
+    model = new_model(MaskablePPO, east_or_south)
+    paths = fishworld.trajectories(fishworld.policy(model, east_or_south), episodes=9, **WORLD)
+    assert set(np.concatenate([path.moves[:, 0] for path in paths])) == {1, 2, 4}
+    with pytest.raises(DoesNotFitError, match="action_masks"):
+        fishworld.evaluate(model, **WORLD)
+
+
+def test_exploration_is_read_when_the_model_plays():
+    model = new_model(DQN)
+    early, model.exploration_rate = fishworld.policy(model), 0.0
+    greedy = fishworld.evaluate(early, deterministic=True, episodes=30, **WORLD).scores
+    assert_array_equal(fishworld.evaluate(early, episodes=30, **WORLD).scores, greedy)
+    model.exploration_rate = 1.0
+    for policy in (early, pickle.loads(pickle.dumps(early))):
+        assert (fishworld.evaluate(policy, episodes=30, **WORLD).scores != greedy).any()
+
+
+@pytest.mark.parametrize("algorithm", [PPO, SAC])
+def test_gsde_draws_its_noise_for_each_episode_from_the_seed(algorithm, tmp_path):
+    model = new_model(algorithm, env=gym.make(BOB["env"], role="bob"), use_sde=True)
+    model.save(path := tmp_path / "model.zip")
+    law = getattr(model.policy, "actor", model.policy).action_dist
+    before = law.exploration_mat
+    assert_array_equal(*(fishworld.evaluate(it, episodes=9, **BOB).scores for it in (model, path)))
+    assert law.exploration_mat is before
+
+    seen = gym.make(BOB["env"], role="bob").reset(seed=0)[0]
+    settings, rows = fishworld.registry.settings_for(BOB["env"], role="bob"), np.ones(400, bool)
+    actor = fishworld.policy(model).start(settings, 400, 0)
+    first, later = (
+        actor(fishworld.Batch(np.tile(seen, (400, 1)), it, rows)) for it in (rows, ~rows)
+    )
+    assert_array_equal(first, later)
+    looped = []
+    for _ in range(400):
+        getattr(model.policy, "actor", model.policy).reset_noise()
+        looped.append(model.predict(seen)[0])
+    assert first.std(axis=0).mean() == pytest.approx(np.std(looped, axis=0).mean(), rel=0.15)
 
 
 def test_sampled_actions_depend_on_the_seed_alone():
@@ -82,7 +158,7 @@ def test_as_others_a_model_follows_later_training():
         assert env.state()[10] == move
 
 
-def test_a_model_sees_its_normalised_observations(tmp_path):
+def test_a_model_sees_its_normalised_observations():
     env = VecNormalize(make_vec_env(**WORLD), training=False)
     env.obs_rms.mean[:], env.obs_rms.var[:] = np.linspace(-1, 1, 155), 0.1
     model, how = new_model(PPO, env=env), {"episodes": 30, **WORLD}
@@ -95,10 +171,26 @@ def test_a_model_sees_its_normalised_observations(tmp_path):
         fishworld.evaluate(model, deterministic=True, **how).search_times,
         fishworld.evaluate(by_hand, **how).search_times,
     )
-    model._setup_learn(1)
-    model.save(tmp_path / "model.zip")
-    with pytest.raises(ValueError, match="VecNormalize"):
-        fishworld.policy(tmp_path / "model.zip")
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_a_model_without_its_normalisers_statistics_is_refused(algorithm, dtype, tmp_path):
+    def env(**options):
+        return VecNormalize(make_vec_env(dtype=dtype, seed=0, **WORLD), **options)
+
+    new_model(algorithm, env=(trained := env())).save(path := tmp_path / "model.zip")
+    for source in (path, algorithm.load(path), algorithm.load(path, env())):
+        with pytest.raises(ValueError, match="VecNormalize"):
+            fishworld.policy(source)
+    fishworld.policy(algorithm.load(path, trained))
+    new_model(algorithm, env=env(norm_obs=False)).save(path)
+    fishworld.evaluate(path, episodes=2, **WORLD)
+
+
+def test_a_forgotten_wrapper_of_the_same_shape_is_noticed():
+    with pytest.raises(DoesNotFitError, match=r"observes Box\(-inf"):
+        fishworld.evaluate(new_model(PPO, NormalizeObservation), **WORLD)
 
 
 def test_a_forgotten_wrapper_is_named_and_the_command_line_takes_one(tmp_path, capsys):

@@ -40,6 +40,32 @@ def test_a_folder_named_like_a_baseline_is_never_taken_for_it(here):
     )
 
 
+def test_a_name_that_was_not_typed_is_never_ambiguous(here):
+    def scores():
+        how = {"scenarios": ["school-infotaxis-v0"], "episodes": 4}
+        table = fishworld.benchmark("planner", **how)
+        assert not table.failures
+        assert not table.misfits
+        again = gym.make(
+            "Fishworld-v0", **gym.make("Fishworld-v0").unwrapped.settings.as_keywords()
+        )
+        return str(table), times("planner").tolist(), make("sweep", env=again).settings
+
+    expected = scores()
+    for name in ("infotaxis", "random", "social"):
+        shutil.copytree(SHIPPED / "learned-crowd", name)
+    assert scores() == expected
+
+
+def test_a_run_keeps_its_settings_in_its_own_id_but_not_in_a_scenario(here):
+    shutil.copytree(SHIPPED / "learned-crowd", "run")
+    for env in (None, "Fishworld-v0", "fishworld:Fishworld-v0"):
+        assert fishworld.evaluate("run", env=env, episodes=2).settings["n_fish"] == 95
+    plain = fishworld.Scenario("plain", "fishworld:Fishworld-v0")
+    assert fishworld.evaluate("run", scenario=plain, episodes=2).settings["n_fish"] == 10
+    assert make("run", env=gym.make("Fishworld-v0")).settings.n_fish == 10
+
+
 def test_an_imported_policy_works_in_a_mix_and_on_the_command_line(here, capsys):
     Path("eastwards.py").write_text("def act(observation):\n    return 1\n", "utf-8")
     expected = times("planner", others={(lambda seen: 1): 4, "social": 5})
@@ -94,6 +120,39 @@ def test_a_baseline_takes_the_dictionary_of_observations():
     for seed in range(2):
         apart = episode(lambda seen: {agent: each[agent](seen[agent]) for agent in seen}, seed)
         assert episode(one, seed) == apart
+
+
+@pytest.mark.parametrize(
+    "make_env",
+    [
+        lambda **world: gym.wrappers.RecordEpisodeStatistics(gym.make("Fishworld-v0", **world)),
+        lambda **world: gym.make_vec("Fishworld-v0", 2, **world),
+        lambda **world: gym.make_vec("Fishworld-v0", 2, vectorization_mode="sync", **world),
+        lambda **world: fishworld.wrappers.make_vec_env(n_envs=2, **world),
+        lambda **world: fishworld.wrappers.UnseenMap(fishworld.Simulator(2, **world)),
+        fishworld.parallel_env,
+        fishworld.env,
+    ],
+)
+def test_a_baseline_is_made_for_an_environment_itself(make_env):
+    world = {"size": (9, 14), "sensor_range": 1, "n_fish": 4}
+    env, given = gym.make("Fishworld-v0", **world), make("planner", 0, **world)
+    taken, seen = make("planner", 0, env=make_env(**world)), env.reset(seed=3)[0]
+    for _ in range(5):
+        action = taken(seen)
+        assert action == given(seen)
+        seen = env.step(action)[0]
+    assert_array_equal(times(taken, **world), times("planner", **world))
+    with pytest.raises(ValueError, match="made for size"):
+        times(taken)
+
+
+def test_a_baseline_takes_its_game_from_the_environment_and_refuses_a_strangers():
+    bob = gym.make("SignallingDecide-v0", role="bob", n_situations=4)
+    assert make("trusting", env=bob)(bob.reset(seed=0)[0]).shape == (4,)
+    for stranger in (gym.make("CartPole-v1"), 3):
+        with pytest.raises(TypeError, match="one of Fishworld's environments"):
+            make("planner", env=stranger)
 
 
 def test_one_baseline_called_for_each_fish_in_turn_raises():

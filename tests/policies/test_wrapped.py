@@ -1,0 +1,201 @@
+"""A policy behind any wrapper scores as it does in a plain Gymnasium loop."""
+
+import copy
+import pickle
+import threading
+import time
+import zlib
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import wrappers
+from gymnasium.utils.env_checker import data_equivalence
+
+import fishworld
+from fishworld.errors import DoesNotFitError
+from fishworld.wrappers import Features, UnseenMap
+from tests.policies.plain import assert_as_in_a_plain_loop, plain_loop
+
+WORLD = {"size": 11, "n_fish": 12, "max_steps": 20, "episodes": 20}
+
+
+class Digest:
+    """Its action depends on every byte that it has been shown."""
+
+    state = 0
+
+    def __call__(self, observation):
+        self.state = zlib.crc32(observation.astype(np.float32).tobytes(), self.state)
+        return self.state % 4
+
+
+class Turning(gym.ActionWrapper):
+    heading = 0  # Only a new wrapper clears it.
+
+    def action(self, action):
+        self.heading = (self.heading + action) % 4
+        return self.heading
+
+
+class Informed(gym.Wrapper):
+    """It appends the reward and the info."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.observation_space = gym.spaces.Box(-1e3, 1e3, (env.observation_space.shape[0] + 2,))
+
+    def reset(self, **options):
+        seen, info = self.env.reset(**options)
+        return np.array([*seen, 0, *info.values()], np.float32), info
+
+    def step(self, action):
+        seen, reward, *ends, info = self.env.step(action)
+        return np.array([*seen, reward, *info.values()], np.float32), reward, *ends, info
+
+
+class Stumbling(gym.Wrapper):
+    """It changes an action in step(), and only late in an episode."""
+
+    moves = 0
+
+    def step(self, action):
+        self.moves += 1
+        return self.env.step(3 - action if self.moves == 20 else action)
+
+
+class HeadStart(gym.Wrapper):
+    def reset(self, **options):
+        self.env.reset(**options)
+        return self.env.step(1)[::4]
+
+
+def frozen_normaliser(env):
+    env = wrappers.NormalizeObservation(env)
+    env.obs_rms.mean[:], env.update_running_mean = 0.3, False
+    return env
+
+
+WRAPPERS = {
+    "FrameStackObservation": lambda env: wrappers.FrameStackObservation(env, 3),
+    "TimeAwareObservation": lambda env: wrappers.TimeAwareObservation(env, normalize_time=True),
+    "DelayObservation": lambda env: wrappers.DelayObservation(env, 2),
+    "StickyAction": lambda env: wrappers.StickyAction(env, 0.4),
+    "MaxAndSkipObservation": lambda env: wrappers.MaxAndSkipObservation(env, 3),
+    "NormalizeObservation": frozen_normaliser,
+    "stateful actions": Turning,
+    "rewards and infos": Informed,
+    "a late change": Stumbling,
+    "steps in reset": HeadStart,
+    "ours": Features,
+    "ours among others": lambda env: Turning(Informed(Features(wrappers.StickyAction(env, 0.2)))),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPERS)
+def test_a_wrapper_does_what_it_does_in_a_plain_loop(name):
+    policy = fishworld.policy(Digest(), wrapper=WRAPPERS[name])
+    world = WORLD | ({"size": 21} if name == "steps in reset" else {})  # No fish ends in its reset.
+    assert_as_in_a_plain_loop(policy, lambda env: Digest(), WRAPPERS[name], **world)
+
+
+@pytest.mark.parametrize("name", ["rewards and infos", "MaxAndSkipObservation"])
+def test_it_does_so_among_the_other_fish_too(name):
+    def wrapper(env):
+        return WRAPPERS[name](Turning(env))
+
+    world, start = {"size": 31, "neighbours": "hidden"}, {"food": (0, 0)}
+    others = fishworld.policy(Digest(), wrapper=wrapper)
+    among = fishworld.parallel_env(n_fish=3, n_focal=1, others=others, **world)
+    alone, policy = wrapper(gym.make("Fishworld-v0", n_fish=1, **world)), Digest()
+    among.reset(seed=0, options=start | {"positions": [(15, 15)] * 3})
+    seen = alone.reset(options=start | {"positions": [(15, 15)]})[0]
+    for _ in range(4):
+        seen = alone.step(policy(seen))[0]
+    for step in range(alone.unwrapped.n_world_steps):
+        among.step({"fish_0": 2 * (step % 2)})
+    assert among.state()[12:15].tolist() == alone.unwrapped._env.state()[0, 4:7].tolist()
+
+
+def test_a_partners_wrapper_sees_the_partners_rewards():
+    paid = []
+
+    def noting(env):
+        return wrappers.TransformReward(env, lambda reward: paid.append(reward) or reward)
+
+    game = {"conversations": 3, "rounds": 1}
+    alice = fishworld.policy(lambda seen: 1, wrapper=noting)
+    bob = gym.make("SignallingDecide-v0", role="bob", partner=alice, **game)
+    both = fishworld.env("SignallingDecide-v0", **game)
+    bob.reset(seed=3), both.reset(seed=3), paid.clear()
+    action, expected = np.linspace(-1, 1, *bob.action_space.shape, dtype=np.float32), []
+    for _ in range(2):
+        bob.step(action), both.step(1), both.step(action)
+        expected.append(both.last()[1])
+    assert paid == pytest.approx(expected)
+    assert any(expected)
+
+
+def test_a_change_to_the_only_action_of_a_game_counts():
+    class Shy(gym.Wrapper):
+        def step(self, action):
+            return self.env.step(action + 5 * (action == 3))
+
+    policy = fishworld.policy(Digest(), wrapper=Shy)
+    world = {"env": "SignallingDecide-v0", "episodes": 16}
+    assert_as_in_a_plain_loop(policy, lambda env: Digest(), Shy, **world)
+
+
+def test_a_wrapper_with_memory_in_its_class_is_played_one_world_at_a_time():
+    class Shared(Turning):
+        def reset(self, **options):
+            Shared.heading = 0
+            return super().reset(**options)
+
+        def action(self, action):
+            Shared.heading = (Shared.heading + action) % 4
+            return Shared.heading
+
+    policy = fishworld.policy(Digest(), wrapper=Shared)
+    assert (
+        fishworld.evaluate(policy, **WORLD).scores[:, 0].tolist()
+        == (plain_loop(lambda env: Digest(), Turning, **WORLD)[1])
+    )
+    with pytest.raises(DoesNotFitError, match="the wrapper of Digest share their memory"):
+        fishworld.evaluate(policy, n_focal=3, **WORLD)
+
+
+def test_paused_wrappers_leave_no_threads_behind():
+    before = threading.active_count()
+    fishworld.evaluate(fishworld.policy(Digest(), WRAPPERS["MaxAndSkipObservation"]), **WORLD)
+    for _ in range(1000):
+        time.sleep(0.01 * (threading.active_count() > before))
+    assert threading.active_count() <= before
+
+
+@pytest.mark.parametrize("wrapper", [Turning, UnseenMap])
+def test_an_environment_with_wrapped_others_can_be_copied(wrapper):
+    env = gym.make("Fishworld-v0", others=fishworld.policy(Digest(), wrapper), n_fish=30)
+    env.reset(seed=0), env.step(0)
+    twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env]
+    first, *rest = ([each.step(1)[0] for _ in range(5)] for each in twins)
+    assert data_equivalence(rest, [first, first])
+
+
+class Placed(gym.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        return self.env.reset(seed=seed, options={"food": (0, 0)})
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "message"),
+    [
+        (wrappers.NormalizeObservation, "obs_rms.*update_running_mean"),
+        (lambda env: wrappers.TimeLimit(env, 5), "after 5 steps.*max_steps"),
+        (Placed, "how or when an episode begins"),
+        (lambda env: gym.make("Fishworld-v0"), "the environment that it is given"),
+    ],
+)
+def test_what_cannot_be_rebuilt_is_refused(wrapper, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fishworld.evaluate(fishworld.policy(Digest(), wrapper=wrapper), **WORLD)
