@@ -8,13 +8,16 @@ import tyro
 
 from fishworld.cli.options import Playing, parse
 from fishworld.evaluation.watch import watch
+from fishworld.settings import Settled
+
+_USUAL = Settled("social")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(Playing):
     """Show a policy in a window, or save it as a video. Space pauses, and Escape quits."""
 
-    policy: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="POLICY")] = "social"
+    policy: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="POLICY")] = _USUAL
     out: Path | None = None
     """a new .gif or .mp4 file to write, in place of the window"""
     fps: float | None = None

@@ -15,6 +15,7 @@ from fishworld.policies import resolve
 from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy, PolicyLike
+from fishworld.settings import Settled
 
 Outcome = TypeVar("Outcome")
 
@@ -69,7 +70,7 @@ class Plan:
         n_agents = make_env(settings, 1).n_agents  # A fault in the others is not the policy's.
         name, scripted = policy.name, None
         if isinstance(policy, Named):
-            scripted = name if name in settings.game.scripted else None
+            scripted = Settled(name) if name in settings.game.scripted else None
             policy = policy.playing(settings)
 
         episodes = settings.default_episodes if episodes is None else episodes

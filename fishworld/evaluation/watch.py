@@ -15,10 +15,13 @@ from fishworld.protocols import Frame, PolicyLike
 from fishworld.rendering.display import new_renderer
 from fishworld.rendering.video import save_video
 from fishworld.rendering.window import Window
+from fishworld.settings import Settled
+
+_USUAL = Settled("social")
 
 
 def watch(
-    policy: PolicyLike = "social",
+    policy: PolicyLike = _USUAL,
     out: str | os.PathLike[str] | None = None,
     *,
     episodes: int | None = None,

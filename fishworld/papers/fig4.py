@@ -15,6 +15,7 @@ from fishworld.grid.settings import WorldSettings
 from fishworld.papers.comparison import Comparison, against, search_time, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks
 from fishworld.rendering import style
+from fishworld.settings import Settled
 
 Outcomes = dict[str, Result]
 
@@ -26,7 +27,7 @@ _LAST_SHOWN = 1_500
 
 def tasks(sampling: Sampling) -> Tasks:
     return {
-        name: partial(evaluate, name, n_fish=1, **sampling.keywords(_TRIALS))
+        name: partial(evaluate, Settled(name), n_fish=1, **sampling.keywords(_TRIALS))
         for name in ("infotaxis", "random", "sweep")
     }
 

@@ -15,6 +15,7 @@ from fishworld.information import relative_entropy
 from fishworld.papers.comparison import Comparison, against, difference, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.rendering import style
+from fishworld.settings import Settled
 
 Outcomes = dict[int, Analysis]
 
@@ -25,7 +26,9 @@ _TRIALS = 10_000
 def tasks(sampling: Sampling) -> Tasks:
     keywords = sampling.keywords(_TRIALS)
     return {
-        sensor_range: partial(analyse, "infotaxis", n_fish=1, sensor_range=sensor_range, **keywords)
+        sensor_range: partial(
+            analyse, Settled("infotaxis"), n_fish=1, sensor_range=sensor_range, **keywords
+        )
         for sensor_range in _RANGES
     }
 

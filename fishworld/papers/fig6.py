@@ -14,6 +14,7 @@ from fishworld.grid.torus import NORTH
 from fishworld.papers.comparison import Comparison, against, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks
 from fishworld.rendering import palette, style
+from fishworld.settings import Settled
 
 Outcomes = dict[str, Analysis]
 
@@ -21,7 +22,9 @@ _TRIALS = 10_000
 
 
 def tasks(sampling: Sampling) -> Tasks:
-    return {"infotaxis": partial(analyse, "infotaxis", n_fish=1, **sampling.keywords(_TRIALS))}
+    return {
+        "infotaxis": partial(analyse, Settled("infotaxis"), n_fish=1, **sampling.keywords(_TRIALS))
+    }
 
 
 def _shares(analysis: Analysis) -> OffsetMap:

@@ -17,6 +17,7 @@ from fishworld.papers.comparison import (
 )
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.rendering import style
+from fishworld.settings import Settled
 
 Outcomes = dict[int, Result]
 
@@ -29,7 +30,9 @@ _PRINTED = {1: 76, 10: 65, 95: 48.9}
 
 def tasks(sampling: Sampling) -> Tasks:
     return {
-        n: partial(evaluate, "social", n_fish=n, n_focal=n, **sampling.keywords(_SEARCHES // n))
+        n: partial(
+            evaluate, Settled("social"), n_fish=n, n_focal=n, **sampling.keywords(_SEARCHES // n)
+        )
         for n in _POPULATIONS
     }
 

@@ -15,6 +15,7 @@ from gymnasium.wrappers import (
 from numpy.testing import assert_array_equal
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from sb3_contrib.common.wrappers import ActionMasker
+from scipy.stats import ks_2samp
 from stable_baselines3 import A2C, DQN, PPO, SAC
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -135,7 +136,7 @@ def test_gsde_draws_its_noise_for_each_episode_from_the_seed(algorithm, tmp_path
     for _ in range(400):
         getattr(model.policy, "actor", model.policy).reset_noise()
         looped.append(model.predict(seen)[0])
-    assert first.std(axis=0).mean() == pytest.approx(np.std(looped, axis=0).mean(), rel=0.15)
+    assert ks_2samp(first, looped).pvalue.min() > 1e-4
 
 
 def test_sampled_actions_depend_on_the_seed_alone():

@@ -59,11 +59,15 @@ def test_a_name_that_was_not_typed_is_never_ambiguous(here):
 
 def test_a_run_keeps_its_settings_in_its_own_id_but_not_in_a_scenario(here):
     shutil.copytree(SHIPPED / "learned-crowd", "run")
-    for env in (None, "Fishworld-v0", "fishworld:Fishworld-v0"):
-        assert fishworld.evaluate("run", env=env, episodes=2).settings["n_fish"] == 95
-    plain = fishworld.Scenario("plain", "fishworld:Fishworld-v0")
-    assert fishworld.evaluate("run", scenario=plain, episodes=2).settings["n_fish"] == 10
-    assert make("run", env=gym.make("Fishworld-v0")).settings.n_fish == 10
+    description = json.loads(Path("run/run.json").read_bytes())
+    description["settings"]["size"] = 9
+    Path("run/run.json").write_text(json.dumps(description), encoding="utf-8")
+    home = description["env"]
+    for env in (None, home, f"fishworld:{home}"):
+        assert fishworld.evaluate("run", env=env, episodes=2).settings["size"] == 9
+    plain = fishworld.Scenario("plain", f"fishworld:{home}")
+    assert fishworld.evaluate("run", scenario=plain, episodes=2).settings["size"] == 25
+    assert make("run", env=gym.make(home)).settings.size == 25
 
 
 def test_an_imported_policy_works_in_a_mix_and_on_the_command_line(here, capsys):
@@ -149,7 +153,7 @@ def test_a_baseline_is_made_for_an_environment_itself(make_env):
 
 def test_a_baseline_takes_its_game_from_the_environment_and_refuses_a_strangers():
     bob = gym.make("SignallingDecide-v0", role="bob", n_situations=4)
-    assert make("trusting", env=bob)(bob.reset(seed=0)[0]).shape == (4,)
+    assert make("trusting", env=bob)(bob.reset(seed=0)[0]).shape == bob.action_space.shape
     for stranger in (gym.make("CartPole-v1"), 3):
         with pytest.raises(TypeError, match="one of Fishworld's environments"):
             make("planner", env=stranger)

@@ -21,10 +21,11 @@ from fishworld.grid.talk import TalkSettings
 from fishworld.policies.named import Named
 from fishworld.policies.resolve import described
 from fishworld.protocols import Actor, Batch, Policy
+from fishworld.settings import Settled
 
 SEEN = "seen"
 """The world as it was given."""
-_RANDOM = "random"
+_RANDOM = Settled("random")
 
 
 class Gain(NamedTuple):
