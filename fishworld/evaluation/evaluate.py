@@ -36,8 +36,8 @@ def evaluate(
 ) -> Result:
     """Play `episodes` to their end, with `policy` moving the focal fish, or as Alice or Bob.
 
-    `policy` is anything that `fishworld.policy` takes. A run folder is evaluated in the environment
-    that it was trained in, changed by any `settings`, unless `env` is given. Every policy meets the
+    `policy` is anything that `fishworld.policy` takes. A run folder plays in the world of its training,
+    changed by any `settings`, unless you give a `scenario` or another `env`. Every policy meets the
     same episodes for the same `seed`, and no number of `workers` changes the result. With `groups`,
     the other fish play to their end too, and the result's `groups` has each policy's score.
 

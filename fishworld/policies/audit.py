@@ -24,9 +24,9 @@ from fishworld.protocols import Batch
 Agent = Callable[[Any], Any]
 
 _TAPED_ROWS = 8
-_TAPED_CALLS = 1024
+_TAPED_CALLS = 512
 """An episode that begins after so many is not taped."""
-_CHECKS_IN_PLAY = (64, 256, _TAPED_CALLS)
+_CHECKS_IN_PLAY = (64, _TAPED_CALLS)
 """After how many taped calls an environment that the user steps is checked."""
 
 

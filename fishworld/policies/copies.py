@@ -108,9 +108,10 @@ class Original:
                 "Write a fishworld.Policy, which is never copied, and make its memory in start()"
             ) from None
         with contextlib.suppress(Exception):  # Large or uncopyable variables stay shared.
-            whole = Pickled(source, modules=homes_of(source))
+            wanted = homes_of(source)
+            whole = Pickled(source, modules=wanted) if wanted else pickled
             if len(whole.content) < len(pickled.content) + _MOST_MODULE_BYTES:
-                pickled, homes = whole, homes_of(source)
+                pickled, homes = whole, wanted
         of_classes = variables_of(each for each in pickled.kept.values() if isinstance(each, type))
         tied = tied_to(of_classes, pickled.functions, harmless=_generators())
         self.pickled = Pickled(source, tied, homes) if tied else pickled

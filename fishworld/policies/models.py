@@ -51,14 +51,14 @@ def _lacks_statistics(model: Any) -> bool:
     if normaliser := model.get_vec_normalize_env():
         return normaliser.norm_obs and model.num_timesteps and not normaliser.obs_rms.mean.any()  # type: ignore[no-any-return]
     last, raw, space = model._last_obs, model._last_original_obs, model.observation_space
-    if raw is None or not isinstance(raw, np.ndarray) or np.array_equal(last, raw):
+    if not isinstance(raw, np.ndarray) or np.array_equal(last, raw):
         return False
     is_off_policy = hasattr(model, "replay_buffer")
     if last is None:
         return not is_off_policy
     is_raw = last.dtype == raw.dtype and ((last >= space.low) & (last <= space.high)).all()
-    # An on-policy model surely had a normaliser, which may have scaled only its rewards.
-    return not (is_raw and (is_off_policy or space.is_bounded()))
+    # An on-policy model surely had one. Whole numbers prove that it scaled only the rewards.
+    return not (is_raw and (is_off_policy or (last % 1 == 0).all()))
 
 
 class ModelPolicy(Policy):
@@ -71,7 +71,8 @@ class ModelPolicy(Policy):
         if _lacks_statistics(model):
             raise BadValueError(
                 f"{self.name} was trained behind VecNormalize, whose statistics it does not hold; "
-                "load it with env=VecNormalize.load(file, env), and pass the model"
+                "load it with env=VecNormalize.load(file, env), or VecNormalize(env, "
+                "norm_obs=False) if that scaled only rewards, and pass the model"
             )
         self.normaliser = model.get_vec_normalize_env()
         self.sampling = "deterministic" if deterministic else "sampled"

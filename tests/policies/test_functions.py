@@ -379,3 +379,20 @@ def test_a_benchmark_goes_on_past_a_policy_that_cannot_start():
     outcome = fishworld.benchmark(Unready(), "sweep", scenarios=["alone-v0"], episodes=4)
     assert "KeyError: 'weights'" in outcome.failures["mine", "alone-v0"]
     assert list(outcome.scores) == [("sweep", "alone-v0")]
+
+
+def test_shared_memory_is_played_plainly_wherever_a_policy_is_taken(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    world = {"episodes": 3, "max_steps": 40}
+
+    def uses(policy, name):
+        dataset = fishworld.record(policy, f"{name}-v0", **world)
+        table = fishworld.benchmark({"it": policy}, scenarios=["alone-v0"], **world)
+        return (
+            [episode.actions for episode in dataset],
+            table.scores["it", "alone-v0"].seen.scores,
+            times(fishworld.Mixture({policy: 1, "planner": 1}), max_steps=40),
+            times("planner", others=policy, n_fish=2, **world),
+        )
+
+    assert data_equivalence(uses(InClass(), "shared"), uses(Mower(), "own"))

@@ -15,6 +15,7 @@ from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate, Result
+from fishworld.evaluation.scenarios import Scenario
 from fishworld.policies.named import Named
 from fishworld.policies.resolve import policy
 from fishworld.protocols import PolicyLike
@@ -88,7 +89,8 @@ def cross_play(pairs: Iterable[PolicyLike], *, env: str | None = None, **given: 
         env = registration.id
     if env is None or not issubclass(registry.game(env).settings, SignallingSettings):
         raise BadValueError(f"cross_play needs the id of a signalling game as env, not {env!r}")
-    keywords: dict[str, Any] = implied | given | {"env": env, "role": "alice"}
+    # As a scenario, it is the same game for every pair, whatever each was trained in.
+    keywords: dict[str, Any] = implied | given | {"scenario": Scenario(env, env), "role": "alice"}
     keywords.pop("partner", None)
     world = {name: value for name, value in keywords.items() if name not in _HOW_TO_RUN}
     for alice, bob in players:  # Whatever does not fit is refused before any work.
