@@ -21,6 +21,8 @@ class Registered(Protocol):
     @property
     def game(self) -> Game: ...
 
+    def settings(self, values: Mapping[str, Any]) -> Any: ...
+
 
 def setting(
     default: Any,

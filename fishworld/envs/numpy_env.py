@@ -181,10 +181,10 @@ class NumpyEnv(BatchedEnv):
 
     def running(self) -> Mask:
         n_ignored = 0 if self.__waits_for_everyone else sum(count for _, count in self.background)
-        return self.__active[:, : self.n_agents - n_ignored].any(axis=1)  # type: ignore[no-any-return]
+        return self.__active[:, : self.n_agents - n_ignored].any(axis=1)  # type: ignore[return-value]
 
     def active(self) -> Mask:
-        return self.__active & self.running()[:, None]  # type: ignore[no-any-return]
+        return self.__active & self.running()[:, None]
 
     def scores(self) -> Scores:
         if self.settings.game.metric == SEARCH_TIME:

@@ -100,7 +100,8 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
 
     def _restart(self, out: Timestep) -> Step:
         """Begin the next episodes at once, and put the ends of the last in the info."""
-        rewards, terminated, truncated = map(np.ndarray.copy, out[1:4])
+        rewards = out.rewards.copy()
+        terminated, truncated = out.terminated.copy(), out.truncated.copy()
         ended, endings = terminated | truncated, dict[str, Any]()
         (rows,) = ended.nonzero()
         if len(rows):

@@ -120,7 +120,7 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
     return analysis
 
 
-_BY_SETTINGS = functools.singledispatch(_analyse_moves)
+_BY_SETTINGS: Any = functools.singledispatch(_analyse_moves)
 _BY_SETTINGS.register(SignallingSettings, analyse_pair)
 
 

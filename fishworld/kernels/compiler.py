@@ -142,7 +142,7 @@ def _bound_again(function: Any) -> Bound[Any]:
     return Bound(_cached(function) if is_jitted(function) else function)  # Numba sends no cache.
 
 
-def frozen_call(function: Callable[..., int], *arguments: Any) -> Callable[[], int]:
+def frozen_call(function: Callable[..., Any], *arguments: Any) -> Callable[[], int]:
     """`partial(function, *arguments)` for a kernel, but with the arguments unpacked only once.
 
     Numba's unpacking of a world's many arrays costs more than its step. Keeping them in a
