@@ -79,7 +79,7 @@ class WithBackground(BatchedEnv):
             return REFUSED
         self._actions[self._focal] = actions
         observations, rewards, _, _, infos = self._everything
-        columns = self._first, active, env.policy_streams(), rewards, infos
+        columns: Any = self._first, active, env.policy_streams(), rewards, infos
         for (_, rows), actor in zip(self._groups, self._actors, strict=True):
             batch = Batch(observations.take(rows, 0), *[column.take(rows) for column in columns])
             self._actions[rows] = self._check.many(actor(batch), rows.shape)

@@ -36,10 +36,11 @@ def evaluate(
 ) -> Result:
     """Play `episodes` to their end, with `policy` moving the focal fish, or as Alice or Bob.
 
-    `policy` is anything that `fishworld.policy` takes. A run folder plays in the world of its training,
-    changed by any `settings`, unless you give a `scenario` or another `env`. Every policy meets the
-    same episodes for the same `seed`, and no number of `workers` changes the result. With `groups`,
-    the other fish play to their end too, and the result's `groups` has each policy's score.
+    `policy` is anything that `fishworld.policy` takes. A run folder plays in the world of its
+    training, changed by any `settings`, unless you give a `scenario` or another `env`. Every policy
+    meets the same episodes for the same `seed`, and no number of `workers` changes the result. With
+    `groups`, the other fish play to their end too, and the result's `groups` has each policy's
+    score.
 
     A folder of seeds, or `Seeds`, gives the mean of its runs, with an error over seeds and worlds.
     """

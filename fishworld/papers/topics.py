@@ -8,6 +8,7 @@ from fishworld.evaluation.results import Estimate, Result
 from fishworld.papers.comparison import Comparison, our_claim, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.rendering import style
+from fishworld.settings import Settled
 
 Outcomes = dict[tuple[str, int], Result]
 
@@ -24,7 +25,9 @@ _SEARCHES = 20_000
 def tasks(sampling: Sampling) -> Tasks:
     play = partial(evaluate, env="FishworldTalk-v0")
     return {
-        (name, n): partial(play, name, n_fish=n, n_focal=n, **sampling.keywords(_SEARCHES // n))
+        (name, n): partial(
+            play, Settled(name), n_fish=n, n_focal=n, **sampling.keywords(_SEARCHES // n)
+        )
         for name in _WAYS
         for n in _POPULATIONS
     }

@@ -49,7 +49,7 @@ def _lacks_statistics(model: Any) -> bool:
     one that a normaliser or a replay buffer had.
     """
     if normaliser := model.get_vec_normalize_env():
-        return normaliser.norm_obs and model.num_timesteps and not normaliser.obs_rms.mean.any()  # type: ignore[no-any-return]
+        return normaliser.norm_obs and model.num_timesteps and not normaliser.obs_rms.mean.any()
     last, raw, space = model._last_obs, model._last_original_obs, model.observation_space
     if not isinstance(raw, np.ndarray) or np.array_equal(last, raw):
         return False

@@ -62,7 +62,7 @@ def policy(
             source, options["deterministic"] = source.likeliest(), False
         kind = "a function" if isinstance(source, FunctionPolicy) else source.name
         allow(f"{kind} that is a Policy already", "wrapper")
-        return source if wrapper is None else Wrapped(source, wrapper)  # type: ignore[no-any-return]
+        return source if wrapper is None else Wrapped(source, wrapper)
     if isinstance(source, loaded("stable_baselines3.common.base_class", "BaseAlgorithm")):
         allow("a Stable-Baselines3 model", "wrapper", "deterministic")
         model = import_extra("fishworld.policies.models", "train").ModelPolicy
@@ -182,7 +182,7 @@ class Named(Policy):
         run = self.run(settings)
         if run is not None:
             load = registry.load(settings.game.trained or _NETWORK)
-            return load(run, settings, self.deterministic)  # type: ignore[no-any-return]
+            return load(run, settings, self.deterministic)
         if self.deterministic:
             raise BadValueError(f"deterministic cannot apply to {self.source}, which is scripted")
         entry = settings.game.scripted[self.source]  # A game's table may hold any form.

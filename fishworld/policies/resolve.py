@@ -38,7 +38,7 @@ def make(
     is_id = env is None or isinstance(env, str)
     if not is_id:
         own = _settings_of(env)
-        env, usual = own.env, own.registration.settings({}).as_keywords()
+        env, usual = own.env, registry.settings_for(own.env).as_keywords()
         settings = {key: it for key, it in own.as_keywords().items() if it != usual[key]} | settings
     registration, implied = named.home(env, settings, with_run=is_id)
     world = checked_settings(registration, settings, implied)
@@ -51,12 +51,12 @@ def make(
 def worlds_in(env: Any) -> Sequence[Any]:
     """The environments inside `env`, whatever wrappers and vectors of them lie between."""
     base = env.unwrapped
-    return base.get_attr("unwrapped") if hasattr(base, "get_attr") else [base]  # type: ignore[no-any-return]
+    return base.get_attr("unwrapped") if hasattr(base, "get_attr") else [base]
 
 
 def _settings_of(env: Any) -> Settings:
     worlds = dict.fromkeys(worlds_in(env) if hasattr(env, "unwrapped") else [env])
-    first, *rest = (getattr(world, "settings", None) for world in worlds)
+    first, *rest = list[Any](getattr(world, "settings", None) for world in worlds)
     if not isinstance(first, Settings):
         raise BadTypeError(f"expected one of Fishworld's environments, not {env!r:.80}")
     if any(described(each) != described(first) for each in rest):

@@ -46,11 +46,11 @@ def _complete(
     headings: Rows,
     kept_headings: Rows,
     out: Viewed,
-) -> None:
+) -> int:
     """Write each row's inputs, any `more` of its entries, and its heading. Zeros stay zeros."""
     for index in range(len(rows)):
         if rows[index] < 0:
-            return
+            return index
         seen, source, target = observations[index], inputs[index], out[index]
         heading = kept_headings[rows[index]] = headings[index]
         if next_nonzero(seen, 0, len(seen)) == len(seen):
@@ -63,6 +63,7 @@ def _complete(
             rest[entry] = (
                 seen[further[entry]] if entry < len(further) else entry - len(further) == heading
             )
+    return len(rows)
 
 
 class FeaturesView(View):

@@ -390,7 +390,7 @@ def test_shared_memory_is_played_plainly_wherever_a_policy_is_taken(tmp_path, mo
         table = fishworld.benchmark({"it": policy}, scenarios=["alone-v0"], **world)
         return (
             [episode.actions for episode in dataset],
-            table.scores["it", "alone-v0"].seen.scores,
+            next(iter(table.scores.values())).seen.scores,
             times(fishworld.Mixture({policy: 1, "planner": 1}), max_steps=40),
             times("planner", others=policy, n_fish=2, **world),
         )

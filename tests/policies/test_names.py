@@ -154,6 +154,8 @@ def test_a_baseline_is_made_for_an_environment_itself(make_env):
 def test_a_baseline_takes_its_game_from_the_environment_and_refuses_a_strangers():
     bob = gym.make("SignallingDecide-v0", role="bob", n_situations=4)
     assert make("trusting", env=bob)(bob.reset(seed=0)[0]).shape == bob.action_space.shape
+    turns = fishworld.env("SignallingDecide-v0", n_situations=4)
+    assert make("trusting", env=turns).settings == bob.unwrapped.settings
     for stranger in (gym.make("CartPole-v1"), 3):
         with pytest.raises(TypeError, match="one of Fishworld's environments"):
             make("planner", env=stranger)
