@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-_SUBPACKAGES = ("baselines", "information", "wrappers")
+_SUBPACKAGES = ("baselines", "information", "worlds", "wrappers")
 _HOMES = {
     "Mixture": "policies.mixture",
     "NumpyEnv": "envs.numpy_env",

@@ -35,3 +35,7 @@ class PolicyError(RuntimeError):
 
 class UndersampledWarning(UserWarning):
     """An estimate of information may still be biased."""
+
+
+class RuleError(BadValueError):
+    """A rule of a fish world cannot be compiled, or breaks the contract."""

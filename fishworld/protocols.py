@@ -57,7 +57,9 @@ class Tracks(NamedTuple):
     present: Mask
     """[env, fish]: it is still searching, and so others can see it."""
     food: NDArray[Any]
-    """[env, (row, column)]"""
+    """[env, (row, column)]: of several, the first."""
+    foods: NDArray[Any] | None = None
+    """[env, food, (row, column)], if a world can have several."""
 
 
 class BatchedEnv(ABC):
@@ -76,6 +78,8 @@ class BatchedEnv(ABC):
     observation_space: Space[Any]
     action_space: Space[Any]
     state_space: Space[Any]
+    layout: Mapping[str, slice] = {}
+    """The slice of an observation that each part takes, if its parts have names."""
     info_name: str
     info_dtype: type = np.int64
     action_help: str | None = None
@@ -144,6 +148,7 @@ class BatchedEnv(ABC):
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.info_name, self.info_dtype = env.info_name, env.info_dtype
         self.action_help, self.state_space = env.action_help, env.state_space
+        self.layout = env.layout
 
     def new_timestep(self) -> Timestep:
         n_rows, space = self.n_envs * self.n_agents, self.observation_space
@@ -300,10 +305,10 @@ class Game:
     """Makes a `Player` from the settings and whether to show memory."""
     begins: Callable[[Any, NDArray[Any]], Mask] | None = None
     """From the settings and observations, which of those begin an episode. For `baselines.make`."""
-    play_out: Callable[[str, Any, Streams], Scores | None] | None = None
-    """A quicker way to the scores of a scripted name, with an episode for each stream, or None."""
-    alone: Callable[[Any], Any] | None = None
-    """A quicker way for fish that see nobody: settings without the others, if that is the same."""
+    play_out: Callable[[str, Any, Streams, bool], Scores | None] | None = None
+    """A quicker way to a scripted name's scores, or everyone's, for each stream; or None."""
+    rules: Any = None
+    """For a fish world, what `worlds.variant` has made of its rules."""
     bound: Callable[[Any], float | None] | None = None
     """From the settings, the best score without social information, if it is known."""
     implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None

@@ -26,6 +26,8 @@ SECTIONS = {
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
     "A world of your own": "register game check_game Game Recipe Settings GridSettings setting "
     "NumpyEnv BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
+    "Fish worlds, in `fishworld.worlds`": "worlds.variant worlds.World worlds.Field worlds.Entries "
+    "worlds.Plane worlds.Compass worlds.Terrain worlds.Script",
     "Information, in `fishworld.information`": "information.*",
 }
 RESULTS = (

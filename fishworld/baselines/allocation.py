@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines import tables
 from fishworld.baselines.belief import Beliefs, padded_width
-from fishworld.baselines.decide import decisions_per_call
+from fishworld.baselines.decide import Needs, Script, Scripts, decisions_per_call
 from fishworld.baselines.likelihood import (
     PROGRESS,
     count_infotaxis_moves,
@@ -25,72 +25,80 @@ from fishworld.baselines.memory import (
     wrapped_positions,
 )
 from fishworld.baselines.planner_tables import fill_planner_tables, habits
-from fishworld.baselines.scripted import SCRIPTS, Codes, Needs, Script, codes_for
+from fishworld.baselines.scripted import SCRIPTS
 from fishworld.baselines.tables import OffsetMap
 from fishworld.baselines.talkers import new_talk_memory
 from fishworld.checks import fits_in_memory
+from fishworld.errors import DoesNotFitError
 from fishworld.grid.observation import observation_length
+from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, Torus, new_torus
 from fishworld.kernels.interpreter import never_interpreted
 from fishworld.kernels.streams import FITTING, streams_for
-
-Scripts = Mapping[str, Script]
 
 
 def torus_of(settings: WorldSettings) -> Torus:
     return new_torus(settings.shape, settings.sensor_range)
 
 
-def _needs(policies: Codes, scripts: Scripts) -> Codes:
-    return np.array([script.needs for script in scripts.values()], np.uint8)[policies]
+def _talks(table: Sequence[Script]) -> bool:
+    return any(script.needs >= Needs.TALK for script in table)
 
 
-def _talks(scripts: Scripts) -> bool:
-    return any(script.needs >= Needs.TALK for script in scripts.values())
+def _map_shape(torus: Torus, fish: Sequence[Script]) -> tuple[int, int]:
+    return words_in_row(torus), torus.rows * any(script.needs >= Needs.MAP for script in fish)
 
 
-def _map_shape(torus: Torus, needs: Codes) -> tuple[int, int]:
-    return words_in_row(torus), torus.rows if (needs >= Needs.MAP).any() else 0
-
-
-def bytes_for_memories(settings: WorldSettings, policies: Codes, scripts: Scripts = SCRIPTS) -> int:
-    torus, needs = torus_of(settings), _needs(policies, scripts)
-    for_memory = POLICY_RECORD.itemsize + 4 * math.prod(_map_shape(torus, needs))
+def bytes_for_memories(settings: WorldSettings, fish: Sequence[Script], table: Scripts) -> int:
+    torus = torus_of(settings)
+    for_memory = POLICY_RECORD.itemsize + 4 * math.prod(_map_shape(torus, fish))
     for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.sensor_range)
-    for_belief *= 3 if _talks(scripts) else 1
-    return len(policies) * for_memory + int((needs >= Needs.BELIEF).sum()) * for_belief
+    n_beliefs = sum(script.needs >= Needs.BELIEF for script in fish) * (3 if _talks(table) else 1)
+    return len(fish) * for_memory + n_beliefs * for_belief
 
 
 def new_memories(
     settings: WorldSettings,
-    policies: Codes,
+    fish: Sequence[Script],
     copies: int,
-    scripts: Scripts = SCRIPTS,
+    table: Scripts = (),
     *,
     with_tables: bool = True,
 ) -> tuple[PolicyStates, Beliefs | None]:
-    """The memories of `copies` groups of fish, with these codes. Beliefs if any observes."""
-    n_memories, torus = copies * len(policies), torus_of(settings)
-    n_bytes = copies * bytes_for_memories(settings, policies, scripts)
+    """The memories of `copies` groups of fish, for the `decider` of a table that holds them all.
+
+    There are beliefs if any of them observes.
+    """
+    n_memories, torus, present = copies * len(fish), torus_of(settings), dict.fromkeys(fish)
+    table = table or tuple(present)
+    layout = layout_of(settings)
+    for script in present:
+        if script.reads not in layout:
+            raise DoesNotFitError(f"this fish needs a world whose observations have {script.reads}")
+        if script.check:
+            script.check(settings)
+    n_bytes = copies * bytes_for_memories(settings, fish, table)
     fits_in_memory(f"the memories of {n_memories:,} fish", n_bytes)
-    records, needs = np.zeros(n_memories, POLICY_RECORD), np.tile(_needs(policies, scripts), copies)
-    records["policy"], believers = np.tile(policies, copies), needs >= Needs.BELIEF
+    records = np.zeros(n_memories, POLICY_RECORD)
+    records["policy"] = np.tile([table.index(script) for script in fish], copies)
+    needs = np.array([script.needs for script in table], np.uint8)[records["policy"]]
     records["has_map"], records["observes"] = needs >= Needs.MAP, needs >= Needs.OBSERVATION
+    starts = np.array([layout.get(script.reads, slice(0, 0)).start for script in table], np.int32)
+    records["start"], believers = starts[records["policy"]], needs >= Needs.BELIEF
     records["belief"] = np.where(believers, believers.cumsum() - 1, NO_BELIEF)
-    seen = np.zeros((n_memories, *_map_shape(torus, needs)), np.uint32)
+    seen = np.zeros((n_memories, *_map_shape(torus, fish)), np.uint32)
     memories = PolicyStates(torus, records, seen, sensed_windows(torus), wrapped_positions(torus))
-    if not (records["observes"].any() or (n_memories and _talks(scripts))):
+    if not records["observes"].any():
         return memories, None
     n_believers, n_cells = int(believers.sum()), torus.rows * padded_width(torus)
-    consulted = [script.tables for code, script in enumerate(scripts.values()) if code in policies]
     return memories, Beliefs(
         cells=np.zeros((n_believers, n_cells), np.float32),
         scratch=np.zeros(n_cells, np.float32),
         last_seen=np.zeros((n_believers, observation_length(torus.sensor_range)), np.uint8),
-        tables=_tables(settings, consulted if with_tables else ()),
+        tables=_tables(settings, [script.tables for script in present if with_tables]),
         habits=habits(settings),
-        talk=new_talk_memory(torus, n_believers) if _talks(scripts) else None,
+        talk=new_talk_memory(torus, n_believers) if _talks(table) else None,
     )
 
 
@@ -99,7 +107,7 @@ def new_memories(
 def infotaxis_likelihood(torus: Torus) -> OffsetMap:
     """The table that social fish use by default, fitted on demand with a fixed seed."""
     alone = WorldSettings((torus.rows, torus.columns), torus.sensor_range, n_fish=1)
-    memories, _ = new_memories(alone, codes_for(["infotaxis"]), 1)
+    memories, _ = new_memories(alone, [SCRIPTS["infotaxis"]], 1)
     memories.records["stream"] = streams_for(FITTING, 0, 0, 1)
     counts = np.zeros((N_MOVES, torus.rows, torus.columns), np.int64)
     progress, budget = np.zeros(1, PROGRESS), decisions_per_call(torus, None, 1)

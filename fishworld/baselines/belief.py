@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.memory import PolicyState, is_unseen
 from fishworld.grid.observation import (
-    FIRST_MOVE_PLANE,
     Observation,
-    locate,
-    next_nonzero,
-    plane_start,
+    sensed_food,
 )
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, wrap
 from fishworld.kernels.compiler import helper, inline
@@ -138,9 +135,7 @@ def weigh(
 @inline
 def collapse_on_food(torus: Torus, belief: Cells, observation: Observation) -> None:
     """A fish that senses the food is certain of it."""
-    stop = plane_start(torus, FIRST_MOVE_PLANE)
-    index = next_nonzero(observation, 0, stop)
-    if index < stop:
-        _, down, right = locate(torus, index)
+    senses_food, down, right = sensed_food(torus, observation)
+    if senses_food:
         belief[:] = 0
         belief[belief_index(torus, down, right)] = 1

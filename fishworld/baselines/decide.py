@@ -1,22 +1,57 @@
-"""One entry to every scripted fish, for those inside a world and for callers outside."""
+"""What a scripted fish is, and the one way to ask it, inside a world and outside."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+import functools
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.memory import PolicyState, PolicyStates, memory_of, track
-from fishworld.baselines.scripted import SCRIPTS, TALKERS, Needs, Script
 from fishworld.grid.observation import BLANK, Observation, own_last_move
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
 from fishworld.kernels.compiler import inline, kernel
+from fishworld.protocols import Mask
 
 Choose = Callable[[PolicyState, Any, int, Observation], int]
 
 WORK_PER_CALL = 2**29
 """Python sees Ctrl-C only between kernels, so a call stops after this many operations on cells."""
+
+
+class Needs(IntEnum):
+    """What a fish is given. Each includes those before it."""
+
+    NOTHING = 0
+    MAP = 1
+    """The cells that it has sensed, kept up to date."""
+    OBSERVATION = 2
+    BELIEF = 3
+    """A row of `Beliefs.cells`."""
+    TALK = 4
+    """A talk belief, and a map of common knowledge."""
+
+
+class Script(NamedTuple):
+    """A fish that is compiled into its world."""
+
+    move: Callable[..., int]
+    """From its memory, `Beliefs`, last move and observation, a move or a whole `choice`.
+
+    Below `Needs.OBSERVATION`, it takes only the first.
+    """
+    needs: Needs = Needs.OBSERVATION
+    tables: str | None = None
+    """Whose `Beliefs.tables` it consults."""
+    reads: str = "food"
+    """A part of the observation that it needs. It is told the start as `memory.record.start`."""
+    check: Callable[[Any], None] | None = None
+    """Refuses settings that it cannot play in."""
+
+
+Scripts = tuple[Script, ...]
 
 
 def decisions_per_call(torus: Torus, beliefs: Beliefs | None, n_fish: int) -> int:
@@ -27,14 +62,6 @@ def decisions_per_call(torus: Torus, beliefs: Beliefs | None, n_fish: int) -> in
     return max(WORK_PER_CALL // work, 1)
 
 
-def chooser(scripts: Mapping[str, Script]) -> Choose:
-    """A compiled function that runs the script whose code a fish's record holds."""
-    choose: Choose = _refuse
-    for code, (name, script) in enumerate(scripts.items()):
-        choose = _either(code, name, script, choose)
-    return choose
-
-
 @inline
 def _refuse(memory: PolicyState, beliefs: Any, last_move: int, observation: Observation) -> int:
     if memory.record.policy >= 0:  # Always, but Numba needs to see what type is returned.
@@ -42,8 +69,12 @@ def _refuse(memory: PolicyState, beliefs: Any, last_move: int, observation: Obse
     return NO_MOVE
 
 
-def _either(code: int, name: str, script: Script, otherwise: Choose) -> Choose:
-    move = script.move
+@functools.cache
+def _chooser(table: Scripts) -> Choose:
+    """Runs the script whose place in the table a fish's record holds."""
+    if not table:
+        return _refuse
+    code, move, otherwise = len(table) - 1, table[-1].move, _chooser(table[:-1])
 
     def blind(memory: PolicyState, beliefs: Any, last_move: int, observation: Observation) -> int:
         if memory.record.policy == code:
@@ -56,33 +87,26 @@ def _either(code: int, name: str, script: Script, otherwise: Choose) -> Choose:
             return move(memory, beliefs, last_move, observation)
         return otherwise(memory, beliefs, last_move, observation)
 
-    choose = sighted if script.needs >= Needs.OBSERVATION else blind
-    choose.__qualname__ = f"{name}_or_another"
+    choose = sighted if table[-1].needs >= Needs.OBSERVATION else blind
+    choose.__qualname__ = f"{move.__name__}_or_another"
     return inline(choose)
 
 
-_choose, _choose_with_talk = chooser(SCRIPTS), chooser(TALKERS)
+@functools.cache
+def decider(table: Scripts) -> Choose:
+    """A compiled function that gives the next action of any fish of this table.
 
+    A script is told of NO_MOVE when a search begins, and of BLANK after a stay.
+    """
+    choose = _chooser(table)
 
-@inline
-def _by_table(
-    talk: Any, memory: PolicyState, beliefs: Any, last_move: int, view: Observation
-) -> int:
-    if talk is None:
-        return _choose(memory, beliefs, last_move, view)
-    return _choose_with_talk(memory, beliefs, last_move, view)
+    @inline
+    def decide(memory: PolicyState, beliefs: Any, last_move: int, observation: Observation) -> int:
+        if memory.record.has_map and last_move != BLANK:
+            track(memory, last_move)
+        return choose(memory, beliefs, last_move, observation)
 
-
-@inline
-def decide(
-    memory: PolicyState, beliefs: Beliefs | None, last_move: int, observation: Observation
-) -> int:
-    """The next move. `observation` is read only if the fish's record says that it `observes`."""
-    if memory.record.has_map:
-        track(memory, last_move)
-    if beliefs is None:
-        return _choose(memory, beliefs, last_move, observation)
-    return _by_table(beliefs.talk, memory, beliefs, last_move, observation)
+    return decide
 
 
 @inline
@@ -95,16 +119,23 @@ def wake(memory: PolicyState, observation: Observation) -> int:
     return NO_MOVE
 
 
-@kernel
-def decide_for_rows(
-    memories: PolicyStates,
-    beliefs: Beliefs | None,
-    observations: Observation,
-    moves: NDArray[np.int64],
-    start: int,
-    budget: int,
-) -> None:
-    for row in range(start, min(start + budget, len(observations))):
-        memory, observation = memory_of(memories, row), observations[row]
-        last_move = wake(memory, observation)
-        moves[row] = 0 if last_move == BLANK else decide(memory, beliefs, last_move, observation)
+@functools.cache
+def decider_for_rows(table: Scripts) -> Callable[..., None]:
+    decide = decider(table)
+
+    @kernel
+    def decide_for_rows(
+        memories: PolicyStates,
+        beliefs: Beliefs | None,
+        observations: Observation,
+        active: Mask,
+        choices: NDArray[np.int64],
+        start: int,
+        budget: int,
+    ) -> None:
+        for row in range(start, min(start + budget, len(observations))):
+            if active[row]:
+                memory, view = memory_of(memories, row), observations[row]
+                choices[row] = decide(memory, beliefs, wake(memory, view), view)
+
+    return decide_for_rows

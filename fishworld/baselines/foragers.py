@@ -3,38 +3,38 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import chooser, wake
-from fishworld.baselines.fish import ScriptedActor, ScriptedFish, TalkingActor
+from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.lookahead import lookahead_move
-from fishworld.baselines.memory import PolicyState, PolicyStates, memory_of, track
-from fishworld.baselines.scripted import Codes, Needs, Script, codes_for
-from fishworld.baselines.talkers import best_topic, heeding_move, take_in
+from fishworld.baselines.memory import PolicyState
+from fishworld.baselines.talkers import best_topic, heeding_move, take_in, talking
 from fishworld.errors import DoesNotFitError
+from fishworld.grid.actions import choice
 from fishworld.grid.observation import (
-    BLANK,
     FIRST_MOVE_PLANE,
     N_PLANES,
     Observation,
     locate,
     next_nonzero,
-    own_last_move,
     plane_start,
+    sensed_food,
+    shown_way,
 )
-from fishworld.grid.splashes import (
-    N_FORAGING_ENTRIES,
-    STAY,
-    sensed_patch,
-    shortest_way,
-    splash_offset,
-    stayed_index,
-)
-from fishworld.grid.talk import BOAST, TRUTH, TalkSettings, choice
+from fishworld.grid.talk import BOAST, TRUTH
 from fishworld.grid.talk_belief import OWN_SQUARE
-from fishworld.grid.torus import EAST, NO_MOVE, NORTH, SOUTH, WEST, Torus, is_sensed
-from fishworld.kernels.compiler import as_int, helper, inline, kernel
+from fishworld.grid.torus import (
+    EAST,
+    NO_MOVE,
+    NORTH,
+    SOUTH,
+    STAY,
+    WEST,
+    Torus,
+    is_sensed,
+    shortest_way,
+)
+from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import below, draw
 
 PEEK_PERIOD = 6
@@ -52,7 +52,7 @@ def producer_move(
     memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
 ) -> int:
     """Search as `lookahead` does, and gulp."""
-    senses_patch, _, _ = sensed_patch(memory.torus, observation)
+    senses_patch, _, _ = sensed_food(memory.torus, observation)
     return STAY if senses_patch else lookahead_move(memory)
 
 
@@ -61,10 +61,10 @@ def scrounger_move(
     memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
 ) -> int:
     """Never search: stay until a splash, swim to it, and gulp."""
-    senses_patch, _, _ = sensed_patch(memory.torus, observation)
+    senses_patch, _, _ = sensed_food(memory.torus, observation)
     if senses_patch:
         return STAY
-    down, right = splash_offset(memory.torus, observation)
+    down, right = shown_way(observation, as_int(memory.record.start))
     if down or right:
         _remember_patch(memory, down, right)
     return _to_patch(memory)
@@ -88,7 +88,7 @@ def sly_move(
     memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
 ) -> int:
     """A producer that nibbles, and so makes no splash, until it sees another fish feed."""
-    senses_patch, down, right = sensed_patch(memory.torus, observation)
+    senses_patch, down, right = sensed_food(memory.torus, observation)
     if not senses_patch:
         return _to_patch(memory) if memory.record.knows_patch else lookahead_move(memory)
     _remember_patch(memory, down, right)  # At a sensor range of 0, it must step off the patch.
@@ -101,7 +101,7 @@ def mute_move(
 ) -> int:
     """Listen, search by the planner's rule on the talk belief, and gulp."""
     take_in(memory, beliefs, last_move, observation)
-    senses_patch, _, _ = sensed_patch(memory.torus, observation)
+    senses_patch, _, _ = sensed_food(memory.torus, observation)
     return STAY if senses_patch else heeding_move(memory, beliefs, last_move, False)
 
 
@@ -169,77 +169,21 @@ def _has_company(torus: Torus, observation: Observation, down: int, right: int) 
     return False
 
 
-FORAGERS = {
-    "random": Script(random_action, Needs.NOTHING),
-    "producer": Script(producer_move, Needs.OBSERVATION),
-    "scrounger": Script(scrounger_move, Needs.OBSERVATION),
-    "peeker": Script(peeker_move, Needs.OBSERVATION),
-    "sly": Script(sly_move, Needs.OBSERVATION),
-}
-TALKING_FORAGERS = FORAGERS | {
-    "talker": Script(talker_choice, Needs.TALK, tables="planner"),
-    "mute": Script(mute_move, Needs.TALK, tables="planner"),
-    "liar": Script(liar_choice, Needs.TALK, tables="planner"),
-}
-_choose, _choose_with_talk = chooser(FORAGERS), chooser(TALKING_FORAGERS)
-
-
-def check_voices(policies: Codes, settings: TalkSettings) -> None:
-    if not settings.lying and codes_for(["liar"], TALKING_FORAGERS) in policies:
+def _needs_lies(settings: Any) -> None:
+    if not settings.lying:
         raise DoesNotFitError("a liar needs lying=True")
 
 
-@inline
-def _by_table(
-    talk: Any, memory: PolicyState, beliefs: Any, last_move: int, observation: Observation
-) -> int:
-    if talk is None:
-        return _choose(memory, beliefs, last_move, observation)
-    return _choose_with_talk(memory, beliefs, last_move, observation)
-
-
-@inline
-def decide(memory: PolicyState, beliefs: Beliefs | None, observation: Observation) -> int:
-    """The next action. Scripts are told of NO_MOVE at each new patch, and of BLANK after a stay."""
-    last_move = wake(memory, observation)
-    if memory.record.has_map and last_move != BLANK:
-        track(memory, last_move)
-        memory.record.knows_patch &= last_move != NO_MOVE
-    if beliefs is None:
-        return _choose(memory, beliefs, last_move, observation)
-    return _by_table(beliefs.talk, memory, beliefs, last_move, observation)
-
-
-@kernel
-def decide_for_rows(
-    memories: PolicyStates,
-    beliefs: Beliefs | None,
-    observations: Observation,
-    moves: NDArray[np.int64],
-    start: int,
-    budget: int,
-) -> None:
-    torus = memories.torus
-    for row in range(start, min(start + budget, len(observations))):
-        view = observations[row]
-        is_active = own_last_move(torus, view) != BLANK or view[stayed_index(torus)] != 0
-        moves[row] = decide(memory_of(memories, row), beliefs, view) if is_active else 0
-
-
-class ForagerActor(ScriptedActor):
-    scripts, n_extra_entries = FORAGERS, N_FORAGING_ENTRIES
-    kernel = staticmethod(decide_for_rows)
-
-
-class TalkingForagerActor(ForagerActor, TalkingActor):
-    scripts = TALKING_FORAGERS
-
-    def __init__(self, name: str, settings: Any, n_rows: int, seed: int) -> None:
-        super().__init__(name, settings, n_rows, seed)
-        check_voices(self.memories.records["policy"], settings)
-
-
-SCRIPTED_FORAGERS = {name: ScriptedFish(name, ForagerActor) for name in FORAGERS}
-SCRIPTED_TALKING_FORAGERS = {
-    name: ScriptedFish(name, TalkingForagerActor) for name in TALKING_FORAGERS
+FORAGERS = {
+    "random": Script(random_action, Needs.NOTHING),
+    "producer": Script(producer_move),
+    "scrounger": Script(scrounger_move, reads="splash"),
+    "peeker": Script(peeker_move, reads="splash"),
+    "sly": Script(sly_move),
 }
+TALKING_FORAGERS = {
+    "talker": talking(talker_choice),
+    "mute": talking(mute_move),
+    "liar": talking(liar_choice)._replace(check=_needs_lies),
+}
+"""Those that talk adds."""

@@ -88,6 +88,7 @@ def append_talk_maps(
     torus: Torus,
     beliefs: TalkBeliefs,
     trust: float,
+    first_heard: int,
     update: bool,
     observations: Observation,
     rows: Rows,
@@ -104,7 +105,7 @@ def append_talk_maps(
         if update and not is_blank:
             move = own_last_move(torus, observation) if belief.record.total else NO_MOVE
             sense_view(belief, move, observation)
-            listen(belief, observation, trust, 0.0)
+            listen(belief, observation[first_heard:], trust, 0.0)
         if is_blank or not belief.record.total:
             target[:] = 0
             continue

@@ -22,6 +22,7 @@ POLICY_RECORD = np.dtype(
         ("stream", np.uint64),
         ("moves_made", np.int32),
         ("belief", np.int32),  # Its row of `Beliefs.cells`, or NO_BELIEF.
+        ("start", np.int32),  # Of the part of an observation that its script `reads`.
         ("row", np.uint16),
         ("column", np.uint16),
         ("target_row", np.uint16),  # Where `lookahead` is heading across explored ground.
@@ -153,7 +154,7 @@ def track(memory: PolicyState, last_move: int) -> None:
         # Only rows near the start can be marked, so a short episode is cheap on any grid.
         farthest = record.moves_made + sensor_range
         memory.seen[:, max(rows // 2 - farthest, 0) : rows // 2 + farthest + 1] = 0
-        record.moves_made = -1
+        record.moves_made, record.knows_patch = -1, False
     row = record.row = _row(memory, record.row + ROW_STEP[last_move])
     column = record.column = _column(memory, record.column + COLUMN_STEP[last_move])
     record.moves_made += 1

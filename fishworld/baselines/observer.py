@@ -5,9 +5,10 @@ import numpy as np
 from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.maps import Rows, append_maps, append_talk_maps, update_maps
-from fishworld.baselines.scripted import codes_for
+from fishworld.baselines.scripted import SCRIPTS
 from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import Observation
+from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.talk import TalkSettings
 from fishworld.grid.talk_belief import new_talk_beliefs
@@ -19,8 +20,8 @@ class Maps:
 
     def __init__(self, settings: WorldSettings, n_rows: int, *, social: bool) -> None:
         self.social = social
-        codes = codes_for(["social"])
-        self.memories, beliefs = new_memories(settings, codes, n_rows, with_tables=social)
+        fish = [SCRIPTS["social"]]
+        self.memories, beliefs = new_memories(settings, fish, n_rows, with_tables=social)
         assert beliefs is not None
         self.beliefs, self._n_cells = beliefs, settings.shape[0] * settings.shape[1]
         self._update, self._append = Bound(update_maps), Bound(append_maps)
@@ -44,7 +45,8 @@ class TalkMaps:
     def __init__(self, settings: TalkSettings, n_rows: int) -> None:
         torus, self._n_cells = torus_of(settings), settings.shape[0] * settings.shape[1]
         fits_in_memory(f"the talk beliefs of {n_rows:,} fish", 4 * self._n_cells * n_rows)
-        self.arguments = torus, new_talk_beliefs(torus, n_rows), settings.trust
+        first_heard = layout_of(settings)["topics"].start
+        self.arguments = torus, new_talk_beliefs(torus, n_rows), settings.trust, first_heard
         """What `append_talk_maps` takes first."""
         self._append = Bound(append_talk_maps)
 

@@ -4,13 +4,16 @@ Besides the talk belief, each keeps a map of common knowledge: what was said nea
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs, normalise, padded_width
+from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.memory import PolicyState
 from fishworld.baselines.planner import planned_move, update_planner_belief
+from fishworld.grid.actions import choice
 from fishworld.grid.observation import (
     BLANK,
     FIRST_MOVE_PLANE,
@@ -20,7 +23,7 @@ from fishworld.grid.observation import (
     next_nonzero,
     plane_start,
 )
-from fishworld.grid.talk import TRUTH, choice
+from fishworld.grid.talk import TRUTH
 from fishworld.grid.talk_belief import (
     N_TOPICS,
     SILENCE,
@@ -58,6 +61,10 @@ NEXT_BELIEF, NEXT_COMMON, WEIGHTS, WEIGHED_BELIEF, WEIGHED_COMMON = range(N_DRAF
 """The first rows of `Beliefs.talk` are scratch space. Then come each fish's belief and its map."""
 
 
+def talking(move: Callable[..., int]) -> Script:
+    return Script(move, Needs.TALK, tables="planner", reads="topics")
+
+
 def new_talk_memory(torus: Torus, n_fish: int) -> TalkBeliefs:
     return new_talk_beliefs(torus, N_DRAFTS + 2 * n_fish)
 
@@ -80,8 +87,9 @@ def take_in(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observa
         down, right = block_offset(torus, topic)
         heed(common, down, right, share_meant(torus, value_of(belief, topic), 1.0, DOUBT), False)
     belief.record.topic = SILENCE
-    listen(belief, view, beliefs.habits.trust_in_talk, 0.0)
-    listen(common, view, 1.0, DOUBT)
+    heard = view[memory.record.start :]
+    listen(belief, heard, beliefs.habits.trust_in_talk, 0.0)
+    listen(common, heard, 1.0, DOUBT)
 
 
 @helper

@@ -33,6 +33,11 @@ class Adapter:
         """Over all episodes. A wrapper can tell from it that an inner one has skipped frames."""
         self._make_views()
 
+    @property
+    def layout(self) -> Mapping[str, slice]:
+        """The slice of an observation that each of its named parts takes."""
+        return self._env.layout
+
     def _make_views(self) -> None:
         self._step: Callable[[], int] = self._first_step
 

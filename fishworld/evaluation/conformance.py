@@ -20,6 +20,7 @@ from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadValueError
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.rollout import Rollout, play
+from fishworld.evaluation.rule_checks import check_fish_rules
 
 _N_STEPS = 60
 _N_ENVS = 3
@@ -32,6 +33,7 @@ def check_game(env: str, **settings: Any) -> None:
     has_others = hasattr(registry.game(env).settings, "n_focal") and "n_focal" not in settings
     forms = [settings | {"n_focal": 1}] * has_others
     forms += [settings] if not (has_others and settings.keys() & {"others", "n_decoys"}) else []
+    check_fish_rules(registry.settings_for(env, **forms[0]))
     checks = _attributes, _seeding, _batching, _pickling, _returns, _scripted, _libraries
     for check, form in itertools.product(checks, forms):
         try:

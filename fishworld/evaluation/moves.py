@@ -36,7 +36,7 @@ def steps_of(rollout: Rollout) -> Iterator[Step]:
     for _ in rollout:
         ages[rollout.first] = 0
         slots = np.flatnonzero(rollout.env.running())
-        positions, _, active, food = (part.take(slots, 0) for part in rollout.env.tracks())
+        positions, _, active, food = (part.take(slots, 0) for part in rollout.env.tracks()[:4])
         rollout.step()
         moves = np.where(active, rollout.env.tracks().last_moves.take(slots, 0), NO_MOVE)
         yield Step(slots, rollout.occupants[slots], ages[slots], positions, moves, active, food)

@@ -143,9 +143,9 @@ class Rollout:
 
 def play(plan: Plan, episodes: range, *, everyone: bool = False) -> Scores:
     """The episodes' scores. If the policy fails, the error names the world."""
-    if plan.scripted and plan.settings.game.play_out and not everyone:
+    if plan.scripted and plan.settings.game.play_out:
         streams = streams_for(EVALUATION, plan.seed, episodes.start, len(episodes))
-        if scores := plan.settings.game.play_out(plan.scripted, plan.settings, streams):
+        if scores := plan.settings.game.play_out(plan.scripted, plan.settings, streams, everyone):
             return scores  # type: ignore[no-any-return]
 
     def attempt(some: range) -> Scores | PolicyFailedError:

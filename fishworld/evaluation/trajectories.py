@@ -62,7 +62,7 @@ def _follow(plan: Plan, worlds: range, everyone: bool) -> list[Trajectory]:
     owners, instants = [], []
     for step in steps_of(rollout):
         is_last = ~rollout.env.running()[step.slots]
-        positions, moves, present, food = (p[step.slots[is_last]] for p in rollout.env.tracks())
+        positions, moves, present, food = (p[step.slots[is_last]] for p in rollout.env.tracks()[:4])
         owners += [step.worlds, step.worlds[is_last]]
         instants += [
             _compact(step.positions, step.moves, step.active, step.food),

@@ -6,10 +6,10 @@ The planes repeat their first rows and columns after their last, so that no squa
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.fish import Numbers, School
 from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import NO_MOVE, Torus, sensed_side, wrap
+from fishworld.grid.world import Numbers, School
 from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Record
 from fishworld.kernels.vectors import load_eight, store_eight

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.grid import counting
-from fishworld.grid.fish import NOISE_KEY, Numbers, School, offset_to
 from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
 from fishworld.grid.settings import NEIGHBOURS, WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, sensed_index, sensed_side, wrap
+from fishworld.grid.world import NOISE_KEY, Numbers, School, offset_to
 from fishworld.kernels.compiler import as_int, inline, merged
 from fishworld.kernels.streams import Record, below, branch, uniform
 
@@ -146,7 +146,7 @@ def find_nearby(around: Survey, viewer: Record) -> int:
 
 
 @inline
-def _shown_move(around: Survey, viewer: Record, other: Record) -> int:
+def shown_move(around: Survey, viewer: Record, other: Record) -> int:
     """The move that a neighbour shows under the controls, or NOBODY if it goes unnoticed."""
     neighbours, observe_prob = around.sight.neighbours, around.sight.observe_prob
     move = as_int(other.last_move)
@@ -165,20 +165,11 @@ def _shown_move(around: Survey, viewer: Record, other: Record) -> int:
 
 
 @inline
-def show_neighbours(around: Survey, viewer: Record, view: Observation) -> bool:
-    """Count a fish's neighbours in its view, over zeros. Returns False only if it has none."""
-    if around.method == COUNTS:
-        counting.copy_square(around.torus, around.sight.counts, viewer, view)
-        return True
-    n_nearby = find_nearby(around, viewer)
-    if n_nearby <= 1:
-        return False
-    for place in range(n_nearby):
-        other = around.school[around.sight.nearby[place]]
-        move = _shown_move(around, viewer, other)
-        if move != NOBODY:
-            down, right = offset_to(viewer, other.row, other.column)
-            cell = sensed_index(around.torus, down, right)
-            index = np.uint64(plane_start(around.torus, FIRST_MOVE_PLANE + move) + cell)
-            view[index] += view[index] < MAX_COUNT
-    return True
+def show_neighbour(
+    torus: Torus, viewer: Record, other: Record, move: int, view: Observation
+) -> None:
+    down, right = offset_to(viewer, other)
+    index = np.uint64(
+        plane_start(torus, FIRST_MOVE_PLANE + move) + sensed_index(torus, down, right)
+    )
+    view[index] += view[index] < MAX_COUNT

@@ -1,14 +1,11 @@
 """The layout of an observation: six planes of the sensed square, then five flags."""
 
-from typing import Any
-
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
-from fishworld.grid.torus import NO_MOVE, Torus, sensed_side
+from fishworld.grid.torus import EAST, NO_MOVE, NORTH, SOUTH, WEST, Torus, sensed_side
 from fishworld.kernels.compiler import as_int, inline
-from fishworld.kernels.vectors import load_eight
+from fishworld.kernels.vectors import load_eight, store_eight
 
 Observation = NDArray[np.uint8]
 
@@ -19,20 +16,11 @@ N_PLANES = 6
 N_FLAGS = 5
 MAX_COUNT = 255
 BLANK = -1
-"""The last move of an all-zero observation, which stands for a fish that has finished."""
+"""The last move of an observation that flags none: the fish has stayed, or has finished."""
 
 
 def observation_length(sensor_range: int) -> int:
     return N_PLANES * (2 * sensor_range + 1) ** 2 + N_FLAGS
-
-
-def observation_space(sensor_range: int) -> "spaces.Box[Any]":
-    return spaces.Box(0, MAX_COUNT, (observation_length(sensor_range),), np.uint8)
-
-
-def begins(settings: Any, observations: Observation) -> NDArray[np.bool_]:
-    """Which rows have the "none" flag."""
-    return observations[:, observation_length(settings.sensor_range) - 1] > 0
 
 
 @inline
@@ -41,13 +29,15 @@ def plane_start(torus: Torus, plane: int) -> int:
 
 
 @inline
-def erase(torus: Torus, observation: Observation, planes: bool = True) -> None:
-    """Zero the flags and, unless they are known to be empty, the planes."""
-    if planes:
-        for index in range(plane_start(torus, N_PLANES)):
-            observation[index] = 0
-    for flag in range(N_FLAGS):
-        observation[np.uint64(plane_start(torus, N_PLANES) + flag)] = 0
+def erase(torus: Torus, view: Observation) -> None:
+    # The compiler knows the lengths of the first two pieces, and the third is often empty.
+    n_shared = plane_start(torus, N_PLANES) + N_FLAGS
+    for index in range(n_shared):
+        view[index] = 0
+    if len(view) > n_shared:
+        store_eight(view, len(view) - 8, np.uint64(0))
+        for index in range(n_shared, len(view) - 8):
+            view[np.uint64(index)] = 0
 
 
 @inline
@@ -78,3 +68,26 @@ def locate(torus: Torus, index: int) -> tuple[int, int, int]:
     line, column = divmod(np.uint32(index), side)
     plane, row = divmod(np.uint32(line), side)
     return as_int(plane), as_int(row) - torus.sensor_range, as_int(column) - torus.sensor_range
+
+
+@inline
+def sensed_food(torus: Torus, view: Observation) -> tuple[bool, int, int]:
+    """Whether food is in the square and, if so, how far down and right."""
+    stop = plane_start(torus, FIRST_MOVE_PLANE)
+    index = next_nonzero(view, 0, stop)
+    _, down, right = locate(torus, index)
+    return index < stop, down, right
+
+
+@inline
+def show_way(view: Observation, start: int, down: int, right: int) -> None:
+    """Write an offset in a `Compass`, as distances that are capped at 255."""
+    for move, distance in enumerate((-down, right, down, -right)):
+        view[np.uint64(start + move)] = min(max(distance, 0), MAX_COUNT)
+
+
+@inline
+def shown_way(view: Observation, start: int) -> tuple[int, int]:
+    """How far down and right a `Compass` of distances points."""
+    down = as_int(view[start + SOUTH]) - as_int(view[start + NORTH])
+    return down, as_int(view[start + EAST]) - as_int(view[start + WEST])

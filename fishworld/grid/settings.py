@@ -15,6 +15,7 @@ from fishworld.settings import Settings, policy_or_folder, read_number, setting
 
 MAX_SIDE = 1024
 MAX_FISH = 10_000
+MAX_FOODS = 10_000
 MAX_STEPS = 10**9
 
 NEIGHBOURS = ("moves", "presence", "shuffled", "hidden")
@@ -133,7 +134,7 @@ class GridSettings(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class WorldSettings(GridSettings):
-    """A compiled world, with the controls on what fish see of each other."""
+    """What every world of the fish layer has, such as the controls on what fish see."""
 
     neighbours: str = setting("moves", "what a fish sees of others", choices=NEIGHBOURS)
     observe_prob: float = setting(
@@ -142,11 +143,22 @@ class WorldSettings(GridSettings):
     likelihood: Any = setting(
         None, "the table, or its .npy file, with which social fish read moves", parse=str
     )
+    shared_reward: float = setting(
+        0.0, "the weight of everyone's mean reward in each fish's own", (0.0, 1.0)
+    )
+
+    n_foods = 1
+    """A world with more changes this, or declares a setting of this name."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        whole_number("n_foods", self.n_foods, 1, MAX_FOODS)
         if self.likelihood is not None:
             self.keep("likelihood", self._checked_likelihood())
+
+    def is_scripted(self, policy: PolicyLike) -> bool:
+        """Whether it is compiled into the world. A table may name policies in Python too."""
+        return super().is_scripted(policy) and hasattr(self.game.scripted[policy], "script")
 
     def _checked_likelihood(self) -> Any:
         shape = (4, *self.shape)

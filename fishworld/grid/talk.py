@@ -1,24 +1,22 @@
 """Talk, for any fish world: what fish say, and which messages each of them hears.
 
-At each step a world calls `intend` or `intend_choice` for each fish, `speak` for each once it has
-moved, and then `hear`. Its observations end with `show_messages`. In a world without talk, `talk`
-is None and none of this is compiled.
+At each step the driver calls `speak` for each fish once it has moved, and then `hear`.
 """
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.errors import BadValueError
-from fishworld.grid.fish import CHANNEL_KEY, Numbers, School, offset_to
+from fishworld.grid.layout import Plane
 from fishworld.grid.neighbours import Sight, end_survey, find_nearby, survey
-from fishworld.grid.observation import MAX_COUNT, Observation
+from fishworld.grid.observation import MAX_COUNT, Observation, own_last_move
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.talk_belief import (
     N_TOPICS,
+    OWN_SQUARE,
     RECORD,
     SILENCE,
     TalkBeliefs,
@@ -28,13 +26,13 @@ from fishworld.grid.talk_belief import (
     listen,
     new_talk_beliefs,
     prefetch_block,
-    sense,
+    sense_view,
     value_of,
 )
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP, Torus, sensed_index, sensed_side
+from fishworld.grid.world import CHANNEL_KEY, Numbers, School, offset_to
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Record, below, branch
-from fishworld.kernels.vectors import copy
 from fishworld.settings import setting
 
 CHANNELS = ("clear", "muted", "scrambled")
@@ -45,11 +43,11 @@ N_VOICES = 3
 TRUTH, DENIAL, BOAST = range(N_VOICES)
 """A speaker sends its true value, or 0, or 255."""
 
+TALK_PARTS = tuple(Plane(name, heard=True, plain=False) for name in ("topics", "values"))
+"""The topic + 1 of the message from each cell, and its value."""
+
 MAX_WORK = 2**31
 """The most cells that one world's messages may update in a step, which takes under a second."""
-
-Actions = NDArray[np.int64]
-"""Flat: each row's move, then with talk its topic, then with lying its voice."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,6 +63,7 @@ class TalkSettings(WorldSettings):
         choices=HEARINGS,
     )
 
+    last_word = False
     silence = (1, SILENCE)
     """The entry of an action that speaks, and its value for saying nothing."""
 
@@ -79,7 +78,7 @@ class TalkSettings(WorldSettings):
 
     @property
     def n_message_entries(self) -> int:
-        return 2 * (2 * self.sensor_range + 1) ** 2
+        return len(TALK_PARTS) * (2 * self.sensor_range + 1) ** 2
 
     @property
     def bytes_for_talk(self) -> int:
@@ -91,32 +90,33 @@ class TalkSettings(WorldSettings):
     def bytes_per_env(self) -> int:
         return super().bytes_per_env + 3 * self.bytes_for_talk  # A talker keeps two more maps.
 
-    def actions(self, n_moves: int) -> tuple[spaces.MultiDiscrete, str]:
-        """The action space, and the same in words."""
-        words = f"a move from 0 to {n_moves - 1}, then a topic from 0 to 24 or 25 for silence"
-        words += ", then 0 for the truth, 1 to send 0 or 2 to send 255" * self.lying
-        return spaces.MultiDiscrete([n_moves, N_TOPICS + 1, N_VOICES][: 2 + self.lying]), words
+
+def talk_words(settings: TalkSettings) -> dict[str, int]:
+    voices = {"0 for the truth, 1 to send 0 or 2 to send 255": N_VOICES} if settings.lying else {}
+    return {"a topic from 0 to 24 or 25 for silence": N_TOPICS + 1, **voices}
 
 
 class Talk(NamedTuple):
     """The talk of a batch of worlds, with a row for each fish, world after world."""
 
     trust: float
-    lying: bool
+    last_word: bool
     channel: int
     hearing: int
     """Of a world's first `n_focal` fish."""
     n_focal: int
     beliefs: TalkBeliefs
     heard: NDArray[np.uint8]
-    """[row, entry]: a plane of topic + 1, then a plane of values."""
+    """[row, entry]: its `TALK_PARTS`."""
 
 
 def new_talk(settings: TalkSettings, torus: Torus, n_worlds: int) -> Talk:
     n_rows, channel = n_worlds * settings.n_fish, CHANNELS.index(settings.channel)
     heard = np.zeros((n_rows, settings.n_message_entries), np.uint8)
     hearing, beliefs = HEARINGS.index(settings.hearing), new_talk_beliefs(torus, n_rows)
-    return Talk(settings.trust, settings.lying, channel, hearing, settings.n_focal, beliefs, heard)
+    return Talk(
+        settings.trust, settings.last_word, channel, hearing, settings.n_focal, beliefs, heard
+    )
 
 
 def messages(talk: Talk, n_worlds: int) -> NDArray[np.uint8]:
@@ -126,78 +126,33 @@ def messages(talk: Talk, n_worlds: int) -> NDArray[np.uint8]:
 
 
 @inline
-def choice(move: int, topic: int, voice: int) -> int:
-    """A scripted fish's whole action as one number. A bare move is a silent one."""
-    return move | (topic + 1) % (N_TOPICS + 1) << 8 | voice << 16
-
-
-@inline
-def parts_of(choice: Any) -> tuple[Any, Any, Any]:
-    """The move, topic and voice. Python may pass an array."""
-    return choice & 255, ((choice >> 8 & 255) + N_TOPICS) % (N_TOPICS + 1), choice >> 16
-
-
-@inline
-def action_width(talk: Talk | None) -> int:
-    if talk is None:
-        return 1
-    return 2 + talk.lying
-
-
-@inline
-def is_bad_action(talk: Talk | None, actions: Actions, row: int, n_moves: int) -> bool:
-    start = row * action_width(talk)
-    is_bad = not 0 <= actions[start] < n_moves
-    if talk is not None:
-        is_bad |= not 0 <= actions[start + 1] <= SILENCE
-        is_bad |= talk.lying and not 0 <= actions[start + 2] < N_VOICES
-    return is_bad
-
-
-@inline
-def intend(talk: Talk | None, who: int, actions: Actions, row: int) -> int:
-    """Note what the fish in row `who` of `talk` means to say. Returns its move."""
-    start = row * action_width(talk)
-    if talk is not None:
-        speaker = talk.beliefs.records[who]
-        speaker.topic = actions[start + 1]
-        speaker.voice = actions[start + 2] if talk.lying else TRUTH
-    return actions[np.uint64(start)]  # type: ignore[no-any-return]
-
-
-@inline
-def intend_choice(talk: Talk | None, who: int, choice: int) -> int:
-    """The same for a scripted fish."""
-    if talk is None:
-        return choice
-    move, topic, voice = parts_of(choice)
-    talk.beliefs.records[who].topic = topic
-    talk.beliefs.records[who].voice = voice if talk.lying else TRUTH
-    return as_int(move)
-
-
-@inline
-def prepare(talk: Talk, torus: Torus, who: int, move: int) -> None:
+def prepare(talk: Talk, torus: Torus, who: int, fish: Record) -> None:
     """Ask for the cells that `speak` will need. A batch's beliefs do not fit in the cache."""
     belief, ahead = belief_of(torus, talk.beliefs, who), torus.sensor_range + 1
-    prefetch_block(belief, ROW_STEP[move] * ahead, COLUMN_STEP[move] * ahead)
-    if belief.record.topic != SILENCE:
-        down, right = block_offset(torus, as_int(belief.record.topic))
-        prefetch_block(belief, down + ROW_STEP[move], right + COLUMN_STEP[move])
+    move_down, move_right = ROW_STEP[fish.last_move], COLUMN_STEP[fish.last_move]
+    prefetch_block(belief, move_down * ahead, move_right * ahead)
+    if fish.word != SILENCE:
+        down, right = block_offset(torus, as_int(fish.word))
+        prefetch_block(belief, down + move_down, right + move_right)
 
 
 @inline
-def speak(
-    talk: Talk, torus: Torus, who: int, move: int, senses_food: bool, down: int, right: int
-) -> None:
-    """Let a fish `sense`, and fill in its value. One whose belief restarts is silent."""
+def speak(talk: Talk, torus: Torus, who: int, fish: Record, steps: int, view: Observation) -> None:
+    """A fish takes in its view, and says what it meant to. One whose belief restarts is silent.
+
+    A finder instead has the last word, once: the food is in its own square.
+    """
     belief = belief_of(torus, talk.beliefs, who)
-    sense(belief, move, senses_food, down, right)
     speaker = belief.record
-    if speaker.topic != SILENCE and speaker.voice == TRUTH:
+    speaker.topic = fish.word
+    sense_view(belief, own_last_move(torus, view), view)
+    if fish.finished:
+        has_word = talk.last_word and fish.steps == steps and speaker.has_sensed_food
+        speaker.topic, speaker.value = OWN_SQUARE if has_word else SILENCE, MAX_COUNT
+    elif speaker.topic != SILENCE and fish.voice == TRUTH:
         speaker.value = value_of(belief, as_int(speaker.topic))
     else:
-        speaker.value = MAX_COUNT * (speaker.voice == BOAST)
+        speaker.value = MAX_COUNT * (fish.voice == BOAST)
 
 
 @inline
@@ -249,7 +204,7 @@ def hear(
             is_focal = listener.number < talk.n_focal
             its_topic, its_value = (focal_topic, focal_value) if is_focal else (topic, value)
             if listener.number != number and its_topic != SILENCE:
-                down, right = offset_to(listener, school[number].row, school[number].column)
+                down, right = offset_to(listener, school[number])
                 heard, cell = talk.heard[first + listener.number], sensed_index(torus, down, right)
                 rival = _loudness(flat, as_int(heard[cell]), as_int(heard[area + cell]))
                 if not heard[cell] or _loudness(flat, its_topic + 1, its_value) > rival:
@@ -261,14 +216,3 @@ def hear(
     for number in present:
         belief = belief_of(torus, talk.beliefs, first + number)
         listen(belief, talk.heard[first + number], talk.trust, 0.0)
-
-
-@inline
-def show_messages(talk: Talk | None, who: int, view: Observation, is_present: bool) -> None:
-    """Overwrite the end of a view with what this fish heard, or with zeros."""
-    if talk is not None:
-        planes = view[len(view) - talk.heard.shape[1] :]
-        if is_present:
-            copy(talk.heard[who], planes)
-        else:
-            planes[:] = 0

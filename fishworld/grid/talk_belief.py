@@ -11,7 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.observation import BLANK, MAX_COUNT, Observation, locate, next_nonzero
+from fishworld.grid.observation import (
+    BLANK,
+    MAX_COUNT,
+    Observation,
+    locate,
+    next_nonzero,
+    sensed_food,
+)
 from fishworld.grid.torus import (
     COLUMN_STEP,
     NO_MOVE,
@@ -36,7 +43,6 @@ RECORD = np.dtype(
         ("column", np.uint16),
         ("has_sensed_food", np.uint8),
         ("topic", np.uint8),  # The message of the fish that holds this belief.
-        ("voice", np.uint8),
         ("value", np.uint8),
     ],
     align=True,
@@ -235,10 +241,8 @@ def sense(belief: TalkBelief, move: int, senses_food: bool, down: int, right: in
 @inline
 def sense_view(belief: TalkBelief, move: int, view: Observation) -> None:
     """`sense`, from an observation."""
-    area = sensed_side(belief.torus) * sensed_side(belief.torus)
-    index = next_nonzero(view, 0, area)
-    _, down, right = locate(belief.torus, index)
-    sense(belief, move, index < area, down, right)
+    senses_food, down, right = sensed_food(belief.torus, view)
+    sense(belief, move, senses_food, down, right)
 
 
 @inline
@@ -279,18 +283,17 @@ def share_meant(torus: Torus, value: int, trust: float, doubt: float) -> float:
 
 
 @inline
-def listen(belief: TalkBelief, view: Observation, trust: float, doubt: float) -> None:
-    """Heed the messages with which `view` ends, in row-major order."""
+def listen(belief: TalkBelief, heard: Observation, trust: float, doubt: float) -> None:
+    """Heed, in row-major order, the planes of topics and values with which `heard` begins."""
     torus, area = belief.torus, sensed_side(belief.torus) * sensed_side(belief.torus)
-    start, stop = len(view) - 2 * area, len(view) - area
-    index = next_nonzero(view, start, stop)
-    while index < stop:
-        if view[index] <= N_TOPICS:
-            _, down, right = locate(torus, index - start)
-            block_down, block_right = block_offset(torus, as_int(view[index]) - 1)
-            share = share_meant(torus, as_int(view[index + area]), trust, doubt)
+    cell = next_nonzero(heard, 0, area)
+    while cell < area:
+        if heard[cell] <= N_TOPICS:
+            _, down, right = locate(torus, cell)
+            block_down, block_right = block_offset(torus, as_int(heard[cell]) - 1)
+            share = share_meant(torus, as_int(heard[area + cell]), trust, doubt)
             heed(belief, down + block_down, right + block_right, share, True)
-        index = next_nonzero(view, index + 1, stop)
+        cell = next_nonzero(heard, cell + 1, area)
 
 
 @helper

@@ -8,6 +8,7 @@ from fishworld.kernels.compiler import as_int, compile_in, inline
 
 NORTH, EAST, SOUTH, WEST, NO_MOVE = range(5)
 N_MOVES = 4
+STAY = NO_MOVE
 ROW_STEP = np.array([-1, 0, 1, 0, 0])
 COLUMN_STEP = np.array([0, 1, 0, -1, 0])
 
@@ -47,6 +48,13 @@ def wrap(position: int, size: int) -> int:
     # result is not negative, which spares a check wherever it is an index.
     candidates = np.uint32(position), np.uint32(position + size), np.uint32(position - size)
     return as_int(min(candidates))
+
+
+@inline
+def shortest_way(torus: Torus, down: int, right: int) -> tuple[int, int]:
+    """An offset of less than a lap, the short way round. Ties go north and west."""
+    up, left = torus.rows // 2, torus.columns // 2
+    return wrap(down + up, torus.rows) - up, wrap(right + left, torus.columns) - left
 
 
 @inline

@@ -142,6 +142,34 @@ def _bound_again(function: Any) -> Bound[Any]:
     return Bound(_cached(function) if is_jitted(function) else function)  # Numba sends no cache.
 
 
+class Made(Bound[Callable[..., Any]]):
+    """A `Bound` for the kernel that a cached function makes. A copy asks that function again.
+
+    It goes the way of `frozen_call`, so that a kernel that is called both ways is compiled once.
+    """
+
+    def __init__(self, maker: Callable[..., Callable[..., Any]], *arguments: Any) -> None:
+        super().__init__(maker(*arguments))
+        self._recipe = maker, *arguments
+
+    def _bind_and_call(self, *arguments: Any) -> Any:
+        if numba.config.DISABLE_JIT:
+            return self._function(*arguments)
+        thaw: Any = frozen_call(self._function, *arguments)
+        freeze = functools.partial(bind(_freeze, *thaw.args, arguments), *thaw.args)
+        del thaw.arguments
+
+        def call(*arguments: Any) -> Any:
+            freeze(arguments)
+            return thaw()
+
+        self.call = call
+        return call(*arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Made, self._recipe
+
+
 def frozen_call(function: Callable[..., Any], *arguments: Any) -> Callable[[], int]:
     """`partial(function, *arguments)` for a kernel, but with the arguments unpacked only once.
 
@@ -155,7 +183,7 @@ def frozen_call(function: Callable[..., Any], *arguments: Any) -> Callable[[], i
     address = kept.ctypes.data
     bind(_freeze, address, arguments)(address, arguments)
     call: Any = functools.partial(bind(_thawing(function, kind), address), address)
-    call.kept_alive = kept, arguments
+    call.kept, call.arguments = kept, arguments
     return cast(Callable[[], int], call)
 
 

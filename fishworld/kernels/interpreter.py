@@ -32,7 +32,7 @@ def interpreted(function: Function) -> Function:
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         with np.errstate(all="ignore"):
-            return typed(*map(_as_in_numba, arguments))
+            return typed(*map(with_attributes, arguments))
 
     typed = with_typed_numbers(function)
     return cast(Function, call)
@@ -52,7 +52,7 @@ def with_typed_numbers(function: Function) -> Function:
     return cast(Function, call)
 
 
-def _as_in_numba(value: Any) -> Any:
+def with_attributes(value: Any) -> Any:
     """Small integers widen before they can overflow, and a record's fields are attributes."""
     if isinstance(value, np.integer) and value.itemsize < 8:
         return int(value)
@@ -60,12 +60,15 @@ def _as_in_numba(value: Any) -> Any:
         return _Record(value)
     if type(value) is np.ndarray:
         return value.view(_Array)
-    return value._make(map(_as_in_numba, value)) if hasattr(value, "_make") else value
+    return value._make(map(with_attributes, value)) if hasattr(value, "_make") else value
 
 
 class _Array(np.ndarray[Any, Any]):
     def __getitem__(self, index: Any) -> Any:
-        return _as_in_numba(super().__getitem__(index))
+        return with_attributes(super().__getitem__(index))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, value._record if isinstance(value, _Record) else value)
 
 
 class _Record:
@@ -75,7 +78,7 @@ class _Record:
     def __getattr__(self, name: str) -> Any:
         if name not in self._record.dtype.names:
             raise AttributeError(name)
-        return _as_in_numba(self._record[name])
+        return with_attributes(self._record[name])
 
     def __setattr__(self, name: str, value: Any) -> None:
         self._record[name] = value

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fishworld.baselines.allocation import infotaxis_likelihood, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.fish import ScriptedActor
+from fishworld.baselines.scripted import SCRIPTS
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.move_information import distances_to_sense, progress_of_moves
 from fishworld.evaluation.moves import Integers, moves_of, offset_cells
@@ -55,7 +56,7 @@ class Inspected(ScriptedActor):
     """A social fish whose belief can be read."""
 
     def __init__(self, settings: WorldSettings, n_rows: int, seed: int) -> None:
-        super().__init__("social", settings, n_rows, seed)
+        super().__init__(SCRIPTS["social"], settings, n_rows, seed)
         self.settings = settings
 
     def beliefs_of(self, rows: Integers) -> Cells:
@@ -78,8 +79,8 @@ class NeverAimless(Inspected):
         self._nearest_first = distances_to_sense(torus).argsort(axis=None, kind="stable")
         self._move_towards = progress_of_moves(torus).argmax(axis=0).ravel()
 
-    def _choose(self, observations: Observation) -> Integers:
-        moves = super()._choose(observations)
+    def _choose(self, observations: Observation, active: NDArray[np.bool_]) -> Integers:
+        moves = super()._choose(observations, active)
         rows = np.flatnonzero(self.moved_at_random())
         possible = (self.beliefs_of(rows) > 0)[:, self._nearest_first]
         moves[rows] = self._move_towards[self._nearest_first[possible.argmax(axis=1)]]

@@ -1,13 +1,15 @@
 """A fish world for a person to play: drawn from one fish's observations, and nothing else."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
+from fishworld.grid.actions import action_sizes
 from fishworld.grid.observation import Observation
+from fishworld.grid.rules import layout_of
 from fishworld.grid.talk import N_VOICES, TRUTH, TalkSettings
-from fishworld.grid.talk_belief import BLOCKS_ACROSS, OWN_SQUARE, SILENCE
+from fishworld.grid.talk_belief import BLOCKS_ACROSS, OWN_SQUARE
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
 from fishworld.protocols import Frame, Player
 from fishworld.rendering import legend
@@ -15,6 +17,7 @@ from fishworld.rendering.heat_maps import HeatMaps
 from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Message, Scene
 
+_MOVE_KEYS = ("up", "right", "down", "left", "space")
 _TOPIC_KEYS = ("w", "d", "s", "a")
 _VOICES = ("tell the truth about", "deny that the food is in", "swear that the food is in")
 
@@ -22,14 +25,13 @@ _VOICES = ("tell the truth about", "deny that the food is in", "swear that the f
 class FirstPerson(Player):
     """Shows what the fish senses and hears or, with `memory`, its map of the whole world too."""
 
-    move_keys: ClassVar[tuple[str, ...]] = ("up", "right", "down", "left")
-    """In the order of the actions."""
     sees_far = False
     """Whether an observation can tell of cells beyond the square, even without talk."""
 
     def __init__(self, settings: Any, memory: bool) -> None:
         self.settings, self._talks = settings, isinstance(settings, TalkSettings)
-        self._side = 2 * settings.sensor_range + 1
+        self.layout, self._sizes = layout_of(settings), action_sizes(settings)
+        self._side = self.layout.side
         is_whole = memory or self._talks or self.sees_far
         self._size = settings.shape if is_whole else (self._side, self._side)
         self._heat_map = ("talk" if self._talks else "unseen") if memory else None
@@ -37,14 +39,15 @@ class FirstPerson(Player):
         self._topic, self._voice, self._speaks = OWN_SQUARE, TRUTH, False
 
     def press(self, key: str) -> Any:
-        if key in self.move_keys:
-            move = self.move_keys.index(key)
-            if not self._talks:
-                return move
-            action = [move, self._topic if self._speaks else SILENCE, self._voice]
-            return action[: 2 + self.settings.lying]
+        if key in _MOVE_KEYS[: self._sizes[0]]:
+            if len(self._sizes) == 1:
+                return _MOVE_KEYS.index(key)
+            word = self._topic if self._speaks else self._sizes[1] - 1
+            return [_MOVE_KEYS.index(key), word, self._voice][: len(self._sizes)]
         if self._talks:
             self._choose_message(key)
+        elif len(self._sizes) > 1 and key.isdigit() and int(key) < self._sizes[1]:
+            self._topic, self._speaks = int(key), True
         return None
 
     def _choose_message(self, key: str) -> None:
@@ -63,10 +66,12 @@ class FirstPerson(Player):
         self._scene = self.scene_in(observation)
 
     def scene_in(self, observation: Observation) -> Scene:
-        scene = Scene.seen_in(observation, self.settings.sensor_range, self._size)
+        scene = Scene.seen_in(observation, self.layout, self._size)
         if not self._talks:
             return scene
-        topics, values = observation[-2 * self._side**2 :].reshape(2, self._side, self._side)
+        topics, values = (
+            observation[self.layout[n]].reshape(self._side, -1) for n in self.layout.heard[:2]
+        )
         corner = scene.positions[0] - self.settings.sensor_range
         heard = [
             Message.of(self.settings, corner + cell, int(topics[*cell]) - 1, int(values[*cell]))
@@ -76,7 +81,12 @@ class FirstPerson(Player):
 
     def picture(self, caption: str) -> Frame:
         scene = self._scene
-        if self._speaks:
+        if scene.readings:
+            caption += "\n" + ", ".join(scene.captions_of_readings())
+        if len(self._sizes) > 1 and not self._talks:
+            word = self._topic if self._speaks else self._sizes[1] - 1
+            caption += f"\nThe digits choose your word, which is {word}."
+        elif self._speaks:
             own = Message.of(self.settings, scene.positions[0], self._topic, 0)
             scene = dataclasses.replace(scene, topic=own.block(self._size))
         if self._talks:

@@ -8,7 +8,7 @@ import numpy as np
 from fishworld.checks import import_extra
 from fishworld.grid.torus import EAST, NO_MOVE
 from fishworld.rendering import palette, sprites
-from fishworld.rendering.picture import Frame, belief_colours, heat_strength, message_colour
+from fishworld.rendering.picture import Frame, belief_colours, heat_strength, message_colour, tinted
 from fishworld.rendering.scene import Scene
 
 _LEAST_WIDTH = 500
@@ -55,13 +55,19 @@ def _frame_icon(is_high: bool) -> Frame:
 
 def key(scene: Scene, focal: str, heat_map: str | None) -> list[Frame]:
     """The lines that say what each shape means, with this name for the first fish."""
-    parts = (scene.decoy, scene.patch, scene.messages)
-    return _key(focal, heat_map, heat_strength(scene), *(part is not None for part in parts))
+    names, has = (tuple(scene.landmarks), tuple(scene.layers)), (scene.patch, scene.messages)
+    return _key(focal, heat_map, heat_strength(scene), *names, *(each is not None for each in has))
 
 
 @functools.cache
 def _key(
-    focal: str, heat_map: str | None, strength: float, decoy: bool, patch: bool, talk: bool
+    focal: str,
+    heat_map: str | None,
+    strength: float,
+    landmarks: tuple[str, ...],
+    layers: tuple[str, ...],
+    patch: bool,
+    talk: bool,
 ) -> list[Frame]:
     icons = {
         focal: _icon(sprites.fish(EAST, True, _ICON - 2, _ICON)),
@@ -72,9 +78,12 @@ def _key(
         icons["portions left"] = _icon(sprites.pie(0.7, _ICON, _ICON))
         icons["splash"] = _icon(sprites.ripple(_ICON, _ICON))
     else:
-        icons["food"] = _icon(sprites.food(False, _ICON, _ICON))
-    if decoy:
-        icons["decoy"] = _icon(sprites.food(True, _ICON, _ICON))
+        icons["food"] = _icon(sprites.food(_ICON, _ICON))
+    for number, name in enumerate(landmarks):
+        icons[name] = _icon(sprites.landmark(number, _ICON, _ICON))
+    for number, name in enumerate(layers):
+        icons[name] = swatch = _paper(_LINE, _GAP + _ICON)
+        swatch[_GAP:-_GAP, _GAP:] = tinted(swatch[0, 0], number, np.ones(1))
     if heat_map:
         meaning, levels = _HEAT_MAPS[heat_map]
         icons[meaning] = _paper(_LINE, _GAP + len(levels))

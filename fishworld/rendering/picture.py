@@ -22,6 +22,7 @@ _MOST_PATCH = 40
 """Patches and ripples grow with the cells up to this many pixels a cell."""
 
 _SHADES = ("#DFEDF7", "#8CC8EE", "#3D9BD9")
+_TINTS = ("#8A6D4B", palette.GREEN, palette.ORANGE, palette.PURPLE)
 _RAMP = np.array([palette.rgb(shade) for shade in _SHADES])
 
 
@@ -36,6 +37,13 @@ def belief_colours(belief: NDArray[np.float32]) -> Frame:
     colours = np.stack([np.interp(level, stops, channel) for channel in _RAMP.T], axis=-1)
     colours[belief == 0] = palette.rgb(palette.WHITE)
     return colours.astype(np.uint8)
+
+
+def tinted(colours: Frame, layer: int, strengths: NDArray[Any]) -> Frame:
+    """The colours under this layer of a scene, whose strengths run from 0 to 1."""
+    cover = np.where(strengths > 0, 0.25 + 0.5 * strengths, 0)[..., None]
+    tint = palette.rgb(_TINTS[layer % len(_TINTS)])
+    return (colours * (1 - cover) + cover * tint).astype(np.uint8)  # type: ignore[no-any-return]
 
 
 def grid_colours(colours: Frame) -> Frame:
@@ -54,7 +62,10 @@ def message_colour(is_high: bool) -> tuple[int, ...]:
 def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
     """The belief as a heat map, under the first fish's square, the talk, the food and the fish."""
     cell = cell_size(belief.shape)
-    frame = _tiles(belief_colours(belief * heat_strength(scene)), cell)
+    colours = belief_colours(belief * heat_strength(scene))
+    for number, layer in enumerate(scene.layers.values()):
+        colours = tinted(colours, number, layer / max(layer.max(), 1))
+    frame = _tiles(colours, cell)
     size = max(cell, _LEAST_SPRITE)
 
     def put(sprite: sprites.Sprite, cells: object) -> None:
@@ -76,23 +87,23 @@ def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
         outline(message.block(scene.settings.shape), colour, 3 if is_certain else 1, _SQUARE_LINE)
         _join_speaker_to_block(frame, message, cell, scene.settings.sensor_range)
     if scene.patch is not None:
-        left, full, splashed = scene.patch
-        for width in _RIPPLES if splashed else ():
-            put(sprites.ripple(round(width * min(size, _MOST_PATCH)), cell), scene.food)
-        if scene.shows_food:
-            put(sprites.pie(left / full, round(1.8 * min(size, _MOST_PATCH)), cell), scene.food)
+        left, full, splash = scene.patch
+        for width in _RIPPLES if splash else ():
+            put(sprites.ripple(round(width * min(size, _MOST_PATCH)), cell), splash)
+        for food in scene.foods:
+            put(sprites.pie(left / full, round(1.8 * min(size, _MOST_PATCH)), cell), food)
         stayers = scene.positions[scene.last_moves == NO_MOVE]
-        if splashed and len(stayers):  # They saw it.
+        if splash and len(stayers):  # They saw it.
             put(sprites.ripple(round(1.4 * size), cell), stayers)
     others = ~scene.found
     others[0] = False
     for move in np.unique(scene.last_moves[others]).tolist():
         cells = scene.positions[others & (scene.last_moves == move)]
         put(sprites.fish(move, False, size, cell), cells)
-    if scene.decoy is not None:
-        put(sprites.food(True, size, cell), scene.decoy)
-    if scene.shows_food and scene.patch is None:
-        put(sprites.food(False, size, cell), scene.food)
+    for number, landmark in enumerate(scene.landmarks.values()):
+        put(sprites.landmark(number, size, cell), landmark)
+    if scene.foods and scene.patch is None:
+        put(sprites.food(size, cell), scene.foods)
     put(sprites.fish(int(scene.last_moves[0]), True, size, cell), scene.positions[0])
     return frame
 

@@ -1,24 +1,23 @@
 """A snapshot of one world, as a viewer needs it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
+from fishworld.grid.layout import Layout, Plane
 from fishworld.grid.observation import (
-    FIRST_MOVE_PLANE,
-    FOOD_PLANE,
     MAX_COUNT,
-    N_FLAGS,
-    N_PLANES,
     Observation,
 )
+from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.talk_belief import SILENCE, block_offset, flat_byte
 from fishworld.grid.torus import NO_MOVE
+from fishworld.grid.world import World
 
 MOST_MESSAGES = 6
 """More than this would hide the world."""
@@ -31,7 +30,7 @@ class Patch(NamedTuple):
 
     left: float
     full: float
-    splashed: bool
+    splash: Cell | None
 
 
 class Message(NamedTuple):
@@ -63,48 +62,66 @@ class Scene:
 
     settings: WorldSettings
     steps: int
-    food: Cell
+    foods: Sequence[Cell]
     positions: NDArray[np.int64]
     """[fish, (row, column)]"""
     last_moves: NDArray[np.int64]
     found: NDArray[np.bool_]
-    shows_food: bool = True
-    decoy: Cell | None = None
+    landmarks: Mapping[str, Cell] = field(default_factory=dict)
+    layers: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
+    """[row, column] of the terrain, and of the first fish's further planes."""
+    readings: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """The first fish's further entries."""
     patch: Patch | None = None
     messages: Sequence[Message] | None = None
     topic: Cell | None = None
     """The centre of the block that a player has chosen to speak of."""
 
     @classmethod
-    def of(cls, settings: WorldSettings, world: Any, fish: NDArray[Any], **more: Any) -> Self:
+    def of(cls, settings: WorldSettings, world: World) -> Self:
+        fish, cells = np.asarray(world.school), np.asarray(world.cells)
+        names = settings.game.rules.landmarks
         return cls(
             settings,
-            steps=int(world["steps"]),
-            food=(int(world["food_row"]), int(world["food_column"])),
+            steps=int(world.state.steps),
+            foods=[(food.row, food.column) for food in world.foods],
             positions=np.column_stack([fish["row"], fish["column"]]).astype(np.int64),
             last_moves=fish["last_move"].astype(np.int64),
-            found=fish["hidden"] > 0,
-            **more,
+            found=fish["finished"] > 0,
+            landmarks={
+                n: (at.row, at.column) for n, at in zip(names, world.landmarks, strict=True)
+            },
+            layers={name: cells[name] for name in layout_of(settings).terrain},
         )
 
     @classmethod
-    def seen_in(cls, observation: Observation, sensor_range: int, size: Cell) -> Self:
-        """The planes and flags of an observation, around a fish in the centre of such a grid."""
-        side, centre = 2 * sensor_range + 1, np.array(size) // 2
-        planes = observation[: N_PLANES * side**2].reshape(N_PLANES, side, side)
-        moved = observation[planes.size : planes.size + N_FLAGS - 1]
-        corner = centre - sensor_range
-        neighbours = np.argwhere(planes[FIRST_MOVE_PLANE:])
-        row, column = corner + np.unravel_index(planes[FOOD_PLANE].argmax(), (side, side))
+    def seen_in(cls, observation: Observation, layout: Layout, size: Cell) -> Self:
+        """What an observation shows, around a fish in the centre of such a grid."""
+        side, centre = layout.side, np.array(size) // 2
+        moved, corner = observation[layout["last_move"]][:NO_MOVE], centre - side // 2
+        neighbours = np.argwhere(observation[layout["neighbours"]].reshape(-1, side, side))
+        foods = corner + np.argwhere(observation[layout["food"]].reshape(side, side))
         return cls(
-            WorldSettings(size, sensor_range, n_fish=1),
+            WorldSettings(size, side // 2, n_fish=1),
             steps=0,
-            food=(row, column),
+            foods=[(row, column) for row, column in foods.tolist()],
             positions=np.vstack([centre, corner + neighbours[:, 1:]]),
             last_moves=np.append(moved.argmax() if moved.any() else NO_MOVE, neighbours[:, 0]),
             found=np.zeros(1 + len(neighbours), np.bool_),
-            shows_food=bool(planes[FOOD_PLANE].any()),
-        )
+        ).with_parts(observation, layout)
+
+    def with_parts(self, observation: Observation, layout: Layout) -> Self:
+        """With the parts of the first fish's observation that it does not yet show."""
+        layers, readings, side = dict(self.layers), {}, layout.side
+        for part in (part for part in layout.plain if part.name not in layers):
+            values = observation[layout[part.name]]
+            if isinstance(part, Plane):
+                layer = np.zeros(self.settings.shape, np.uint8)
+                layer[:side, :side] = values.reshape(-1, side, side).max(axis=0)
+                layers[part.name] = np.roll(layer, self.positions[0] - side // 2, (0, 1))
+            else:
+                readings[part.name] = values.tolist()
+        return replace(self, layers=layers, readings=readings)
 
     def with_talk(self, said: NDArray[np.uint8]) -> Self:
         """From each fish's topic and value, the messages with a listener nearest the first fish."""
@@ -132,7 +149,10 @@ class Scene:
         return np.roll(square, np.subtract(centre, sensor_range), (0, 1))
 
     def caption(self) -> str:
-        if self.patch is None:
-            return f"step {self.steps}, {int((~self.found).sum())} of {len(self.found)} searching"
-        splash = ", splash" * self.patch.splashed
-        return f"step {self.steps}, {self.patch.left:,.15g} portions left{splash}"
+        words = f"{int((~self.found).sum())} of {len(self.found)} searching"
+        if self.patch is not None:
+            words = f"{self.patch.left:,.15g} portions left" + ", splash" * bool(self.patch.splash)
+        return ", ".join([f"step {self.steps}", words, *self.captions_of_readings()])
+
+    def captions_of_readings(self) -> list[str]:
+        return [" ".join(map(str, [name, *values])) for name, values in self.readings.items()]

@@ -85,9 +85,13 @@ def fish(last_move: int, focal: bool, size: int, cell: int) -> Sprite:
     return sprite("arrow", last_move, fill, palette.WHITE, size, cell)
 
 
-def food(decoy: bool, size: int, cell: int) -> Sprite:
-    shape, fill = ("diamond", palette.PURPLE) if decoy else ("disc", palette.YELLOW)
-    return sprite(shape, 0, fill, palette.INK, round(1.15 * size), cell)
+def food(size: int, cell: int) -> Sprite:
+    return sprite("disc", 0, palette.YELLOW, palette.INK, round(1.15 * size), cell)
+
+
+def landmark(number: int, size: int, cell: int) -> Sprite:
+    fill = (palette.PURPLE, palette.GREEN, palette.ORANGE, palette.BLUE)[number % 4]
+    return sprite("diamond", 0, fill, palette.INK, round(1.15 * size), cell)
 
 
 def stamp(frame: NDArray[np.uint8], shape: Sprite, corners: NDArray[np.int64]) -> None:

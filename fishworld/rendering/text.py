@@ -1,5 +1,7 @@
 """A world as text."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from fishworld.rendering.scene import Scene
 
 _SHADES = np.array(list(" ·░▒▓"))
 _OTHER_FISH = np.array(list("↑→↓←o"))
+_LAYERS = "#%&$"
 _FIRST_FISH = "▲▶▼◀●"
 
 
@@ -16,18 +19,24 @@ def draw_text(scene: Scene, belief: NDArray[np.float32]) -> str:
     marks, gaps = shades.copy(), np.where(shades == "·", " ", shades)
     sensed = scene.square(scene.positions[0])
     marks[sensed], gaps[sensed] = "+", " "
+    named = {}
+    for mark, (name, layer) in zip(itertools.cycle(_LAYERS), scene.layers.items()):
+        marks[layer > 0] = gaps[layer > 0] = named[name] = mark
     shown = ~scene.found
     marks[tuple(scene.positions[shown].T)] = _OTHER_FISH[scene.last_moves[shown]]
-    if scene.decoy is not None:
-        marks[scene.decoy] = "D"
+    for name, cell in scene.landmarks.items():
+        marks[cell] = named[name] = name[0].upper()
     marks[tuple(scene.positions[0])] = _FIRST_FISH[scene.last_moves[0]]
-    marks[scene.food] = "F"
-    if scene.patch is not None and scene.patch.splashed:
-        gaps[scene.food] = "≈"
+    for food in scene.foods:
+        marks[food] = "F"
+    if scene.patch is not None:
+        named["splash"] = "≈"
+        if scene.patch.splash:
+            gaps[scene.patch.splash] = "≈"
     edge = "─" * 2 * belief.shape[1]
     lines = [f"│{''.join(line)}│" for line in np.strings.add(marks, gaps)]
-    more = "  D decoy" * (scene.decoy is not None) + "  o stayed  ≈ splash" * bool(scene.patch)
-    legend = f"▲ first fish  ↑ others  + sensed  F food{more}  ·░▒▓ belief"
+    more = "".join(f"  {mark} {name}" for name, mark in named.items())
+    legend = f"▲ first fish  ↑ others  ● o no move  + sensed  F food{more}  ·░▒▓ belief"
     talk = [
         f"{message.speaker} gives the block around {message.block(scene.settings.shape)} "
         f"a chance of {100 * message.share:.4g}%"

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.baselines.decide import Needs
 from fishworld.checks import one_of
 from fishworld.grid.observation import Observation
 from fishworld.protocols import Frame, Mask, Renderer
@@ -13,16 +14,6 @@ from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Scene
 from fishworld.rendering.text import draw_text
 
-_BLIND_TO_OTHERS = (
-    "random",
-    "infotaxis",
-    "lookahead",
-    "sweep",
-    "producer",
-    "scrounger",
-    "peeker",
-    "sly",
-)
 _MAX_PENDING_BYTES = 2**24
 
 
@@ -39,14 +30,17 @@ class Viewer(Renderer):
         self._choices, self._heat_map = heat_maps, heat_maps[0]
         self._pending: list[Observation] = []
         self._maps: HeatMaps | None = None
+        self._latest = np.zeros((env.n_envs, env.layout.length), np.uint8)
 
     def suit(self, policy: str, belief: str | None) -> None:
-        usual = "unseen" if policy in _BLIND_TO_OTHERS else self._choices[0]
+        script = getattr(self._settings.game.scripted.get(policy), "script", None)
+        usual = "unseen" if script and script.needs < Needs.BELIEF else self._choices[0]
         self._heat_map = one_of("belief", belief or usual, self._choices)
 
     def follow(self, observations: Observation, first: Mask, moved: Mask) -> None:
         if first.all():
             self._pending.clear()
+        self._latest[moved] = observations[moved]
         self._pending.append(observations * moved[:, None])
         if len(self._pending) * observations.nbytes > _MAX_PENDING_BYTES:
             self._catch_up()
@@ -60,7 +54,8 @@ class Viewer(Renderer):
         return self._maps
 
     def _scene_and_belief(self, world: int) -> tuple[Scene, Any]:
-        scene, shape = self._env.scene(world), self._settings.shape
+        scene = self._env.scene(world).with_parts(self._latest[world], self._env.layout)
+        shape = self._settings.shape
         centred = self._catch_up().centred(world)
         return scene, np.roll(centred, scene.positions[0] - np.array(shape) // 2, (0, 1))
 

@@ -20,6 +20,7 @@ from fishworld.errors import BadValueError, UsageError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import Scenario
+from fishworld.grid.rules import is_usual_search
 from fishworld.protocols import SEARCH_TIME, BatchedEnv, Game, Policy, PolicyLike
 from fishworld.training import spread
 from fishworld.training.learner import Learner, Tensors
@@ -115,6 +116,7 @@ class Job:
         recipe: dict[str, Any] = {"inputs": inputs}
         if self.is_fast and self._finds_end_searches:
             corrects = inputs in MAPS and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
+            corrects &= is_usual_search(self.settings)
             recipe |= {"turn_cost": 0.05, "luck_correction": float(corrects)}
         return recipe | dict(game.recipe.defaults)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from fishworld.actions import ActionCheck
-from fishworld.baselines.learned.map_features import MapFeatures
+from fishworld.baselines.learned.map_kernels import LearnedMaps
 from fishworld.baselines.learned.policy import features_for
 from fishworld.envs.making import make_env
 from fishworld.kernels.streams import environment_streams
@@ -41,7 +41,7 @@ class TrainingSchool:
         self.n_rows, self.reward_scale = n_envs * env.n_agents, reward_scale
         self.features = features_for(settings, training.inputs, self.n_rows)
         self.log: Any = None
-        if isinstance(self.features, MapFeatures):
+        if isinstance(getattr(self.features, "maps", None), LearnedMaps):
             self.log = SearchLog(self.features, env)
         self._timestep, self.training = env.new_timestep(), training
         self._headings = np.zeros(self.n_rows, np.int64)

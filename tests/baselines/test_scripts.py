@@ -7,23 +7,25 @@ import fishworld
 from fishworld.baselines import decide
 from fishworld.baselines.allocation import infotaxis_likelihood, new_memories, torus_of
 from fishworld.baselines.observer import Maps
-from fishworld.baselines.scripted import SCRIPTS, codes_for
+from fishworld.baselines.scripted import SCRIPTS
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
 from tests import literal
 
+TABLE = tuple(SCRIPTS.values())
 SHAPES = [((25, 25), 2), ((5, 6), 2), ((1, 1), 0), ((2, 1), 0), ((1, 9), 0), ((9, 70), 4)]
 
 
 class Fish:
     def __init__(self, name, settings, n_rows=1):
-        self.memories, self.beliefs = new_memories(settings, codes_for([name]), n_rows)
+        self.memories, self.beliefs = new_memories(settings, [SCRIPTS[name]], n_rows, TABLE)
         self.shape = settings.shape
 
     def __call__(self, observations):
         observations = np.atleast_2d(observations).astype(np.uint8)
-        moves = np.empty(len(observations), np.int64)
-        decide.decide_for_rows(self.memories, self.beliefs, observations, moves, 0, len(moves))
+        moves, active = np.zeros(len(observations), np.int64), observations.any(axis=1)
+        arguments = self.memories, self.beliefs, observations, active, moves, 0, len(moves)
+        decide.decider_for_rows(TABLE)(*arguments)
         return moves
 
     def belief(self, cell):
@@ -144,9 +146,7 @@ def test_lookahead_takes_a_best_path_or_else_closes_on_the_unseen(shape, sensor_
     assert min(n_plans, 10 * n_journeys) > 50
 
 
-def test_a_name_or_a_code_with_no_script_is_refused():
-    with pytest.raises(ValueError, match="'planner', not 'trailer'"):
-        codes_for(["trailer"])
+def test_a_code_with_no_script_is_refused():
     fish = Fish("lookahead", WorldSettings())
     fish.memories.records["policy"] = len(SCRIPTS)
     with pytest.raises(ValueError, match="no scripted fish"):

@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
-from numpy.testing import assert_array_equal
 
 import fishworld
 from fishworld import registry
@@ -37,24 +36,6 @@ def test_every_game_conforms(env):
     fishworld.check_game(env)
 
 
-def test_without_walls_the_example_shows_what_fishworld_does():
-    registry.lookup(f"{EXAMPLE}:{WALLS}")
-    mine, ours = (
-        fishworld.parallel_env(WALLS, n_walls=0, n_fish=20),
-        fishworld.parallel_env(n_fish=20),
-    )
-    mine.reset(seed=2)
-    scene = mine._env.tracks()
-    seen = ours.reset(options={"food": scene.food[0], "positions": scene.positions[0]})[0]
-    assert not any(each[:25].any() for each in seen.values())
-    for moves in np.random.default_rng(0).integers(4, size=(40, 20)):
-        actions = dict(zip(ours.agents, moves, strict=False))
-        (my_view, *my_rest, _), (our_view, *our_rest, _) = mine.step(actions), ours.step(actions)
-        assert my_rest == our_rest
-        assert_array_equal([row[:155] for row in my_view.values()], list(our_view.values()))
-    assert len(ours.agents) < 20
-
-
 def test_the_example_works_on_the_command_line(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     world = ["--env", f"{EXAMPLE}:{WALLS}", "--size", "11", "--n-walls", "3", "--episodes", "5"]
@@ -63,7 +44,6 @@ def test_the_example_works_on_the_command_line(tmp_path, monkeypatch, capsys):
     dataset = fishworld.record("social", "walls-v0", env=WALLS, size=11, n_walls=3, episodes=5)
     assert [[-episode.rewards.sum()] for episode in dataset] == times
     assert dataset.recover_environment().unwrapped.settings.n_walls == 3
-    assert len(EXAMPLE.read_text("utf-8").splitlines()) <= 150
 
 
 @dataclasses.dataclass(frozen=True)

@@ -87,7 +87,7 @@ def test_a_player_sees_a_splash_and_what_it_hears():
     world, observations = played(FORAGE_TALK, None, [(10, 1), (5, 5), (11, 1)], steps)
     player = fishworld.game(FORAGE_TALK).player(world.settings, False)
     scene = player.scene_in(observations["fish_0"])
-    assert (scene.food, scene.shows_food, scene.patch.splashed) == ((7, 16), False, True)
+    assert (scene.foods, scene.patch.splash) == ([], (7, 16))
     assert scene.last_moves.tolist() == [STAY, STAY]
     assert scene.messages == [((13, 12), (-5, 0), 0, False)]
 

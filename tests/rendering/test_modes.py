@@ -102,11 +102,11 @@ def test_a_fishs_own_view_has_only_what_it_senses():
     env = fishworld.parallel_env(size=(7, 11), sensor_range=1, n_fish=3)
     env.reset(options={"food": (4, 3), "positions": [(2, 2), (2, 0), (5, 8)]})
     observations, *_ = env.step({"fish_0": 2, "fish_1": 1, "fish_2": 0})
-    scene = Scene.seen_in(observations["fish_0"], 1, (3, 3))
+    scene = Scene.seen_in(observations["fish_0"], env.layout, (3, 3))
     assert scene.positions.tolist() == [[1, 1], [0, 0]]
     assert scene.last_moves.tolist() == [2, 1]
-    assert (scene.shows_food, scene.food) == (True, (2, 2))
-    assert not Scene.seen_in(observations["fish_2"], 1, (3, 3)).shows_food
+    assert scene.foods == [(2, 2)]
+    assert not Scene.seen_in(observations["fish_2"], env.layout, (3, 3)).foods
 
 
 def test_record_video(tmp_path):

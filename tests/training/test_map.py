@@ -11,7 +11,7 @@ from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import BIT, IMPOSSIBLE
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.baselines.learned.talk_features import TalkFeatures
-from fishworld.envs.search.env import SearchEnv
+from fishworld.envs.fish.env import FishEnv
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
 from fishworld.training.map_fitting import SPACING
@@ -140,8 +140,8 @@ def test_any_observation_in_the_space_gives_inputs_within_their_bounds(env, worl
 
 def test_a_trained_map_fits_any_size_and_is_never_told_of_the_food(tmp_path, monkeypatch):
     [run] = fishworld.train(tmp_path, size=9, n_envs=16, hidden=8, steps=1024)
-    monkeypatch.delattr(SearchEnv, "state")
-    monkeypatch.setattr(SearchEnv, "tracks", None)
+    monkeypatch.delattr(FishEnv, "state")
+    monkeypatch.setattr(FishEnv, "tracks", None)
     assert fishworld.evaluate(run, size=(6, 30), episodes=20).search_times.max() > 5
 
 

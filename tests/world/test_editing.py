@@ -28,7 +28,7 @@ def test_an_edited_reward_is_what_every_interface_pays(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__", "trained")
     shutil.copytree(Path(fishworld.__file__).parent, tmp_path / "fishworld", ignore=ignored)
     rules = tmp_path / "fishworld/envs/search/rules.py"
-    old, new = "-1.0 if fish.search_time else 0.0", "10.0 if fish.found else -1.0 * fish.column"
+    old, new = "-1.0 if fish.steps else 0.0", "10.0 if fish.finished else -1.0 * fish.column"
     rules.write_text(rules.read_text("utf-8").replace(old, new), "utf-8")
     variables = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": str(tmp_path)}
     command = [sys.executable, "-c", SWIM_EAST]

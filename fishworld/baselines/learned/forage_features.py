@@ -15,9 +15,9 @@ from fishworld.baselines.learned.map_kernels import (
     cell_at,
 )
 from fishworld.baselines.learned.talk_features import TalkFeatures
-from fishworld.grid.observation import MAX_COUNT, Observation
-from fishworld.grid.splashes import N_FORAGING_ENTRIES, STAY, splash_offset
-from fishworld.grid.torus import NO_MOVE
+from fishworld.grid.observation import MAX_COUNT, Observation, shown_way
+from fishworld.grid.rules import layout_of
+from fishworld.grid.torus import NO_MOVE, STAY
 from fishworld.kernels.compiler import Bound, kernel
 
 _N_INPUTS = 3
@@ -29,6 +29,7 @@ def _read_splashes(
     maps: LearnedMaps,
     clocks: Masses,
     first: int,
+    splash: int,
     observations: Observation,
     rows: Rows,
     inputs: Masses,
@@ -36,7 +37,7 @@ def _read_splashes(
     """The inputs are whether it sees a splash, and the times since it stayed and first saw one."""
     for index in range(len(rows)):
         record, clock, out = maps.records[rows[index]], clocks[rows[index]], inputs[index, first:]
-        down, right = splash_offset(layout.torus, observations[index])
+        down, right = shown_way(observations[index], splash)
         splashes = down != 0 or right != 0
         if splashes and max(abs(down), abs(right)) < MAX_COUNT:  # That says only "far".
             record.food = cell_at(layout, down, right)
@@ -53,11 +54,12 @@ class ForageFeatures(MapFeatures):
     def __init__(self, settings: Any, kind: str, n_rows: int, weights: Any = None) -> None:
         super().__init__(settings, kind, n_rows, weights)
         self.action_space = spaces.Discrete(STAY + 1)
-        self.n_entries += N_FORAGING_ENTRIES
+        self._splash = layout_of(settings)["splash"]
+        self.n_entries = self._splash.stop
         self._clocks, self._read_splashes = np.zeros((n_rows, 2), np.float32), Bound(_read_splashes)
 
     def _read_more(self, observations: Observation, rows: Rows, inputs: Masses) -> None:
-        memory = self.layout, self.maps, self._clocks, self.first_more
+        memory = self.layout, self.maps, self._clocks, self.first_more, self._splash.start
         self._read_splashes.call(*memory, observations, rows, inputs)
 
 

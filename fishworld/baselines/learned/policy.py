@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fishworld import registry
 from fishworld.actions import ActionCheck
 from fishworld.baselines.fish import FishActor
+from fishworld.baselines.learned.adapted import Schooling, adapted
 from fishworld.baselines.learned.layers import Floats
 from fishworld.baselines.learned.network import ActorNetwork, Rows, check_weights
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
@@ -55,11 +56,18 @@ class PlainFeatures:
         return chosen.reshape(-1, *self._shape) + self._start.astype(chosen.dtype)
 
 
-def features_for(settings: Any, inputs: str | None, n_rows: int, weights: Any = None) -> Any:
+def features_for(
+    settings: Any,
+    inputs: str | None,
+    n_rows: int,
+    weights: Any = None,
+    schooling: Schooling | None = None,
+) -> Any:
     """What turns observations into a network's inputs, and its choices into actions."""
     if inputs is None:
         return PlainFeatures(settings)
-    return settings.game.inputs[inputs](settings, inputs, n_rows, weights)
+    features = settings.game.inputs[inputs](settings, inputs, n_rows, weights)
+    return adapted(features, settings, schooling)
 
 
 def load(run: RunFolder, settings: Any, deterministic: bool) -> "Learned":
@@ -86,7 +94,12 @@ def load(run: RunFolder, settings: Any, deterministic: bool) -> "Learned":
             raise DoesNotFitError(f"{name} was trained with a table of its own: {error}") from error
     weights = run.read_tensors(its_game.agent_name)
     try:
-        return Learned(weights, inputs, settings, deterministic)
+        schooling = None
+        if inputs and its_game.rules:
+            schooling = Schooling.of(registry.lookup(run.env).settings(run.settings))
+        return Learned(weights, inputs, settings, deterministic, schooling)
+    except DoesNotFitError as error:
+        raise DoesNotFitError(f"{name} was trained on {run.env}: {error}") from None
     except ValueError as error:
         raise RunFolderError(f"{run.path} is damaged, or needs other settings: {error}") from error
 
@@ -97,6 +110,8 @@ class Learned(Policy):
     inputs: str | None
     settings: Any
     deterministic: bool = False
+    schooling: Schooling | None = None
+    """That of the world that it learned in, if this is another."""
 
     thread_safe = uses_streams = True
 
@@ -107,7 +122,7 @@ class Learned(Policy):
         self.remembers = self.inputs is not None or "lstm.bias" in self.weights
 
     def features(self, n_rows: int) -> Any:
-        return features_for(self.settings, self.inputs, n_rows, self.weights)
+        return features_for(self.settings, self.inputs, n_rows, self.weights, self.schooling)
 
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
         actor = LearnedActor(self, n_rows, seed)
@@ -150,6 +165,6 @@ class _OneFish(FishActor):
         super().__call__(batch)
         return self._actions
 
-    def _choose(self, observations: Any) -> Any:
+    def _choose(self, observations: Any, active: Any) -> Any:
         self._actions: NDArray[np.int64] = self._act(self._batch)
         return self._actions.ravel()[:1]  # Its move.

@@ -18,7 +18,9 @@ from fishworld.baselines.learned.map_kernels import (
     add_evidence,
 )
 from fishworld.baselines.learned.map_tables import Sharing, Tables, Vicinity
+from fishworld.grid.actions import action_space
 from fishworld.grid.observation import BLANK, Observation, locate, next_nonzero
+from fishworld.grid.rules import layout_of
 from fishworld.grid.talk_belief import (
     BLOCKS_ACROSS,
     N_TOPICS,
@@ -64,6 +66,7 @@ def _read_messages(
     maps: LearnedMaps,
     beliefs: TalkBeliefs,
     trust: float,
+    first: int,
     starts: Rows,
     echoes: Masses,
     observations: Observation,
@@ -72,7 +75,7 @@ def _read_messages(
 ) -> None:
     """The last inputs become the fading echoes of the topics that a fish has heard."""
     torus, area = layout.torus, sensed_side(layout.torus) * sensed_side(layout.torus)
-    first, stop = observations.shape[1] - 2 * area, observations.shape[1] - area
+    stop = first + area
     for index in range(len(rows)):
         row, view = rows[index], observations[index]
         record, belief, echo = maps.records[row], belief_of(torus, beliefs, row), echoes[row]
@@ -103,14 +106,21 @@ class TalkFeatures(MapFeatures):
 
     def __init__(self, settings: Any, kind: str, n_rows: int, weights: Any = None) -> None:
         super().__init__(settings, kind, n_rows, weights)
-        self.action_space = settings.actions(int(self.action_space.n))[0]
-        self.n_entries += settings.n_message_entries
+        self.action_space = action_space(settings)
+        parts = layout_of(settings)
+        self.n_entries = parts["values"].stop
         torus, reach = self.shape.torus, settings.sensor_range
         down, right = np.indices((2 * reach + 1,) * 2).reshape(2, -1) - reach
         tables = self.first_table(self._news) + np.arange(self._news.count)
         starts = self.shape.start(tables.reshape(_N_STRENGTHS, N_TOPICS, 1), down, right)
         echoes = np.zeros((n_rows, N_TOPICS), np.float32)
-        self._talk = new_talk_beliefs(torus, n_rows), settings.trust, starts, echoes
+        self._talk = (
+            new_talk_beliefs(torus, n_rows),
+            settings.trust,
+            parts["topics"].start,
+            starts,
+            echoes,
+        )
         self._read_messages = Bound(_read_messages)
 
     def actions(self, relative: Rows, headings: Rows) -> Rows:

@@ -1,123 +1,112 @@
-"""The rules of the foraging world. `batch.py` applies them to many worlds."""
+"""The rules of the foraging world. Each fish swims or stays as it has chosen, and then bites."""
 
 import math
+from operator import attrgetter
 
 import numpy as np
 
-from fishworld.envs.forage.state import Rules
-from fishworld.grid.fish import FOOD_KEY, School, offset_to, scatter, swim
-from fishworld.grid.neighbours import Survey, show_neighbours
-from fishworld.grid.observation import BLANK, MAX_COUNT, N_PLANES, Observation, plane_start
-from fishworld.grid.scenes import Layout, given_or
-from fishworld.grid.splashes import STAY, show_splash, stayed_index
-from fishworld.grid.talk import Talk, speak
-from fishworld.grid.torus import NO_MOVE, is_sensed, sensed_index
+from fishworld.grid.layout import STAYED, Compass
+from fishworld.grid.observation import MAX_COUNT, Observation, show_way
+from fishworld.grid.rules import Field, Functions, Rules
+from fishworld.grid.torus import NO_MOVE, STAY
+from fishworld.grid.world import FOOD_KEY, World, put, senses, show, way_to
 from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Record, below, branch
 
-LANDMARKS = ("food",)
-FOOD_SLOT, FIRST_FISH_SLOT = range(2)
 NIBBLE, GULP = 1, 2
 """The portions that a fish bites off if it has moved, and if it has stayed."""
 
 
 @inline
-def reset(rules: Rules, world: Record, school: School, layout: Layout) -> None:
-    """A full patch and the fish start on random cells, or where `layout` places them."""
-    world.n_patches, world.mean_meal, world.splashed = 0, 0.0, False
-    _lay_patch(rules, world, given_or(layout, FOOD_SLOT, _next_cell(rules, world)))
-    scatter(rules.torus, world, school, layout, FIRST_FISH_SLOT)
-    for fish in school:
-        fish.meal = fish.eaten = fish.score = 0.0
+def reset(world: World) -> None:
+    """A full patch lies on a random cell, or where it was placed by hand."""
+    _lay_patch(world, not world.foods[0].by_hand)
 
 
 @inline
-def step(rules: Rules, world: Record, school: School) -> None:
-    """Each fish moves or stays, and bites if the patch is then in its square."""
-    bites, someone_gulped = 0, False
-    for number in range(len(school)):
-        fish = school[number]
-        swim(rules.torus, fish, as_int(fish.next_move))
-        bite = _bite(rules, world, fish)
+def step(world: World) -> None:
+    """Each fish bites that has the patch in its square, if at least `mouths` of them have."""
+    state, bites, n_mouths, someone_gulped = world.state, 0, 0, False
+    for number in range(len(world.school)):
+        fish = world.school[number]
+        bite = senses(world, fish, world.foods[0]) * (GULP if fish.last_move == STAY else NIBBLE)
+        bite *= not fish.finished
         fish.meal = bite
         bites += bite
+        n_mouths += bite > 0
         someone_gulped |= bite == GULP
-    world.mean_meal, world.new_patch = 0.0, False
+    can_feed = n_mouths >= world.settings.mouths
+    state.taken, state.new_patch = min(bites, state.portions_left) * can_feed, False
     if bites:
-        _feed(rules, world, school, bites)
+        _feed(world, bites)
     # A gulp splashes, if food remains. An empty patch reappears, full, on a random cell.
-    world.splashed = someone_gulped and world.portions_left > 0
-    if world.portions_left == 0:
-        _lay_patch(rules, world, _next_cell(rules, world))
+    state.splashed = can_feed and someone_gulped and state.portions_left > 0
+    if state.portions_left == 0:
+        _lay_patch(world, True)
 
 
 @inline
-def reward(rules: Rules, world: Record, fish: Record) -> float:
-    """What the last step pays a fish: its own portions, blended with the mean of everyone's."""
-    return (1 - rules.shared_reward) * fish.meal + rules.shared_reward * world.mean_meal  # type: ignore[no-any-return]
+def reward(world: World, fish: Record) -> float:
+    return fish.meal  # type: ignore[no-any-return]
 
 
 @inline
-def is_done(rules: Rules, world: Record) -> bool:
-    """Nobody finishes early. The step limit truncates everyone's episode."""
-    return world.steps >= rules.max_steps  # type: ignore[no-any-return]
+def share(world: World, own: float, mean: float) -> float:
+    weight, exact = world.settings.shared_reward, world.state.taken / len(world.school)
+    mean = exact if abs(mean - exact) < 1e-12 else mean  # Shrunken bites add up with rounding.
+    return (1 - weight) * own + weight * mean  # type: ignore[no-any-return]
 
 
 @inline
-def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Observation) -> None:
-    """Write what a fish senses, over zeros. Only one that stayed sees a splash."""
-    torus, flags = rules.torus, plane_start(rules.torus, N_PLANES)
-    down, right = offset_to(fish, world.food_row, world.food_column)
-    show_neighbours(around, fish, view)
-    if is_sensed(torus, down, right):
-        view[sensed_index(torus, down, right)] = math.ceil(min(world.portions_left, MAX_COUNT))
-    own_flag = stayed_index(torus) if fish.last_move == STAY else flags + as_int(fish.last_move)
-    view[np.uint64(own_flag)] = world.steps > 0
-    view[np.uint64(flags + NO_MOVE)] = world.new_patch
-    if world.splashed and fish.last_move == STAY:
-        show_splash(torus, down, right, view)
+def observe(world: World, fish: Record, view: Observation) -> None:
+    """The patch's cell holds what is left, and "none" flags a new one. A stay shows any splash."""
+    state, patch = world.state, world.foods[0]
+    show(
+        world, fish, patch, view, world.layout.food, math.ceil(min(state.portions_left, MAX_COUNT))
+    )
+    view[np.uint64(world.layout.last_move + NO_MOVE)] = state.new_patch
+    if state.splashed and fish.last_move == STAY:
+        down, right = way_to(world, fish, patch)
+        show_way(view, world.layout.splash, down, right)
 
 
 @inline
-def converse(rules: Rules, world: Record, fish: Record, talk: Talk, who: int) -> None:
-    """In a world with talk, a fish that has acted and looked around says what it meant to.
-
-    A new patch restarts its belief, and silences it for that step.
-    """
-    down, right = offset_to(fish, world.food_row, world.food_column)
-    move = BLANK if fish.last_move == STAY else as_int(fish.last_move)
-    senses_patch = is_sensed(rules.torus, down, right)
-    speak(talk, rules.torus, who, NO_MOVE if world.new_patch else move, senses_patch, down, right)
-
-
-@inline
-def _bite(rules: Rules, world: Record, fish: Record) -> int:
-    down, right = offset_to(fish, world.food_row, world.food_column)
-    return is_sensed(rules.torus, down, right) * (GULP if fish.last_move == STAY else NIBBLE)
-
-
-@inline
-def _feed(rules: Rules, world: Record, school: School, bites: int) -> None:
-    """If the bites exceed what is left, all shrink in proportion."""
-    taken = min(bites, world.portions_left)
-    world.portions_left -= taken
-    world.mean_meal, share = taken / len(school), taken / bites
-    for number in range(len(school)):
-        fish = school[number]
-        fish.meal *= share
+def _feed(world: World, bites: int) -> None:
+    """If the bites exceed what can be taken, all shrink in proportion."""
+    world.state.portions_left -= world.state.taken
+    portion = world.state.taken / bites
+    for number in range(len(world.school)):
+        fish = world.school[number]
+        fish.meal *= portion
         fish.eaten += fish.meal
-        fish.score += reward(rules, world, fish)
 
 
 @inline
-def _next_cell(rules: Rules, world: Record) -> int:
+def _lay_patch(world: World, at_random: bool) -> None:
     """A world's patches come in the same order, whatever its fish do."""
-    bits = branch(branch(world.key, FOOD_KEY), as_int(world.n_patches))
-    return below(bits, rules.torus.rows * rules.torus.columns)
+    state = world.state
+    if at_random:
+        bits = branch(branch(state.key, FOOD_KEY), as_int(state.n_patches))
+        put(world, world.foods[0], below(bits, world.torus.rows * world.torus.columns))
+    state.portions_left, state.new_patch = world.settings.portions, True
+    state.n_patches += 1
 
 
-@inline
-def _lay_patch(rules: Rules, world: Record, cell: int) -> None:
-    world.food_row, world.food_column = divmod(cell, rules.torus.columns)
-    world.portions_left, world.new_patch = rules.portions, True
-    world.n_patches += 1
+RULES = Rules(
+    Functions(reset, None, step, None, reward, share, None, observe),
+    info=("portions_eaten", "eaten"),
+    parts=(STAYED, Compass("splash", plain=False)),
+    world_fields={
+        "portions_left": Field(np.float64, highest=attrgetter("portions")),
+        "taken": Field(np.float64, in_state=False),  # By all fish, at the last step.
+        "n_patches": Field(np.int32, in_state=False),  # So far in this episode.
+        "new_patch": Field(np.bool_, in_state=False),  # It appeared at the last step or reset.
+        "splashed": Field(np.bool_, in_state=False),
+    },
+    fish_fields={
+        "meal": Field(np.float64, in_state=False),  # The portions that it ate at the last step.
+        "eaten": Field(np.float64, in_state=False),
+    },
+    can_stay=True,
+    probes={"portions": 3.0, "mouths": 3, "shared_reward": 0.5},
+)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar
 
-from fishworld.grid.settings import MAX_STEPS, WorldSettings
+from fishworld.grid.settings import MAX_FISH, MAX_STEPS, WorldSettings
 from fishworld.grid.talk import TalkSettings
 from fishworld.protocols import PolicyLike
 from fishworld.settings import setting
@@ -19,9 +19,7 @@ class ForageSettings(WorldSettings):
     )
     max_steps: int = setting(500, "every episode lasts this many steps", (1, MAX_STEPS))
     portions: float = setting(100.0, "the food in each new patch", (1.0, MAX_PORTIONS))
-    shared_reward: float = setting(
-        0.0, "the weight of everyone's mean reward in each fish's own", (0.0, 1.0)
-    )
+    mouths: int = setting(1, "nobody bites unless so many fish sense the patch", (1, MAX_FISH + 1))
 
     likelihood: ClassVar[Any] = None  # type: ignore[misc]  # No forager reads moves with a table.
 

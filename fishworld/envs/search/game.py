@@ -1,29 +1,44 @@
 """The search world, as the rest of the package knows it."""
 
+import dataclasses
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
-from fishworld.baselines.fish import SCRIPTED_FISH, SCRIPTED_TALKERS
+import numpy as np
+
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.map_features import MAPS, MapFeatures
 from fishworld.baselines.learned.talk_features import TalkFeatures
+from fishworld.baselines.scripted import SCRIPTS, TALKERS
+from fishworld.envs.fish.game import fish_game, with_talk
 from fishworld.envs.search.bounds import non_social_bound
-from fishworld.envs.search.env import SearchEnv, SearchTalkEnv
-from fishworld.envs.search.playing import SearchPlayer
+from fishworld.envs.search.rules import RULES
 from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
-from fishworld.grid.observation import begins
-from fishworld.protocols import SEARCH_TIME, Game, Recipe
+from fishworld.errors import BadValueError
+from fishworld.grid.rules import is_usual_search
+from fishworld.grid.world import World
+from fishworld.protocols import SEARCH_TIME, Recipe
+from fishworld.rendering.first_person import FirstPerson
+from fishworld.rendering.scene import Scene
 from fishworld.rendering.viewer import Viewer
 
 
-def _alone(settings: SearchSettings) -> SearchSettings | None:
-    """Searchers matter to each other only by being seen, unless a game changes these rules."""
-    if settings.game is not SEARCH:
-        return None
-    return settings.replace(n_fish=settings.n_focal, others={}, n_decoys=0)
+def _check_decoy(options: Mapping[str, Any]) -> None:
+    food, decoy = options.get("food"), options.get("decoy")
+    if decoy is not None and (food is None or np.array_equal(food, decoy)):
+        raise BadValueError("options['decoy'] needs options['food'], on a different cell")
+
+
+def draw(scene: Scene, world: World) -> Scene:
+    """A decoy that nobody seeks is left out."""
+    unused = () if world.settings.n_decoys else ("decoy",)
+    shown = {name: cell for name, cell in scene.landmarks.items() if name not in unused}
+    return dataclasses.replace(scene, landmarks=shown)
 
 
 def _bound(settings: SearchSettings) -> float | None:
-    return non_social_bound(settings) if settings.game.make_env is SearchEnv else None
+    return non_social_bound(settings) if is_usual_search(settings) else None
 
 
 def _usual_length(settings: SearchSettings) -> int:
@@ -31,32 +46,38 @@ def _usual_length(settings: SearchSettings) -> int:
     return rows * columns // (2 * settings.sensor_range + 1)
 
 
-SEARCH = Game(
+class SearchPlayer(FirstPerson):
+    instructions = "Find the food with the arrow keys."
+
+    def yardstick(self) -> str | None:
+        if not is_usual_search(self.settings):
+            return None
+        bound = non_social_bound(self.settings)
+        return f"Without social information, the best mean is {bound:.2f}."
+
+
+SEARCH = fish_game(
     SearchSettings,
-    SearchEnv,
-    scripted=SCRIPTED_FISH,
+    dataclasses.replace(RULES, check_options=_check_decoy, draw=draw),
+    SCRIPTS,
     metric=SEARCH_TIME,
     renderer=Viewer,
     player=SearchPlayer,
-    begins=begins,
-    play_out=SearchEnv.play_out,
-    alone=_alone,
     bound=_bound,
     inputs=dict.fromkeys(MAPS, MapFeatures) | dict.fromkeys(("belief", "unseen", "raw"), Features),
     recipe=Recipe(
         plain_inputs="belief",
+        reward_scale=0.02,
         usual_length=_usual_length,
         baselines=("random", "infotaxis", "social"),
     ),
 )
-TALK = Game(
-    SearchTalkSettings,
-    SearchTalkEnv,
-    scripted=SCRIPTED_TALKERS,
-    metric=SEARCH_TIME,
+TALK = with_talk(
+    SEARCH,
+    TALKERS,
+    settings=SearchTalkSettings,
     renderer=partial(Viewer, heat_maps=("talk", "social", "unseen")),
-    player=SearchPlayer,
-    begins=begins,
-    play_out=SearchTalkEnv.play_out,
+    bound=None,
     inputs=dict.fromkeys(MAPS, TalkFeatures),
+    recipe=Recipe(reward_scale=0.02),
 )

@@ -1,95 +1,60 @@
-"""The rules of the search world. `batch.py` applies them to many worlds."""
+"""The rules of the search world. Each fish swims as it has chosen, and then these are asked."""
 
 import numpy as np
 
-from fishworld.envs.search.state import Rules
-from fishworld.grid.fish import DECOY_KEY, FOOD_KEY, School, offset_to, scatter, swim
-from fishworld.grid.neighbours import Survey, show_neighbours
-from fishworld.grid.observation import MAX_COUNT, N_PLANES, Observation, plane_start
-from fishworld.grid.scenes import Layout, given_or, given_or_drawn
-from fishworld.grid.talk import Talk, speak
-from fishworld.grid.talk_belief import OWN_SQUARE, SILENCE
-from fishworld.grid.torus import is_sensed, sensed_index
-from fishworld.kernels.compiler import as_int, inline
+from fishworld.grid.observation import Observation
+from fishworld.grid.rules import Field, Functions, Rules
+from fishworld.grid.world import LANDMARK_KEY, World, put, senses, show
+from fishworld.kernels.compiler import as_int, inline, merged
 from fishworld.kernels.streams import Record, below, branch
 
-LANDMARKS = ("food", "decoy")
-FOOD_SLOT, DECOY_SLOT, FIRST_FISH_SLOT = range(3)
+
+@inline
+def reset(world: World) -> None:
+    """The decoy lies on any cell but the food's, and the last `n_decoys` fish seek it instead."""
+    food, decoy, (rows, columns, _) = world.foods[0], world.landmarks[0], world.torus
+    if not decoy.by_hand:
+        further = 1 + below(branch(world.state.key, LANDMARK_KEY), rows * columns - 1)
+        put(world, decoy, (as_int(food.row) * columns + food.column + further) % (rows * columns))
+    for fish in world.school:
+        fish.is_decoy = fish.number >= len(world.school) - world.settings.n_decoys
+
+
+@merged
+def goal(world: World, fish: Record) -> Record:
+    """The place that a fish seeks."""
+    return world.landmarks[0] if fish.is_decoy else world.foods[0]
 
 
 @inline
-def reset(rules: Rules, world: Record, school: School, layout: Layout) -> None:
-    """The food, the decoy and the fish start on random cells, or where `layout` places them."""
-    n_cells = rules.torus.rows * rules.torus.columns
-    food = given_or_drawn(layout, FOOD_SLOT, branch(world.key, FOOD_KEY), n_cells)
-    elsewhere = (food + 1 + below(branch(world.key, DECOY_KEY), n_cells - 1)) % n_cells
-    decoy = given_or(layout, DECOY_SLOT, elsewhere)
-    world.food_row, world.food_column = divmod(food, rules.torus.columns)
-    world.decoy_row, world.decoy_column = divmod(decoy, rules.torus.columns)
-    scatter(rules.torus, world, school, layout, FIRST_FISH_SLOT)
-    for fish in school:
-        fish.search_time = 0
-        _look_for_food(rules, world, fish)
+def is_done(world: World, fish: Record) -> bool:
+    """A fish has found the food once it is in its square."""
+    return senses(world, fish, goal(world, fish))
 
 
 @inline
-def step(rules: Rules, world: Record, fish: Record, move: int) -> None:
-    """A fish moves and looks around. One that sensed the food at reset stays where it is."""
-    if not fish.found:
-        swim(rules.torus, fish, move)
-        fish.search_time += 1
-        _look_for_food(rules, world, fish)
+def reward(world: World, fish: Record) -> float:
+    """Each move costs 1. A fish that sensed the food at reset makes none."""
+    return -1.0 if fish.steps else 0.0
 
 
 @inline
-def reward(rules: Rules, world: Record, fish: Record) -> float:
-    """What the step that it has just taken pays a fish."""
-    return -1.0 if fish.search_time else 0.0
+def share(world: World, own: float, mean: float) -> float:
+    return own + world.settings.shared_reward * (mean - own)  # type: ignore[no-any-return]
 
 
 @inline
-def is_done(rules: Rules, world: Record, fish: Record) -> tuple[bool, bool]:
-    """Whether that step has terminated a fish's episode, and whether it has truncated it."""
-    return fish.found != 0, fish.found == 0 and world.steps >= rules.max_steps
+def observe(world: World, fish: Record, view: Observation) -> None:
+    """The food's cell holds 1."""
+    show(world, fish, goal(world, fish), view, world.layout.food, 1)
 
 
-@inline
-def observe(rules: Rules, world: Record, fish: Record, around: Survey, view: Observation) -> bool:
-    """Write its neighbours, its last move and the food over zeros.
-
-    Returns False only if the planes stay empty, which spares erasing them for the next step.
-    """
-    has_neighbours = show_neighbours(around, fish, view)
-    view[np.uint64(plane_start(rules.torus, N_PLANES) + fish.last_move)] = 1
-    if fish.found:
-        down, right = _offset_to_food(rules, world, fish)
-        view[sensed_index(rules.torus, down, right)] = 1
-    return has_neighbours or fish.found != 0
-
-
-@inline
-def converse(rules: Rules, world: Record, fish: Record, talk: Talk, who: int) -> None:
-    """In a world with talk, a fish that has moved and looked around says what it meant to.
-
-    A finder instead has the last word, once: the food is in its own square.
-    """
-    down, right = _offset_to_food(rules, world, fish)
-    speak(talk, rules.torus, who, as_int(fish.last_move), fish.found != 0, down, right)
-    if fish.found:
-        has_word = rules.last_word and fish.search_time == world.steps
-        speaker = talk.beliefs.records[who]
-        speaker.topic, speaker.value = OWN_SQUARE if has_word else SILENCE, MAX_COUNT
-
-
-@inline
-def _look_for_food(rules: Rules, world: Record, fish: Record) -> None:
-    """A fish has found the food once it is in its square. Nobody sees that fish again."""
-    down, right = _offset_to_food(rules, world, fish)
-    fish.found = fish.hidden = is_sensed(rules.torus, down, right)
-
-
-@inline
-def _offset_to_food(rules: Rules, world: Record, fish: Record) -> tuple[int, int]:
-    if fish.number >= rules.first_decoy:
-        return offset_to(fish, world.decoy_row, world.decoy_column)
-    return offset_to(fish, world.food_row, world.food_column)
+RULES = Rules(
+    Functions(reset, None, None, is_done, reward, share, None, observe),
+    info=("search_time", "steps"),
+    fish_fields={"is_decoy": Field(np.bool_, in_state=False)},
+    landmarks=("decoy",),
+    probes={"n_decoys": 1, "shared_reward": 0.5},
+    only_seen=True,
+    usual_search=True,
+)

@@ -13,9 +13,6 @@ from fishworld.settings import setting
 @dataclasses.dataclass(frozen=True)
 class SearchSettings(WorldSettings):
     n_decoys: int = setting(0, "how many of the others seek a different food cell", (0, MAX_FISH))
-    shared_reward: float = setting(
-        0.0, "the weight of everyone's mean reward in each fish's own", (0.0, 1.0)
-    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

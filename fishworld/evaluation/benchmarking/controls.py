@@ -15,12 +15,11 @@ from fishworld.evaluation.evaluate import result_of
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Result
-from fishworld.grid.observation import FIRST_MOVE_PLANE, N_PLANES
-from fishworld.grid.settings import GridSettings, WorldSettings
-from fishworld.grid.talk import TalkSettings
+from fishworld.grid.rules import layout_of, rules_of
+from fishworld.grid.settings import GridSettings
 from fishworld.policies.named import Named
 from fishworld.policies.resolve import described
-from fishworld.protocols import Actor, Batch, Policy
+from fishworld.protocols import SEARCH_TIME, Actor, Batch, Policy
 from fishworld.settings import Settled
 
 SEEN = "seen"
@@ -59,11 +58,12 @@ class _Senses(NamedTuple):
 
 
 def _senses_of(settings: GridSettings) -> _Senses:
-    area, talks = (2 * settings.sensor_range + 1) ** 2, isinstance(settings, TalkSettings)
+    layout, rules = layout_of(settings), rules_of(settings)
+    shares_returns = settings.game.metric != SEARCH_TIME and getattr(settings, "shared_reward", 0)
     return _Senses(
-        [slice(FIRST_MOVE_PLANE * area, N_PLANES * area)] * isinstance(settings, WorldSettings),
-        [slice(-2 * area, None)] * talks,
-        bool(settings.game.alone and settings.game.alone(settings)),
+        [layout[name] for name in layout.neighbours if rules],
+        [layout[name] for name in layout.heard],
+        rules is not None and rules.only_seen and not shares_returns,
         getattr(settings, "silence", None),
     )
 

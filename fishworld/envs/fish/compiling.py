@@ -1,0 +1,108 @@
+"""Compiling the plain functions that users write, and saying what is wrong with them."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba import types
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+
+from fishworld.envs.fish.state import State
+from fishworld.errors import RuleError
+from fishworld.grid.rules import Rules
+from fishworld.grid.world import World
+from fishworld.kernels.compiler import helper, kernel
+
+_NOTHING = "nothing, and change the world or the view in place", (types.NoneType,)
+_TRUTH = "True or False", (types.Boolean, types.Integer)
+_NUMBER = "a number", (types.Boolean, types.Integer, types.Float)
+_CONTRACT = {
+    "reset": (("world",), *_NOTHING),
+    "steer": (("world", "fish", "move"), "the move that the fish makes", (types.Integer,)),
+    "step": (("world",), *_NOTHING),
+    "is_done": (("world", "fish"), *_TRUTH),
+    "reward": (("world", "fish"), *_NUMBER),
+    "share": (("world", "own", "mean"), *_NUMBER),
+    "notice": (("world", "fish", "other", "view"), *_TRUTH),
+    "observe": (("world", "fish", "view"), *_NOTHING),
+}
+_ADVICE = (
+    "Rules may use numbers, tuples, loops, `math`, NumPy's functions of single numbers, and "
+    "functions of their own module or of fishworld.worlds. In place of a list, a dictionary or a "
+    "new array, declare a field. NUMBA_DISABLE_JIT=1 runs them as plain Python."
+)
+
+
+def where(function: Any, line: int | None = None) -> str:
+    code = inspect.unwrap(function).__code__
+    return f"{code.co_name} ({code.co_filename}, line {line or code.co_firstlineno})"
+
+
+def adopt(function: Any) -> None:
+    """Let kernels call a function, and those of its module that it calls. Indexes are checked."""
+    if hasattr(function, "jit_options") or numba.config.DISABLE_JIT:
+        return
+    helper(function, forceinline=True, boundscheck=True)
+    # Looked up now, or at the first use for those that stand below it in their module.
+    adopt_callees(function)
+
+
+def adopt_callees(function: Any) -> None:
+    nonlocals, module_names, *_ = inspect.getclosurevars(function)
+    for used in (*nonlocals.values(), *module_names.values()):
+        if isinstance(used, FunctionType) and used.__module__ == function.__module__:
+            adopt(used)
+
+
+def check_arguments(rule: str, function: Any, arguments: tuple[str, ...] | None = None) -> None:
+    arguments = arguments or _CONTRACT[rule][0]
+    wanted = f"def {rule}({', '.join(arguments)})"
+    if not isinstance(function, FunctionType):
+        raise RuleError(f"{rule} must be a plain function, as in `{wanted}`, not {function!r}")
+    if len(inspect.signature(function).parameters) != len(arguments):
+        raise RuleError(f"{where(function)} takes the wrong arguments: write `{wanted}`")
+
+
+def check_rules(rules: Rules, state: State) -> None:
+    """Compile each changed rule alone, where a failure can still be traced to its line."""
+    if rules.changed and not numba.config.DISABLE_JIT:
+        of = dict(zip(State._fields, numba.typeof(state), strict=True))
+        constants, places = of["constants"].dtype, of["places"].copy(ndim=1)
+        records = constants.typeof("settings"), constants.typeof("layout"), of["worlds"].dtype
+        arrays = of["fish"].copy(ndim=1), places, places, of["cells"].copy(ndim=2)
+        world = types.NamedTuple((of["torus"], *records, *arrays), World)
+        for rule in rules.changed:
+            _check_rule(rule, getattr(rules.functions, rule), world, of["fish"].dtype, of["sensed"])
+
+
+@functools.cache
+def _check_rule(rule: str, function: Callable[..., Any], world: Any, fish: Any, view: Any) -> None:
+    arguments, meaning, allowed = _CONTRACT[rule]
+    kinds = {"world": world, "fish": fish, "other": fish, "view": view, "move": types.int64}
+    adopt_callees(function)
+    alone: Any = kernel(function)
+    try:
+        alone.compile(tuple(kinds.get(name, types.float64) for name in arguments))
+    except (NumbaError, UnsupportedBytecodeError) as error:
+        line = getattr(getattr(error, "loc", None), "line", None)
+        reason = _reason(str(error), world)
+        raise RuleError(f"{where(function, line)} cannot be compiled: {reason}") from None
+    returned = alone.nopython_signatures[0].return_type
+    if not isinstance(returned, allowed):
+        raise RuleError(f"{where(function)} must always return {meaning}, not {returned}")
+
+
+def _reason(message: str, world: Any) -> str:
+    """The gist of Numba's message, without the types that it spells out."""
+    if missing := re.search(r"(?:Field|[Aa]ttribute) '(\w+)'", message):
+        known = {name: world[world.fields.index(name)] for name in ("settings", "layout", "state")}
+        known["school[0]"] = world[world.fields.index("school")].dtype
+        listed = "; ".join(f"world.{name} has {', '.join(of.fields)}" for name, of in known.items())
+        return f"nothing there is named {missing[1]}; declare it, or mend the name. {listed}."
+    lines = re.sub(r"\x1b\[\d+m", "", message).splitlines()
+    gist = next((line for line in lines if line and not line.startswith("Failed in")), "")
+    return f"{gist:.200}\n{_ADVICE}"

@@ -1,0 +1,168 @@
+"""The arrays that hold a batch of worlds. Copying them copies everything, randomness included."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fishworld.baselines.allocation import bytes_for_memories, new_memories, torus_of
+from fishworld.baselines.belief import Beliefs
+from fishworld.baselines.decide import Script
+from fishworld.baselines.fish import table_of
+from fishworld.baselines.memory import PolicyStates
+from fishworld.checks import fits_in_memory
+from fishworld.errors import BadValueError
+from fishworld.grid.actions import MAX_WIDTH, action_sizes
+from fishworld.grid.neighbours import Sight, new_sight
+from fishworld.grid.rules import Field, Rules, layout_of
+from fishworld.grid.talk import Talk, new_talk
+from fishworld.grid.torus import Torus
+from fishworld.grid.world import FISH_FIELDS, PLACE, WORD_FIELDS, WORLD_FIELDS, World
+from fishworld.kernels.compiler import compile_in, merged
+from fishworld.protocols import SEARCH_TIME
+
+
+class Terms(NamedTuple):
+    """The numbers that the driver itself goes by."""
+
+    n_fish: int
+    n_awaited: int
+    """The episode lasts until this many of the first fish have finished."""
+    n_controlled: int
+    """The first fish, whose actions come from outside. The rest are scripted."""
+    max_steps: int
+    shared_reward: float
+    stayed: int
+    """Where an observation has that flag, or 0."""
+    action_width: int
+    action_sizes: tuple[int, ...]
+
+
+class _LoneTerms(Terms):
+    """For one controlled fish, whose kernels then have no loops over a school."""
+
+
+compile_in(_LoneTerms, n_fish=1, n_awaited=1, n_controlled=1)
+
+
+class State(NamedTuple):
+    torus: Torus
+    terms: Terms
+    constants: NDArray[Any]
+    """One record, of a `World`'s `settings` and `layout`, and of a blank world, fish and cell."""
+    worlds: NDArray[Any]
+    fish: NDArray[Any]
+    places: NDArray[Any]
+    """[env, place]: the foods, then the landmarks."""
+    n_foods: int
+    cells: NDArray[Any]
+    roster: NDArray[np.uint16]
+    """[env, place]: the fish's numbers, active ones first, so that the rest cost nothing."""
+    sight: Sight
+    sensed: NDArray[np.uint8]
+    """Scratch space for an observation."""
+    memories: PolicyStates
+    talk: Talk | None
+
+
+@merged
+def world_of(state: State, env: int) -> World:
+    at, constants = np.uint64(env), state.constants[0]
+    places = state.places[at]
+    return World(
+        state.torus,
+        constants.settings,
+        constants.layout,
+        state.worlds[at],
+        state.fish[at],
+        places[: state.n_foods],
+        places[state.n_foods :],
+        state.cells[at],
+    )
+
+
+def joined(whose: str, own: Mapping[str, Any], declared: Mapping[str, Any]) -> dict[str, Any]:
+    if taken := sorted(own.keys() & declared.keys()):
+        raise BadValueError(f"{whose} already has {taken[0]}; give your field another name")
+    return {**own, **declared}
+
+
+def _record(whose: str, own: Mapping[str, Any], declared: Mapping[str, Any]) -> np.dtype[Any]:
+    kinds = joined(whose, own, declared).items()
+    fields = [(name, np.dtype(of.dtype if isinstance(of, Field) else of)) for name, of in kinds]
+    for name, kind in fields:
+        if kind.base.kind not in "biuf":
+            raise BadValueError(f"the field {name} must hold numbers or booleans, not {kind}")
+    # The widest come first, which leaves no gaps.
+    return np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)
+
+
+def _constants(settings: Any, **blanks: np.dtype[Any]) -> NDArray[Any]:
+    """Each setting's type follows from its declaration, so that no value needs new kernels."""
+    kinds: dict[str, Any] = {}
+    for field in settings.declared():
+        example = field.metadata.get("choices") or field.metadata.get("within") or [field.default]
+        kind = np.array(list(example)).dtype if field.name not in ("size", "others") else None
+        if kind is not None and kind.kind in "bif" + "U" * bool(field.metadata.get("choices")):
+            kinds[field.name] = kind if field.default is not None else np.float64
+    values = (getattr(settings, name) for name in kinds)
+    layout = layout_of(settings)
+    parts = [("settings", [*kinds.items()]), ("layout", [(name, np.int64) for name in layout])]
+    constants = np.zeros(1, np.dtype([*parts, *blanks.items()], align=True))
+    constants["settings"] = tuple(math.nan if value is None else value for value in values)
+    constants["layout"] = tuple(part.start for part in layout.values())
+    return constants
+
+
+def new_state(
+    settings: Any, n_worlds: int, scripted: Sequence[Script]
+) -> tuple[State, Beliefs | None]:
+    """Worlds whose last fish are `scripted`, and whose first fish are moved from outside."""
+    rules: Rules = settings.game.rules
+    torus, layout, table = torus_of(settings), layout_of(settings), table_of(settings)
+    n_fish, n_controlled = settings.n_fish, settings.n_fish - len(scripted)
+    score = {} if settings.game.metric == SEARCH_TIME else {"score": np.float64}
+    world = _record("a world", WORLD_FIELDS, rules.world_fields)
+    words = WORD_FIELDS if len(sizes := action_sizes(settings)) > 1 else {}
+    fish = _record("a fish", FISH_FIELDS | score | words, rules.fish_fields)
+    cell = _record("a cell", dict.fromkeys(layout.terrain, np.uint8), rules.cell_fields)
+    grid = settings.shape if cell.names else (0, 0)
+    n_places = settings.n_foods + len(rules.landmarks)
+    cell = cell if cell.names else PLACE  # Numba needs some field.
+
+    n_bytes = world.itemsize + n_fish * (fish.itemsize + 2) + math.prod(grid) * cell.itemsize
+    # A timestep is held once, copied once for the caller, and bounded twice by a batched space.
+    n_bytes += n_places * PLACE.itemsize + 4 * (layout.length + 32) * n_controlled
+    n_bytes += bytes_for_memories(settings, scripted, table)
+    n_bytes += settings.bytes_for_talk if rules.talks else 0
+    fits_in_memory(f"{n_worlds:,} world(s) of {n_fish:,} fish", n_worlds * n_bytes)
+
+    terms = (_LoneTerms if n_fish == n_controlled == 1 and not rules.talks else Terms)(
+        n_fish,
+        n_awaited=n_fish if settings.shared_reward else settings.n_focal,
+        n_controlled=n_controlled,
+        max_steps=settings.step_limit,
+        shared_reward=settings.shared_reward,
+        stayed=layout["stayed"].start if "stayed" in layout else 0,
+        action_width=len(sizes),
+        action_sizes=(*sizes, 1, 1)[:MAX_WIDTH],
+    )
+    memories, beliefs = new_memories(settings, scripted, n_worlds, table)
+    state = State(
+        torus,
+        terms,
+        _constants(settings, world=world, fish=fish, cell=cell),
+        worlds=np.zeros(n_worlds, world),
+        fish=np.zeros((n_worlds, n_fish), fish),
+        places=np.zeros((n_worlds, n_places), PLACE),
+        n_foods=settings.n_foods,
+        cells=np.zeros((n_worlds, *grid), cell),
+        roster=np.zeros((n_worlds, n_fish), np.uint16),
+        sight=new_sight(settings),
+        sensed=np.zeros(layout.length, np.uint8),
+        memories=memories,
+        talk=new_talk(settings, torus, n_worlds) if rules.talks else None,
+    )
+    return state, beliefs

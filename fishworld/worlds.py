@@ -1,0 +1,53 @@
+"""The fish layer: all that a fish world of your own is written with."""
+
+from fishworld.baselines.decide import Script
+from fishworld.envs.fish.variant import variant
+from fishworld.envs.forage import rules as forage
+from fishworld.envs.forage.game import FORAGE, FORAGE_TALK
+from fishworld.envs.forage.settings import ForageSettings, ForageTalkSettings
+from fishworld.envs.search import rules as search
+from fishworld.envs.search.game import SEARCH, TALK
+from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
+from fishworld.grid.layout import STAYED, Compass, Entries, Plane, Terrain
+from fishworld.grid.observation import sensed_food, show_way, shown_way
+from fishworld.grid.rules import Field
+from fishworld.grid.torus import EAST, NORTH, SOUTH, STAY, WEST
+from fishworld.grid.world import World, ahead, random_below, random_share, senses, show, way_to
+from fishworld.kernels.compiler import inline as helper
+
+__all__ = [
+    "EAST",
+    "FORAGE",
+    "FORAGE_TALK",
+    "NORTH",
+    "SEARCH",
+    "SOUTH",
+    "STAY",
+    "STAYED",
+    "TALK",
+    "WEST",
+    "Compass",
+    "Entries",
+    "Field",
+    "ForageSettings",
+    "ForageTalkSettings",
+    "Plane",
+    "Script",
+    "SearchSettings",
+    "SearchTalkSettings",
+    "Terrain",
+    "World",
+    "ahead",
+    "forage",
+    "helper",
+    "random_below",
+    "random_share",
+    "search",
+    "sensed_food",
+    "senses",
+    "show",
+    "show_way",
+    "shown_way",
+    "variant",
+    "way_to",
+]
