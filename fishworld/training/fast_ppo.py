@@ -30,6 +30,18 @@ _NO_SCENE = -1
 _LOSSES = "policy_gradient_loss", "value_loss", "entropy_loss"
 
 
+def _share_values(school: TrainingSchool, rows: Whole, values: Singles) -> None:
+    """Blend each fish's value with its world's mean, as its reward is: value decomposition.
+
+    A lone critic sees a little of what earns a shared reward. So a move that only shows it more,
+    such as staying to see a splash, would be credited with what the others earn anyway.
+    """
+    if share := getattr(school.env.settings, "shared_reward", 0):
+        worlds = rows // school.env.n_agents
+        means = np.bincount(worlds, values)[worlds] / np.bincount(worlds)[worlds]
+        values += share * (means - values)
+
+
 class FastPPO(PPO):
     """It steps the schools beneath its `VecEnv`, with all of their worlds running."""
 
@@ -134,6 +146,9 @@ class FastPPO(PPO):
         uniforms = self._rng.random(actions.shape, np.float32)
         work = np.empty(self._edges[-1], np.float32)
         ppo_kernels.sample(self._judge(new), self._edges, uniforms, work, frames, actions)
+        for school, rows in zip(self.schools, self._rows, strict=True):
+            _share_values(school, rows, frames["value"][: len(rows)])
+            frames = frames[len(rows) :]
 
     def _step(self) -> None:
         for school, rows, unfinished in zip(
@@ -148,7 +163,9 @@ class FastPPO(PPO):
                 rewards += correction * self.gamma * luck * frames["value"]
             if truncated.any():
                 last = self._judge(self._show(school, rows[truncated], self.n_chosen))
-                rewards[truncated] += self.gamma * last[:, self._edges[-1]]
+                values = last[:, self._edges[-1]]
+                _share_values(school, rows[truncated], values)
+                rewards[truncated] += self.gamma * values
             ended = terminated | truncated
             frames["reward"], frames["ended"], unfinished[rows] = rewards, ended, ~ended
             self.n_stepped = new.stop

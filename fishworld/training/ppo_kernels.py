@@ -22,6 +22,7 @@ FRAME = np.dtype(
         ("ended", np.int32),
         ("log_prob", np.float32),
         ("value", np.float32),
+        ("own_value", np.float32),  # The critic's output, of which `value` may be a blend.
         ("reward", np.float32),
         ("advantage", np.float32),
         ("target", np.float32),  # Of the value.
@@ -55,7 +56,7 @@ def sample(
 ) -> None:
     for index in range(len(frames)):
         frame, logits = frames[index], outputs[index]
-        frame.value, frame.log_prob = logits[edges[-1]], 0
+        frame.value, frame.own_value, frame.log_prob = logits[edges[-1]], logits[edges[-1]], 0
         for part in range(len(edges) - 1):
             normaliser = _softmax(logits, edges[part], edges[part + 1], work)
             action, below = 0, np.float32(0)
@@ -80,7 +81,7 @@ def estimate_advantages(
         if index < n_stepped:
             future = 0.0 if frame.ended else following[0] + gae_lambda * following[1]
             frame.advantage = frame.reward + gamma * future - frame.value
-        frame.target = frame.advantage + frame.value
+        frame.target = frame.advantage + frame.own_value
         following[0], following[1] = frame.value, frame.advantage
 
 

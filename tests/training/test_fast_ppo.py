@@ -44,6 +44,23 @@ def test_each_fish_has_the_advantages_of_stock_ppo():
         np.testing.assert_allclose(own["target"], stock.returns[:, 0], atol=1e-6)
 
 
+@pytest.mark.parametrize("share", [0.4, 1.0])
+def test_values_are_shared_as_rewards_are(share):
+    settings = settings_for("FishworldForage-v0", shared_reward=share, **WORLD)
+    learner = job_for(settings, TrainingSettings(n_envs=40, hidden=8)).learners(0)["fish"]
+    learner.model.policy.value_net.weight.data *= 30
+    learner.learn_batch(progress=1.0 - 1e-12)
+    model = learner.model
+    frames = model.frames[: model.n_stepped].reshape(-1, 10)
+    own = model.policy.predict_values(model.inputs[: model.n_stepped]).detach().numpy()
+    own = own.reshape(-1, 10)
+    blend = (1 - share) * own + share * own.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(frames["value"], blend, atol=1e-5)
+    np.testing.assert_allclose(frames["target"] - own, frames["advantage"], atol=1e-5)
+    assert frames["ended"].any()
+    assert (np.ptp(frames["advantage"], axis=1).max() < 1e-5) == (share == 1)
+
+
 @pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldTalk-v0"])
 def test_the_probabilities_gradients_and_losses_are_those_of_stock_ppo(env):
     model, frames = collected(env)
