@@ -94,16 +94,13 @@ class Run:
 
 
 def _copied_into(run: Path, policy: str | Mixture) -> str:
-    return copy_into(run, policy if isinstance(policy, str) else sources_of(policy))
-
-
-def sources_of(mixture: Mixture) -> dict[str, float]:
-    """The share of each name or folder in it."""
+    if isinstance(policy, str):
+        return copy_into(run, policy)
     shares: dict[str, float] = {}
-    for member, share in mixture.shares.items():
+    for member, share in policy.shares.items():
         source = absolute(member.name)
         shares[source] = shares.get(source, 0) + share
-    return shares
+    return copy_into(run, shares)
 
 
 @contextlib.contextmanager

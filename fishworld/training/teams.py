@@ -90,7 +90,11 @@ class TeamsJob(Job):
         }
 
     def _policies(self, actors: Mapping[str, Tensors]) -> dict[str, Policy]:
-        return {team: Learned(actors[team], self.training.inputs, self.settings) for team in actors}
+        policies: dict[str, Policy] = {}
+        for team, weights in actors.items():
+            policies[team] = Learned(weights, self.training.inputs, self.settings)
+            policies[team].name = team
+        return policies
 
     def validate(self, actors: Mapping[str, Tensors]) -> Result:
         teams = self.results(self._policies(actors), self.validation)

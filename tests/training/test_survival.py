@@ -115,6 +115,17 @@ def test_a_run_of_each_format_gives_its_recorded_figure_and_goes_on(tmp_path, ve
     assert steps[1] > steps[0] > 100
 
 
+def test_teams_among_a_mixture_in_format_3_give_their_recorded_figures_and_go_on(tmp_path):
+    run = shutil.copytree(FORMAT_1.with_name("format-3"), tmp_path / "run")
+    recorded = json.loads((run / "report.json").read_bytes())["results"]["team-1: seed 0"]
+    result = fishworld.evaluate(run / "team-1", episodes=recorded["episodes"])
+    assert result.mean == pytest.approx(recorded["mean"], abs=0.2 * recorded["stderr"])
+    before = Checkpoint.read(RunFolder.open(run))
+    fishworld.resume(run, steps=before.steps + 1)
+    after = Checkpoint.read(RunFolder.open(run))
+    assert after.team_curves["team-1"][:-1] == before.team_curves["team-1"]
+
+
 def test_a_kill_in_mid_write_leaves_the_previous_checkpoint_whole(run, monkeypatch):
     def die(descriptor):
         os.ftruncate(descriptor, 100)
