@@ -40,7 +40,7 @@ class Timestep(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """[env, agent]: each episode's `Metric`. Agents that the game moves itself come last."""
+    """[env, agent]: each episode's metric. Agents that the game moves itself come last."""
 
     values: NDArray[Any]
     cut_short: Mask
@@ -312,14 +312,14 @@ class Game:
     bound: Callable[[Any], float | None] | None = None
     """From the settings, the best score without social information, if it is known."""
     implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None
-    """The settings that a `policies.Named` implies, given those that the user chose."""
+    """The settings that a name or a run folder implies, given those that the user chose."""
     inputs: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
     """By name, what a learner can be shown instead of observations. The first is the default."""
     recipe: Recipe = Recipe()
     trained: Callable[[Any, Any, bool], Policy] | str | None = None
     """From a run folder, the settings and `deterministic`, its `Policy`."""
     training: Callable[[Any, Any], Any] | str | None = None
-    """A subclass of `training.job.Job`, for learners or a report that no `recipe` can describe."""
+    """A subclass of the trainer's own job, for what no `recipe` can describe."""
     analysis: Callable[[Any, Any, bool], Any] | str | None = None
     """A function to stand behind `fishworld.analyse`, in place of the usual one."""
     aec: Callable[..., Any] | str | None = None

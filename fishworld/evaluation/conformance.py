@@ -28,11 +28,11 @@ _N_ENVS = 3
 
 def check_game(env: str, **settings: Any) -> None:
     """Raise an error that names the first promise that the id `env` breaks, with these settings."""
-    env = registry.lookup(env).id
-    # One focal fish brings in the policy of the others, which a world of focal fish never runs.
-    has_others = hasattr(registry.game(env).settings, "n_focal") and "n_focal" not in settings
-    forms = [settings | {"n_focal": 1}] * has_others
-    forms += [settings] if not (has_others and settings.keys() & {"others", "n_decoys"}) else []
+    registration = registry.lookup(env)
+    env, chosen, forms = registration.id, {*registration.defaults, *settings}, [settings]
+    if hasattr(registration.game.settings, "n_focal") and "n_focal" not in chosen:
+        # One focal fish brings in the others' policy, which a world of focal fish never runs.
+        forms = [settings | {"n_focal": 1}, *([] if chosen & {"others", "n_decoys"} else forms)]
     check_fish_rules(registry.settings_for(env, **forms[0]))
     checks = _attributes, _seeding, _batching, _pickling, _returns, _scripted, _libraries
     for check, form in itertools.product(checks, forms):

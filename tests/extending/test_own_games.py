@@ -89,6 +89,11 @@ def test_games_of_several_agents_are_checked():
         fishworld.check_game(RING)
 
 
+def test_an_id_that_names_its_others_is_checked():
+    fishworld.register(RING, fishworld.game("Fishworld-v0"), others="random", size=9)
+    fishworld.check_game(RING)
+
+
 @pytest.mark.parametrize(
     ("dtype", "value"),
     [(np.uint8, -2), (np.uint8, 256), (np.int64, 0.5), (bool, 2), (np.float32, 1e39)],
