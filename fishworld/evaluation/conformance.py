@@ -33,7 +33,8 @@ def check_game(env: str, **settings: Any) -> None:
     if hasattr(registration.game.settings, "n_focal") and "n_focal" not in chosen:
         # One focal fish brings in the others' policy, which a world of focal fish never runs.
         forms = [settings | {"n_focal": 1}, *([] if chosen & {"others", "n_decoys"} else forms)]
-    check_fish_rules(registry.settings_for(env, **forms[0]))
+    # Every interface takes `max_steps`, even where it is no setting.
+    check_fish_rules(registration.settings({k: v for k, v in forms[0].items() if k != "max_steps"}))
     checks = _attributes, _seeding, _batching, _pickling, _returns, _scripted, _libraries
     for check, form in itertools.product(checks, forms):
         try:
