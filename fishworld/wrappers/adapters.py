@@ -168,22 +168,10 @@ class SimulatorAdapter:
         return viewed.reshape(rows.shape + viewed.shape[1:])
 
 
-class _PettingZooAdapter:
-    """A view with one row for each possible agent."""
+class PassesOnCycles:
+    """What PettingZoo's wrappers pass on slowly, or not at all."""
 
     env: Any
-
-    def __init__(self, env: Any, name: str, **options: Any) -> None:
-        super().__init__(env)  # type: ignore[call-arg]
-        self._view = new_view(name, env, len(env.possible_agents), **options)
-        self._buffered, self._inner = (
-            Buffered(self._view, env.possible_agents),
-            _Unskipped.of(env, name),
-        )
-        self.observation_spaces = dict.fromkeys(env.possible_agents, self._view.space)
-
-    def observation_space(self, agent: str) -> gymnasium.spaces.Box:
-        return self.observation_spaces[agent]
 
     @property
     def agents(self) -> Any:
@@ -196,6 +184,22 @@ class _PettingZooAdapter:
     @max_cycles.setter
     def max_cycles(self, limit: int) -> None:
         self.env.unwrapped.max_cycles = limit
+
+
+class _PettingZooAdapter(PassesOnCycles):
+    """A view with one row for each possible agent."""
+
+    def __init__(self, env: Any, name: str, **options: Any) -> None:
+        super().__init__(env)  # type: ignore[call-arg]
+        self._view = new_view(name, env, len(env.possible_agents), **options)
+        self._buffered, self._inner = (
+            Buffered(self._view, env.possible_agents),
+            _Unskipped.of(env, name),
+        )
+        self.observation_spaces = dict.fromkeys(env.possible_agents, self._view.space)
+
+    def observation_space(self, agent: str) -> gymnasium.spaces.Box:
+        return self.observation_spaces[agent]
 
 
 class ParallelAdapter(_PettingZooAdapter, BaseParallelWrapper):  # type: ignore[misc]

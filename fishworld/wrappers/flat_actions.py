@@ -18,6 +18,7 @@ from fishworld.actions import ActionCheck
 from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.protocols import Mask, Timestep
+from fishworld.wrappers.adapters import PassesOnCycles
 
 MAX_ACTIONS = 2**20
 
@@ -131,10 +132,8 @@ class FlatSimulator:
         return self.env.step(self._numbering.many(actions, self.env.shape, self.env.searching))
 
 
-class _FlatAgents:
+class _FlatAgents(PassesOnCycles):
     """Agents' spaces may differ. One that acts in a `Box`, as a listener may, goes on doing so."""
-
-    env: Any
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)  # type: ignore[call-arg]
@@ -154,14 +153,6 @@ class _FlatAgents:
 
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
-
-    @property
-    def max_cycles(self) -> Any:
-        return self.env.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, limit: int) -> None:
-        self.env.unwrapped.max_cycles = limit
 
     def _played(self, actions: Mapping[str, Any]) -> dict[str, Any]:
         """An agent that has finished and waits for the rest may give anything."""
