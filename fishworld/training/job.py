@@ -21,6 +21,7 @@ from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import Scenario
 from fishworld.grid.rules import is_usual_search
+from fishworld.policies.named import Named
 from fishworld.protocols import SEARCH_TIME, BatchedEnv, Game, Policy, PolicyLike
 from fishworld.training import spread
 from fishworld.training.learner import Learner, Tensors
@@ -31,6 +32,7 @@ VALIDATION_SEED = 2**40
 """The learning curve's episodes. Nothing is trained on them, and no final figure uses them."""
 _VALIDATION_AGENTS = 1_000
 _LEAST_VALIDATION_EPISODES = 50
+_BASELINE_STEPS = 100_000
 _N_CHECKPOINTS = 20
 _LONGEST_SEGMENT = 5_000_000
 _MOST_FISH_FOR_LUCK = 20
@@ -38,6 +40,8 @@ _MOST_FISH_FOR_LUCK = 20
 _TOLD_OF_THE_WORLD = "tracker"
 _EPISODES_PER_SEGMENT = 4
 _FEWEST_AGENTS = 16
+_GENTLER_FROM_INIT = 8
+"""At the rates that suit a new network, a trained one first loses much of what it knows."""
 HORIZON = 64
 
 Score = Callable[..., Result]
@@ -89,6 +93,8 @@ class Job:
         recipe = _RECIPE | (_FAST_RECIPE if self.is_fast else {})
         recipe |= self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
         recipe |= _SPREAD_RECIPE if training.vary else {}
+        for rate in ("learning_rate", "map_rate") if training.init else ():
+            recipe[rate] /= _GENTLER_FROM_INIT
         unused = {"steps": None} if "minutes" in given else {}
         values: dict[str, Any] = recipe | unused | given
         steps = values["steps"] or int(values["minutes"] * recipe["steps"])  # Roughly.
@@ -285,8 +291,16 @@ class Job:
         policy, implied = self.policy(actors)
         return self.validation(policy, **implied)
 
-    def validation(self, policy: PolicyLike, **changes: Any) -> Result:
-        episodes = max(_VALIDATION_AGENTS // self.n_agents, _LEAST_VALIDATION_EPISODES)
+    def baseline_scores(self) -> dict[str, Result]:
+        """On the validation episodes, or on the first of them if each plays to a far limit."""
+        length = 1 if self.settings.game.metric == SEARCH_TIME else self._step_limit or 1
+        most = _BASELINE_STEPS // length
+        return {name: self.validation(Named(name), most) for name in self.baselines}
+
+    def validation(
+        self, policy: PolicyLike, most: int = _VALIDATION_AGENTS, /, **changes: Any
+    ) -> Result:
+        episodes = max(min(_VALIDATION_AGENTS // self.n_agents, most), _LEAST_VALIDATION_EPISODES)
         world = {"env": self.settings.env, **self.settings.as_keywords(), **changes}
         return evaluate(policy, episodes=episodes, seed=VALIDATION_SEED, workers=1, **world)
 

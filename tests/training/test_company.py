@@ -49,6 +49,7 @@ def test_a_run_from_a_shipped_fish_resumes_and_its_command_repeats_it(tmp_path):
     [folder] = fishworld.resume(tmp_path / "a")
     _, *command = shlex.split(RunFolder.open(folder).command)
     assert "FishworldForage-v0" in command
+    assert RunFolder.open(folder).training["learning_rate"] < 1e-3
     assert main([*command, "--out", str(tmp_path / "b"), "--episodes", "2"]) == 0
     assert same(weights(folder), weights(tmp_path / "b"))
 
