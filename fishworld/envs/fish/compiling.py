@@ -1,5 +1,6 @@
 """Compiling the plain functions that users write, and saying what is wrong with them."""
 
+import dis
 import functools
 import inspect
 import re
@@ -9,7 +10,6 @@ from typing import Any
 
 import numba
 from numba import types
-from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from fishworld.envs.fish.state import State
 from fishworld.errors import RuleError
@@ -87,9 +87,13 @@ def _check_rule(rule: str, function: Callable[..., Any], world: Any, fish: Any, 
     alone: Any = kernel(function)
     try:
         alone.compile(tuple(kinds.get(name, types.float64) for name in arguments))
-    except (NumbaError, UnsupportedBytecodeError) as error:
-        line = getattr(getattr(error, "loc", None), "line", None)
-        reason = _reason(str(error), world)
+    except Exception as error:  # Numba's errors share no other base.
+        line, message = getattr(getattr(error, "loc", None), "line", None), str(error)
+        if isinstance(error, KeyError):  # All that older Numbas say of a missing field.
+            uses = (step for step in dis.get_instructions(function) if step.argval in error.args)
+            line = next((step.positions.lineno for step in uses if step.positions), None)
+            message = f"Field {error}"
+        reason = _reason(message, world)
         raise RuleError(f"{where(function, line)} cannot be compiled: {reason}") from None
     returned = alone.nopython_signatures[0].return_type
     if not isinstance(returned, allowed):
