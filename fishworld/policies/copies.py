@@ -6,7 +6,8 @@ import io
 import pickle
 import random
 import sys
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -16,7 +17,7 @@ from gymnasium import Space
 
 from fishworld.errors import DoesNotFitError
 from fishworld.policies.baseline import Baseline
-from fishworld.policies.variables import homes_of, tied_to, variables_of
+from fishworld.policies.variables import Variables, homes_of, tied_to, variables_of
 from fishworld.protocols import Policy
 
 _MOST_MODULE_BYTES = 2**20
@@ -81,8 +82,13 @@ class Pickled:
         return self
 
     def __getstate__(self) -> tuple[Any, ...]:
-        """Plain pickle takes neither code nor modules."""
-        odd = {key: v for key, v in self.kept.items() if isinstance(v, CodeType | ModuleType)}
+        """Plain pickle takes neither code, nor modules, nor all of the built-in classes."""
+        odd = {
+            key: value
+            for key, value in self.kept.items()
+            if isinstance(value, CodeType | ModuleType)
+            or getattr(value, "__module__", "") == "builtins"
+        }
         return self.content, self.kept | dict.fromkeys(odd), cloudpickle.dumps(odd)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
@@ -115,47 +121,76 @@ class Original:
         of_classes = variables_of(each for each in pickled.kept.values() if isinstance(each, type))
         tied = tied_to(of_classes, pickled.functions, harmless=_generators())
         self.pickled = Pickled(source, tied, homes) if tied else pickled
-        named = (of_classes | variables_of(pickled.functions)).values()
-        kinds = *_generators(), Space
-        self.places = [(each, name) for each, name in named if isinstance(vars(each)[name], kinds)]
-        """The owner and name of each generator that its code reaches outside a copy."""
+        self.generators = Generators(of_classes | variables_of(pickled.functions))
 
     def copy(self, seed: int) -> "Copy":
-        twins = [_reseeded(getattr(*place), seed, n) for n, place in enumerate(self.places, 2**32)]
-        return Copy(self, self.pickled.load(seed), twins)
-
-    def __getstate__(self) -> tuple[Pickled, Pickled]:
-        return self.pickled, Pickled(self.places, {id(owner) for owner, _ in self.places})
-
-    def __setstate__(self, state: tuple[Pickled, Pickled]) -> None:
-        self.pickled, self.places = state[0], state[1].load()
+        return Copy(self, self.generators.around(partial(self.pickled.load, seed), seed))
 
 
 class Copy:
-    """While it is called, generators of its own stand in the `places` of its original."""
+    """A deep copy or a pickle of it shares with it only what all copies share."""
 
-    def __init__(self, original: Original, function: Any, generators: list[Any]) -> None:
-        self._original, self._function, self._generators = original, function, generators
+    def __init__(self, original: Original, function: Any) -> None:
+        self._original, self._function = original, function
 
     def __call__(self, observation: Any) -> Any:
-        if not self._generators:
-            return self._function(observation)
-        with contextlib.ExitStack() as undo:
-            for place, twin in zip(self._original.places, self._generators, strict=True):
-                undo.callback(setattr, *place, getattr(*place))
-                setattr(*place, twin)
-            return self._function(observation)
+        return self._function(observation)
 
     def memory(self) -> Pickled:
-        shared = set(map(id, self._original.pickled.kept.values()))
-        return Pickled((self._function, self._generators), shared)
+        shared = self._original.generators, *self._original.pickled.kept.values()
+        return Pickled(self._function, set(map(id, shared)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _copy_with, (self._original, self.memory())
 
 
 def _copy_with(original: Original, memory: Pickled) -> Copy:
-    return Copy(original, *memory.load())
+    return Copy(original, memory.load())
+
+
+class Generators:
+    """The variables of modules and classes that hold generators. Each agent puts in its own."""
+
+    def __init__(self, variables: Variables) -> None:
+        kinds = *_generators(), Space
+        torchs = getattr(sys.modules.get("torch"), "default_generator", None)  # Seeded in place.
+        self.places = [
+            (owner, name)
+            for owner, name in variables.values()
+            if isinstance(value := vars(owner)[name], kinds)
+            and not (value is torchs or isinstance(value, random.SystemRandom))
+        ]
+
+    def values(self) -> list[Any]:
+        return [vars(owner)[name] for owner, name in self.places]
+
+    def around(self, new: Callable[[], Any], seed: int) -> Any:
+        """What `new` makes, with generators from `seed` when it is made or called."""
+        if not self.places:
+            return new()
+        own = [_reseeded(each, seed, n) for n, each in enumerate(self.values(), 2**32)]
+        return partial(self._call_with, own, self._call_with(own, new))
+
+    def _call_with(self, own: list[Any], function: Any, *arguments: Any) -> Any:
+        before = self.values()
+        try:
+            self._put(own)
+            return function(*arguments)
+        finally:
+            self._put(before)
+
+    def _put(self, generators: list[Any]) -> None:
+        for (owner, name), generator in zip(self.places, generators, strict=True):
+            if isinstance(owner, type):
+                setattr(owner, name, generator)
+            else:
+                vars(owner)[name] = generator  # The owner may be frozen.
+
+    def __getstate__(self) -> Pickled:
+        return Pickled(self.places, {id(owner) for owner, _ in self.places})
+
+    def __setstate__(self, places: Pickled) -> None:
+        self.places = places.load()
 
 
 def _reseeded(generator: Any, seed: int | None, number: int) -> Any:

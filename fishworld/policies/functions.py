@@ -52,7 +52,7 @@ class FunctionPolicy(Policy):
         if is_batched and self._live:
             return _AllAtOnce(self._living())
         original = Original(self._source)
-        for inner in (*original.pickled.kept.values(), *(getattr(*at) for at in original.places)):
+        for inner in (*original.pickled.kept.values(), *original.generators.values()):
             if isinstance(inner, Baseline):
                 inner.check_fits(settings)
         if is_batched:

@@ -3,7 +3,8 @@
 import copy
 import dataclasses
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
+from types import FunctionType
 from typing import Any
 
 import gymnasium
@@ -14,7 +15,9 @@ from numpy.typing import NDArray
 from fishworld.actions import ActionCheck
 from fishworld.errors import BadTypeError, DoesNotFitError
 from fishworld.policies.audit import Agents, Audit, NeedsPlainLoopError, Tapes, global_generators
+from fishworld.policies.copies import Generators
 from fishworld.policies.stand_in import Outcome, PlainEpisode, QuickEpisode, StandIn, layers_of
+from fishworld.policies.variables import variables_of
 from fishworld.protocols import REFUSED, SKIP, Actor, Batch, Policy, Timestep
 
 Wrapper = Callable[[Any], Any]
@@ -71,7 +74,15 @@ class Lens:
         return wrapped
 
     def _episode(self, kind: Any, seed: int) -> Any:
-        return kind(self._wrapped(), self._wrapping.masked, seed)
+        masked = self._wrapping.masked  # The policy's own generators come from `seed` itself.
+        return self._generators.around(lambda: kind(self._wrapped(), masked, seed), ~seed % 2**64)
+
+    @cached_property
+    def _generators(self) -> Generators:
+        layers = layers_of(self.example)
+        held = [self._wrapping.wrapper, *(each for it in layers for each in vars(it).values())]
+        functions = [each for each in held if isinstance(each, FunctionType)]
+        return Generators(variables_of([*map(type, layers), *functions]))
 
     def around(self, actor: Any, n_rows: int, seed: int, in_step: bool = False) -> Actor:
         """With `in_step`, the actor cannot leave a row waiting in mid-episode."""

@@ -165,6 +165,21 @@ def test_a_wrapper_with_memory_in_its_class_is_played_one_world_at_a_time():
         fishworld.evaluate(policy, n_focal=3, **WORLD)
 
 
+NOISE = np.random.default_rng(0)
+
+
+def test_a_generator_in_a_wrappers_module_comes_from_the_seed():
+    def noisy(env):
+        return wrappers.TransformAction(env, lambda action: NOISE.integers(4), None)
+
+    policy, before = fishworld.policy(Digest(), wrapper=noisy), NOISE.bit_generator.state
+    few, many = (
+        fishworld.evaluate(policy, n_focal=3, **WORLD | {"episodes": n}).scores for n in (4, 8)
+    )
+    assert few.tolist() == many[:4].tolist()
+    assert NOISE.bit_generator.state == before
+
+
 def test_paused_wrappers_leave_no_threads_behind():
     before = threading.active_count()
     fishworld.evaluate(fishworld.policy(Digest(), WRAPPERS["MaxAndSkipObservation"]), **WORLD)
