@@ -21,21 +21,8 @@ from fishworld.kernels.compiler import helper, inline, kernel
 Rows = NDArray[np.int64]
 
 
-@kernel
-def update_maps(
-    memories: PolicyStates,
-    beliefs: Beliefs,
-    social: bool,
-    observations: Observation,
-    rows: Rows,
-    moves: Rows,
-) -> None:
-    for index in range(len(rows)):
-        moves[index] = _update_map(memories, beliefs, social, observations[index], rows[index])
-
-
 @inline
-def _update_map(
+def update_map(
     memories: PolicyStates, beliefs: Beliefs, social: bool, observation: Observation, row: int
 ) -> int:
     """The map becomes the social belief or, if not `social`, 1 on the unseen cells."""
@@ -74,7 +61,7 @@ def append_maps(
             target[:] = 0
             continue
         if update:
-            _update_map(memories, beliefs, social, observation, rows[index])
+            update_map(memories, beliefs, social, observation, rows[index])
         for entry in range(n_entries):
             target[entry] = observation[entry]
         _unpad(memories.torus, beliefs.cells[rows[index]], target[n_entries:])

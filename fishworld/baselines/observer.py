@@ -1,57 +1,56 @@
-"""Python's handles on the kernels that read observations from outside a world."""
+"""The maps that wrappers, learners and pictures build from observations, outside any world."""
+
+from collections.abc import Callable
+from math import prod
+from typing import Any
 
 import numpy as np
 
 from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
-from fishworld.baselines.maps import Rows, append_maps, append_talk_maps, update_maps
+from fishworld.baselines.maps import Rows, append_maps, append_talk_maps
 from fishworld.baselines.scripted import SCRIPTS
 from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of
-from fishworld.grid.settings import WorldSettings
-from fishworld.grid.talk import TalkSettings
 from fishworld.grid.talk_belief import new_talk_beliefs
-from fishworld.kernels.compiler import Bound
+from fishworld.kernels.compiler import Bound, frozen_call
 
 
 class Maps:
-    """For each of `n_rows` fish, the cells that it has not sensed or, if `social`, its belief."""
+    """For each of `n_rows` fish, its "unseen" cells, or its "social" or "talk" belief."""
 
-    def __init__(self, settings: WorldSettings, n_rows: int, *, social: bool) -> None:
-        self.social = social
-        fish = [SCRIPTS["social"]]
-        self.memories, beliefs = new_memories(settings, fish, n_rows, with_tables=social)
-        assert beliefs is not None
-        self.beliefs, self._n_cells = beliefs, settings.shape[0] * settings.shape[1]
-        self._update, self._append = Bound(update_maps), Bound(append_maps)
+    def __init__(self, settings: Any, n_rows: int, kind: str) -> None:
+        self._shape, self._rows = settings.shape, np.arange(n_rows)
+        self._is_talk = kind == "talk"
+        self._append = Bound(self._kernel)
+        self.state: tuple[Any, ...]
+        """What the kernels take first."""
+        if self._is_talk:
+            torus, first_heard = torus_of(settings), layout_of(settings)["topics"].start
+            fits_in_memory(f"the talk beliefs of {n_rows:,} fish", 4 * prod(self._shape) * n_rows)
+            self.state = torus, new_talk_beliefs(torus, n_rows), settings.trust, first_heard
+        else:
+            social, fish = kind == "social", [SCRIPTS["social"]]
+            self.state = *new_memories(settings, fish, n_rows, with_tables=social), social
 
-    def update(self, observations: Observation, rows: Rows) -> Rows:
-        """Show each row's fish its next observation. Returns their last moves."""
-        moves = np.empty(len(rows), np.int64)
-        self._update.call(self.memories, self.beliefs, self.social, observations, rows, moves)
-        return moves
+    @property
+    def _kernel(self) -> Any:
+        return append_talk_maps if self._is_talk else append_maps
 
     def appended_to(self, observations: Observation, rows: Rows, *, update: bool = False) -> Cells:
         """Each observation followed by its row's map: centred on the fish, with a peak of 1."""
-        out = np.empty((len(rows), observations.shape[1] + self._n_cells), np.float32)
-        self._append.call(self.memories, self.beliefs, self.social, update, observations, rows, out)
+        out = np.empty((len(rows), observations.shape[1] + prod(self._shape)), np.float32)
+        self._append.call(*self.state, update, observations, rows, out)
         return out
 
+    def bound_to(self, seen: Observation, rows: Rows, out: Cells) -> Callable[[], int]:
+        """`appended_to`, with an update, for whatever these arrays will hold."""
+        return frozen_call(self._kernel, *self.state, True, seen, rows, out)
 
-class TalkMaps:
-    """For each of `n_rows` fish, the talk belief that its world keeps for it."""
+    def update(self, observations: Observation) -> None:
+        """Show every fish its next observation."""
+        self.appended_to(observations, self._rows, update=True)
 
-    def __init__(self, settings: TalkSettings, n_rows: int) -> None:
-        torus, self._n_cells = torus_of(settings), settings.shape[0] * settings.shape[1]
-        fits_in_memory(f"the talk beliefs of {n_rows:,} fish", 4 * self._n_cells * n_rows)
-        first_heard = layout_of(settings)["topics"].start
-        self.arguments = torus, new_talk_beliefs(torus, n_rows), settings.trust, first_heard
-        """What `append_talk_maps` takes first."""
-        self._append = Bound(append_talk_maps)
-
-    def appended_to(self, observations: Observation, rows: Rows, *, update: bool = False) -> Cells:
-        """As `Maps.appended_to`."""
-        out = np.empty((len(rows), observations.shape[1] + self._n_cells), np.float32)
-        self._append.call(*self.arguments, update, observations, rows, out)
-        return out
+    def centred(self, row: int) -> Cells:
+        return self.appended_to(np.empty((1, 0), np.uint8), self._rows[[row]]).reshape(self._shape)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.baselines.observer import Maps
 from fishworld.grid.actions import action_sizes
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of
@@ -13,7 +14,6 @@ from fishworld.grid.talk_belief import BLOCKS_ACROSS, OWN_SQUARE
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
 from fishworld.protocols import Frame, Player
 from fishworld.rendering import legend
-from fishworld.rendering.heat_maps import HeatMaps
 from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Message, Scene
 
@@ -35,7 +35,7 @@ class FirstPerson(Player):
         is_whole = memory or self._talks or self.sees_far
         self._size = settings.shape if is_whole else (self._side, self._side)
         self._heat_map = ("talk" if self._talks else "unseen") if memory else None
-        self._maps = HeatMaps(self._heat_map, settings, 1) if self._heat_map else None
+        self._maps = Maps(settings, 1, self._heat_map) if self._heat_map else None
         self._topic, self._voice, self._speaks = OWN_SQUARE, TRUTH, False
 
     def press(self, key: str) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from fishworld.baselines.decide import Needs
+from fishworld.baselines.observer import Maps
 from fishworld.checks import one_of
 from fishworld.grid.observation import Observation
 from fishworld.protocols import Frame, Mask, Renderer
 from fishworld.rendering import legend
-from fishworld.rendering.heat_maps import HeatMaps
 from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Scene
 from fishworld.rendering.text import draw_text
@@ -29,7 +29,7 @@ class Viewer(Renderer):
         self._env, self._settings = env, env.settings
         self._choices, self._heat_map = heat_maps, heat_maps[0]
         self._pending: list[Observation] = []
-        self._maps: HeatMaps | None = None
+        self._maps: Maps | None = None
         self._latest = np.zeros((env.n_envs, env.layout.length), np.uint8)
 
     def suit(self, policy: str, belief: str | None) -> None:
@@ -45,9 +45,9 @@ class Viewer(Renderer):
         if len(self._pending) * observations.nbytes > _MAX_PENDING_BYTES:
             self._catch_up()
 
-    def _catch_up(self) -> HeatMaps:
+    def _catch_up(self) -> Maps:
         if self._maps is None:
-            self._maps = HeatMaps(self._heat_map, self._settings, self._env.n_envs)
+            self._maps = Maps(self._settings, self._env.n_envs, self._heat_map)
         for observations in self._pending:
             self._maps.update(observations)
         self._pending.clear()

@@ -13,12 +13,14 @@ from fishworld.baselines.learned.policy import Learned
 from fishworld.baselines.maps import Rows
 from fishworld.checks import one_of
 from fishworld.errors import BadValueError
+from fishworld.grid.layout import SHARED
 from fishworld.grid.observation import FOOD_PLANE, Observation, next_nonzero, observation_length
+from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import frozen_call, kernel
 from fishworld.policies.named import Named
-from fishworld.wrappers.views import Bindings, View, Viewed, as_grid
+from fishworld.wrappers.views import Bindings, View, Viewed
 
 _WHOLE: Any = (int, np.int64)
 
@@ -70,6 +72,7 @@ class FeaturesView(View):
     """The game's own inputs of that name or, if it has none, the search world's.
 
     A longer observation adds to the latter its food plane, its further entries, and the heading.
+    Of those entries, the planes and compasses that a world declares as `plain` are turned.
     """
 
     def __init__(
@@ -93,10 +96,11 @@ class FeaturesView(View):
         further = range(observation_length(settings.sensor_range), self.length)
         self._more = np.zeros((N_MOVES, 0), np.int64)
         if further and isinstance(self._features, Features):
-            food = as_grid(np.arange(self.length), settings.sensor_range)[FOOD_PLANE]
-            self._more = np.array(
-                [[*np.rot90(food, turn).flat, *further] for turn in range(N_MOVES)]
-            )
+            layout = layout_of(settings)
+            entries = np.tile(np.arange(self.length), (N_MOVES, 1))
+            turned = layout.turned([SHARED[FOOD_PLANE], *layout.plain])
+            entries[:, turned[0]] = turned
+            self._more = np.hstack([entries[:, layout["food"]], entries[:, further]]).copy("C")
         length = self._features.length + self._more.shape[1] + N_MOVES * bool(self._more.size)
         low, high = self._features.bounds
         self.space = spaces.Box(low, high, (length,), np.float32)

@@ -10,13 +10,12 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import ArrayLike, NDArray
 
-from fishworld.baselines.maps import Rows, append_maps, append_talk_maps
-from fishworld.baselines.observer import Maps, TalkMaps
+from fishworld.baselines.maps import Rows
+from fishworld.baselines.observer import Maps
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.talk import TalkSettings
-from fishworld.kernels.compiler import frozen_call
 
 Viewed = NDArray[np.float32]
 Bindings = tuple[Callable[[], object], list[Callable[[], Viewed]]]
@@ -134,11 +133,7 @@ class MapView(View):
         super().__init__(settings, space, n_rows)
         if kind == "talk" and not isinstance(settings, TalkSettings):
             raise BadValueError(f"TalkBelief needs a world with talk, but {settings.env} has none")
-        self._maps = (
-            TalkMaps(settings, n_rows)
-            if kind == "talk"
-            else Maps(settings, n_rows, social=kind == "belief")
-        )
+        self._maps = Maps(settings, n_rows, "social" if kind == "belief" else kind)
         lengths = self.length, math.prod(settings.shape)
         self.space = spaces.Box(0, np.repeat([MAX_COUNT, 1], lengths), dtype=np.float32)
 
@@ -149,12 +144,8 @@ class MapView(View):
         return self._maps.appended_to(observations, rows)
 
     def bound_to(self, seen: Observation, rows: Rows) -> Bindings:
-        maps, out = self._maps, np.empty((len(seen), *self.space.shape), np.float32)
-        if isinstance(maps, TalkMaps):
-            fixed: Any = append_talk_maps, *maps.arguments
-        else:
-            fixed = append_maps, maps.memories, maps.beliefs, maps.social
-        return frozen_call(*fixed, True, seen, rows, out), [row.copy for row in out]
+        out = np.empty((len(seen), *self.space.shape), np.float32)
+        return self._maps.bound_to(seen, rows, out), [row.copy for row in out]
 
 
 class Buffered:

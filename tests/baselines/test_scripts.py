@@ -67,10 +67,12 @@ def test_any_observation_gives_a_move_and_leaves_a_sound_belief(name, shape, sen
 def test_any_observation_gives_a_map_from_0_to_1(social, shape, sensor_range):
     rng, rows = np.random.default_rng(0), np.arange(12)
     table = rng.choice([0, 1e-30, 0.25, 1], (4, *shape))
-    maps = Maps(WorldSettings(shape, sensor_range, likelihood=table), 12, social=social)
+    maps = Maps(
+        WorldSettings(shape, sensor_range, likelihood=table), 12, "social" if social else "unseen"
+    )
     for _ in range(40):
         observations = arbitrary_observations(rng, 12, sensor_range)
-        maps.update(observations, rows)
+        maps.update(observations)
         cells = maps.appended_to(observations, rows)[:, observations.shape[1] :]
         assert ((cells >= 0) & (cells <= 1)).all()
 

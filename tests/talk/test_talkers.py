@@ -3,7 +3,7 @@ import pytest
 
 import fishworld
 from fishworld import baselines, information
-from fishworld.baselines.observer import TalkMaps
+from fishworld.baselines.observer import Maps
 from fishworld.registry import settings_for
 from tests import literal
 from tests.baselines.test_scripts import arbitrary_observations
@@ -86,7 +86,10 @@ def test_any_observation_gives_an_action_and_a_live_belief(size, sensor_range):
     world = {"size": size, "sensor_range": sensor_range, "lying": True}
     rng, rows, area = np.random.default_rng(0), np.arange(8), (2 * sensor_range + 1) ** 2
     settings = settings_for(TALK, **world)
-    maps, policies = TalkMaps(settings, 8), [baselines.make(n, env=TALK, **world) for n in TALKERS]
+    maps, policies = (
+        Maps(settings, 8, "talk"),
+        [baselines.make(n, env=TALK, **world) for n in TALKERS],
+    )
     for _ in range(40):
         topics = rng.choice([0, 13, 26, 255, *range(1, 26)], (8, area)) * (
             rng.random((8, area)) < 0.3

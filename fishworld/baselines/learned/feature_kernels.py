@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs, Cells
-from fishworld.baselines.maps import Rows, update_maps
+from fishworld.baselines.maps import Rows, update_map
 from fishworld.baselines.memory import PolicyStates
 from fishworld.grid.observation import (
     BLANK,
@@ -36,7 +36,7 @@ class FeatureLayout(NamedTuple):
     """Unless 0, a mean is multiplied by this and then squashed."""
 
 
-@kernel
+@helper
 def write_features(
     layout: FeatureLayout,
     beliefs: Beliefs,
@@ -79,7 +79,7 @@ def _pool(layout: FeatureLayout, source: Cells, cells: NDArray[np.uint32], input
             inputs[pool] = np.float32(3) * relative / (relative + np.float32(2))
 
 
-@kernel
+@helper
 def write_sightings(
     memories: PolicyStates,
     sighted: NDArray[np.bool_],
@@ -120,21 +120,21 @@ def see_and_write(
     sighted: NDArray[np.bool_],
     offsets: NDArray[np.int64],
     seen: Observation,
-    observations: Observation,
+    own: Observation,
     rows: Rows,
     headings: Rows,
     out: Cells,
 ) -> int:
-    """All of the above in one call, for as much of each row of `seen` as fits `observations`."""
-    count = 0
-    while count < len(rows) and rows[count] >= 0:
-        source, target = seen[count], observations[count]
+    """Update each fish's map and write its inputs. `own` is scratch for one observation's start."""
+    for index in range(len(rows)):
+        if rows[index] < 0:
+            return index
+        source, target, one = seen[index], own[0], slice(index, index + 1)
         for entry in range(len(target)):
             target[entry] = source[entry]
-        out[count, :] = 0
-        count += 1
-    update_maps(memories, beliefs, social, observations, rows[:count], headings)
-    write_features(layout, beliefs, observations, rows[:count], headings, out)
-    if len(sighted):
-        write_sightings(memories, sighted, offsets, observations, rows[:count], headings, out)
-    return count
+        out[index, :] = 0
+        headings[index] = update_map(memories, beliefs, social, target, rows[index])
+        write_features(layout, beliefs, own, rows[one], headings[one], out[one])
+        if len(sighted):
+            write_sightings(memories, sighted, offsets, own, rows[one], headings[one], out[one])
+    return len(rows)

@@ -16,8 +16,6 @@ from fishworld.baselines.belief import Cells, padded_width
 from fishworld.baselines.learned.feature_kernels import (
     FeatureLayout,
     see_and_write,
-    write_features,
-    write_sightings,
 )
 from fishworld.baselines.maps import Rows
 from fishworld.baselines.observer import Maps
@@ -58,9 +56,9 @@ class Features:
     ) -> None:
         torus, self.action_space = torus_of(settings), spaces.Discrete[np.int64](N_MOVES)
         self._n_entries = observation_length(torus.sensor_range)
-        self._maps = Maps(settings, n_rows, social=kind == "belief")
+        self._maps = Maps(settings, n_rows, "social" if kind == "belief" else "unseen")
         self._layout = _layout(torus, kind)
-        self._write, self._write_sightings = Bound(write_features), Bound(write_sightings)
+        self._write: Any = Bound(see_and_write)
         self.length = (
             self._layout.entries.shape[1] + self._layout.n_remembered + len(self._layout.ends)
         )
@@ -70,14 +68,8 @@ class Features:
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Cells, Rows]:
         """Show the fish of `rows` their next observations. Returns their inputs and headings."""
-        observations = first_bytes(observations, self._n_entries)
-        maps, headings = self._maps, self._maps.update(observations, rows)
-        inputs = np.zeros((len(rows), self.length), np.float32)
-        self._write.call(self._layout, maps.beliefs, observations, rows, headings, inputs)
-        if len(self._sighted):
-            self._write_sightings.call(
-                maps.memories, self._sighted, self._nearby, observations, rows, headings, inputs
-            )
+        seen, (own, headings, inputs) = first_bytes(observations, self._n_entries), self._new(rows)
+        self._write.call(*self._state(), seen, own, rows, headings, inputs)
         return inputs, headings
 
     def bound_to(self, seen: Observation, rows: Rows) -> tuple[Callable[[], int], Cells, Rows]:
@@ -85,15 +77,16 @@ class Features:
 
         Entries of -1 pad the end of `rows`.
         """
-        maps, headings = self._maps, np.zeros(len(rows), np.int64)
-        inputs = np.zeros((len(rows), self.length), np.float32)
-        own = np.zeros((len(rows), self._n_entries), np.uint8)
-        fixed = self._layout, maps.memories, maps.beliefs, maps.social, self._sighted, self._nearby
-        return (
-            frozen_call(see_and_write, *fixed, seen, own, rows, headings, inputs),
-            inputs,
-            headings,
-        )
+        own, headings, inputs = self._new(rows)
+        write = frozen_call(see_and_write, *self._state(), seen, own, rows, headings, inputs)
+        return write, inputs, headings
+
+    def _state(self) -> Any:
+        return self._layout, *self._maps.state, self._sighted, self._nearby
+
+    def _new(self, rows: Rows) -> tuple[Observation, Rows, Cells]:
+        own, headings = np.empty((1, self._n_entries), np.uint8), np.zeros(len(rows), np.int64)
+        return own, headings, np.empty((len(rows), self.length), np.float32)
 
     def actions(self, relative: Rows, headings: Rows) -> Rows:
         return compass_moves(relative, headings)
