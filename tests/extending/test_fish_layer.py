@@ -85,6 +85,18 @@ def test_a_learners_inputs_hold_the_walls_turned_with_its_view():
     assert_array_equal(inputs[1, -25:], inputs[2, -25:])
 
 
+def test_the_features_wrapper_turns_the_walls_too():
+    env, n_seen = fishworld.Simulator(40, env=WALLS, n_fish=1), 0
+    wrapped = fishworld.wrappers.Features(fishworld.Simulator(40, env=WALLS, n_fish=1))
+    env.reset(seed=0), wrapped.reset(seed=0)
+    east = np.full(env.shape, worlds.EAST)  # That is to the right, for a fish that faces north.
+    for seen, inputs in zip(env.step(east)[0][:, 0], wrapped.step(east)[0][:, 0], strict=True):
+        if seen[150 + worlds.EAST]:
+            assert_array_equal(inputs[-29:-4], np.rot90(seen[155:].reshape(5, 5)).ravel())
+            n_seen += seen[155:].any()
+    assert n_seen > 5
+
+
 def test_shipped_fish_play_in_a_variant_as_at_home():
     home = fishworld.evaluate("learned-map", episodes=30)
     away = fishworld.evaluate("learned-map", env=WALLS, n_walls=0, episodes=30)
