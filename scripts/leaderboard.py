@@ -18,8 +18,8 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "leaderboard.md"
 GAMES = {
     "Fishworld-v0": ("infotaxis social sweep planner learned-map", 1),
     "FishworldForage-v0": ("producer scrounger peeker sly learned-forager", 1),
-    "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 1),
-    "FishworldForageTalk-v0": ("producer scrounger peeker talker liar", 1),
+    "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 2),
+    "FishworldForageTalk-v0": ("producer scrounger peeker talker liar", 2),
 }
 
 
@@ -28,29 +28,33 @@ def main(scale: float = 1.0, cache: Path | None = None, workers: int | None = No
 
     Args:
         scale: multiply every sample by this, for a draft
-        cache: a folder that keeps finished policies for a later call; empty it when code changes
+        cache: a folder that keeps finished scenarios for a later call; empty it when code changes
         workers: how many cores to use
     """
     check_replaceable(PAGE)
     names = dict.fromkeys(name for policies, _ in GAMES.values() for name in policies.split())
     board = Benchmark(tuple(names), {}, seed=0)
     for env, (policies, multiple) in GAMES.items():
-        scenarios = [name for name, each in SCENARIOS.items() if each.env == env]
-        for policy in policies.split():
-            part = played(policy, scenarios, scale * multiple, cache, workers)
+        for scenario in (name for name, each in SCENARIOS.items() if each.env == env):
+            part = played(policies, scenario, scale * multiple, cache, workers)
             for name in ("points", "scores", "misfits", "references"):
                 getattr(board, name).update(getattr(part, name))
     draft = f" --scale {scale:g}" if scale != 1 else ""
     write_leaderboard(PAGE, board, f"python scripts/leaderboard.py{draft}")
 
 
-def played(policy, scenarios, scale, cache, workers):
-    key = hashlib.sha256(repr((scenarios, scale)).encode()).hexdigest()[:12]
-    kept = cache and cache / f"{policy}-{key}.pickle"
+def played(policies, scenario, scale, cache, workers):
+    key = hashlib.sha256(repr((policies, scale)).encode()).hexdigest()[:12]
+    kept = cache and cache / f"{scenario}-{key}.pickle"
     if kept and kept.exists():
         return pickle.loads(kept.read_bytes())
     part = fishworld.benchmark(
-        policy, scenarios=scenarios, scale=scale, gains=False, workers=workers, progress=True
+        *policies.split(),
+        scenario=scenario,
+        scale=scale,
+        gains=False,
+        workers=workers,
+        progress=True,
     )
     if part.failures:
         raise SystemExit("\n".join(part.causes(part.failures)))

@@ -114,7 +114,7 @@ def worlds_in(plan: Plan) -> dict[str, Any]:
         free = ["channel", *(f.name for f in settings.declared() if f.metadata.get("policies"))]
         layout = {name: value for name, value in settings.as_keywords().items() if name not in free}
     game = {
-        "the kind of settings": type(settings).__name__,
+        "the game": type(settings).__name__,
         "the metric": settings.game.metric.name,
     }
     return {**game, "seed": plan.seed, "episodes": plan.episodes, **layout}

@@ -43,6 +43,8 @@ class Plan:
     """The policy's name, if it is one of the game's own."""
     plain: bool = False
     """Whether worlds are played one at a time, whatever `n_slots`, as in a plain loop."""
+    chunk_size: int | None = None
+    """For work so slow that progress should show after fewer episodes than usual."""
 
     @classmethod
     def of(
@@ -99,7 +101,8 @@ class Plan:
         return all(it is None or getattr(it, "thread_safe", False) for it in (self.policy, *others))
 
     def chunks(self) -> list[range]:
-        size = max(_EPISODES_PER_SLOT * self.n_slots, self.episodes // _MOST_CHUNKS)
+        size = self.chunk_size or _EPISODES_PER_SLOT * self.n_slots
+        size = max(size, self.episodes // _MOST_CHUNKS)
         return [
             range(self.episodes)[start : start + size] for start in range(0, self.episodes, size)
         ]

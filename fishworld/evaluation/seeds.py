@@ -12,6 +12,7 @@ from fishworld.evaluation.results import Result
 from fishworld.policies import resolve
 from fishworld.policies.named import Named, homes_of
 from fishworld.protocols import Actor, Policy, PolicyLike
+from fishworld.settings import Settled
 
 
 class Seeds(Policy):
@@ -41,12 +42,19 @@ class Seeds(Policy):
 def policy_or_seeds(source: PolicyLike) -> Policy:
     """As `fishworld.policy`, but a folder of seeds becomes `Seeds`."""
     policy = resolve.policy(source)
-    if not isinstance(policy, Named) or policy.source in shipped_names() or homes_of(policy.source):
+    if not isinstance(policy, Named) or not policy.source:
         return policy
     folder = Path(policy.source).expanduser()
     paths = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
-    if not (policy.source and paths) or (folder / DESCRIPTION).exists():
+    if not paths or (folder / DESCRIPTION).exists():
         return policy
+    if policy.source in shipped_names() or homes_of(policy.source):
+        if isinstance(source, Named | Settled):
+            return policy
+        raise BadValueError(
+            f"{source!r} is both a baseline's name and a folder of seeds here; write './{source}' "
+            "for the folder, or rename it"
+        )
     runs = {
         path.name.removeprefix("seed-"): resolve.policy(path, deterministic=policy.deterministic)
         for path in paths

@@ -26,11 +26,11 @@ halves the search time, or doubles the return. It is a geometric mean over the g
 ## Reporting a result
 
 Run `fishworld benchmark YOUR_POLICY --out FOLDER`, which plays all the scenarios of its game, and
-leave their settings and samples as they are. Give the overall score with its standard error, and
-the held-out score beside it. Name the environment, the seed and the version of Fishworld, and say
-whether actions were sampled. For a learning method, train at least three seeds and pass them as one
-policy, so that the error covers them too, and say which worlds and how many steps it trained on.
-Never train or tune on a held-out scenario. To claim a lead over another policy, put both in one
+change none of their settings. Give the overall score with its standard error, and the held-out
+score beside it. Name the environment, the seed and the version of Fishworld, and say whether
+actions were sampled. For a learning method, train at least three seeds and pass them as one policy,
+so that the error covers them too, and say which worlds and how many steps it trained on. Never
+train or tune on a held-out scenario. To claim a lead over another policy, put both in one
 benchmark, and give the paired lead and its chance.
 
 ## How this page was made
@@ -122,15 +122,16 @@ def _ranked(benchmark: Benchmark, suites: list[str]) -> list[str]:
         for policy in dict.fromkeys([*first, *played])
     ]
     header = ["Policy", "Overall", "Lead over the next", "Chance of a lead", "Held out"]
-    counts = " and ".join(
-        f"{len(benchmark.suites[each])} {'held-out' if each.endswith(HELD_OUT) else 'ordinary'}"
-        for each in suites
-    )
-    noun = "scenario" + "s" * (len(scenarios) > 1)
+    samples = ", and for the held-out score ".join(_sample(benchmark, each) for each in suites)
     return [
-        f"Times better than {_as_text(benchmark.reference_of(suites[0]))}, in {counts} {noun}.",
+        f"Times better than {_as_text(benchmark.reference_of(suites[0]))}, over {samples}.",
         _table(header[: 3 + len(rankings)], rows),
     ]
+
+
+def _sample(benchmark: Benchmark, suite: str) -> str:
+    sizes = [benchmark.points[name].episodes for name in benchmark.suites[suite]]
+    return f"{sum(sizes):,} worlds of {len(sizes)} scenario{'s' * (len(sizes) > 1)}"
 
 
 def _unranked(benchmark: Benchmark, scenarios: list[str]) -> list[str]:

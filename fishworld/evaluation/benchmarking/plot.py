@@ -15,6 +15,8 @@ from fishworld.rendering import style
 _MAX_BANDS, _MAX_ROWS, _MAX_IN_LEGEND = 20, 60, 24
 _LOG_RATIO = 8
 _MAX_RANKED = len(style.COLOURS)
+_LEAST_SHOWN = 0.3
+"""A worse ratio stands at the edge with its value, or it would squeeze all the others together."""
 
 
 def draw(benchmark: Benchmark, path: Path) -> None:
@@ -68,6 +70,13 @@ def draw_ranking(benchmark: Benchmark, suites: list[str], path: Path) -> None:
             scores = enumerate(benchmark.times_better(policy, each) for each in rows.values())
             ys, figures = zip(*((y + shifts[number], at) for y, at in scores if at), strict=True)
             means, errors, _ = np.array(figures).T
+            for mean, y in zip(means, ys, strict=True):
+                if mean < _LEAST_SHOWN:
+                    place = {"textcoords": "offset points", "va": "center", "fontsize": 8}
+                    axes.annotate(
+                        f"off the scale, at {mean:.2g}", (_LEAST_SHOWN, y), (6, 0), **place
+                    )
+            means, errors = np.maximum(means, _LEAST_SHOWN), errors * (means >= _LEAST_SHOWN)
             options = {"linestyle": "none", "capsize": 0, "markersize": 5, **style.look(number)}
             handles.append(axes.errorbar(means, ys, xerr=errors, **options))
             _mark_bounds(axes, means, ys, figures)
@@ -80,9 +89,9 @@ def draw_ranking(benchmark: Benchmark, suites: list[str], path: Path) -> None:
         axes.axvline(1, zorder=1, **style.REFERENCE)
         axes.set(xscale="log", ylim=(len(rows) - 0.5, -0.5), title=suites[0])
         axes.set_xlabel(f"times better than {benchmark.reference_of(suites[0])}")
-        is_wide = _is_wide(axes.get_xlim())
+        is_wide = _is_wide(axes.get_xlim(), 3)
         axes.xaxis.set(
-            major_locator=LogLocator(subs=(1, 2, 5)) if is_wide else MaxNLocator(7),
+            major_locator=LogLocator(subs=(1, 1.5, 2, 3, 5, 7)) if is_wide else MaxNLocator(7),
             major_formatter="{x:g}",
             minor_locator=NullLocator(),
         )

@@ -2,25 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from fishworld import registry
 from fishworld.envs.making import make_env
-from fishworld.errors import BadTypeError, BadValueError, UsageError
+from fishworld.errors import BadValueError, UsageError
 from fishworld.evaluation.benchmarking.controls import controls_of
 from fishworld.evaluation.scenarios import Scenario
+from fishworld.evaluation.vary import Vary, by_setting, checked_axes, label
 from fishworld.policies import resolve
 from fishworld.protocols import Metric, Policy
-from fishworld.settings import policy_or_folder
 
 MAX_CELLS = 10_000
 DEFAULT_EPISODES = 2_000
-
-Vary = Mapping[str, Iterable[Any]]
-"""The values of each setting. A key such as "n_fish+n_focal" gives each value to several."""
 
 
 class Point(NamedTuple):
@@ -65,10 +60,8 @@ def points_of(
     grid = [dict(zip(axes, labels, strict=True)) for labels in itertools.product(*axes.values())]
 
     def point(scenario: Scenario, values: dict[str, Any]) -> Point:
-        varied = {
-            name: axes[key][label] for key, label in values.items() for name in key.split("+")
-        }
-        name = _with_values(scenario.name, {key: _label(each, 1) for key, each in fixed.items()})
+        varied = by_setting({key: axes[key][each] for key, each in values.items()})
+        name = _with_values(scenario.name, {key: label(each) for key, each in fixed.items()})
         keywords = scenario.settings_with({**fixed, **varied})
         try:
             settings = resolve.checked_settings(registry.lookup(scenario.env), keywords)
@@ -86,45 +79,12 @@ def points_of(
 
 def _axes(vary: Vary, fixed: Mapping[str, Any]) -> dict[str, dict[Any, Any]]:
     """For each key, its values by their labels."""
-    example = 'as in vary={"n_fish": [1, 10, 95]}'
-    if not isinstance(vary, Mapping) or not all(isinstance(key, str) for key in vary):
-        raise BadTypeError(f"vary maps settings to their values, {example}, not {vary!r:.80}")
-    if not vary:
-        raise BadValueError(f"vary names no setting; name one, {example}")
-    names = [*fixed, *(name for key in vary for name in key.split("+"))]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise BadValueError(f"{twice[0]} is given more than once, in vary or beside it")
     axes = {}
-    for key, given in vary.items():
-        if isinstance(given, str | bytes | Mapping) or not np.iterable(given):
-            raise BadTypeError(f"vary needs a list of values for {key!r}, not {given!r:.80}")
-        values = [_from_numpy(each) for each in itertools.islice(given, MAX_CELLS + 1)]
-        if not 0 < len(values) <= MAX_CELLS:
-            found = "more" if values else "none"
-            raise BadValueError(
-                f"vary needs 1 to {MAX_CELLS:,} values for {key!r}, but has {found}"
-            )
-        axes[key] = {_label(value, number): value for number, value in enumerate(values, 1)}
+    for key, values in checked_axes(vary, fixed).items():
+        axes[key] = {label(value, number): value for number, value in enumerate(values, 1)}
         if len(axes[key]) < len(values):
             raise BadValueError(f"vary has two values for {key!r} that are equal, or share a name")
     return axes
-
-
-def _from_numpy(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _label(value: Any, number: int) -> Any:
-    """A value as it stands in a table. One that has no name gets its number."""
-    value = policy_or_folder(_from_numpy(value))
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, Mapping):
-        return ",".join(f"{_label(policy, number)}={count}" for policy, count in value.items())
-    if isinstance(value, tuple | list) and len(value) == 2 and np.isscalar(value[0]):
-        return "x".join(map(str, value))
-    name = getattr(value, "name", None) or getattr(value, "__name__", None)
-    return name if isinstance(name, str) and name != "<lambda>" else f"#{number}"
 
 
 def _with_values(name: str, values: Mapping[str, Any]) -> str:

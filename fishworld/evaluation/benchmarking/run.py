@@ -17,7 +17,7 @@ from fishworld.errors import (
 )
 from fishworld.evaluation.benchmarking.controls import SEEN, play_with_controls
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
-from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES, Point, Vary, points_of
+from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES, Point, points_of
 from fishworld.evaluation.benchmarking.scores import Benchmark, Cell, Score
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.plan import Plan
@@ -30,6 +30,7 @@ from fishworld.evaluation.scenarios import (
     world_of,
 )
 from fishworld.evaluation.seeds import first_run, policy_or_seeds, pooled, runs_of
+from fishworld.evaluation.vary import Vary
 from fishworld.policies.named import Named, homes_of
 from fishworld.protocols import Policy, PolicyLike
 

@@ -129,7 +129,7 @@ def analyse_pair(plan: Plan, pool: Workers, progress: bool) -> SignallingAnalysi
     fits_in_memory(f"{n_replays:,} replays of a conversation", n_bytes)
 
     returns = [scores.values[:, 0] for scores in plan.map(play, pool, "evaluating", progress)]
-    conversations = dataclasses.replace(plan, episodes=n_conversations, n_slots=1)
+    conversations = dataclasses.replace(plan, episodes=n_conversations, n_slots=1, chunk_size=1)
     task = partial(_measure_conversations, n_replays=n_replays, n_rows=plan.n_slots)
     rows = np.concatenate(list(conversations.map(task, pool, "analysing", progress)))
     columns = dict(zip(_Measures._fields, rows.round(_DIGITS).T + 0.0, strict=True))
