@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import hashlib
 import json
 
@@ -163,3 +164,15 @@ def test_the_command_reads_varied_values_as_their_flags(capsys):
     assert (last["scenario"], last["others"]) == ("Fishworld-v0, n_fish=4", "random=1,sweep=2")
     assert main(["benchmark", "social", "--vary", "n_fish"]) == 1
     assert "n_fish=1,10,95" in capsys.readouterr().err
+
+
+def test_a_setting_keeps_its_column_in_a_sweep():
+    @dataclasses.dataclass(frozen=True)
+    class Measured(fishworld.game("Fishworld-v0").settings):
+        metric: int = fishworld.setting(1, "a number", (1, 9))
+
+    game = dataclasses.replace(fishworld.game("Fishworld-v0"), settings=Measured)
+    fishworld.register("Measured-v0", game)
+    outcome = fishworld.benchmark("sweep", env="Measured-v0", vary={"metric": [2, 3]}, episodes=2)
+    rows = [(row["metric"], row["metric_"]) for row in outcome.rows]
+    assert rows == [(2, "search_time"), (3, "search_time")]
