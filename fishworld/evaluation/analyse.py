@@ -21,12 +21,13 @@ from fishworld.evaluation.plan import MAX_EPISODES, Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
 from fishworld.evaluation.signalling.measures import analyse_pair
+from fishworld.grid.rules import is_usual_search
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import N_MOVES, new_torus, wrap
 from fishworld.kernels.compiler import Bound, as_int, kernel
 from fishworld.kernels.streams import FITTING, streams_for
 from fishworld.policies.resolve import described
-from fishworld.protocols import SEARCH_TIME, Game, PolicyLike
+from fishworld.protocols import Game, PolicyLike
 
 _N_CHOICES = N_MOVES + 1  # The last is to stay.
 
@@ -132,11 +133,8 @@ def _tally(plan: Plan, worlds: range) -> _Tally:
     dealt = streams_for(FITTING, plan.seed, worlds.start, len(worlds)) % np.uint64(n_cells)
     shifts = np.column_stack(np.unravel_index(dealt.astype(np.int64), settings.shape))
     rollout, count = Rollout(plan, worlds), Bound(_count_moves)
-    torus, shuffles = (
-        new_torus(settings.shape, settings.sensor_range),
-        settings.game.metric == SEARCH_TIME,
-    )
-    census = Census(torus, settings.n_fish, plan.n_agents, worlds.start, shuffles)
+    torus = new_torus(settings.shape, settings.sensor_range)
+    census = Census(torus, settings.n_fish, plan.n_agents, worlds.start, is_usual_search(settings))
     for step in (_checked(each, settings) for each in steps_of(rollout)):
         census.add(step)
         count.call(step, plan.n_agents, worlds.start, shifts, counts)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fishworld
+from fishworld import registry
 from fishworld.cli import main
 from fishworld.errors import UsageError
 from fishworld.evaluation.scenarios import SCENARIOS
@@ -166,7 +167,9 @@ def test_the_command_reads_varied_values_as_their_flags(capsys):
     assert "n_fish=1,10,95" in capsys.readouterr().err
 
 
-def test_a_setting_keeps_its_column_in_a_sweep():
+def test_a_setting_keeps_its_column_in_a_sweep(monkeypatch):
+    monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
+
     @dataclasses.dataclass(frozen=True)
     class Measured(fishworld.game("Fishworld-v0").settings):
         metric: int = fishworld.setting(1, "a number", (1, 9))

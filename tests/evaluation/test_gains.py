@@ -1,10 +1,13 @@
 """Each control is held against the real world that it stands for."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import fishworld
+from fishworld import registry, worlds
 
 TALK, FORAGE_TALK = "FishworldTalk-v0", "FishworldForageTalk-v0"
 
@@ -99,3 +102,46 @@ def test_a_signalling_channel_is_muted_and_scrambled():
         assert_paired(gain, score.seen, fishworld.evaluate("greedy", channel=channel, episodes=40))
     assert score.presence_gain is None
     assert outcome.pairs("Signalling-v0") == []  # An Alice and a Bob.
+
+
+@dataclasses.dataclass(frozen=True)
+class ShoutSettings(worlds.SearchSettings):
+    silence = (1, 0)
+
+
+def hear_shouts(world, fish, view):
+    worlds.search.observe(world, fish, view)
+    for other in world.school:
+        if other.number != fish.number and other.word:
+            view[155] = 1
+
+
+class Shouter(fishworld.Policy):
+    """It sweeps, but goes north while it hears a shout."""
+
+    def __init__(self, hears=True, shouts=True):
+        self.hears, self.shouts = hears, shouts
+
+    def start(self, settings, n_rows, seed):
+        sweep = fishworld.policy("sweep").start(settings, n_rows, seed)
+
+        def act(batch):
+            moves, seen = sweep(batch)[:, 0], batch.observations
+            shouts = self.shouts & (seen[:, 151] > 0)
+            return np.column_stack([moves * ~(self.hears & (seen[:, 155] > 0)), shouts])
+
+        return act
+
+
+@pytest.mark.heavy  # It compiles a world.
+def test_a_users_world_declares_what_is_heard_and_what_is_silence(monkeypatch):
+    monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
+    own = {"parts": [worlds.Entries("shout", heard=True)], "words": lambda _: {"a shout": 2}}
+    game = worlds.variant(worlds.SEARCH, settings=ShoutSettings, observe=hear_shouts, **own)
+    fishworld.register("Shouts-v0", game)
+    world = {"env": "Shouts-v0", "size": 15, "n_fish": 4, "n_focal": 3, "episodes": 30}
+    score = score_of(Shouter(), **world)
+    assert_paired(score.message_gain, fishworld.evaluate(Shouter(hears=False), **world), score.seen)
+    assert_paired(score.speech_gain, fishworld.evaluate(Shouter(shouts=False), **world), score.seen)
+    assert score.message_gain.mean < 0
+    assert score.content_gain is score.move_gain is None

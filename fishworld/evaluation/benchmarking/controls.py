@@ -63,7 +63,7 @@ def _senses_of(settings: GridSettings) -> _Senses:
     return _Senses(
         [layout[name] for name in layout.neighbours if rules],
         [layout[name] for name in layout.heard],
-        rules is not None and rules.only_seen and not shares_returns,
+        rules is not None and rules.only_seen and not (shares_returns or layout.heard),
         getattr(settings, "silence", None),
     )
 
