@@ -161,7 +161,7 @@ class Estimate(_Linear, _Summary):  # type: ignore[misc]
 
         # Each source has its own t (Banerjee, 1961). Welch's pooled one covers too little when a
         # few seeds happen to agree.
-        errors = [(len(part), np.linalg.norm(part)) for part in self._deviations.values()]
+        errors = [(len(part), float(np.linalg.norm(part))) for part in self._deviations.values()]
         return math.hypot(
             *(stdtrit(n - 1, level) * error for n, error in errors or [(self.count, self.stderr)])
         )
@@ -179,7 +179,7 @@ class Estimate(_Linear, _Summary):  # type: ignore[misc]
 
 def _deviations_of(values: NDArray[np.float64]) -> NDArray[np.float64]:
     n = len(values)
-    return (values - values.mean()) / (math.sqrt(n * (n - 1)) if n > 1 else math.nan)
+    return (values - float(values.mean())) / (math.sqrt(n * (n - 1)) if n > 1 else math.nan)
 
 
 def _check_paired(mine: Mapping[str, Any] | None, theirs: Mapping[str, Any] | None) -> None:

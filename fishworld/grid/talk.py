@@ -64,9 +64,6 @@ class TalkSettings(WorldSettings):
     )
 
     last_word = False
-    silence = (1, SILENCE)
-    """The entry of an action that speaks, and its value for saying nothing."""
-
     def __post_init__(self) -> None:
         super().__post_init__()
         n_heard = min(self.n_fish, (2 * self.sensor_range + 1) ** 2)

@@ -1,7 +1,5 @@
 """Each control is held against the real world that it stands for."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -104,15 +102,10 @@ def test_a_signalling_channel_is_muted_and_scrambled():
     assert outcome.pairs("Signalling-v0") == []  # An Alice and a Bob.
 
 
-@dataclasses.dataclass(frozen=True)
-class ShoutSettings(worlds.SearchSettings):
-    silence = (1, 0)
-
-
 def hear_shouts(world, fish, view):
     worlds.search.observe(world, fish, view)
     for other in world.school:
-        if other.number != fish.number and other.word:
+        if other.number != fish.number and other.word == 0 and world.state.steps:
             view[155] = 1
 
 
@@ -128,16 +121,16 @@ class Shouter(fishworld.Policy):
         def act(batch):
             moves, seen = sweep(batch)[:, 0], batch.observations
             shouts = self.shouts & (seen[:, 151] > 0)
-            return np.column_stack([moves * ~(self.hears & (seen[:, 155] > 0)), shouts])
+            return np.column_stack([moves * ~(self.hears & (seen[:, 155] > 0)), ~shouts])
 
         return act
 
 
 @pytest.mark.heavy  # It compiles a world.
-def test_a_users_world_declares_what_is_heard_and_what_is_silence(monkeypatch):
+def test_a_users_world_with_words_has_the_gains_of_talk(monkeypatch):
     monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
     own = {"parts": [worlds.Entries("shout", heard=True)], "words": lambda _: {"a shout": 2}}
-    game = worlds.variant(worlds.SEARCH, settings=ShoutSettings, observe=hear_shouts, **own)
+    game = worlds.variant(worlds.SEARCH, observe=hear_shouts, **own)
     fishworld.register("Shouts-v0", game)
     world = {"env": "Shouts-v0", "size": 15, "n_fish": 4, "n_focal": 3, "episodes": 30}
     score = score_of(Shouter(), **world)

@@ -15,6 +15,7 @@ from fishworld.evaluation.evaluate import result_of
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Result
+from fishworld.grid.actions import action_sizes
 from fishworld.grid.rules import layout_of, rules_of
 from fishworld.grid.settings import GridSettings
 from fishworld.policies.named import Named
@@ -53,18 +54,19 @@ class _Senses(NamedTuple):
     """Those that carry messages."""
     only_seen: bool
     """Whether other fish matter only by being seen."""
-    silence: tuple[int, int] | None
-    """The entry of an action that speaks, and its value for saying nothing."""
+    silence: int | None
+    """The last of the words that may follow a move in an action."""
 
 
 def _senses_of(settings: GridSettings) -> _Senses:
     layout, rules = layout_of(settings), rules_of(settings)
-    shares_returns = settings.game.metric != SEARCH_TIME and getattr(settings, "shared_reward", 0)
+    shares_returns = settings.game.metric != SEARCH_TIME and vars(settings).get("shared_reward")
+    sizes = action_sizes(settings)
     return _Senses(
         [layout[name] for name in layout.neighbours if rules],
         [layout[name] for name in layout.heard],
         rules is not None and rules.only_seen and not (shares_returns or layout.heard),
-        getattr(settings, "silence", None),
+        sizes[1] - 1 if len(sizes) > 1 else None,
     )
 
 
@@ -113,7 +115,7 @@ def controls_of(settings: Any) -> dict[str, Control]:
         controls["babble"] = partial(_Trial.planned, hearing="babble")
     elif senses.heard:
         controls["deaf"] = lambda trial: _restrained(trial.plan, trial.plan, senses.heard)
-    if senses.silence:
+    if senses.silence is not None:
         controls["silent"] = lambda trial: _restrained(trial.plan, trial.plan, [], senses.silence)
     return controls
 
@@ -159,9 +161,7 @@ def _among_random_fish(trial: _Trial) -> Plan:
     return trial.plan if is_so else trial.among(settings.n_fish, 1)
 
 
-def _restrained(
-    world: Plan, told: Plan, unseen: list[slice], silence: tuple[int, int] | None = None
-) -> Plan:
+def _restrained(world: Plan, told: Plan, unseen: list[slice], silence: int | None = None) -> Plan:
     """The policy of `told`, which believes that it is there, in the worlds of `world`."""
     policy = _Restrained(told.policy, told.settings, unseen, silence)
     return dataclasses.replace(world, policy=policy, scripted=None)
@@ -170,9 +170,7 @@ def _restrained(
 class _Restrained(Policy):
     """It is shown zeros for some parts of its observations, or its words are dropped."""
 
-    def __init__(
-        self, policy: Policy, told: Any, unseen: list[slice], silence: tuple[int, int] | None
-    ) -> None:
+    def __init__(self, policy: Policy, told: Any, unseen: list[slice], silence: int | None) -> None:
         self._policy, self._told, self._unseen, self._silence = policy, told, unseen, silence
         self.thread_safe, self.uses_streams = policy.thread_safe, policy.uses_streams
         self.sampling = policy.sampling
@@ -185,9 +183,9 @@ class _Restrained(Policy):
             for part in self._unseen:
                 shown[:, part] = 0
             actions = actor(batch._replace(observations=shown))
-            if self._silence:
+            if self._silence is not None:
                 actions = np.array(actions)
-                actions[..., self._silence[0]] = self._silence[1]
+                actions[..., 1] = self._silence
             return actions
 
         return act
