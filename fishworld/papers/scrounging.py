@@ -14,6 +14,7 @@ from fishworld.populations.plots import schelling
 from fishworld.populations.results import Equilibrium
 from fishworld.populations.table import payoffs
 from fishworld.rendering import style
+from fishworld.settings import Settled
 
 N_FISH = 10
 _WORLDS = 2_000
@@ -32,7 +33,7 @@ def measure(episodes: int, seed: int) -> Findings:
     def school(n_fish: int, n_scroungers: int) -> dict[str, int]:
         return {"producer": n_fish - n_scroungers, "scrounger": n_scroungers}
 
-    names = "producer", "scrounger"
+    names = Settled("producer"), Settled("scrounger")
     game = payoffs(names, env="FishworldForage-v0", episodes=episodes, seed=seed, workers=1)
     return Findings(
         {

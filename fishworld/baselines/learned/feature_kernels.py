@@ -66,13 +66,27 @@ def write_features(
 
 @helper
 def _pool(layout: FeatureLayout, source: Cells, cells: NDArray[np.uint32], inputs: Cells) -> None:
-    start = np.uint32(0)
-    for pool in range(len(layout.ends)):
-        total = np.float32(0)
-        for term in range(start, layout.ends[pool]):
-            total += source[cells[term]]
-        inputs[pool] = total / np.float32(layout.ends[pool] - start)
-        start = layout.ends[pool]
+    """Pools come in fours of one size, and four sums at once need not wait for one another."""
+    start = 0
+    for pool in range(0, len(layout.ends), 4):
+        size, means = layout.ends[pool] - start, inputs[pool:]
+        a, b, c, d = (
+            cells[start:],
+            cells[start + size :],
+            cells[start + 2 * size :],
+            cells[start + 3 * size :],
+        )
+        first = second = third = fourth = np.float32(0)
+        for term in range(size):
+            first, second = first + source[a[term]], second + source[b[term]]
+            third, fourth = third + source[c[term]], fourth + source[d[term]]
+        count, start = np.float32(size), start + 4 * size
+        means[0], means[1], means[2], means[3] = (
+            first / count,
+            second / count,
+            third / count,
+            fourth / count,
+        )
     if layout.belief_scale:
         for pool in range(len(layout.ends)):
             relative = inputs[pool] * np.float32(layout.belief_scale)
