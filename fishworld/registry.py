@@ -30,6 +30,7 @@ KEYWORDS = frozenset(
 # Games are named, not imported, so that importing the package costs no Numba start-up.
 _SEARCH = "fishworld.envs.search.game:SEARCH"
 _TALK = "fishworld.envs.search.game:TALK"
+_KINDS = "fishworld.envs.kinds.game:KINDS"
 _FORAGE = "fishworld.envs.forage.game:FORAGE"
 _FORAGE_TALK = "fishworld.envs.forage.game:FORAGE_TALK"
 _SIGNALLING = "fishworld.envs.signalling.game:SIGNALLING"
@@ -43,6 +44,7 @@ _FISH_WORLDS: dict[str, tuple[str, dict[str, Any]]] = {
     "Fishworld-v0": (_SEARCH, {}),
     "FishworldSolo-v0": (_SEARCH, {"n_fish": 1}),
     "FishworldCrowd-v0": (_SEARCH, {"n_fish": 95}),
+    "FishworldKinds-v0": (_KINDS, {"n_fish": 95, "similarity": 0.5, "tags": True}),
     "FishworldTalk-v0": (_TALK, {}),
     "FishworldForage-v0": (_FORAGE, {}),
     "FishworldForageTalk-v0": (_FORAGE_TALK, {}),

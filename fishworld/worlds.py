@@ -5,25 +5,39 @@ from fishworld.envs.fish.variant import variant
 from fishworld.envs.forage import rules as forage
 from fishworld.envs.forage.game import FORAGE, FORAGE_TALK
 from fishworld.envs.forage.settings import ForageSettings, ForageTalkSettings
+from fishworld.envs.kinds import rules as kinds
+from fishworld.envs.kinds.game import KINDS
+from fishworld.envs.kinds.settings import KindsSettings
 from fishworld.envs.search import rules as search
 from fishworld.envs.search.game import SEARCH, TALK
 from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
-from fishworld.grid.layout import STAYED, Compass, Entries, Plane, Terrain
+from fishworld.grid.layout import STAYED, TAGS, Compass, Entries, Plane, Terrain
 from fishworld.grid.observation import sensed_food, show_way, shown_way
 from fishworld.grid.rules import Field
 from fishworld.grid.torus import EAST, NORTH, SOUTH, STAY, WEST
-from fishworld.grid.world import World, ahead, random_below, random_share, senses, show, way_to
+from fishworld.grid.world import (
+    World,
+    ahead,
+    random_below,
+    random_share,
+    senses,
+    show,
+    show_tag,
+    way_to,
+)
 from fishworld.kernels.compiler import inline as helper
 
 __all__ = [
     "EAST",
     "FORAGE",
     "FORAGE_TALK",
+    "KINDS",
     "NORTH",
     "SEARCH",
     "SOUTH",
     "STAY",
     "STAYED",
+    "TAGS",
     "TALK",
     "WEST",
     "Compass",
@@ -31,6 +45,7 @@ __all__ = [
     "Field",
     "ForageSettings",
     "ForageTalkSettings",
+    "KindsSettings",
     "Plane",
     "Script",
     "SearchSettings",
@@ -40,12 +55,14 @@ __all__ = [
     "ahead",
     "forage",
     "helper",
+    "kinds",
     "random_below",
     "random_share",
     "search",
     "sensed_food",
     "senses",
     "show",
+    "show_tag",
     "show_way",
     "shown_way",
     "variant",

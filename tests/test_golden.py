@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import fishworld
 from tests.ids import GAMES, SCRIPTED, WORLDS
 from tests.signalling.lewis import hearer
 
@@ -75,6 +76,13 @@ def test_foraging_keeps_its_trajectory(name):
 def test_talk_keeps_its_trajectory(name):
     actions = np.array([4, 26])
     assert digest("FishworldTalk-v0", 600, actions, n_fish=30, others=name) == GOLDEN_TALKERS[name]
+
+
+def test_unlike_fish_keep_their_trajectory():
+    assert digest("FishworldKinds-v0", 2000) == "88db179e62c492e6"
+    world = {"env": "FishworldKinds-v0", "others": "discerning", "observe_prob": 0.9, "n_fish": 40}
+    times = [fishworld.evaluate(n, episodes=6, **world).samples for n in ("discerning", "planner")]
+    assert np.ravel(times).tolist() == [39, 4, 65, 41, 12, 7, 41, 5, 46, 118, 12, 7]
 
 
 def test_foraging_with_talk_keeps_its_trajectory():

@@ -24,7 +24,7 @@ from fishworld.baselines.memory import (
     words_in_row,
     wrapped_positions,
 )
-from fishworld.baselines.planner_tables import fill_planner_tables, habits
+from fishworld.baselines.planner_tables import fill_discerning_tables, fill_planner_tables, habits
 from fishworld.baselines.scripted import SCRIPTS
 from fishworld.baselines.tables import OffsetMap
 from fishworld.baselines.talkers import new_talk_memory
@@ -46,6 +46,10 @@ def _talks(table: Sequence[Script]) -> bool:
     return any(script.needs >= Needs.TALK for script in table)
 
 
+def _n_beliefs(script: Script) -> int:
+    return script.n_beliefs * (script.needs >= Needs.BELIEF)
+
+
 def _map_shape(torus: Torus, fish: Sequence[Script]) -> tuple[int, int]:
     return words_in_row(torus), torus.rows * any(script.needs >= Needs.MAP for script in fish)
 
@@ -54,7 +58,7 @@ def bytes_for_memories(settings: WorldSettings, fish: Sequence[Script], table: S
     torus = torus_of(settings)
     for_memory = POLICY_RECORD.itemsize + 4 * math.prod(_map_shape(torus, fish))
     for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.sensor_range)
-    n_beliefs = sum(script.needs >= Needs.BELIEF for script in fish) * (3 if _talks(table) else 1)
+    n_beliefs = sum(map(_n_beliefs, fish)) * (3 if _talks(table) else 1)
     return len(fish) * for_memory + n_beliefs * for_belief
 
 
@@ -74,7 +78,7 @@ def new_memories(
     table = table or tuple(present)
     layout = layout_of(settings)
     for script in present:
-        if script.reads not in layout:
+        if script.reads not in layout.starts:
             raise DoesNotFitError(f"this fish needs a world whose observations have {script.reads}")
         if script.check:
             script.check(settings)
@@ -85,13 +89,14 @@ def new_memories(
     needs = np.array([script.needs for script in table], np.uint8)[records["policy"]]
     records["has_map"], records["observes"] = needs >= Needs.MAP, needs >= Needs.OBSERVATION
     starts = np.array([layout.get(script.reads, slice(0, 0)).start for script in table], np.int32)
-    records["start"], believers = starts[records["policy"]], needs >= Needs.BELIEF
-    records["belief"] = np.where(believers, believers.cumsum() - 1, NO_BELIEF)
+    records["start"] = starts[records["policy"]]
+    n_rows = np.array([*map(_n_beliefs, table)], np.int64)[records["policy"]]
+    records["belief"] = np.where(n_rows, n_rows.cumsum() - n_rows, NO_BELIEF)
     seen = np.zeros((n_memories, *_map_shape(torus, fish)), np.uint32)
     memories = PolicyStates(torus, records, seen, sensed_windows(torus), wrapped_positions(torus))
     if not records["observes"].any():
         return memories, None
-    n_believers, n_cells = int(believers.sum()), torus.rows * padded_width(torus)
+    n_believers, n_cells = int(n_rows.sum()), torus.rows * padded_width(torus)
     return memories, Beliefs(
         cells=np.zeros((n_believers, n_cells), np.float32),
         scratch=np.zeros(n_cells, np.float32),
@@ -120,7 +125,9 @@ def infotaxis_likelihood(torus: Torus) -> OffsetMap:
 
 def _tables(settings: WorldSettings, whose: Collection[str | None]) -> NDArray[np.float32]:
     torus = torus_of(settings)
-    n_tables = tables.N_TABLES if "planner" in whose else N_MOVES
+    discerns = "discerning" in whose
+    plans = discerns or "planner" in whose
+    n_tables = tables.AGREEMENT + 1 if discerns else tables.N_TABLES if plans else N_MOVES
     result = np.zeros((n_tables, tables.table_length(torus)), np.float32)
     if "social" in whose:
         given = settings.likelihood
@@ -128,6 +135,8 @@ def _tables(settings: WorldSettings, whose: Collection[str | None]) -> NDArray[n
         # Scaled to a mean near 1, so that a product of many does not drift towards underflow.
         scaled = tables.around_neighbour(torus, N_MOVES * likelihood)
         result[tables.SOCIAL_MOVE : tables.SOCIAL_MOVE + N_MOVES] = scaled
-    if "planner" in whose:
-        fill_planner_tables(torus, settings, result)
+    if plans:
+        fill_planner_tables(torus, settings, habits(settings).trust, result)
+    if discerns:
+        fill_discerning_tables(torus, settings, result)
     return result

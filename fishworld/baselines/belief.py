@@ -104,6 +104,16 @@ def follow_own_move(memory: PolicyState, belief: Cells, scratch: Cells, last_mov
         belief[start : start + 2 * torus.sensor_range + 1] = 0
 
 
+@inline
+def follow_unsensed(torus: Torus, belief: Cells, scratch: Cells, last_move: int) -> None:
+    """Move with the fish a belief about something that it cannot sense."""
+    if last_move == NO_MOVE:
+        for start in range(0, len(belief), padded_width(torus)):
+            belief[start : start + torus.columns] = 1
+    else:
+        _shift(torus, belief, scratch, last_move)
+
+
 @helper
 def normalise(memory: PolicyState, belief: Cells) -> None:
     """Scale the belief to sum to 1. One that has died out restarts from the unseen cells."""

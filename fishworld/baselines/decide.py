@@ -46,9 +46,11 @@ class Script(NamedTuple):
     tables: str | None = None
     """Whose `Beliefs.tables` it consults."""
     reads: str = "food"
-    """A part of the observation that it needs. It is told the start as `memory.record.start`."""
+    """A part that its world must declare. `memory.record.start` is its start, or 0 if absent."""
     check: Callable[[Any], None] | None = None
     """Refuses settings that it cannot play in."""
+    n_beliefs: int = 1
+    """With `Needs.BELIEF`, how many rows it has, from `memory.record.belief` on."""
 
 
 Scripts = tuple[Script, ...]

@@ -20,6 +20,7 @@ from fishworld.baselines.tables import KEPT_COURSE, LURE, NEWCOMER, TURNED
 from fishworld.grid.observation import (
     FIRST_MOVE_PLANE,
     N_PLANES,
+    UNLIKE,
     Observation,
     locate,
     next_nonzero,
@@ -40,7 +41,7 @@ from fishworld.grid.torus import (
     strip_offset,
 )
 from fishworld.kernels.compiler import helper, inline
-from fishworld.kernels.vectors import dot
+from fishworld.kernels.vectors import copy, dot
 
 _TURN_CHANCE = np.array([0.7, 0.14, 0.02, 0.14])
 """How often a neighbour goes straight on, right, back or left."""
@@ -96,6 +97,62 @@ def _read_disappearance(
                     torus, (down + strip_down) % torus.rows, (right + strip_right) % torus.columns
                 )
                 belief[cell] *= 1 + found / otherwise
+
+
+@inline
+def _is_unlike(torus: Torus, tags: Observation, down: int, right: int) -> bool:
+    return len(tags) > 0 and tags[sensed_index(torus, down, right)] == UNLIKE
+
+
+@inline
+def read_neighbours(
+    memory: PolicyState,
+    beliefs: Beliefs,
+    habits: Habits,
+    tables: Cells,
+    last_move: int,
+    observation: Observation,
+    tags: Observation,
+) -> None:
+    """Update the fish's belief. If there are `tags`, unlike neighbours update its second one."""
+    torus, row = memory.torus, memory.record.belief
+    second = row + (len(tags) > 0)
+    ours, theirs = beliefs.cells[row], beliefs.cells[second]
+    unmatched, earlier_tags = beliefs.last_seen[row], beliefs.last_seen[second, : len(tags)]
+    own_down, own_right = ROW_STEP[last_move], COLUMN_STEP[last_move]
+    first, stop = plane_start(torus, FIRST_MOVE_PLANE), plane_start(torus, N_PLANES)
+    if last_move == NO_MOVE or not habits.reads_moves:
+        unmatched[:] = 0
+
+    n_ours = n_theirs = 0
+    index = next_nonzero(observation, first, stop)
+    while index < stop:
+        plane, down, right = locate(torus, index)
+        move = plane - FIRST_MOVE_PLANE if habits.reads_moves else NO_MOVE
+        was_down = down - ROW_STEP[move] + own_down
+        was_right = right - COLUMN_STEP[move] + own_right
+        for _ in range(observation[index]):
+            table = tables[_recognise(torus, unmatched, was_down, was_right, move) + move]
+            if _is_unlike(torus, tags, down, right):
+                n_theirs = weigh(memory, theirs, table, down, right, n_theirs)
+            else:
+                n_ours = weigh(memory, ours, table, down, right, n_ours)
+        index = next_nonzero(observation, index + 1, stop)
+    normalise(memory, ours)
+    if len(tags):
+        normalise(memory, theirs)
+
+    index = next_nonzero(unmatched, first, stop)
+    while index < stop:
+        plane, down, right = locate(torus, index)
+        belief = beliefs.cells[row + _is_unlike(torus, earlier_tags, down, right)]
+        _read_disappearance(
+            torus, habits, belief, down - own_down, right - own_right, plane - FIRST_MOVE_PLANE
+        )
+        normalise(memory, belief)
+        index = next_nonzero(unmatched, index + 1, stop)
+    copy(observation[first:stop], unmatched[first:])
+    copy(tags, earlier_tags)
 
 
 @helper

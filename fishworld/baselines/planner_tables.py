@@ -3,7 +3,7 @@
 The numbers were tuned on 10 and on 95 planners in the default world, and nowhere else.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,13 +48,21 @@ def habits(settings: WorldSettings) -> Habits:
     return Habits(
         momentum=_MOMENTUM,
         missed=1 - settings.observe_prob,
-        trust=1 - settings.n_decoys / max(settings.n_fish - 1, 1),
+        trust=1 - settings.decoy_share,
         reads_moves=settings.neighbours == "moves",
         trust_in_talk=settings.trust,
     )
 
 
-def fill_planner_tables(torus: Torus, settings: WorldSettings, out: NDArray[np.float32]) -> None:
+def fill_discerning_tables(torus: Torus, settings: Any, out: NDArray[np.float32]) -> None:
+    fill_planner_tables(torus, settings, 1.0, out[tables.WITHIN_A_KIND :])
+    n_elsewhere = max(torus.rows * torus.columns - 1, 1)
+    out[tables.AGREEMENT, :2] = settings.similarity, (1 - settings.similarity) / n_elsewhere
+
+
+def fill_planner_tables(
+    torus: Torus, settings: WorldSettings, trust: float, out: NDArray[np.float32]
+) -> None:
     down, right = offsets(torus)
     row_step, column_step = ROW_STEP[:N_MOVES, None, None], COLUMN_STEP[:N_MOVES, None, None]
     now = steps_to_sense(torus, down, right)
@@ -69,7 +77,6 @@ def fill_planner_tables(torus: Torus, settings: WorldSettings, out: NDArray[np.f
         ((aside <= torus.sensor_range) & (ahead < 0)) * np.exp(-now / _WAKE_LENGTH),
         (abs(ahead) <= torus.sensor_range) * np.exp(-now / _CUE_LENGTH),
     )
-    trust = habits(settings).trust
     # A neighbour that senses the food vanishes, so one that is visible rules out its square.
     doubt = max(1 - trust, LEAST_DOUBT)
     in_view = (settings.n_fish - 1) * settings.observe_prob * (now == 0).mean()

@@ -12,6 +12,10 @@ NEWCOMER = LURE + N_MOVES
 KEPT_COURSE = NEWCOMER + NO_MOVE + 1
 TURNED = KEPT_COURSE + N_MOVES
 N_TABLES = TURNED + N_MOVES
+WITHIN_A_KIND = N_TABLES
+"""For a discerning fish, they all come again as if no neighbour were a decoy."""
+AGREEMENT = WITHIN_A_KIND + N_TABLES
+"""Its two entries are the chances that the decoy is on the food's cell, and on a given other."""
 
 OffsetMap = NDArray[np.float64]
 """[..., row, column] of the food, with the fish at `(rows // 2, columns // 2)`."""

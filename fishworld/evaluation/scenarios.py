@@ -17,6 +17,7 @@ MAX_EPISODES = 10**8
 
 REFERENCES = {
     "Fishworld-v0": "infotaxis",
+    "FishworldKinds-v0": "infotaxis",
     "FishworldTalk-v0": "infotaxis",
     "FishworldForage-v0": "producer",
     "FishworldForageTalk-v0": "producer",
@@ -93,6 +94,7 @@ def _with_fish(
 
 
 _search = partial(_with_fish, "Fishworld-v0", n_decoys=0)
+_kinds = partial(_with_fish, "FishworldKinds-v0", n_decoys=47, similarity=0.5, tags=True)
 _talk = partial(
     _with_fish,
     "FishworldTalk-v0",
@@ -150,6 +152,20 @@ _ALL = (
         n_focal=4,
         size=(47, 47),
         sensor_range=4,
+    ),
+    _kinds("kinds-strangers-v0", 4_000, {"infotaxis": 94}, similarity=0.0),
+    _kinds("kinds-cousins-v0", 4_000, {"infotaxis": 94}),
+    _kinds("kinds-discerning-v0", 2_000, {"discerning": 94}),
+    _kinds("kinds-focal-v0", 500, {"infotaxis": 47}, n_focal=48),
+    _kinds(
+        "heldout-estuary-v0",
+        1_000,
+        {"discerning": 12, "sweep": 8, "planner": 20, "infotaxis": 26},
+        n_focal=4,
+        size=(21, 35),
+        observe_prob=0.8,
+        n_decoys=46,
+        similarity=0.3,
     ),
     _forage("forage-producers-v0", 1_000, {"producer": 9}),
     _forage("forage-scroungers-v0", 1_000, {"producer": 3, "scrounger": 6}),

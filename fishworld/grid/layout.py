@@ -15,7 +15,8 @@ from fishworld.grid.torus import N_MOVES
 class Entries:
     """`count` bytes of an observation, which the rule `observe` writes.
 
-    The controls behind the gains take away each part that `shows_fish` or is `heard`.
+    The controls behind the gains take away each part that `shows_fish` or is `heard`. A part with
+    a `count` of 0 is absent, but rules that name it can still be compiled.
     """
 
     name: str
@@ -54,6 +55,8 @@ class Terrain(Plane):
 
 STAYED = Entries("stayed", plain=False)
 """1 after a step on which the fish did not move. A world in which that can happen needs it."""
+TAGS = Plane("tags", shows_fish=True)
+"""Which neighbours are of another kind. The learned map and pictures tell those from the rest."""
 SHARED = (
     Plane("food", plain=False),
     Plane("neighbours", N_PLANES - 1, shows_fish=True, plain=False),
@@ -65,17 +68,22 @@ class Layout(Mapping[str, slice]):
     """The slice of an observation that each part takes, by the part's name."""
 
     def __init__(self, sensor_range: int, own: Sequence[Entries] = ()) -> None:
-        self.side, self.parts, self.length = 2 * sensor_range + 1, (*SHARED, *own), 0
+        self.side, self.length, declared = 2 * sensor_range + 1, 0, (*SHARED, *own)
+        self.starts: dict[str, int] = {}
+        """Those of absent parts too."""
         self._slices: dict[str, slice] = {}
-        for part in self.parts:
+        for part in declared:
             if not isinstance(part, Entries):
                 raise BadTypeError(f"parts holds Terrain, Plane, Compass or Entries, not {part!r}")
-            if part.name in self._slices or not part.name.isidentifier():
+            if part.name in self.starts or not part.name.isidentifier():
                 raise BadValueError(f"a part needs a Python name of its own, not {part.name!r}")
-            if part.count < 1 or (isinstance(part, Terrain) and part.count > 1):
+            if part.count < 0 or (isinstance(part, Terrain) and part.count != 1):
                 raise BadValueError(f"the part {part.name} cannot have a count of {part.count}")
-            start, self.length = self.length, self.length + len(part.entries(self.side))
-            self._slices[part.name] = slice(start, self.length)
+            self.starts[part.name] = start = self.length
+            if part.count:
+                self.length += len(part.entries(self.side))
+                self._slices[part.name] = slice(start, self.length)
+        self.parts = tuple(part for part in declared if part.count)
         self.neighbours = [part.name for part in self.parts if part.shows_fish]
         self.heard = [part.name for part in self.parts if part.heard]
         self.plain = tuple(part for part in self.parts if part.plain)

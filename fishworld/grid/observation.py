@@ -15,6 +15,8 @@ FIRST_MOVE_PLANE = 1
 N_PLANES = 6
 N_FLAGS = 5
 MAX_COUNT = 255
+ALIKE, UNLIKE = 1, 2
+"""A neighbour's tag: whether it is of the viewer's own kind."""
 BLANK = -1
 """The last move of an observation that flags none: the fish has stayed, or has finished."""
 

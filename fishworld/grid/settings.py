@@ -84,6 +84,11 @@ class GridSettings(Settings):
         return self.n_fish - self.n_focal
 
     @property
+    def decoy_share(self) -> float:
+        """The chance that some other fish seeks a cell that is not the food's."""
+        return self.n_decoys / max(self.n_fish - 1, 1)
+
+    @property
     def step_limit(self) -> int:
         return self.max_steps or 4 * self.shape[0] * self.shape[1]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.observation import Observation
+from fishworld.grid.observation import ALIKE, UNLIKE, Observation
 from fishworld.grid.torus import (
     COLUMN_STEP,
     ROW_STEP,
@@ -141,3 +141,11 @@ def show(
     down, right = offset_to(fish, place)
     if is_sensed(world.torus, down, right):
         view[plane + sensed_index(world.torus, down, right)] = value
+
+
+@_checked
+def show_tag(world: World, fish: Record, other: Record, view: Observation, is_alike: bool) -> None:
+    """Tag a neighbour that the fish notices. A cell of the plane `TAGS` keeps its highest tag."""
+    down, right = offset_to(fish, other)
+    cell = np.uint64(world.layout.tags + sensed_index(world.torus, down, right))
+    view[cell] = max(view[cell], ALIKE if is_alike else UNLIKE)

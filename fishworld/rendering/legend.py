@@ -55,7 +55,8 @@ def _frame_icon(is_high: bool) -> Frame:
 
 def key(scene: Scene, focal: str, heat_map: str | None) -> list[Frame]:
     """The lines that say what each shape means, with this name for the first fish."""
-    names, has = (tuple(scene.landmarks), tuple(scene.layers)), (scene.patch, scene.messages)
+    names = tuple(scene.landmarks), tuple(scene.layers)
+    has = scene.unlike, scene.patch, scene.messages
     return _key(focal, heat_map, heat_strength(scene), *names, *(each is not None for each in has))
 
 
@@ -66,6 +67,7 @@ def _key(
     strength: float,
     landmarks: tuple[str, ...],
     layers: tuple[str, ...],
+    kinds: bool,
     patch: bool,
     talk: bool,
 ) -> list[Frame]:
@@ -73,6 +75,9 @@ def _key(
         focal: _icon(sprites.fish(EAST, True, _ICON - 2, _ICON)),
         "others": _icon(sprites.fish(EAST, False, _ICON, _ICON)),
     }
+    if kinds:
+        icons["own kind"] = icons.pop("others")
+        icons["other kind"] = _icon(sprites.fish(EAST, False, _ICON, _ICON, unlike=True))
     if patch:
         icons["stayed"] = _icon(sprites.fish(NO_MOVE, False, _ICON, _ICON))
         icons["portions left"] = _icon(sprites.pie(0.7, _ICON, _ICON))

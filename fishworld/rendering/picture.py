@@ -51,8 +51,8 @@ def grid_colours(colours: Frame) -> Frame:
 
 
 def heat_strength(scene: Scene) -> float:
-    """Splashes and messages need a paler map to stand out from."""
-    return 1.0 if scene.patch is None and scene.messages is None else 0.2
+    """Splashes, messages and a second kind of fish need a paler map to stand out from."""
+    return 1.0 if scene.patch is None and scene.messages is None and scene.unlike is None else 0.2
 
 
 def message_colour(is_high: bool) -> tuple[int, ...]:
@@ -95,13 +95,14 @@ def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
         stayers = scene.positions[scene.last_moves == NO_MOVE]
         if splash and len(stayers):  # They saw it.
             put(sprites.ripple(round(1.4 * size), cell), stayers)
-    others = ~scene.found
-    others[0] = False
-    for move in np.unique(scene.last_moves[others]).tolist():
-        cells = scene.positions[others & (scene.last_moves == move)]
-        put(sprites.fish(move, False, size, cell), cells)
+    for kind, others in enumerate(scene.kinds()):
+        others[0] = False
+        for move in np.unique(scene.last_moves[others]).tolist():
+            cells = scene.positions[others & (scene.last_moves == move)]
+            put(sprites.fish(move, False, size, cell, unlike=kind > 0), cells)
     for number, landmark in enumerate(scene.landmarks.values()):
-        put(sprites.landmark(number, size, cell), landmark)
+        width = round(1.6 * size) if landmark in scene.foods else size  # To show round it.
+        put(sprites.landmark(number, width, cell), landmark)
     if scene.foods and scene.patch is None:
         put(sprites.food(size, cell), scene.foods)
     put(sprites.fish(int(scene.last_moves[0]), True, size, cell), scene.positions[0])

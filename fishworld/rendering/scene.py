@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
-from fishworld.grid.layout import Layout, Plane
+from fishworld.grid.layout import TAGS, Layout, Plane
 from fishworld.grid.observation import (
     MAX_COUNT,
+    UNLIKE,
     Observation,
 )
 from fishworld.grid.rules import layout_of
@@ -72,6 +73,8 @@ class Scene:
     """[row, column] of the terrain, and of the first fish's further planes."""
     readings: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """The first fish's further entries."""
+    unlike: NDArray[np.bool_] | None = None
+    """[fish]: it is of another kind than the first."""
     patch: Patch | None = None
     messages: Sequence[Message] | None = None
     topic: Cell | None = None
@@ -101,6 +104,10 @@ class Scene:
         moved, corner = observation[layout["last_move"]][:NO_MOVE], centre - side // 2
         neighbours = np.argwhere(observation[layout["neighbours"]].reshape(-1, side, side))
         foods = corner + np.argwhere(observation[layout["food"]].reshape(side, side))
+        unlike = None
+        if TAGS in layout.parts:
+            tags = observation[layout[TAGS.name]].reshape(side, side)
+            unlike = np.append(False, tags[*neighbours[:, 1:].T] == UNLIKE)
         return cls(
             WorldSettings(size, side // 2, n_fish=1),
             steps=0,
@@ -108,12 +115,14 @@ class Scene:
             positions=np.vstack([centre, corner + neighbours[:, 1:]]),
             last_moves=np.append(moved.argmax() if moved.any() else NO_MOVE, neighbours[:, 0]),
             found=np.zeros(1 + len(neighbours), np.bool_),
+            unlike=unlike,
         ).with_parts(observation, layout)
 
     def with_parts(self, observation: Observation, layout: Layout) -> Self:
         """With the parts of the first fish's observation that it does not yet show."""
         layers, readings, side = dict(self.layers), {}, layout.side
-        for part in (part for part in layout.plain if part.name not in layers):
+        shown = [*layers, *[TAGS.name] * (self.unlike is not None)]
+        for part in (part for part in layout.plain if part.name not in shown):
             values = observation[layout[part.name]]
             if isinstance(part, Plane):
                 layer = np.zeros(self.settings.shape, np.uint8)
@@ -136,6 +145,11 @@ class Scene:
             if len(messages) == MOST_MESSAGES:
                 break
         return replace(self, messages=messages)
+
+    def kinds(self) -> list[NDArray[np.bool_]]:
+        """[fish]: which are still here of the first fish's kind and, if there is one, the other."""
+        here = ~self.found
+        return [here] if self.unlike is None else [here & ~self.unlike, here & self.unlike]
 
     def _distances(self, fish: int) -> NDArray[np.int64]:
         apart = abs(self.positions - self.positions[fish])

@@ -76,13 +76,15 @@ def ripple(size: int, cell: int) -> Sprite:
     return _painted({palette.ORANGE: (inwards >= 0) & (inwards <= _RIPPLE_PIXELS)}, cell)
 
 
-def fish(last_move: int, focal: bool, size: int, cell: int) -> Sprite:
+def fish(last_move: int, focal: bool, size: int, cell: int, unlike: bool = False) -> Sprite:
     """An arrow along the last move, or a disc before the first."""
-    fill = palette.VERMILION if focal else palette.INK
+    fill, rim = palette.VERMILION if focal else palette.INK, palette.WHITE
+    if unlike:  # In the colour of the first landmark, which is a search's decoy.
+        fill, rim = palette.PURPLE, palette.INK
     size = round(size * (1.45 if focal else 0.95))
     if last_move == NO_MOVE:
-        return sprite("disc", 0, fill, palette.WHITE, round(0.75 * size), cell)
-    return sprite("arrow", last_move, fill, palette.WHITE, size, cell)
+        return sprite("disc", 0, fill, rim, round(0.75 * size), cell)
+    return sprite("arrow", last_move, fill, rim, size, cell)
 
 
 def food(size: int, cell: int) -> Sprite:

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from fishworld.rendering.scene import Scene
 
 _SHADES = np.array(list(" ·░▒▓"))
-_OTHER_FISH = np.array(list("↑→↓←o"))
+_OTHER_FISH = np.array([list("↑→↓←o"), list("⇑⇒⇓⇐x")])
+"""[kind, last move]"""
 _LAYERS = "#%&$"
 _FIRST_FISH = "▲▶▼◀●"
 
@@ -22,8 +23,10 @@ def draw_text(scene: Scene, belief: NDArray[np.float32]) -> str:
     named = {}
     for mark, (name, layer) in zip(itertools.cycle(_LAYERS), scene.layers.items()):
         marks[layer > 0] = gaps[layer > 0] = named[name] = mark
-    shown = ~scene.found
-    marks[tuple(scene.positions[shown].T)] = _OTHER_FISH[scene.last_moves[shown]]
+    for arrows, shown in zip(_OTHER_FISH, scene.kinds(), strict=False):
+        marks[tuple(scene.positions[shown].T)] = arrows[scene.last_moves[shown]]
+    if scene.unlike is not None:
+        named["other kind"] = "⇑ x"
     for name, cell in scene.landmarks.items():
         marks[cell] = named[name] = name[0].upper()
     marks[tuple(scene.positions[0])] = _FIRST_FISH[scene.last_moves[0]]

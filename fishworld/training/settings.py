@@ -59,7 +59,9 @@ class TrainingSettings(Settings):
     )
     map_rate: float = setting(None, "the learned map's learning rate at the start", (0.0, 10.0))
     informing: float = setting(
-        0.0, "in self-play, the pay for each bit that a fish's neighbours learn", (0.0, 1000.0)
+        0.0,
+        "in self-play, the pay for each bit that a fish's neighbours learn; below 0, it hides",
+        (-1000.0, 1000.0),
     )
     luck_correction: float = setting(
         None, "how much of a find's luck the map takes out of the advantages", (0.0, 1.0)

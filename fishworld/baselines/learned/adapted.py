@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.learned.features import compass_moves, first_bytes
 from fishworld.baselines.learned.layers import Floats
+from fishworld.baselines.learned.map_features import MAPS
 from fishworld.baselines.maps import Rows
 from fishworld.errors import DoesNotFitError
 from fishworld.grid.actions import action_sizes
-from fishworld.grid.layout import Entries
+from fishworld.grid.layout import TAGS, Entries
 from fishworld.grid.observation import MAX_COUNT, Observation
 from fishworld.grid.rules import layout_of, rules_of
 from fishworld.kernels.compiler import Bound, kernel
@@ -80,10 +81,13 @@ class Adapted:
         return np.column_stack([chosen, np.tile(np.array(silence, np.int64), (len(chosen), 1))])
 
 
-def adapted(features: Any, settings: Any, schooling: Schooling | None = None) -> Any:
-    """`features` for a network that learns in these settings, or has had that `schooling`."""
+def adapted(
+    settings: Any, inputs: str, n_rows: int, weights: Any, schooling: Schooling | None
+) -> Any:
+    """The features of a network that learns in these settings, or has had that `schooling`."""
+    make = settings.game.inputs[inputs]
     if rules_of(settings) is None:
-        return features
+        return make(settings, inputs, n_rows, weights)
     here = Schooling.of(settings)
     schooling = schooling or here
     if missing := [part.name for part in schooling.parts if part not in here.parts]:
@@ -91,7 +95,10 @@ def adapted(features: Any, settings: Any, schooling: Schooling | None = None) ->
     (n_moves, *words), (n_offered, *offered) = schooling.action_sizes, here.action_sizes
     if n_moves > n_offered or words != offered[: len(words)]:
         raise DoesNotFitError(f"its actions have sizes {schooling.action_sizes}, and these differ")
-    space = features.action_space
+    reads_tags = inputs in MAPS and TAGS in schooling.parts
+    features = make(settings, inputs + f"+{TAGS.name}" * reads_tags, n_rows, weights)
+    read, space = getattr(features, "parts_read", ()), features.action_space
+    schooling = schooling._replace(parts=tuple(p for p in schooling.parts if p not in read))
     known = tuple(space.nvec) if space.shape else (space.n,)
     is_same = not schooling.parts and known == schooling.action_sizes == here.action_sizes
     return features if is_same else Adapted(features, settings, schooling)

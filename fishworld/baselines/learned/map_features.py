@@ -37,9 +37,11 @@ from fishworld.baselines.learned.map_kernels import (
 )
 from fishworld.baselines.learned.map_tables import Tables, TableShape
 from fishworld.baselines.learned.sightings import Sightings
+from fishworld.baselines.learned.tags import TagReader
 from fishworld.baselines.learned.tracker import Tracker
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError, TooLargeError
+from fishworld.grid.layout import TAGS
 from fishworld.grid.observation import Observation, observation_length
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import Bound
@@ -60,6 +62,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 class MapFeatures:
     """The pooled map and a count of the neighbours. "+raw" adds their cells.
 
+    With "+tags", unlike neighbours have tables of their own.
     A world whose observations hold more extends `_more_tables`, `n_more_inputs` and `_read_more`.
     """
 
@@ -70,9 +73,15 @@ class MapFeatures:
         self, settings: Any, kind: str, n_rows: int, weights: Mapping[str, Masses] | None = None
     ) -> None:
         self.shape = shape = TableShape(torus_of(settings))
-        reader, _, raw = kind.partition("+")
+        reader, *extras = kind.split("+")
         self._neighbours = _READERS[reader](settings, shape, n_rows)
-        self._tables = [self._neighbours.tables, *self._more_tables()]
+        self._tags, self._tables = None, [self._neighbours.tables]
+        if TAGS.name in extras:
+            self._tags = TagReader(settings, shape, n_rows, self._neighbours)
+            self._tables.append(self._tags.tables)
+        self._tables += self._more_tables()
+        self.parts_read = [TAGS] if self._tags and "raw" not in extras else []
+        """The plain parts that a network need not also be given as they are."""
         self.rates = np.concatenate([tables.rates for tables in self._tables])
         """[weight]: how fast it learns."""
         n_cells, n_sensed = shape.torus.rows * shape.width, (2 * settings.sensor_range + 1) ** 2
@@ -83,7 +92,7 @@ class MapFeatures:
 
         self.action_space: Any = spaces.Discrete(N_MOVES)
         self.n_entries = observation_length(settings.sensor_range)
-        self.layout = _layout(shape, shows_entries=bool(raw))
+        self.layout = _layout(shape, shows_entries="raw" in extras)
         self.first_more = self.layout.n_inputs + self._neighbours.n_inputs
         self.length = -(-(self.first_more + self.n_more_inputs) // 16) * 16  # Quicker to multiply.
         n_sightings = min(4 * n_sensed, MAX_SIGHTINGS)
@@ -124,10 +133,12 @@ class MapFeatures:
         return np.concatenate([tables.gradient(own) for tables, own in self._parts_of(of_tables)])
 
     def __call__(self, observations: Observation, rows: Rows) -> tuple[Masses, Rows]:
-        observations = first_bytes(observations, self.n_entries)
+        whole, observations = observations, first_bytes(observations, self.n_entries)
         inputs = np.empty((len(rows), self.length), np.float32)
         self._read.call(self.layout, self.maps, observations, rows, inputs)
         self._neighbours.read(self.layout, self.maps, rows, inputs)
+        if self._tags:
+            self._tags.read(self.layout, self.maps, whole, rows)
         self._read_more(observations, rows, inputs)
         self._update.call(self.layout, self.maps, rows, inputs)
         return inputs, self.maps.records["heading"][rows].astype(np.int64)

@@ -20,6 +20,8 @@ from fishworld.kernels.compiler import kernel
 Whole = NDArray[np.int64]
 Places = NDArray[np.uint32]
 
+NOBODY = -1
+"""How many steps ago a table's neighbour was seen, if that table is about none."""
 _MAX_BITS = 32
 """What one piece of evidence can add. With the limit on their number, no logit can overflow."""
 _BYTES_TO_SHARE_A_CELL = 12_000

@@ -66,8 +66,7 @@ def features_for(
     """What turns observations into a network's inputs, and its choices into actions."""
     if inputs is None:
         return PlainFeatures(settings)
-    features = settings.game.inputs[inputs](settings, inputs, n_rows, weights)
-    return adapted(features, settings, schooling)
+    return adapted(settings, inputs, n_rows, weights, schooling)
 
 
 def load(run: RunFolder, settings: Any, deterministic: bool) -> "Learned":

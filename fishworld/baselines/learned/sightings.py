@@ -47,6 +47,8 @@ def _list_evidence(maps: LearnedMaps, starts: NDArray[np.int32], rows: Rows) -> 
 
 class Sightings:
     n_inputs = 0
+    steps_ago = (np.arange(_N_KINDS) >= _A_STEP_AGO).repeat(N_MOVE_PLANES).astype(np.int64)
+    """[table]: when its neighbour was seen."""
 
     def __init__(self, settings: Any, shape: TableShape, n_rows: int) -> None:
         vicinity = Vicinity.on(shape.torus)

@@ -28,6 +28,7 @@ from fishworld.baselines.learned.tracker_tables import (
     OLD,
     OUT_OF_SIGHT,
     STEADY,
+    STEPS_AGO,
     TABLES_IN_A_BANK,
     YOUNG,
     Starts,
@@ -147,11 +148,11 @@ class Company(NamedTuple):
         n_others = settings.n_fish - 1
         sensed = (2 * settings.sensor_range + 1) ** 2 / math.prod(settings.shape)
         noticed = n_others * sensed * settings.observe_prob
-        if not noticed or settings.neighbours == "hidden" or settings.n_decoys == n_others:
+        if not noticed or settings.neighbours == "hidden" or settings.decoy_share == 1:
             return cls()
         return cls(
             crowding=min(math.sqrt(noticed), _MOST_CROWDING),
-            decoys=settings.n_decoys / n_others,
+            decoys=settings.decoy_share,
             missed=1 - settings.observe_prob,
             focal=(settings.n_focal - 1) / n_others,
         )
@@ -169,6 +170,7 @@ class Company(NamedTuple):
 class Tracker:
     n_inputs = 1 + len(Company._fields) + 2
     """How steady its neighbours seem, its company, and the world's length and breadth."""
+    steps_ago = STEPS_AGO
 
     def __init__(self, settings: Any, shape: TableShape, n_rows: int) -> None:
         company, side = Company.of(settings), 2 * settings.sensor_range + 1

@@ -7,6 +7,7 @@ import numpy as np
 
 from fishworld.baselines.learned.map_kernels import N_MOVE_PLANES
 from fishworld.baselines.learned.map_tables import (
+    NOBODY,
     Places,
     Sharing,
     TableShape,
@@ -44,6 +45,9 @@ YOUNG, GROWN, OLD, ERRATIC, STEADY = range(5)
 N_BANKS = STEADY + 1
 TABLES_IN_A_BANK = _N_EVENTS * N_MOVE_PLANES
 OUT_OF_SIGHT = -1
+_EVENTS = np.tile(_UNMIRRORED.repeat(N_MOVE_PLANES), N_BANKS)
+STEPS_AGO = np.where(_EVENTS == OWN_STEP, NOBODY, _EVENTS >= VANISHED).astype(np.int64)
+"""[table]: when its neighbour was seen."""
 
 
 class Starts(NamedTuple):

@@ -108,11 +108,11 @@ def _constants(settings: Any, **blanks: np.dtype[Any]) -> NDArray[Any]:
         if kind is not None and kind.kind in "bif" + "U" * bool(field.metadata.get("choices")):
             kinds[field.name] = kind if field.default is not None else np.float64
     values = (getattr(settings, name) for name in kinds)
-    layout = layout_of(settings)
-    parts = [("settings", [*kinds.items()]), ("layout", [(name, np.int64) for name in layout])]
+    starts = layout_of(settings).starts
+    parts = [("settings", [*kinds.items()]), ("layout", [(name, np.int64) for name in starts])]
     constants = np.zeros(1, np.dtype([*parts, *blanks.items()], align=True))
     constants["settings"] = tuple(math.nan if value is None else value for value in values)
-    constants["layout"] = tuple(part.start for part in layout.values())
+    constants["layout"] = tuple(starts.values())
     return constants
 
 
