@@ -64,6 +64,7 @@ class TalkSettings(WorldSettings):
     )
 
     last_word = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         n_heard = min(self.n_fish, (2 * self.sensor_range + 1) ** 2)

@@ -50,7 +50,7 @@ def act_by_owner(actors: Sequence[Actor], owners: NDArray[np.int64], batch: Batc
         rows = owners == number
         shown = batch._replace(first=batch.first & rows, active=batch.active & rows)
         choices.append(np.asarray(actor(shown)))
-    return np.stack(choices)[owners, np.arange(len(owners))]  # type: ignore[no-any-return]
+    return np.stack(choices)[owners, np.arange(len(owners))]
 
 
 @kernel

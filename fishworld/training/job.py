@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.baselines.learned.stored_settings import copy_into
 from fishworld.checks import one_of
 from fishworld.envs.making import make_env
-from fishworld.errors import BadValueError, UsageError
+from fishworld.errors import BadValueError, DoesNotFitError, PolicyError, UsageError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import Scenario
@@ -294,8 +295,13 @@ class Job:
     def baseline_scores(self) -> dict[str, Result]:
         """On the validation episodes, or on the first of them if each plays to a far limit."""
         length = 1 if self.settings.game.metric == SEARCH_TIME else self._step_limit or 1
-        most = _BASELINE_STEPS // length
-        return {name: self.validation(Named(name), most) for name in self.baselines}
+        scores = {}
+        for name in self.baselines:
+            try:
+                scores[name] = self.validation(Named(name), _BASELINE_STEPS // length)
+            except (PolicyError, DoesNotFitError) as error:  # The run itself is sound.
+                warnings.warn(f"the curve has no line for {name}: {error}", stacklevel=1)
+        return scores
 
     def validation(
         self, policy: PolicyLike, most: int = _VALIDATION_AGENTS, /, **changes: Any

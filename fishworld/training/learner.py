@@ -87,7 +87,7 @@ class Learner:
         if isinstance(self.model, DQN):
             weights["exploration"] = torch.tensor(_FINAL_EXPLORATION)
         if isinstance(self.model, RecurrentPPO):
-            lstm = self.model.policy.lstm_actor
+            lstm: Any = self.model.policy.lstm_actor
             weights["lstm.weight"] = torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]).T
             weights["lstm.bias"] = lstm.bias_ih_l0 + lstm.bias_hh_l0
         return _as_arrays(weights) | ({"map": self._fitter.weights} if self._fitter else {})
@@ -100,7 +100,8 @@ class Learner:
         if isinstance(self.model, DQN):
             self.model.q_net_target.load_state_dict(self.model.q_net.state_dict())
         if isinstance(self.model, RecurrentPPO):
-            lstm, joined = self.model.policy.lstm_actor, torch.tensor(weights["lstm.weight"]).T
+            lstm: Any = self.model.policy.lstm_actor
+            joined = torch.tensor(weights["lstm.weight"]).T
             lstm.weight_ih_l0.copy_(joined[:, : lstm.input_size])
             lstm.weight_hh_l0.copy_(joined[:, lstm.input_size :])
             lstm.bias_ih_l0.copy_(torch.tensor(weights["lstm.bias"]))

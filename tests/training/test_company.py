@@ -12,7 +12,6 @@ import fishworld
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.cli import main
 from fishworld.training.checkpoint import Checkpoint
-from fishworld.training.settings import ALGORITHMS
 
 FORMAT_2 = Path(__file__).parent / "format-2"
 WORLD = {"size": 9, "max_steps": 20}
@@ -32,7 +31,7 @@ def stop(folder, point):
     raise KeyboardInterrupt
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn", "recurrent-ppo"])
 def test_init_gives_a_new_run_the_same_policy_in_another_world(tmp_path, algorithm):
     [first] = fishworld.train(tmp_path / "a", algorithm=algorithm, hidden=8, **TINY | {"steps": 1})
     elsewhere = TINY | STILL | {"size": 11, "n_focal": 10, "seed": 1, "steps": 1}

@@ -40,13 +40,13 @@ class Blind(fishworld.NumpyEnv):
 
 @pytest.fixture
 def game(monkeypatch):
-    def register(pay, actions=TWO, length=1, **sizes):
+    def register(pay, actions=TWO, length=1, scripted=(), **sizes):
         def make(settings, n_envs):
             limits = {"step_limit": length} | sizes
             return Blind(settings, n_envs, pay, actions, length, **limits)
 
         name = f"Blind{len(registry.ids())}-v0"
-        fishworld.register(name, fishworld.Game(Plain, make, agent_name="player"))
+        fishworld.register(name, fishworld.Game(Plain, make, dict(scripted), agent_name="player"))
         return name
 
     monkeypatch.setattr(registry, "_REGISTRY", dict(registry._REGISTRY))
@@ -111,6 +111,13 @@ def test_whole_number_actions_of_any_shape_are_learned(tmp_path, game, space, be
 def test_actions_that_no_network_can_take_are_refused(tmp_path, game, space):
     with pytest.raises(ValueError, match="actions of Blind"):
         fishworld.train(tmp_path / "run", env=game(lambda actions, ages: ages, space))
+
+
+def test_a_faulty_baseline_does_not_spoil_a_run(tmp_path, game):
+    env = game(lambda actions, ages: ages, scripted={"wild": lambda observation: 7})
+    with pytest.warns(UserWarning, match="no line for wild"):
+        fishworld.train(tmp_path, env=env, steps=1, **QUICK)
+    assert (tmp_path / "curve.png").exists()
 
 
 def test_init_fits_another_game_with_the_same_spaces_and_no_other(tmp_path, game):

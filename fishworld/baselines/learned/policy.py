@@ -34,7 +34,8 @@ class PlainFeatures:
         seen, space = env.observation_space, env.action_space
         self.length, self.bounds = math.prod(seen.shape), (seen.low.ravel(), seen.high.ravel())
         check = ActionCheck(space)
-        self.action_space, self._shape, self._start = space, check.shape, np.zeros((), check.dtype)
+        self.action_space, self._shape = space, check.shape
+        self._start: NDArray[Any] = np.zeros(())
         if check.dtype is np.int64:
             self._start = check.low.astype(np.int64)
             counts = check.high.astype(np.float64).ravel() - self._start.ravel() + 1
