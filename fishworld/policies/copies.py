@@ -184,7 +184,7 @@ class Generators:
             if isinstance(owner, type):
                 setattr(owner, name, generator)
             else:
-                vars(owner)[name] = generator  # The owner may be frozen.
+                owner.__dict__[name] = generator  # The owner may be frozen.
 
     def __getstate__(self) -> Pickled:
         return Pickled(self.places, {id(owner) for owner, _ in self.places})

@@ -39,6 +39,7 @@ def variables_of(things: Iterable[type | FunctionType]) -> Variables:
     """Those of these classes, those that these functions name, and so on through all they call."""
     found, waiting = Variables(), list(dict.fromkeys(things))
     seen = set(waiting)
+    places: list[tuple[Any, str]]
     for thing in waiting:
         if isinstance(thing, type):
             places = [(kind, name) for kind in thing.__mro__ for name in vars(kind)]

@@ -137,7 +137,8 @@ class Lens:
         return seen
 
     def _begin(self) -> Timestep:
-        out, everyone = self.world.new_timestep(), np.ones(1, np.bool_)
+        out: Timestep = self.world.new_timestep()
+        everyone = np.ones(1, np.bool_)
         self.world.seed(everyone, np.zeros(1, np.uint64))
         self.world.reset(everyone)
         self.world.observe(everyone, out)
@@ -191,7 +192,9 @@ class _Behind(_Shown):
 
     def __init__(self, lens: Lens, actor: Any, episodes: Agents, in_step: bool) -> None:
         super().__init__(lens, actor)
-        self._episodes, self._in_step, self._unasked = episodes, in_step, np.False_
+        self._episodes, self._in_step = episodes, in_step
+        self._unasked: Any = False
+        """The rows whose wrappers have stepped the world, and have not yet asked the policy."""
 
     def __call__(self, batch: Batch) -> NDArray[Any]:
         lens, episodes = self._lens, self._episodes.in_row
