@@ -70,6 +70,7 @@ def _worlds() -> Iterator[Case]:
         ("search", replays.SEARCH, "infotaxis"),
         ("foraging", bursts.FORAGE, "producer"),
         ("talk", replays.TALK, "talker"),
+        ("unlike fish", replays.KINDS, "infotaxis"),
         ("a user's world", users.own_world(), "infotaxis"),
     ):
         for through, burst in _INTERFACES.items():

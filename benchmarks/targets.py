@@ -12,7 +12,7 @@ from typing import Any
 
 import fishworld
 from benchmarks import bursts, peers, replays, signalling, snake, training, users
-from benchmarks.replays import SOLO, TALK
+from benchmarks.replays import KINDS, SOLO, TALK
 from benchmarks.rows import Row, at_most, figure, ratio
 from benchmarks.timing import ROOT, Elsewhere, scaled, timer
 from fishworld import wrappers
@@ -63,10 +63,12 @@ def worlds() -> Iterator[Row]:
     for name, target, world, base, settings in (
         ("`FishworldForage-v0`", 0.7, forage, search, {}),
         ("`FishworldTalk-v0`", 0.15, (TALK, "talker"), search, {}),
+        ("`FishworldKinds-v0`", 0.5, (KINDS, "infotaxis"), search, {"n_fish": 95, "n_decoys": 0}),
         ("`examples/own_world.py`", 0.5, (users.own_world(), "infotaxis"), search, {}),
     ):
+        n_worlds = 2560 // settings.get("n_fish", 10)
         ours, theirs = (
-            timer(replays.simulator(256, env_id, policy=policy, copy=False, **settings))
+            timer(replays.simulator(n_worlds, env_id, policy=policy, copy=False, **settings))
             for env_id, policy in (world, base)
         )
         yield ratio(f"{name}, to `{base[0]}`", target, ours, theirs, rounds=5)
