@@ -105,6 +105,7 @@ def _play(settings: Any, seeds: range = range(_N_WORLDS)) -> Played:
             steps.append((action[0], seen, rewards, terminated, env.tracks().present.sum()))
             if not env.active()[0, 0]:
                 break
+        env.observe(_ONLY_WORLD, again)
         before = env.snapshot()
         env.observe(_ONLY_WORLD, again)
         _require(

@@ -31,12 +31,16 @@ def plane_start(torus: Torus, plane: int) -> int:
 
 
 @inline
-def erase(torus: Torus, view: Observation) -> None:
-    # The compiler knows the lengths of the first two pieces, and the third is often empty.
+def erase(torus: Torus, view: Observation, planes: bool, more: bool) -> None:
+    """Zero the flags, the shared `planes` unless they are empty, and any `more` that follows."""
+    # The compiler knows the length of each piece but the last, which is often empty.
     n_shared = plane_start(torus, N_PLANES) + N_FLAGS
-    for index in range(n_shared):
-        view[index] = 0
-    if len(view) > n_shared:
+    if planes:
+        for index in range(plane_start(torus, N_PLANES)):
+            view[index] = 0
+    for flag in range(N_FLAGS):
+        view[np.uint64(plane_start(torus, N_PLANES) + flag)] = 0
+    if more:
         store_eight(view, len(view) - 8, np.uint64(0))
         for index in range(n_shared, len(view) - 8):
             view[np.uint64(index)] = 0

@@ -40,7 +40,7 @@ class Functions(NamedTuple):
     """Blends a fish's own reward with everyone's mean, if `shared_reward` is above 0."""
     notice: Callable[[World, Record, Record, Observation], bool] | None
     """Whether a fish notices a neighbour that it otherwise would. It may write in the view."""
-    observe: Callable[[World, Record, Observation], None]
+    observe: Callable[[World, Record, Observation], Any]
     """Adds to a view that holds the fish's neighbours, its last move and the terrain."""
 
 

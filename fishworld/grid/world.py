@@ -31,7 +31,6 @@ WORLD_FIELDS = {
     "n_awaited": np.int16,  # Awaited fish that are still active. The episode is over at 0.
 }
 FISH_FIELDS = {
-    "stream": np.uint64,
     "reward": np.float64,
     "steps": np.int32,  # In a search, its search time.
     "number": np.uint16,
@@ -42,6 +41,7 @@ FISH_FIELDS = {
     "hidden": np.uint8,
     "finished": np.uint8,
     "active": np.uint8,
+    "saw_something": np.uint8,  # The planes of its last observation may hold more than zeros.
     "next_move": np.uint8,  # What a scripted fish has chosen.
 }
 WORD_FIELDS = dict.fromkeys(("word", "voice", "next_word", "next_voice"), np.uint8)
@@ -76,6 +76,8 @@ class World(NamedTuple):
     """[landmark]: more places, in the order in which the world names them."""
     cells: NDArray[Any]
     """[row, column]: the terrain, and the declared fields of a cell."""
+    usual_search: bool
+    """Whether a fish is known to finish just when it senses the food."""
 
 
 # These index with what a user's rule gives them.
@@ -136,11 +138,13 @@ def senses(world: World, fish: Record, place: Record) -> bool:
 @_checked
 def show(
     world: World, fish: Record, place: Record, view: Observation, plane: int, value: int
-) -> None:
+) -> bool:
     """If the fish senses a place, write a value on its cell of the plane that starts at `plane`."""
     down, right = offset_to(fish, place)
-    if is_sensed(world.torus, down, right):
+    is_in_view = is_sensed(world.torus, down, right)
+    if is_in_view:
         view[plane + sensed_index(world.torus, down, right)] = value
+    return is_in_view
 
 
 @_checked

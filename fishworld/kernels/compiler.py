@@ -192,7 +192,7 @@ def _thawing(function: Any, kind: Any) -> Callable[[int], int]:
     """A kernel that does what `function` does, with arguments that `_freeze` left at an address."""
     body = function.py_func
     if not hasattr(body, "jit_options"):
-        helper(body)  # A call to the kernel itself would have it optimised twice.
+        inline(body)  # A call to the kernel itself would have it optimised twice.
 
     def thaw(address: int) -> Any:
         return body(*_load(address, kind))

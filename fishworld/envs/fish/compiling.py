@@ -28,7 +28,7 @@ _CONTRACT = {
     "reward": (("world", "fish"), *_NUMBER),
     "share": (("world", "own", "mean"), *_NUMBER),
     "notice": (("world", "fish", "other", "view"), *_TRUTH),
-    "observe": (("world", "fish", "view"), *_NOTHING),
+    "observe": (("world", "fish", "view"), _NOTHING[0], (types.NoneType, types.Boolean)),
 }
 _ADVICE = (
     "Rules may use numbers, tuples, loops, `math`, NumPy's functions of single numbers, and "
@@ -71,10 +71,10 @@ def check_rules(rules: Rules, state: State) -> None:
     """Compile each changed rule alone, where a failure can still be traced to its line."""
     if rules.changed and not numba.config.DISABLE_JIT:
         of = dict(zip(State._fields, numba.typeof(state), strict=True))
-        constants, places = of["constants"].dtype, of["places"].copy(ndim=1)
+        constants, places = of["constants"].dtype, of["foods"].copy(ndim=1)
         records = constants.typeof("settings"), constants.typeof("layout"), of["worlds"].dtype
         arrays = of["fish"].copy(ndim=1), places, places, of["cells"].copy(ndim=2)
-        world = types.NamedTuple((of["torus"], *records, *arrays), World)
+        world = types.NamedTuple((of["torus"], *records, *arrays, types.boolean), World)
         for rule in rules.changed:
             _check_rule(rule, getattr(rules.functions, rule), world, of["fish"].dtype, of["sensed"])
 

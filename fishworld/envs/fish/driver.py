@@ -5,44 +5,28 @@ They are made for each `Design`. A test of one of its flags is settled at compil
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import Scripts, decider
+from fishworld.baselines.decide import decider
 from fishworld.baselines.memory import memory_of
 from fishworld.envs.fish.sensing import converser, looker
-from fishworld.envs.fish.state import State, world_of
+from fishworld.envs.fish.state import Design, State, world_of
 from fishworld.errors import RuleError
 from fishworld.grid.actions import Actions, parts_of
 from fishworld.grid.neighbours import end_survey, survey
 from fishworld.grid.observation import BLANK, erase, own_last_move
 from fishworld.grid.placing import Given, scatter
-from fishworld.grid.rules import Functions
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, STAY, wrap
 from fishworld.grid.world import RULES_KEY, World, policy_stream
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
-from fishworld.kernels.streams import Record, branch, draw
+from fishworld.kernels.streams import branch, draw
 from fishworld.protocols import REFUSE, REFUSED, RESTART, SKIP, Mask, Timestep
 
 RESET, OBSERVE = SKIP + 1, SKIP + 2
-
-
-class Design(NamedTuple):
-    """All that is compiled into a world's kernels."""
-
-    functions: Functions
-    table: Scripts
-    terrain: tuple[str, ...]
-    info: str
-    score: str
-    """The field of a fish that is its metric: "steps", or "score" for its return."""
-    has_words: bool
-    talks: bool
-    is_checked: bool
-    """Whether some rule is a user's, which may leave things where kernels cannot follow."""
 
 
 @inline
@@ -68,7 +52,7 @@ def _begin(state: State, env: int, given: Given) -> None:
         world.school[number] = blank.fish
         fish = world.school[number]
         state.roster[env, number], fish.number, fish.active = number, number, True
-        fish.last_move, fish.stream = NO_MOVE, branch(own.stream, number)
+        fish.last_move, fish.saw_something = NO_MOVE, True
         if number >= terms.n_controlled:
             record = state.memories.records[_memory_row(state, env, number)]
             record.stream = policy_stream(own, number)
@@ -93,10 +77,10 @@ def _check_places(world: World) -> None:
 
 @inline
 def _any_bad_action(state: State, actions: Actions, width: int) -> bool:
-    highest = np.uint64(0)  # As unsigned numbers, negative actions are too high.
+    n_moves, may_be_bad = np.uint64(state.terms.action_sizes[0]), width > 1
     for entry in range(len(actions)):
-        highest = max(highest, np.uint64(actions[entry]))
-    if width == 1 and highest < np.uint64(state.terms.action_sizes[0]):
+        may_be_bad |= np.uint64(actions[entry]) >= n_moves  # And so are negative ones.
+    if not may_be_bad:
         return False
     for row in range(len(actions) // width):
         for part in range(width):
@@ -107,13 +91,26 @@ def _any_bad_action(state: State, actions: Actions, width: int) -> bool:
     return False
 
 
+@inline
+def _pay_everyone(state: State, env: int, out: Timestep) -> int:
+    """Under a shared reward all fish are paid to the end, and get their flags together."""
+    has_ended = state.worlds[env].n_awaited == 0
+    for number in range(state.terms.n_controlled):
+        fish, row = state.fish[env, number], env * state.terms.n_controlled + number
+        out.rewards[row] = fish.reward
+        out.terminated[row] = has_ended & (fish.finished != 0)
+        out.truncated[row] = has_ended & (fish.finished == 0)
+    return state.terms.n_controlled * has_ended
+
+
 def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
     """The compiled functions that begin one world's episode, and that take a step in it."""
     rules: Any = design.functions
     reset, steer, step, is_done, reward, share = rules[:6]
     resets, steers, steps, can_finish = (rule is not None for rule in rules[:4])
-    has_words, talks, is_checked = design.has_words, design.talks, design.is_checked
-    converse, sums_rewards = converser(rules), design.score == "score"
+    has_words, talks, is_checked = design.has_words, design.talks, bool(design.changed)
+    converse, sums_rewards = converser(design), design.score == "score"
+    all_move_first = steps or is_checked  # Our search asks nothing of a fish about the others.
 
     @helper
     def begin(state: State, env: int, given: Given) -> None:
@@ -122,6 +119,9 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
         if has_words:
             for fish in world.school:
                 fish.word = state.terms.action_sizes[1] - 1  # Silence.
+        if is_checked:
+            for fish in world.school:
+                fish.stream = branch(world.state.stream, as_int(fish.number))
         if resets:
             reset(world)
         if is_checked:
@@ -134,10 +134,11 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
             converse(state, env)
 
     @inline
-    def swim(state: State, env: int, fish: Record, actions: Actions) -> None:
-        terms, move = state.terms, as_int(fish.next_move)
-        if fish.number < terms.n_controlled:
-            start = np.uint64(env * terms.n_controlled + fish.number)
+    def swim(state: State, env: int, number: int, actions: Actions) -> None:
+        terms, fish = state.terms, state.fish[np.uint64(env), np.uint64(number)]
+        move = as_int(fish.next_move)
+        if number < terms.n_controlled:
+            start = np.uint64(env * terms.n_controlled + number)
             if has_words:
                 start *= np.uint64(terms.action_width)
                 fish.word = actions[start + np.uint64(1)]
@@ -145,7 +146,7 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
             move = actions[start]
         elif has_words:
             fish.word, fish.voice = fish.next_word, fish.next_voice
-        if not fish.finished:  # One that began so stays where it is.
+        if not (can_finish and fish.finished):  # One that began so stays where it is.
             if steers:
                 move = as_int(steer(world_of(state, env), fish, move))
                 if not 0 <= move <= STAY:
@@ -173,8 +174,9 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
         terms, world, roster = state.terms, world_of(state, env), state.roster[env]
         own, n_active = world.state, min(as_int(world.state.n_active), terms.n_fish)
         own.steps, own.n_stepped, own.n_decided = own.steps + 1, n_active, 0
-        for place in range(n_active):
-            swim(state, env, world.school[roster[place]], actions)
+        if all_move_first:
+            for place in range(n_active):
+                swim(state, env, as_int(roster[place]) if can_finish else place, actions)
         if steps:
             step(world)
             if is_checked:
@@ -182,19 +184,21 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
         is_late = own.steps >= terms.max_steps
         # Backwards, because a fish that finishes swaps places with the last active one.
         for place in range(n_active - 1, -1, -1):
-            number = roster[np.uint64(place)]
-            fish = world.school[number]
+            number = as_int(roster[np.uint64(place)]) if can_finish else place
+            fish = world.school[np.uint64(number)]
+            if not all_move_first:
+                swim(state, env, number, actions)
             if can_finish and is_done(world, fish):
                 fish.finished = True
             fish.reward = reward(world, fish)
-            if sums_rewards and not terms.shared_reward:
+            if sums_rewards and not terms.is_shared:
                 fish.score += fish.reward
-            if fish.finished or is_late:
+            if (can_finish and fish.finished) or is_late:
                 fish.active, fish.hidden = False, fish.hidden | fish.finished
                 own.n_active -= 1
                 own.n_awaited -= number < terms.n_awaited
                 roster[place], roster[own.n_active] = roster[own.n_active], number
-        if terms.shared_reward:
+        if terms.is_shared:
             share_rewards(state, env)
         if talks:
             converse(state, env)
@@ -204,7 +208,8 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
 
 def _exchange(design: Design) -> tuple[Callable[..., int], Callable[..., int]]:
     """The compiled functions that show a world to its scripted fish, and to its controlled ones."""
-    look, choose = looker(design.functions, design.terrain, design.talks), decider(design.table)
+    look, choose, may_stay = looker(design), decider(design.table), design.may_stay
+    has_parts, is_lazy = design.has_parts, design.erases_lazily
     by_name, has_words, info = design.functions.notice is not None, design.has_words, design.info
 
     @inline
@@ -222,20 +227,23 @@ def _exchange(design: Design) -> tuple[Callable[..., int], Callable[..., int]]:
             fish = school[number]
             if number >= terms.n_controlled and not fish.finished:
                 memory = memory_of(state.memories, _memory_row(state, env, number))
-                last_move = (
-                    BLANK if fish.last_move == STAY and fish.steps else as_int(fish.last_move)
-                )
+                last_move = as_int(fish.last_move)
+                if may_stay and last_move == STAY and fish.steps:
+                    last_move = BLANK
                 if beliefs is not None and memory.record.observes:
-                    erase(state.torus, view)
+                    erase(state.torus, view, True, has_parts)
                     look(state, env, fish, around, view)
                     last_move = own_last_move(state.torus, view)
                 choice = choose(memory, beliefs, last_move, view)
-                move, word, voice = parts_of(choice, terms.action_sizes[1])
-                if not 0 <= move < terms.action_sizes[0] or word >= terms.action_sizes[1]:
+                move, word, voice = choice, 0, 0
+                if has_words:
+                    move, word, voice = parts_of(choice, terms.action_sizes[1])
+                    fish.next_word, fish.next_voice = word, voice * (terms.action_width > 2)
+                if not 0 <= move < terms.action_sizes[0] or (
+                    has_words and word >= terms.action_sizes[1]
+                ):
                     raise RuleError("a Script chose an action that its world does not have")
                 fish.next_move = move
-                if has_words:
-                    fish.next_word, fish.next_voice = word, voice * (terms.action_width > 2)
         end_survey(around)
         own.n_decided = stop
         return budget - (stop - start)
@@ -249,27 +257,30 @@ def _exchange(design: Design) -> tuple[Callable[..., int], Callable[..., int]]:
         terms, own, school = state.terms, state.worlds[env], state.fish[env]
         observations, rewards, terminated, truncated, infos = out
         present, n_finished = state.roster[env, : min(np.uint16(own.n_stepped), terms.n_fish)], 0
-        around = survey(state.torus, state.sight, own, school, present, terms.n_controlled, by_name)
-        # Under a shared reward all fish are paid to the end, and get their flags together.
-        is_shared = terms.shared_reward > 0
-        n_paid = terms.n_fish if is_shared and len(present) else len(present)
-        may_end = not (is_shared and own.n_awaited)
-        for place in range(terms.n_fish if is_shared else min(max(n_paid, n_stale), terms.n_fish)):
-            number = as_int(state.roster[env, place])
-            if number >= terms.n_controlled:
+        n_viewers = terms.n_controlled * (terms.n_fish > 1)
+        around = survey(state.torus, state.sight, own, school, present, n_viewers, by_name)
+        n_stale = terms.n_fish if terms.is_shared else n_stale
+        for place in range(min(max(len(present), n_stale), terms.n_fish)):
+            number = np.uint64(state.roster[env, place])
+            if number >= np.uint64(terms.n_controlled):
                 continue
-            fish, row = school[number], np.uint64(env * terms.n_controlled + number)
-            erase(state.torus, observations[row])
+            fish, row = school[number], np.uint64(env * terms.n_controlled) + number
+            erase(state.torus, observations[row], not is_lazy or fish.saw_something != 0, has_parts)
             if place < len(present):
-                look(state, env, fish, around, observations[row])
-            rewards[row], infos[row] = fish.reward if place < n_paid else 0.0, fish[info]
-            ends = (place < n_paid) & (fish.active == 0) & may_end
-            terminated[row], truncated[row] = (
-                ends & (fish.finished > 0),
-                ends & (fish.finished == 0),
-            )
-            n_finished += ends
+                saw_something = look(state, env, fish, around, observations[row])
+                if is_lazy:
+                    fish.saw_something = saw_something
+                rewards[row], infos[row] = fish.reward, fish[info]
+            else:
+                rewards[row] = 0.0
+            if place >= len(present) or not own.steps:
+                terminated[row] = truncated[row] = False
+            elif not fish.active:
+                terminated[row], truncated[row] = fish.finished != 0, fish.finished == 0
+                n_finished += 1
         end_survey(around)
+        if terms.is_shared and len(present):
+            return _pay_everyone(state, env, out)
         return n_finished
 
     return decide, write_rows
@@ -315,6 +326,8 @@ def _kernels(design: Design) -> dict[str, Callable[..., Any]]:
                 continue
             elif task == OBSERVE:
                 n_stale = state.terms.n_fish
+                for fish in state.fish[env]:
+                    fish.saw_something = True
             else:
                 begin(state, env, numbers[: len(numbers) * (task == RESET)])
             if task != RESET:

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from fishworld.baselines.decide import Script, decisions_per_call
 from fishworld.baselines.fish import table_of
 from fishworld.envs.fish.compiling import check_rules
-from fishworld.envs.fish.driver import OBSERVE, RESET, Design, kernel_for
-from fishworld.envs.fish.state import new_state, world_of
+from fishworld.envs.fish.driver import OBSERVE, RESET, kernel_for
+from fishworld.envs.fish.state import Design, new_state, world_of
 from fishworld.envs.fish.truth import fill_streams, fill_tracks, said, state_space, whole_state
 from fishworld.grid.actions import action_help, action_space
+from fishworld.grid.layout import SHARED
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.placing import NOTHING_GIVEN, given_cells
 from fishworld.grid.rules import Rules, layout_of
@@ -50,11 +51,14 @@ class FishEnv(BatchedEnv):
             rules.functions,
             table_of(settings),
             self.layout.terrain,
+            has_parts=len(self.layout) > len(SHARED),
+            shows_stay="stayed" in self.layout,
             info=field,
             score="steps" if settings.game.metric == SEARCH_TIME else "score",
+            can_stay=rules.can_stay,
             has_words=self._state.terms.action_width > 1,
             talks=rules.talks,
-            is_checked=bool(rules.changed),
+            changed=tuple(rules.changed),
         )
         self._run, self._decide_ahead, self._play_on = (
             Made(kernel_for, self._design, name) for name in ("run", "decide_ahead", "play_on")
@@ -131,11 +135,10 @@ class FishEnv(BatchedEnv):
 
     def tracks(self) -> Tracks:
         state, shape = self._state, self._state.fish.shape
-        positions, foods = (
-            np.empty((self.n_envs, n, 2), np.int16) for n in (shape[1], state.n_foods)
-        )
+        positions = np.empty((*shape, 2), np.int16)
+        foods = np.empty((*state.foods.shape, 2), np.int16)
         moves, present = np.empty(shape, np.uint8), np.empty(shape, np.bool_)
-        self._tracks.call(state.fish, state.places, positions, moves, present, foods)
+        self._tracks.call(state.fish, state.foods, positions, moves, present, foods)
         return Tracks(positions, moves, present, foods[:, 0], foods)
 
     def messages(self) -> NDArray[np.uint8]:
@@ -149,7 +152,8 @@ class FishEnv(BatchedEnv):
     def snapshot(self) -> list[bytes]:
         """All that rules can change."""
         state = self._state
-        return [each.tobytes() for each in (state.worlds, state.fish, state.places, state.cells)]
+        arrays = state.worlds, state.fish, state.foods, state.landmarks, state.cells
+        return [each.tobytes() for each in arrays]
 
     def scene(self, env: int) -> Scene:
         rules, world = self.settings.game.rules, self.world(env)

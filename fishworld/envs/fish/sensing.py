@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fishworld.envs.fish.state import State, world_of
+from fishworld.envs.fish.state import Design, State, world_of
 from fishworld.grid import counting
 from fishworld.grid.neighbours import (
     COUNTS,
@@ -15,9 +15,8 @@ from fishworld.grid.neighbours import (
     shown_move,
 )
 from fishworld.grid.observation import N_PLANES, Observation, erase, plane_start
-from fishworld.grid.rules import Functions
 from fishworld.grid.talk import hear, prepare, speak
-from fishworld.grid.torus import NO_MOVE, sensed_side, wrap
+from fishworld.grid.torus import STAY, sensed_side, wrap
 from fishworld.grid.world import World
 from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Record
@@ -39,54 +38,70 @@ def _terrain_shower(names: tuple[str, ...]) -> Show:
     @inline
     def show_terrain(world: World, fish: Record, view: Observation) -> None:
         (rows, columns, reach), side = world.torus, sensed_side(world.torus)
-        start = world.layout[name]
-        for right in range(side):
-            column = wrap(fish.column - reach + right, columns)
-            for down in range(side):
-                cell = world.cells[wrap(fish.row - reach + down, rows), column]
-                view[np.uint64(start + down * side + right)] = cell[name]
+        # Read once: for all that the compiler knows, a write to the view could change them.
+        start, top, left = world.layout[name], fish.row - reach, fish.column - reach
+        for down in range(side):
+            line = world.cells[wrap(top + down, rows)]
+            for right in range(side):
+                view[np.uint64(start + down * side + right)] = line[wrap(left + right, columns)][
+                    name
+                ]
         show_the_rest(world, fish, view)
 
     return show_terrain
 
 
-@inline
-def _show_own_move(state: State, fish: Record, view: Observation) -> None:
-    if fish.last_move != NO_MOVE or not fish.steps:
-        view[np.uint64(plane_start(state.torus, N_PLANES) + fish.last_move)] = 1
-    elif state.terms.stayed:
-        view[np.uint64(state.terms.stayed)] = 1
-
-
-def looker(functions: Functions, terrain: tuple[str, ...], talks: bool) -> Callable[..., None]:
-    """A compiled function that writes a fish's whole observation over zeros."""
-    observe, notice, show_terrain = functions.observe, functions.notice, _terrain_shower(terrain)
-    notices_all = notice is None
+def _move_shower(design: Design) -> Show:
+    may_stay, shows_stay = design.may_stay, design.shows_stay
 
     @inline
-    def look(state: State, env: int, fish: Record, around: Survey, view: Observation) -> None:
-        world = world_of(state, env)
+    def show_own_move(world: World, fish: Record, view: Observation) -> None:
+        if not (may_stay and fish.last_move == STAY and fish.steps):
+            view[np.uint64(plane_start(world.torus, N_PLANES) + fish.last_move)] = 1
+        elif shows_stay:
+            view[np.uint64(world.layout.stayed)] = 1
+
+    return show_own_move
+
+
+def looker(design: Design) -> Callable[..., bool]:
+    """A compiled function that writes a fish's whole observation over zeros.
+
+    It returns False if the shared planes have stayed empty, which spares erasing them. The search's
+    `observe` helps with that, by returning whether it has shown food.
+    """
+    observe, notice, talks = design.functions.observe, design.functions.notice, design.talks
+    show_own_move, show_terrain = _move_shower(design), _terrain_shower(design.terrain)
+    notices_all, is_lazy = notice is None, design.erases_lazily
+
+    @inline
+    def look(state: State, env: int, fish: Record, around: Survey, view: Observation) -> bool:
+        world, has_neighbours = world_of(state, env), around.method == COUNTS
         if around.method == COUNTS:
             counting.copy_square(state.torus, state.sight.counts, fish, view)
-        else:
+        elif state.terms.n_fish > 1:
             for place in range(find_nearby(around, fish)):
                 other = world.school[state.sight.nearby[place]]
                 move = shown_move(around, fish, other)
                 if move != NOBODY and (notices_all or notice(world, fish, other, view)):  # type: ignore[misc]
                     show_neighbour(state.torus, fish, other, move, view)
-        _show_own_move(state, fish, view)
+                    has_neighbours = True
+        show_own_move(world, fish, view)
         show_terrain(world, fish, view)
         if talks:
             heard = state.talk.heard[env * state.terms.n_fish + fish.number]  # type: ignore[union-attr]
             copy(heard, view[world.layout.topics :])
+        if is_lazy:
+            return observe(world, fish, view) | has_neighbours  # type: ignore[no-any-return]
         observe(world, fish, view)
+        return True
 
     return look
 
 
-def converser(functions: Functions) -> Callable[[State, int], None]:
+def converser(design: Design) -> Callable[[State, int], None]:
     """A compiled function in which the fish that have just acted speak, and then hear."""
-    observe = functions.observe
+    observe, show_own_move = design.functions.observe, _move_shower(design)
 
     @inline
     def converse(state: State, env: int) -> None:
@@ -97,8 +112,8 @@ def converser(functions: Functions) -> Callable[[State, int], None]:
             prepare(talk, state.torus, first + number, world.school[number])
         for number in present:
             fish = world.school[number]
-            erase(state.torus, view)
-            _show_own_move(state, fish, view)
+            erase(state.torus, view, True, False)
+            show_own_move(world, fish, view)
             observe(world, fish, view)  # Its belief holds what it senses, by whatever rule.
             speak(talk, state.torus, first + number, fish, as_int(world.state.steps), view)
         hear(talk, state.torus, state.sight, world.state, world.school, present, first)

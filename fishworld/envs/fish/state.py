@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import bytes_for_memories, new_memories, torus_of
 from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import Script
+from fishworld.baselines.decide import Script, Scripts
 from fishworld.baselines.fish import table_of
 from fishworld.baselines.memory import PolicyStates
 from fishworld.checks import fits_in_memory
 from fishworld.errors import BadValueError
 from fishworld.grid.actions import MAX_WIDTH, action_sizes
 from fishworld.grid.neighbours import Sight, new_sight
-from fishworld.grid.rules import Field, Rules, layout_of
+from fishworld.grid.rules import Field, Functions, Rules, layout_of
 from fishworld.grid.talk import Talk, new_talk
 from fishworld.grid.torus import Torus
 from fishworld.grid.world import FISH_FIELDS, PLACE, WORD_FIELDS, WORLD_FIELDS, World
@@ -33,9 +33,9 @@ class Terms(NamedTuple):
     n_controlled: int
     """The first fish, whose actions come from outside. The rest are scripted."""
     max_steps: int
-    shared_reward: float
-    stayed: int
-    """Where an observation has that flag, or 0."""
+    is_shared: bool
+    """Whether `shared_reward` is above 0."""
+    usual_search: bool
     action_width: int
     action_sizes: tuple[int, ...]
 
@@ -47,6 +47,33 @@ class _LoneTerms(Terms):
 compile_in(_LoneTerms, n_fish=1, n_awaited=1, n_controlled=1)
 
 
+class Design(NamedTuple):
+    """All that is compiled into a world's kernels."""
+
+    functions: Functions
+    table: Scripts
+    terrain: tuple[str, ...]
+    has_parts: bool
+    shows_stay: bool
+    info: str
+    score: str
+    """The field of a fish that is its metric: "steps", or "score" for its return."""
+    can_stay: bool
+    has_words: bool
+    talks: bool
+    changed: tuple[str, ...]
+    """The rules that are a variant's own, of which less can be assumed."""
+
+    @property
+    def erases_lazily(self) -> bool:
+        """Whether planes that have stayed empty are known, and so need not be erased."""
+        return not (self.has_parts or {"notice", "observe"} & {*self.changed})
+
+    @property
+    def may_stay(self) -> bool:
+        return self.shows_stay or bool(self.changed) or self.can_stay
+
+
 class State(NamedTuple):
     torus: Torus
     terms: Terms
@@ -54,9 +81,8 @@ class State(NamedTuple):
     """One record, of a `World`'s `settings` and `layout`, and of a blank world, fish and cell."""
     worlds: NDArray[Any]
     fish: NDArray[Any]
-    places: NDArray[Any]
-    """[env, place]: the foods, then the landmarks."""
-    n_foods: int
+    foods: NDArray[Any]
+    landmarks: NDArray[Any]
     cells: NDArray[Any]
     roster: NDArray[np.uint16]
     """[env, place]: the fish's numbers, active ones first, so that the rest cost nothing."""
@@ -70,16 +96,16 @@ class State(NamedTuple):
 @merged
 def world_of(state: State, env: int) -> World:
     at, constants = np.uint64(env), state.constants[0]
-    places = state.places[at]
     return World(
         state.torus,
         constants.settings,
         constants.layout,
         state.worlds[at],
         state.fish[at],
-        places[: state.n_foods],
-        places[state.n_foods :],
+        state.foods[at],
+        state.landmarks[at],
         state.cells[at],
+        state.terms.usual_search,
     )
 
 
@@ -126,7 +152,8 @@ def new_state(
     score = {} if settings.game.metric == SEARCH_TIME else {"score": np.float64}
     world = _record("a world", WORLD_FIELDS, rules.world_fields)
     words = WORD_FIELDS if len(sizes := action_sizes(settings)) > 1 else {}
-    fish = _record("a fish", FISH_FIELDS | score | words, rules.fish_fields)
+    stream = {"stream": np.uint64} if rules.changed else {}  # Ours draw from none.
+    fish = _record("a fish", FISH_FIELDS | score | words | stream, rules.fish_fields)
     cell = _record("a cell", dict.fromkeys(layout.terrain, np.uint8), rules.cell_fields)
     grid = settings.shape if cell.names else (0, 0)
     n_places = settings.n_foods + len(rules.landmarks)
@@ -144,8 +171,8 @@ def new_state(
         n_awaited=n_fish if settings.shared_reward else settings.n_focal,
         n_controlled=n_controlled,
         max_steps=settings.step_limit,
-        shared_reward=settings.shared_reward,
-        stayed=layout["stayed"].start if "stayed" in layout else 0,
+        is_shared=settings.shared_reward > 0,
+        usual_search=rules.usual_search,
         action_width=len(sizes),
         action_sizes=(*sizes, 1, 1)[:MAX_WIDTH],
     )
@@ -156,8 +183,8 @@ def new_state(
         _constants(settings, world=world, fish=fish, cell=cell),
         worlds=np.zeros(n_worlds, world),
         fish=np.zeros((n_worlds, n_fish), fish),
-        places=np.zeros((n_worlds, n_places), PLACE),
-        n_foods=settings.n_foods,
+        foods=np.zeros((n_worlds, settings.n_foods), PLACE),
+        landmarks=np.zeros((n_worlds, len(rules.landmarks)), PLACE),
         cells=np.zeros((n_worlds, *grid), cell),
         roster=np.zeros((n_worlds, n_fish), np.uint16),
         sight=new_sight(settings),

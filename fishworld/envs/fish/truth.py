@@ -52,7 +52,8 @@ def _groups(state: State, settings: Any) -> list[Group]:
         fish |= {name: (0, size - 1) for name, size in sizes}
     cell = dict.fromkeys(state.cells.dtype.names or (), np.uint8) | dict(rules.cell_fields)
     groups = [
-        (state.places, place),
+        (state.foods, place),
+        (state.landmarks, place),
         (state.worlds, dict(_bounds(state.worlds, rules.world_fields, settings))),
         (state.fish, fish | dict(_bounds(state.fish, rules.fish_fields, settings))),
         (state.cells, dict(_bounds(state.cells, cell, settings))),

@@ -29,8 +29,8 @@ def step(world: World) -> None:
     state, bites, n_mouths, someone_gulped = world.state, 0, 0, False
     for number in range(len(world.school)):
         fish = world.school[number]
-        bite = senses(world, fish, world.foods[0]) * (GULP if fish.last_move == STAY else NIBBLE)
-        bite *= not fish.finished
+        bite = (GULP if fish.last_move == STAY else NIBBLE) * (fish.finished == 0)
+        bite *= senses(world, fish, world.foods[0])
         fish.meal = bite
         bites += bite
         n_mouths += bite > 0
@@ -61,13 +61,13 @@ def share(world: World, own: float, mean: float) -> float:
 def observe(world: World, fish: Record, view: Observation) -> None:
     """The patch's cell holds what is left, and "none" flags a new one. A stay shows any splash."""
     state, patch = world.state, world.foods[0]
-    show(
-        world, fish, patch, view, world.layout.food, math.ceil(min(state.portions_left, MAX_COUNT))
-    )
     view[np.uint64(world.layout.last_move + NO_MOVE)] = state.new_patch
     if state.splashed and fish.last_move == STAY:
         down, right = way_to(world, fish, patch)
         show_way(view, world.layout.splash, down, right)
+    if senses(world, fish, patch):
+        left = math.ceil(min(state.portions_left, MAX_COUNT))
+        show(world, fish, patch, view, world.layout.food, left)
 
 
 @inline

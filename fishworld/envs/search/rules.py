@@ -44,9 +44,11 @@ def share(world: World, own: float, mean: float) -> float:
 
 
 @inline
-def observe(world: World, fish: Record, view: Observation) -> None:
-    """The food's cell holds 1."""
-    show(world, fish, goal(world, fish), view, world.layout.food, 1)
+def observe(world: World, fish: Record, view: Observation) -> bool:
+    """The food's cell holds 1. Returns whether the fish senses it."""
+    if world.usual_search and not fish.finished:
+        return False  # This spares a second look.
+    return show(world, fish, goal(world, fish), view, world.layout.food, 1)
 
 
 RULES = Rules(
