@@ -88,8 +88,9 @@ def new_memories(
     records["policy"] = np.tile([table.index(script) for script in fish], copies)
     needs = np.array([script.needs for script in table], np.uint8)[records["policy"]]
     records["has_map"], records["observes"] = needs >= Needs.MAP, needs >= Needs.OBSERVATION
-    starts = np.array([layout.get(script.reads, slice(0, 0)).start for script in table], np.int32)
-    records["start"] = starts[records["policy"]]
+    parts = [layout.get(script.reads, slice(0, 0)) for script in table]
+    ends = np.array([(part.start, part.stop) for part in parts], np.int32).reshape(-1, 2)
+    records["start"], records["stop"] = ends[records["policy"]].T
     n_rows = np.array([*map(_n_beliefs, table)], np.int64)[records["policy"]]
     records["belief"] = np.where(n_rows, n_rows.cumsum() - n_rows, NO_BELIEF)
     seen = np.zeros((n_memories, *_map_shape(torus, fish)), np.uint32)

@@ -46,7 +46,7 @@ class Script(NamedTuple):
     tables: str | None = None
     """Whose `Beliefs.tables` it consults."""
     reads: str = "food"
-    """A part that its world must declare. `memory.record.start` is its start, or 0 if absent."""
+    """A part that its world must declare. `memory.record` has its `start` and `stop`, or 0s."""
     check: Callable[[Any], None] | None = None
     """Refuses settings that it cannot play in."""
     n_beliefs: int = 1

@@ -23,6 +23,7 @@ POLICY_RECORD = np.dtype(
         ("moves_made", np.int32),
         ("belief", np.int32),  # Its row of `Beliefs.cells`, or NO_BELIEF.
         ("start", np.int32),  # Of the part of an observation that its script `reads`.
+        ("stop", np.int32),
         ("row", np.uint16),
         ("column", np.uint16),
         ("target_row", np.uint16),  # Where `lookahead` is heading across explored ground.
