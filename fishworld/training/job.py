@@ -21,6 +21,7 @@ from fishworld.errors import BadValueError, DoesNotFitError, PolicyError, UsageE
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.scenarios import Scenario
+from fishworld.grid.actions import action_sizes
 from fishworld.grid.rules import is_usual_search
 from fishworld.policies.named import Named
 from fishworld.protocols import SEARCH_TIME, BatchedEnv, Game, Policy, PolicyLike
@@ -69,6 +70,11 @@ _FAST_RECIPE = {
     "gae_lambda": 0.8,
     "entropy": 0.002,
 }
+_QUICK_RECIPE = {"steps": 1_500_000, "n_envs": 512, "minibatch": 512}
+"""Small batches learn an easy search from a third of the steps. Harder ones need all of them."""
+_LONGEST_EASY_SWEEP = 150
+_MOST_EASY_NEIGHBOURS = 0.5
+"""In view, on average."""
 _SPREAD_RECIPE = {"n_worlds": 12, "turn_cost": None, "luck_correction": None}
 """What is None here is left to each world's own recipe."""
 _BY_ALGORITHM: dict[str, dict[str, Any]] = {
@@ -125,7 +131,21 @@ class Job:
             corrects = inputs in MAPS and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
             corrects &= is_usual_search(self.settings)
             recipe |= {"turn_cost": 0.05, "luck_correction": float(corrects)}
+            recipe |= _QUICK_RECIPE if corrects and self._learns_quickly else {}
         return recipe | dict(game.recipe.defaults)
+
+    @property
+    def _learns_quickly(self) -> bool:
+        """Whether this is a short run from scratch, of one silent fish with an easy search."""
+        settings, training = self.settings, self.training
+        sensed = (2 * settings.sensor_range + 1) ** 2 / math.prod(settings.shape)
+        return (
+            not (training.vary or training.init or training.minutes)
+            and (training.steps or 0) <= _RECIPE["steps"]
+            and settings.n_focal == len(action_sizes(settings)) == 1
+            and self.usual_length() <= _LONGEST_EASY_SWEEP
+            and (settings.n_fish - 1) * sensed <= _MOST_EASY_NEIGHBOURS
+        )
 
     @property
     def _finds_end_searches(self) -> bool:
