@@ -30,6 +30,8 @@ def network_of(source: RunFolder, game: Game) -> dict[str, Any]:
 def warm_start(job: Job, role: str, learner: Learner) -> None:
     """Give the learner its policy. The optimisers and the critic begin afresh."""
     init, source = job.training.init, source_of(job.training.init or "")
+    if source.training.get("teams") and (source.path / role).is_dir():
+        source = RunFolder.open(source.path / role)
     its_game = registry.game(source.env)
     try:
         if (inputs := network_of(source, its_game).get("inputs")) != job.training.inputs:
@@ -37,7 +39,7 @@ def warm_start(job: Job, role: str, learner: Learner) -> None:
                 f"it was trained on {source.env} with inputs {inputs}, not {job.training.inputs}"
             )
         if inputs is not None:  # Equal shapes can then still mean other things.
-            Named(init or "").playing(job.settings)
+            Named(str(source.path)).playing(job.settings)
         held = [name for name in (role, its_game.agent_name) if source.has_tensors(name)]
         if not held:
             source.refuse_if_teams()

@@ -136,6 +136,9 @@ def test_a_teams_folder_plays_among_its_rivals_wherever_it_is(tmp_path):
         fishworld.evaluate(tmp_path / "run")
     with pytest.raises(RunFolderError, match="holds teams"):
         fishworld.train(tmp_path / "next", init=tmp_path / "run")
+    again = TINY | STILL | {"teams": [5, 5], "steps": 1}
+    heir = fishworld.train(tmp_path / "next", init=tmp_path / "run", **again)[1]
+    np.testing.assert_allclose(*(weights(f)["head.weight"] for f in (heir, folders[1])), atol=1e-6)
     moved = folders[1].rename(tmp_path / "moved")
     shutil.rmtree(tmp_path / "run")
     assert (fishworld.evaluate(moved, episodes=40).scores == expected.scores).all()
