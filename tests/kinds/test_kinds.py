@@ -6,6 +6,8 @@ import pytest
 
 import fishworld
 from fishworld import baselines
+from fishworld.papers.similarity import against_my_food
+from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
 from fishworld.rendering import palette
 from tests.kinds.plain import World
@@ -45,7 +47,7 @@ def test_both_kinds_see_what_the_plain_rules_say(shape, sensor_range, n_fish):
             tags_seen |= set(out.observations[fish, env.layout["tags"]].tolist())
         moves = rng.integers(4, size=n_fish)
         plain.step(dict(enumerate(moves)))
-        env.step(moves, out, fishworld.protocols.SKIP, False)
+        env.step(moves, out, SKIP, False)
         assert (~env.tracks().present[0]).tolist() == list(map(plain.found, range(n_fish)))
     assert tags_seen == {0, 1, 2}
 
@@ -173,3 +175,19 @@ def test_pictures_and_text_show_the_kinds_and_a_player_sees_them_only_by_tags():
     env.reset(seed=0, options=scene)
     row = env.render()[100:120]
     assert (has_purple(row[:, 60:80]), has_purple(row[:, 120:140])) == (True, False)
+
+
+@pytest.mark.parametrize("similarity", [0, 0.6])
+def test_the_figure_expects_the_counts_that_decoys_give_against_the_food(similarity):
+    """The paths of decoys in this world, against the formula on a lone fish in the search world."""
+    world = {"size": 7, "episodes": 3000, "workers": 1}
+    alone = fishworld.analyse("infotaxis", n_fish=1, **world).counts.sum(axis=0)
+    counts = np.zeros((4, 7, 7))
+    kinds = {"env": KINDS, "n_fish": 2, "similarity": similarity, "groups": True}
+    for path in fishworld.trajectories("infotaxis", **kinds, **world):
+        moved = path.moves[:, 1] < 4
+        offsets = (path.food[moved] - path.positions[moved, 1] + 3) % 7
+        np.add.at(counts, (path.moves[moved, 1], *offsets.T), 1)
+    expected = against_my_food(alone, similarity) * counts.sum() / alone.sum()
+    assert ((counts - expected) ** 2 / expected).mean() < 2
+    assert ((counts - counts.mean()) ** 2 / expected).mean() > 3 * similarity

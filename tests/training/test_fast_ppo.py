@@ -108,8 +108,9 @@ def test_a_timeout_is_paid_its_value_and_a_find_is_not():
     assert endings == pytest.approx([-0.02, 0, -0.02 + 0.97])  # A fish may begin beside the food.
 
 
-def test_informing_pays_for_what_the_fish_in_sight_learn():
-    (_, plain), (model, frames) = collected(), collected(informing=3)
+@pytest.mark.parametrize("pay", [3, -3])
+def test_informing_pays_for_what_the_fish_in_sight_learn(pay):
+    (_, plain), (model, frames) = collected(), collected(informing=pay)
     learned = np.zeros(model.n_stepped)
     for index, frame in enumerate(frames[: model.n_stepped]):
         later = frames[index + 1 :][frames["row"][index + 1 :] == frame["row"]]
@@ -121,7 +122,7 @@ def test_informing_pays_for_what_the_fish_in_sight_learn():
     sees &= (frames["scene"][:, None] == frames["scene"]) & ~np.eye(len(frames), dtype=bool)
     paid = frames["advantage"] - plain["advantage"]
     assert (paid != 0).mean() > 0.3
-    np.testing.assert_allclose(paid, 3 * 0.02 * sees @ learned, atol=1e-5)
+    np.testing.assert_allclose(paid, pay * 0.02 * sees @ learned, atol=1e-5)
     np.testing.assert_array_equal(frames["target"], plain["target"])
     # A blank map spreads a new fish's belief over the 96 cells that it does not sense.
     assert frames["knowledge"].min() == pytest.approx(-np.log2(96), abs=0.01)
