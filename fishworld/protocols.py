@@ -86,6 +86,9 @@ class BatchedEnv(ABC):
     """The allowed actions in words, for errors."""
     step_limit: int | None
     """Episodes are truncated after this many steps. It may be set."""
+    always_ends = False
+    """Whether its rules end every episode. If not, and it has no step limit, `evaluate` refuses an
+    episode that outlasts 10,000 steps."""
 
     @abstractmethod
     def seed(self, mask: Mask, streams: Streams) -> None:

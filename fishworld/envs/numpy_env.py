@@ -23,7 +23,6 @@ from fishworld.protocols import (
     Timestep,
 )
 
-LONGEST_WITHOUT_LIMIT = 10_000
 _FIXED = ("settings", "n_envs", "n_agents", "action_space", "rngs")
 
 
@@ -32,7 +31,6 @@ class NumpyEnv(BatchedEnv):
 
     Draw all chance from `self.rngs[env]`. The number of agents, the background agents and the step
     limit are those of `GridSettings`, if the settings are such. Otherwise give them here.
-    Without a step limit, an episode that lasts 10,000 steps is an error.
     """
 
     info_name = "steps"
@@ -143,11 +141,6 @@ class NumpyEnv(BatchedEnv):
         self.__steps += active
         self.__returns += rewards
         truncated = active & ~terminated & (self.__steps >= (self.step_limit or np.inf))
-        if self.step_limit is None and self.__steps.max() > LONGEST_WITHOUT_LIMIT:
-            raise BadValueError(
-                f"an episode of {type(self).__name__} has lasted {LONGEST_WITHOUT_LIMIT:,} steps, "
-                "and may never end; give NumpyEnv.__init__ a step_limit"
-            )
         self.__active, self.__shown = active & ~terminated & ~truncated, active
         self.__cut |= truncated
         if on_done == RESTART:

@@ -9,13 +9,20 @@ from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
 from fishworld.envs.making import make_env
-from fishworld.errors import BadActionError, DoesNotFitError, PolicyError, UsageError
+from fishworld.errors import (
+    BadActionError,
+    BadValueError,
+    DoesNotFitError,
+    PolicyError,
+    UsageError,
+)
 from fishworld.evaluation.plan import Plan
 from fishworld.kernels.streams import EVALUATION, POLICY, streams_for
 from fishworld.policies.audit import Audit, global_generators
 from fishworld.protocols import REFUSED, SKIP, Batch, Mask, Scores
 
 VACANT = -1
+LONGEST_WITHOUT_LIMIT = 10_000
 _IDLE_SHARE = 8
 """Slots take their next episodes together, once one in this many is idle."""
 
@@ -59,6 +66,8 @@ class Rollout:
         self._check = ActionCheck(env.action_space, env.action_help)
         self._streams = streams_for(EVALUATION, plan.seed, episodes.start, len(episodes))
         self._n_begun, self._pending = 0, False
+        self._may_never_end = env.step_limit is None and not env.unwrapped.always_ends
+        self._ages = np.zeros(env.n_envs, np.int64)
         self.scores: Scores
 
     def __iter__(self) -> Iterator["Rollout"]:
@@ -71,6 +80,8 @@ class Rollout:
             with _blaming_the_policy(), audited():
                 self.actor = self.plan.policy.start(env.settings, len(observations), self._seed)
             while self._fill_slots(audited):
+                if self._may_never_end:
+                    self._refuse_endless_episodes()
                 self.active = env.active()
                 first = self.first.repeat(env.n_agents)
                 rows = first, self.active.ravel(), env.policy_streams().ravel()
@@ -103,6 +114,15 @@ class Rollout:
                 )
             except BadActionError as error:
                 raise PolicyError(f"with seed {self.plan.seed}, {error}") from None
+
+    def _refuse_endless_episodes(self) -> None:
+        self._ages[self.first] = 0
+        self._ages += self.env.running()
+        if self._ages.max() > LONGEST_WITHOUT_LIMIT:
+            raise BadValueError(
+                f"an episode of {self.plan.settings.env} has lasted {LONGEST_WITHOUT_LIMIT:,} "
+                f"steps, and may never end; give {type(self.env.unwrapped).__name__} a step_limit"
+            )
 
     def _ask(self, batch: Batch) -> NDArray[Any]:
         with _blaming_the_policy():

@@ -44,9 +44,11 @@ def policy_or_seeds(source: PolicyLike) -> Policy:
     policy = resolve.policy(source)
     if not isinstance(policy, Named) or not policy.source:
         return policy
-    folder = Path(policy.source).expanduser()
-    paths = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
-    if not paths or (folder / DESCRIPTION).exists():
+    folder, team = Path(policy.source).expanduser(), ""
+    if folder.match("team-*") and not folder.exists():  # It stands for that team in every seed.
+        folder, team = folder.parent, folder.name
+    homes = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
+    if not homes or (folder / DESCRIPTION).exists():
         return policy
     if policy.source in shipped_names() or homes_of(policy.source):
         if isinstance(source, Named | Settled):
@@ -55,15 +57,19 @@ def policy_or_seeds(source: PolicyLike) -> Policy:
             f"{source!r} is both a baseline's name and a folder of seeds here; write './{source}' "
             "for the folder, or rename it"
         )
+    if not team:
+        RunFolder.open(homes[0]).refuse_if_teams(within=folder)
     runs = {
-        path.name.removeprefix("seed-"): resolve.policy(path, deterministic=policy.deterministic)
-        for path in paths
+        home.name.removeprefix("seed-"): resolve.policy(
+            home / team, deterministic=policy.deterministic
+        )
+        for home in homes
     }
     if len(runs) == 1:
         return next(iter(runs.values()))
-    _refuse_unfinished(paths)
+    _refuse_unfinished(homes)
     seeds = Seeds(runs, policy.name)
-    seeds.identity = identity_of(paths)
+    seeds.identity = identity_of(homes)  # So that rival teams are paired seed by seed.
     return seeds
 
 

@@ -107,7 +107,11 @@ def _trial(original: Original, observation: NDArray[Any]) -> tuple[int, ...] | E
 
 
 def _forgets(original: Original, seen: list[NDArray[Any]]) -> bool:
-    """Whether being called leaves a copy as it was."""
+    """Whether being called leaves a copy as it was.
+
+    This is a guess from two steps. It stays because self-play must call the function itself, to
+    follow its updates, and no replay can check one whose weights are learning.
+    """
     function = original.copy(0)
     before = function.memory().content
     with global_generators(0):

@@ -3,7 +3,9 @@
 import csv
 import json
 import math
+import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +135,20 @@ def test_seeds_that_are_unfinished_or_in_different_worlds_are_refused(method):
     (method / "seed-10" / "curve.csv").write_text("steps,mean\n1000,70\n", "utf-8")
     with pytest.raises(UsageError, match="seed-10 has trained for 1,000 of"):
         fishworld.evaluate(method, scenario=SMALL)
+
+
+def test_a_team_is_one_policy_across_the_seeds(tmp_path):
+    for seed in ("seed-0", "seed-1"):
+        shutil.copytree(Path(__file__).parents[1] / "training" / "format-3", tmp_path / seed)
+    for first, second in (("team-0", "spare"), ("team-1", "team-0"), ("spare", "team-1")):
+        (tmp_path / "seed-1" / first).rename(tmp_path / "seed-1" / second)
+    with pytest.raises(UsageError, match=re.escape(f"one of {tmp_path / 'team-0'}")):
+        fishworld.evaluate(tmp_path)
+    played = partial(fishworld.evaluate, scenario=SMALL, max_steps=30)
+    table = np.array([played(tmp_path / seed / "team-0").samples for seed in ("seed-0", "seed-1")])
+    ours, theirs = (played(tmp_path / team) for team in ("team-0", "team-1"))
+    assert (ours.mean, ours.stderr) == pytest.approx((table.mean(), error_by_hand(table)))
+    assert (ours - theirs).stderr == pytest.approx(error_by_hand(table - table[::-1]))
 
 
 def test_the_command_writes_a_leaderboard_and_replaces_only_its_own(tmp_path):

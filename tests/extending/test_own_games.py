@@ -15,8 +15,9 @@ from gymnasium import spaces
 import fishworld
 from fishworld import baselines, registry, wrappers
 from fishworld.cli import main
-from fishworld.envs import numpy_env, parallel, single, vector
+from fishworld.envs import parallel, single, vector
 from fishworld.errors import BadActionError, BadValueError
+from fishworld.evaluation import rollout
 from fishworld.importing import import_users_module
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding")
@@ -150,10 +151,17 @@ def test_a_games_private_names_are_its_own():
 
 
 def test_an_endless_episode_is_refused(monkeypatch):
-    monkeypatch.setattr(numpy_env, "LONGEST_WITHOUT_LIMIT", 30)
+    monkeypatch.setattr(rollout, "LONGEST_WITHOUT_LIMIT", 199)
     register(limit=None)
-    with pytest.raises(BadValueError, match="may never end"):
+    with pytest.raises(BadValueError, match="may never end; give Ring a step_limit"):
         fishworld.evaluate(stay, env=RING, episodes=2)
+    # Each episode is counted from its own start, and none of these is longer.
+    assert fishworld.evaluate(lambda seen: 1, env=RING, episodes=100).scores.max() > 190
+
+
+def test_a_game_that_always_ends_needs_no_step_limit(monkeypatch):
+    monkeypatch.setattr(rollout, "LONGEST_WITHOUT_LIMIT", 2)
+    assert fishworld.evaluate(lambda seen: 0, env="Signalling-v0", rounds=3, episodes=2).mean > 0
 
 
 @pytest.mark.parametrize("settings", [settings_with(max_steps=9), fishworld.GridSettings])

@@ -107,10 +107,11 @@ class RunFolder:
             self.write_tensors(name, weights)
         self.describe()
 
-    def refuse_if_teams(self) -> None:
+    def refuse_if_teams(self, within: Path | None = None) -> None:
         if isinstance(teams := self.training.get("teams"), list):
-            folders = ", ".join(str(self.path / each) for each in team_folders(len(teams)))
-            raise RunFolderError(f"{self.path} holds teams; give one of {folders}")
+            home = within or self.path
+            folders = ", ".join(str(home / each) for each in team_folders(len(teams)))
+            raise RunFolderError(f"{home} holds teams; give one of {folders}")
 
     def has_tensors(self, name: str) -> bool:
         return (self.path / f"{name}.safetensors").exists()

@@ -31,6 +31,7 @@ class SignallingGames(BatchedEnv):
     n_agents = 1
     info_name = "status"
     step_limit = None
+    always_ends = True
 
     def __init__(self, settings: SignallingSettings, n_envs: int) -> None:
         self.settings, self.n_envs, self._player = settings, n_envs, ROLES.index(settings.role)
