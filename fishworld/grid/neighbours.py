@@ -1,6 +1,6 @@
 """Which fish are in one another's squares, and what they see of each other.
 
-A world takes a `survey` of its fish, calls `show_neighbours` for each viewer, and calls
+A world takes a `survey` of its fish, calls `find_nearby` for each viewer, and calls
 `end_survey` before any fish moves or another world is surveyed.
 """
 
@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid import counting
-from fishworld.grid.observation import FIRST_MOVE_PLANE, MAX_COUNT, Observation, plane_start
+from fishworld.grid import bands, counting
+from fishworld.grid.observation import FIRST_MOVE_PLANE, plane_start
 from fishworld.grid.settings import NEIGHBOURS, WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, sensed_index, sensed_side, wrap
 from fishworld.grid.world import NOISE_KEY, Numbers, School, offset_to
@@ -20,8 +20,8 @@ from fishworld.kernels.streams import Record, below, branch, uniform
 MOVES, PRESENCE, SHUFFLED, HIDDEN = range(len(NEIGHBOURS))
 NOBODY = -1
 
-EACH_FISH, EACH_CELL, COUNTS = range(3)
-"""Where a fish looks for its neighbours. All three give the same view, at different costs."""
+EACH_FISH, EACH_CELL, BANDS, COUNTS = range(4)
+"""Where a fish looks for its neighbours. All give the same view, at different costs."""
 _BATCH = 8
 """Fish are compared this many at a time, since a loop of varying length is mispredicted."""
 
@@ -38,6 +38,7 @@ class Sight(NamedTuple):
     first_in_cell: NDArray[np.int16]
     nearby: Numbers
     """What `find_nearby` found."""
+    bands: bands.Bands
     counts: counting.Counts
 
 
@@ -65,6 +66,7 @@ def new_sight(settings: WorldSettings) -> Sight:
         spots=np.zeros(settings.n_fish + _BATCH, np.uint32),
         first_in_cell=np.full(settings.shape, NOBODY, np.int16),
         nearby=np.zeros(settings.n_fish, np.uint16),
+        bands=bands.new_bands(settings),
         counts=counting.new_counts(settings),
     )
 
@@ -92,6 +94,9 @@ def survey(
     can_count = len(sight.counts) > 0 and not by_name
     if are_many and can_count and counting.count(torus, sight.counts, school, present):
         method = COUNTS
+    elif are_many and len(sight.bands):
+        method = BANDS
+        bands.toggle(torus, sight.bands, school, present)
     elif are_many and len(present) > sensed_side(torus) * sensed_side(torus):
         method = EACH_CELL
         for number in present:
@@ -111,6 +116,8 @@ def survey(
 def end_survey(around: Survey) -> None:
     if around.method == COUNTS:
         counting.clear(around.torus, around.sight.counts, around.school, around.present)
+    elif around.method == BANDS:
+        bands.toggle(around.torus, around.sight.bands, around.school, around.present)
     elif around.method == EACH_CELL:
         for number in around.present:
             fish = around.school[number]
@@ -121,6 +128,8 @@ def end_survey(around: Survey) -> None:
 def find_nearby(around: Survey, viewer: Record) -> int:
     """List in `sight.nearby` the fish in a viewer's square, maybe itself too. Returns how many."""
     torus, sight, n_nearby = around.torus, around.sight, 0
+    if around.method == BANDS:
+        return bands.list_square(torus, sight.bands, viewer, sight.nearby)
     if around.method == EACH_CELL:
         for down in range(-torus.sensor_range, torus.sensor_range + 1):
             firsts = sight.first_in_cell[wrap(viewer.row + down, torus.rows)]
@@ -165,11 +174,7 @@ def shown_move(around: Survey, viewer: Record, other: Record) -> int:
 
 
 @inline
-def show_neighbour(
-    torus: Torus, viewer: Record, other: Record, move: int, view: Observation
-) -> None:
+def entry_of(torus: Torus, viewer: Record, other: Record, move: int) -> np.uint64:
+    """Where an observation counts a neighbour that shows this move."""
     down, right = offset_to(viewer, other)
-    index = np.uint64(
-        plane_start(torus, FIRST_MOVE_PLANE + move) + sensed_index(torus, down, right)
-    )
-    view[index] += view[index] < MAX_COUNT
+    return np.uint64(plane_start(torus, FIRST_MOVE_PLANE + move) + sensed_index(torus, down, right))

@@ -25,7 +25,7 @@ def times(policy, env=KINDS, **world):
     [
         ((9, 14), 2, 12),
         ((11, 13), 2, 70),
-        ((12, 70), 2, 150),
+        ((12, 70), 2, 270),
         pytest.param((7, 9), 1, 40, marks=pytest.mark.heavy),
     ],
 )

@@ -19,7 +19,8 @@ def scene(food, positions, **settings):
     ("shape", "sensor_range", "n_fish"),
     [
         *[((6, 3), 0, 5), ((11, 13), 5, 4), ((9, 14), 2, 15)],  # Neighbours are found fish by fish,
-        *[((5, 200), 1, 150), ((9, 8), 0, 40)],  # cell by cell,
+        *[((5, 200), 1, 150), ((9, 8), 0, 40), ((13, 9), 4, 70)],  # by bands,
+        ((5, 200), 1, 270),  # cell by cell,
         *[((7, 11), 2, 40), ((25, 25), 2, 60), ((9, 40), 1, 30), ((7, 185), 3, 40)],  # or counted.
     ],
 )

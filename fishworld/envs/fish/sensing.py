@@ -10,11 +10,11 @@ from fishworld.grid.neighbours import (
     COUNTS,
     NOBODY,
     Survey,
+    entry_of,
     find_nearby,
-    show_neighbour,
     shown_move,
 )
-from fishworld.grid.observation import N_PLANES, Observation, erase, plane_start
+from fishworld.grid.observation import MAX_COUNT, N_PLANES, Observation, erase, plane_start
 from fishworld.grid.talk import hear, prepare, speak
 from fishworld.grid.torus import STAY, sensed_side, wrap
 from fishworld.grid.world import World
@@ -83,8 +83,9 @@ def looker(design: Design) -> Callable[..., bool]:
             for place in range(find_nearby(around, fish)):
                 other = world.school[state.sight.nearby[place]]
                 move = shown_move(around, fish, other)
+                entry = entry_of(state.torus, fish, other, move)  # Before `notice` writes: quicker.
                 if move != NOBODY and (notices_all or notice(world, fish, other, view)):  # type: ignore[misc]
-                    show_neighbour(state.torus, fish, other, move, view)
+                    view[entry] += view[entry] < MAX_COUNT
                     has_neighbours = True
         show_own_move(world, fish, view)
         show_terrain(world, fish, view)
