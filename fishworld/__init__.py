@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from fishworld.training.runs import resume as resume
     from fishworld.training.runs import train as train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _SUBPACKAGES = ("baselines", "information", "worlds", "wrappers")
 _HOMES = {

@@ -63,6 +63,7 @@ _RECIPE: dict[str, Any] = {
     "turn_cost": 0.0,
     "map_rate": 0.12,
     "luck_correction": 0.0,
+    "precision": "float32",
 }
 _FAST_RECIPE = {
     "n_envs": 1024,

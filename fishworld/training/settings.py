@@ -66,7 +66,9 @@ class TrainingSettings(Settings):
     luck_correction: float = setting(
         None, "how much of a find's luck the map takes out of the advantages", (0.0, 1.0)
     )
-    precision: str = setting("float32", "of the fast PPO's sums", choices=PRECISIONS)
+    precision: str = setting(
+        None, "of the fast PPO's sums; float32 by default", choices=PRECISIONS, parse=str
+    )
     device: str = setting("cpu", "torch's device, such as cpu or cuda")
     threads: int = setting(1, "torch's threads; a run repeats only with as many", (1, 1024))
     checkpoint_steps: int = setting(None, "agent steps between checkpoints", (1, _MOST_STEPS))
