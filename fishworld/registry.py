@@ -33,6 +33,7 @@ _TALK = "fishworld.envs.search.game:TALK"
 _KINDS = "fishworld.envs.kinds.game:KINDS"
 _FORAGE = "fishworld.envs.forage.game:FORAGE"
 _FORAGE_TALK = "fishworld.envs.forage.game:FORAGE_TALK"
+_TRUST = "fishworld.envs.trust.game:TRUST"
 _SIGNALLING = "fishworld.envs.signalling.game:SIGNALLING"
 _DECIDE = {"rounds": 1, "loss": "regret"}
 _PERSUADE = _DECIDE | {"framing": "attention", "min_bias": 0.5, "max_bias": 1.5}
@@ -48,6 +49,7 @@ _FISH_WORLDS: dict[str, tuple[str, dict[str, Any]]] = {
     "FishworldTalk-v0": (_TALK, {}),
     "FishworldForage-v0": (_FORAGE, {}),
     "FishworldForageTalk-v0": (_FORAGE_TALK, {}),
+    "FishworldTrust-v0": (_TRUST, {}),
 }
 _SIGNALLING_GAMES: dict[str, dict[str, Any]] = {
     "Signalling-v0": {},

@@ -11,6 +11,9 @@ from fishworld.envs.kinds.settings import KindsSettings
 from fishworld.envs.search import rules as search
 from fishworld.envs.search.game import SEARCH, TALK
 from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
+from fishworld.envs.trust import rules as trust
+from fishworld.envs.trust.game import TRUST
+from fishworld.envs.trust.settings import TrustSettings
 from fishworld.grid.layout import STAYED, TAGS, Compass, Entries, Plane, Terrain
 from fishworld.grid.observation import sensed_food, show_way, shown_way
 from fishworld.grid.rules import Field
@@ -39,6 +42,7 @@ __all__ = [
     "STAYED",
     "TAGS",
     "TALK",
+    "TRUST",
     "WEST",
     "Compass",
     "Entries",
@@ -51,6 +55,7 @@ __all__ = [
     "SearchSettings",
     "SearchTalkSettings",
     "Terrain",
+    "TrustSettings",
     "World",
     "ahead",
     "forage",
@@ -65,6 +70,7 @@ __all__ = [
     "show_tag",
     "show_way",
     "shown_way",
+    "trust",
     "variant",
     "way_to",
 ]

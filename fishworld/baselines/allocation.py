@@ -47,7 +47,11 @@ def _talks(table: Sequence[Script]) -> bool:
 
 
 def _n_beliefs(script: Script) -> int:
-    return script.n_beliefs * (script.needs >= Needs.BELIEF)
+    return script.n_beliefs * (script.needs >= Needs.BELIEF or script.n_notes is not None)
+
+
+def _n_notes(settings: WorldSettings, fish: Sequence[Script]) -> int:
+    return max((script.n_notes(settings) for script in {*fish} if script.n_notes), default=0)
 
 
 def _map_shape(torus: Torus, fish: Sequence[Script]) -> tuple[int, int]:
@@ -58,6 +62,7 @@ def bytes_for_memories(settings: WorldSettings, fish: Sequence[Script], table: S
     torus = torus_of(settings)
     for_memory = POLICY_RECORD.itemsize + 4 * math.prod(_map_shape(torus, fish))
     for_belief = 4 * torus.rows * padded_width(torus) + observation_length(torus.sensor_range)
+    for_belief += 2 * _n_notes(settings, fish)
     n_beliefs = sum(map(_n_beliefs, fish)) * (3 if _talks(table) else 1)
     return len(fish) * for_memory + n_beliefs * for_belief
 
@@ -102,6 +107,7 @@ def new_memories(
         cells=np.zeros((n_believers, n_cells), np.float32),
         scratch=np.zeros(n_cells, np.float32),
         last_seen=np.zeros((n_believers, observation_length(torus.sensor_range)), np.uint8),
+        notes=np.zeros((n_believers, _n_notes(settings, fish)), np.int16),
         tables=_tables(settings, [script.tables for script in present if with_tables]),
         habits=habits(settings),
         talk=new_talk_memory(torus, n_believers) if _talks(table) else None,

@@ -46,6 +46,8 @@ class Beliefs(NamedTuple):
     scratch: Cells
     last_seen: NDArray[np.uint8]
     """[believer, entry]: a planner's previous observation."""
+    notes: NDArray[np.int16]
+    """[believer, note]: whatever else a script remembers. It clears them itself."""
     tables: Cells
     """[table, cell]: see `tables`."""
     habits: Habits

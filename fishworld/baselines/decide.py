@@ -51,6 +51,8 @@ class Script(NamedTuple):
     """Refuses settings that it cannot play in."""
     n_beliefs: int = 1
     """With `Needs.BELIEF`, how many rows it has, from `memory.record.belief` on."""
+    n_notes: Callable[[Any], int] | None = None
+    """From the settings, how many numbers it keeps in `beliefs.notes[memory.record.belief]`."""
 
 
 Scripts = tuple[Script, ...]

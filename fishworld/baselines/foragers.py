@@ -123,7 +123,12 @@ def liar_choice(
     move = mute_move(memory, beliefs, last_move, observation)
     if move != STAY:
         return move
-    return choice(move, _CORNERS[below(draw(memory.record), 4)], BOAST)
+    return choice(move, far_topic(memory), BOAST)
+
+
+@inline
+def far_topic(memory: PolicyState) -> int:
+    return as_int(_CORNERS[below(draw(memory.record), 4)])
 
 
 @inline

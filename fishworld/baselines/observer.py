@@ -27,7 +27,7 @@ class Maps:
         self.state: tuple[Any, ...]
         """What the kernels take first."""
         if self._is_talk:
-            torus, first_heard = torus_of(settings), layout_of(settings)["topics"].start
+            torus, first_heard = torus_of(settings), layout_of(settings).starts.get("topics", 0)
             fits_in_memory(f"the talk beliefs of {n_rows:,} fish", 4 * prod(self._shape) * n_rows)
             self.state = torus, new_talk_beliefs(torus, n_rows), settings.trust, first_heard
         else:

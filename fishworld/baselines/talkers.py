@@ -70,7 +70,7 @@ def new_talk_memory(torus: Torus, n_fish: int) -> TalkBeliefs:
 
 
 @inline
-def _own_row(memory: PolicyState) -> int:
+def own_row(memory: PolicyState) -> int:
     return N_DRAFTS + 2 * as_int(memory.record.belief)
 
 
@@ -78,8 +78,8 @@ def _own_row(memory: PolicyState) -> int:
 def take_in(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observation) -> None:
     """Update the talk belief and the common map. `last_move` is as `talk_belief.sense` takes it."""
     torus = memory.torus
-    belief = belief_of(torus, beliefs.talk, _own_row(memory))
-    common = belief_of(torus, beliefs.talk, _own_row(memory) + 1)
+    belief = belief_of(torus, beliefs.talk, own_row(memory))
+    common = belief_of(torus, beliefs.talk, own_row(memory) + 1)
     sense_view(belief, last_move, view)
     _fade(common, last_move)
     topic, stop = as_int(belief.record.topic), plane_start(torus, N_PLANES)
@@ -109,7 +109,7 @@ def _fade(common: TalkBelief, move: int) -> None:
 def heeding_move(memory: PolicyState, beliefs: Beliefs, last_move: int, with_cues: bool) -> int:
     """The planner's move on the talk belief or, `with_cues`, on that times the planner's own."""
     torus, acting = memory.torus, beliefs.scratch
-    write_centred(belief_of(torus, beliefs.talk, _own_row(memory)), acting, padded_width(torus))
+    write_centred(belief_of(torus, beliefs.talk, own_row(memory)), acting, padded_width(torus))
     if with_cues:
         cues = beliefs.cells[memory.record.belief]
         for cell in range(len(acting)):
@@ -140,8 +140,8 @@ def best_topic(memory: PolicyState, beliefs: Beliefs, move: int, attends: bool) 
     belief, common = belief_of(torus, talk, NEXT_BELIEF), belief_of(torus, talk, NEXT_COMMON)
     weighed_belief = belief_of(torus, talk, WEIGHED_BELIEF)
     weighed_common = belief_of(torus, talk, WEIGHED_COMMON)
-    _copy(belief_of(torus, talk, _own_row(memory)), belief)
-    _copy(belief_of(torus, talk, _own_row(memory) + 1), common)
+    _copy(belief_of(torus, talk, own_row(memory)), belief)
+    _copy(belief_of(torus, talk, own_row(memory) + 1), common)
     sense(belief, BLANK if move == NO_MOVE else move, False, 0, 0)
     _fade(common, BLANK if move == NO_MOVE else move)
     if attends:
@@ -160,7 +160,7 @@ def best_topic(memory: PolicyState, beliefs: Beliefs, move: int, attends: bool) 
         news *= 1 + 1e-4 * uniform(branch(memory.record.stream, topic))  # Ties fall at random.
         if news > most:
             most, best = news, topic
-    talk.records[_own_row(memory)].topic = best
+    talk.records[own_row(memory)].topic = best
     return best
 
 
@@ -178,7 +178,7 @@ def _attend_to_neighbours(
 ) -> None:
     """Weigh cells by how near they will be to its neighbours, or with none, to the fish itself."""
     torus, weights = memory.torus, beliefs.talk.cells[WEIGHTS]
-    here = beliefs.talk.records[_own_row(memory)]
+    here = beliefs.talk.records[own_row(memory)]
     weights[:] = 1e-12  # So that attention never forgets a cell.
     stop = plane_start(torus, N_PLANES)
     index = next_nonzero(view, plane_start(torus, FIRST_MOVE_PLANE), stop)

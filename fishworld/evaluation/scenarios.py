@@ -21,6 +21,7 @@ REFERENCES = {
     "FishworldTalk-v0": "infotaxis",
     "FishworldForage-v0": "producer",
     "FishworldForageTalk-v0": "producer",
+    "FishworldTrust-v0": "mute",
 }
 """For our games, the plain script whose overall score is 1."""
 
@@ -113,6 +114,15 @@ _forage_talk = partial(
     shared_reward=0.0,
     trust=1.0,
     lying=True,
+)
+_trust = partial(
+    _with_fish,
+    "FishworldTrust-v0",
+    max_steps=500,
+    portions=100,
+    shared_reward=0.0,
+    mouths=1,
+    names=True,
 )
 
 # Nothing in the package is tuned or trained on those that are held out.
@@ -211,6 +221,19 @@ _ALL = (
         size=(17, 27),
         portions=60,
         trust=0.8,
+    ),
+    _trust("trust-liars-v0", 500, {"sceptic": 5, "liar": 4}),
+    _trust("trust-nameless-v0", 500, {"sceptic": 5, "liar": 4}, names=False),
+    _trust("trust-callers-v0", 500, {"caller": 9}),
+    _trust("trust-hunt-v0", 200, n_focal=10, mouths=4),
+    _trust(
+        "heldout-bazaar-v0",
+        200,
+        {"sceptic": 4, "caller": 2, "liar": 3, "mute": 2},
+        n_focal=3,
+        size=(21, 31),
+        portions=150,
+        mouths=2,
     ),
 )
 

@@ -138,6 +138,17 @@ def mass_in(belief: TalkBelief, down: int, right: int) -> float:
 
 
 @helper
+def has_sensed_block(belief: TalkBelief, down: int, right: int) -> bool:
+    """Whether the fish has itself sensed that the whole of a block is empty."""
+    (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)
+    for row in range(side):
+        for column in range(side):
+            if math.copysign(1, belief.cells[_cell(belief.torus, top + row, left + column)]) > 0:
+                return False
+    return True
+
+
+@helper
 def _multiply_block(belief: TalkBelief, down: int, right: int, factor: float) -> None:
     """A factor of -1 sets the block apart from the rest, and a second one undoes that."""
     (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)

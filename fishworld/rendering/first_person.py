@@ -9,7 +9,7 @@ from fishworld.baselines.observer import Maps
 from fishworld.grid.actions import action_sizes
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of
-from fishworld.grid.talk import N_VOICES, TRUTH, TalkSettings
+from fishworld.grid.talk import BOAST, N_VOICES, TRUTH, TalkSettings
 from fishworld.grid.talk_belief import BLOCKS_ACROSS, OWN_SQUARE
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
 from fishworld.protocols import Frame, Player
@@ -27,11 +27,13 @@ class FirstPerson(Player):
 
     sees_far = False
     """Whether an observation can tell of cells beyond the square, even without talk."""
+    speaks_of_blocks = False
+    """Whether its words are talk's topics, even without talk."""
 
     def __init__(self, settings: Any, memory: bool) -> None:
         self.settings, self._talks = settings, isinstance(settings, TalkSettings)
         self.layout, self._sizes = layout_of(settings), action_sizes(settings)
-        self._side = self.layout.side
+        self._side, self._has_topics = self.layout.side, self._talks or self.speaks_of_blocks
         is_whole = memory or self._talks or self.sees_far
         self._size = settings.shape if is_whole else (self._side, self._side)
         self._heat_map = ("talk" if self._talks else "unseen") if memory else None
@@ -44,7 +46,7 @@ class FirstPerson(Player):
                 return _MOVE_KEYS.index(key)
             word = self._topic if self._speaks else self._sizes[1] - 1
             return [_MOVE_KEYS.index(key), word, self._voice][: len(self._sizes)]
-        if self._talks:
+        if self._has_topics:
             self._choose_message(key)
         elif len(self._sizes) > 1 and key.isdigit() and int(key) < self._sizes[1]:
             self._topic, self._speaks = int(key), True
@@ -57,7 +59,7 @@ class FirstPerson(Player):
             self._topic, self._speaks = int(row * BLOCKS_ACROSS + column), True
         elif key == "t":
             self._speaks = not self._speaks
-        elif key == "l" and self.settings.lying:
+        elif key == "l" and len(self._sizes) > 2:
             self._voice, self._speaks = (self._voice + 1) % N_VOICES, True
 
     def see(self, observation: Observation) -> None:
@@ -83,17 +85,20 @@ class FirstPerson(Player):
         scene = self._scene
         if scene.readings:
             caption += "\n" + ", ".join(scene.captions_of_readings())
-        if len(self._sizes) > 1 and not self._talks:
+        if len(self._sizes) > 1 and not self._has_topics:
             word = self._topic if self._speaks else self._sizes[1] - 1
             caption += f"\nThe digits choose your word, which is {word}."
         elif self._speaks:
             own = Message.of(self.settings, scene.positions[0], self._topic, 0)
             scene = dataclasses.replace(scene, topic=own.block(self._size))
-        if self._talks:
+        if self._has_topics:
             caption += "\nW, A, S and D choose a block, and T speaks or falls silent."
-            caption += " L changes your voice." * self.settings.lying
-            doing = f"{_VOICES[self._voice]} the blue frame" if self._speaks else "are silent"
+            caption += " L changes your voice." * (len(self._sizes) > 2)
+            voice = _VOICES[self._voice if self._talks else BOAST]
+            doing = f"{voice} the blue frame" if self._speaks else "are silent"
             caption += f"\nAs you act, you {doing}."
         heat = np.zeros(self._size, np.float32) if self._maps is None else self._maps.centred(0)
         key = legend.key(scene, "you", self._heat_map)
-        return legend.with_legend(draw_picture(scene, heat), caption, key)
+        return legend.with_legend(
+            legend.write_labels(draw_picture(scene, heat), scene), caption, key
+        )

@@ -8,16 +8,26 @@ import numpy as np
 from fishworld.checks import import_extra
 from fishworld.grid.torus import EAST, NO_MOVE
 from fishworld.rendering import palette, sprites
-from fishworld.rendering.picture import Frame, belief_colours, heat_strength, message_colour, tinted
+from fishworld.rendering.picture import (
+    Frame,
+    belief_colours,
+    cell_size,
+    heat_strength,
+    message_colour,
+    tinted,
+)
 from fishworld.rendering.scene import Scene
 
 _LEAST_WIDTH = 500
 _LINE = 24
 _ICON = 14
 _GAP = 6
+_RAMP = np.linspace(0, 1, 3 * _ICON) ** 2
 _HEAT_MAPS = {
-    "social": ("its social belief", np.linspace(0, 1, 3 * _ICON) ** 2),
-    "talk": ("its talk belief", np.linspace(0, 1, 3 * _ICON) ** 2),
+    "social": ("its social belief", _RAMP),
+    "talk": ("its talk belief", _RAMP),
+    "sceptic": ("a sceptic's belief", _RAMP),
+    "caller": ("a caller's belief", _RAMP),
     "unseen": ("not yet sensed", np.ones(_ICON)),
 }
 
@@ -56,8 +66,10 @@ def _frame_icon(is_high: bool) -> Frame:
 def key(scene: Scene, focal: str, heat_map: str | None) -> list[Frame]:
     """The lines that say what each shape means, with this name for the first fish."""
     names = tuple(scene.landmarks), tuple(scene.layers)
-    has = scene.unlike, scene.patch, scene.messages
-    return _key(focal, heat_map, heat_strength(scene), *names, *(each is not None for each in has))
+    kinds = () if scene.unlike is None else scene.kind_names
+    talk = () if scene.messages is None else scene.message_names
+    splashes = scene.patch and scene.patch.can_splash
+    return _key(focal, heat_map, heat_strength(scene), *names, kinds, splashes, talk)
 
 
 @functools.cache
@@ -67,21 +79,21 @@ def _key(
     strength: float,
     landmarks: tuple[str, ...],
     layers: tuple[str, ...],
-    kinds: bool,
-    patch: bool,
-    talk: bool,
+    kinds: tuple[str, ...],
+    splashes: bool | None,
+    talk: tuple[str, ...],
 ) -> list[Frame]:
     icons = {
         focal: _icon(sprites.fish(EAST, True, _ICON - 2, _ICON)),
         "others": _icon(sprites.fish(EAST, False, _ICON, _ICON)),
     }
     if kinds:
-        icons["own kind"] = icons.pop("others")
-        icons["other kind"] = _icon(sprites.fish(EAST, False, _ICON, _ICON, unlike=True))
-    if patch:
+        icons[kinds[0]] = icons.pop("others")
+        icons[kinds[1]] = _icon(sprites.fish(EAST, False, _ICON, _ICON, unlike=True))
+    if splashes is not None:  # There is a patch.
         icons["stayed"] = _icon(sprites.fish(NO_MOVE, False, _ICON, _ICON))
         icons["portions left"] = _icon(sprites.pie(0.7, _ICON, _ICON))
-        icons["splash"] = _icon(sprites.ripple(_ICON, _ICON))
+        icons |= {"splash": _icon(sprites.ripple(_ICON, _ICON))} if splashes else {}
     else:
         icons["food"] = _icon(sprites.food(_ICON, _ICON))
     for number, name in enumerate(landmarks):
@@ -94,7 +106,7 @@ def _key(
         icons[meaning] = _paper(_LINE, _GAP + len(levels))
         icons[meaning][_GAP:-_GAP, _GAP:] = belief_colours(strength * levels.astype(np.float32))
     if talk:
-        icons |= {'"likely here"': _frame_icon(True), '"unlikely here"': _frame_icon(False)}
+        icons |= {talk[0]: _frame_icon(True), talk[1]: _frame_icon(False)}
     lines = [_paper(_LINE, 0)]
     for meaning, icon in icons.items():
         entry = np.hstack([icon, _text(meaning)])
@@ -102,6 +114,20 @@ def _key(
             lines.append(_paper(_LINE, 0))
         lines[-1] = np.hstack([lines[-1], entry])
     return lines
+
+
+def write_labels(picture: Frame, scene: Scene) -> Frame:
+    """Each message's label, side by side with any others in the middle of its block."""
+    labels: dict[tuple[int, int], str] = {}
+    for message in (each for each in scene.messages or () if each.label):
+        block = message.block(scene.settings.shape)
+        labels[block] = f"{labels.get(block, '')} {message.label}".strip()
+    for block, label in labels.items():
+        text, cell = _text(label)[4:-4], cell_size(scene.settings.shape)
+        top, left = np.multiply(block, cell) + (cell - np.array(text.shape[:2])) // 2
+        rows, columns = top + np.arange(len(text)), left + np.arange(text.shape[1])
+        picture[np.ix_(rows % len(picture), columns % picture.shape[1])] = text
+    return picture
 
 
 def with_legend(picture: Frame, caption: str, key: list[Frame]) -> Frame:

@@ -87,7 +87,7 @@ def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
         outline(message.block(scene.settings.shape), colour, 3 if is_certain else 1, _SQUARE_LINE)
         _join_speaker_to_block(frame, message, cell, scene.settings.sensor_range)
     if scene.patch is not None:
-        left, full, splash = scene.patch
+        left, full, splash, _ = scene.patch
         for width in _RIPPLES if splash else ():
             put(sprites.ripple(round(width * min(size, _MOST_PATCH)), cell), splash)
         for food in scene.foods:

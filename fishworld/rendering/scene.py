@@ -32,6 +32,7 @@ class Patch(NamedTuple):
     left: float
     full: float
     splash: Cell | None
+    can_splash: bool = True
 
 
 class Message(NamedTuple):
@@ -40,7 +41,11 @@ class Message(NamedTuple):
     """How far down and right of the speaker the block's centre lies."""
     value: int
     is_high: bool
-    """It calls the block likelier than a flat belief does."""
+    """It calls the block likelier than a flat belief does or, of a claim, it is believed."""
+    note: str = ""
+    """What text adds of it."""
+    label: str = ""
+    """What a player's picture writes in its block."""
 
     @classmethod
     def of(cls, settings: WorldSettings, speaker: Any, topic: int, value: int) -> Self:
@@ -75,8 +80,10 @@ class Scene:
     """The first fish's further entries."""
     unlike: NDArray[np.bool_] | None = None
     """[fish]: it is of another kind than the first."""
+    kind_names: tuple[str, str] = "own kind", "other kind"
     patch: Patch | None = None
     messages: Sequence[Message] | None = None
+    message_names: tuple[str, str] = '"likely here"', '"unlikely here"'
     topic: Cell | None = None
     """The centre of the block that a player has chosen to speak of."""
 

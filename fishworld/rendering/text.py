@@ -26,13 +26,13 @@ def draw_text(scene: Scene, belief: NDArray[np.float32]) -> str:
     for arrows, shown in zip(_OTHER_FISH, scene.kinds(), strict=False):
         marks[tuple(scene.positions[shown].T)] = arrows[scene.last_moves[shown]]
     if scene.unlike is not None:
-        named["other kind"] = "⇑ x"
+        named[scene.kind_names[1]] = "⇑ x"
     for name, cell in scene.landmarks.items():
         marks[cell] = named[name] = name[0].upper()
     marks[tuple(scene.positions[0])] = _FIRST_FISH[scene.last_moves[0]]
     for food in scene.foods:
         marks[food] = "F"
-    if scene.patch is not None:
+    if scene.patch is not None and scene.patch.can_splash:
         named["splash"] = "≈"
         if scene.patch.splash:
             gaps[scene.patch.splash] = "≈"
@@ -42,7 +42,7 @@ def draw_text(scene: Scene, belief: NDArray[np.float32]) -> str:
     legend = f"▲ first fish  ↑ others  ● o no move  + sensed  F food{more}  ·░▒▓ belief"
     talk = [
         f"{message.speaker} gives the block around {message.block(scene.settings.shape)} "
-        f"a chance of {100 * message.share:.4g}%"
+        f"a chance of {100 * message.share:.4g}%" + f" ({message.note})" * bool(message.note)
         for message in scene.messages or ()
     ]
     return "\n".join([f"┌{edge}┐", *lines, f"└{edge}┘", scene.caption(), *talk, legend]) + "\n"

@@ -24,9 +24,11 @@ class Viewer(Renderer):
     never use.
     """
 
-    def __init__(self, env: Any, heat_maps: tuple[str, ...] = ("social", "unseen")) -> None:
+    def __init__(
+        self, env: Any, heat_maps: tuple[str, ...] = ("social", "unseen"), maps: type[Maps] = Maps
+    ) -> None:
         """The first of `heat_maps` is the usual one."""
-        self._env, self._settings = env, env.settings
+        self._env, self._settings, self._make_maps = env, env.settings, maps
         self._choices, self._heat_map = heat_maps, heat_maps[0]
         self._pending: list[Observation] = []
         self._maps: Maps | None = None
@@ -35,7 +37,10 @@ class Viewer(Renderer):
     def suit(self, policy: str, belief: str | None) -> None:
         script = getattr(self._settings.game.scripted.get(policy), "script", None)
         usual = "unseen" if script and script.needs < Needs.BELIEF else self._choices[0]
-        self._heat_map = one_of("belief", belief or usual, self._choices)
+        self._choose(belief or usual)
+
+    def _choose(self, heat_map: str) -> None:
+        self._heat_map = one_of("belief", heat_map, self._choices)
 
     def follow(self, observations: Observation, first: Mask, moved: Mask) -> None:
         if first.all():
@@ -45,9 +50,9 @@ class Viewer(Renderer):
         if len(self._pending) * observations.nbytes > _MAX_PENDING_BYTES:
             self._catch_up()
 
-    def _catch_up(self) -> Maps:
+    def _catch_up(self) -> Any:
         if self._maps is None:
-            self._maps = Maps(self._settings, self._env.n_envs, self._heat_map)
+            self._maps = self._make_maps(self._settings, self._env.n_envs, self._heat_map)
         for observations in self._pending:
             self._maps.update(observations)
         self._pending.clear()

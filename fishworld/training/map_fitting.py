@@ -20,6 +20,7 @@ from fishworld.baselines.learned.map_kernels import (
     MapLayout,
     Masses,
     Rows,
+    add_far,
     add_run,
     cell_at,
     exponentiate,
@@ -103,7 +104,10 @@ def _replay(layout: MapLayout, tables: Logits, log: Log, slot: int) -> None:
         if step % SPACING == search.phase:
             add_run(later, log.errors[step // SPACING])
         for start in evidence[steps[step, 1] : steps[step + 1, 1]]:
-            add_run(log.gradient[start:], later)
+            if start < 0:
+                add_far(layout, as_int(start), later, log.gradient, True)
+            else:
+                add_run(log.gradient[start:], later)
         if steps[step, 0] < N_MOVES:
             slide(layout, later, opposite(as_int(steps[step, 0])), np.float32(0), spare)
             later, spare = spare, later

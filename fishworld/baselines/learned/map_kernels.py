@@ -20,7 +20,16 @@ from fishworld.grid.observation import (
     own_last_move,
     plane_start,
 )
-from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, NORTH, ROW_STEP, Torus, sensed_side
+from fishworld.grid.torus import (
+    COLUMN_STEP,
+    N_MOVES,
+    NO_MOVE,
+    NORTH,
+    ROW_STEP,
+    Torus,
+    sensed_side,
+    wrap,
+)
 from fishworld.kernels.compiler import as_int, helper, inline, kernel, prefetch
 from fishworld.kernels.streams import Record
 
@@ -131,6 +140,36 @@ def slide(layout: MapLayout, source: NDArray[Any], move: int, pad: Any, out: NDA
             out[np.uint64(line + strays)] = pad
 
 
+@inline
+def _table_length(layout: MapLayout) -> int:
+    return (layout.torus.rows + 2 * layout.torus.sensor_range + 3) * layout.width
+
+
+@inline
+def far_evidence(layout: MapLayout, table: int, down: int, right: int) -> int:
+    """A table around any place. It is negative, because no one run of the table holds it."""
+    place = down % layout.torus.rows * layout.width + right % layout.torus.columns
+    return ~(table * _table_length(layout) + place)
+
+
+@helper
+def add_far(layout: MapLayout, item: int, cells: Any, tables: Any, backwards: bool) -> None:
+    """Add `far_evidence` to a map or, `backwards`, a map's gradient to that of the tables."""
+    (rows, columns, reach), width = layout.torus, layout.width
+    table, place = divmod(~item, _table_length(layout))
+    down, right = divmod(place, width)
+    corner = table * _table_length(layout) + (reach + 1) * (width + 1)
+    for row in range(rows):
+        line, own = cells[wrap(row + down, rows) * width :], tables[corner + row * width :]
+        near, round_the_edge = own[: columns - right], own[columns - right : columns]
+        if backwards:
+            add_run(near, line[right:])
+            add_run(round_the_edge, line)
+        else:
+            add_run(line[right:], near)
+            add_run(line, round_the_edge)
+
+
 @helper
 def follow(
     layout: MapLayout, tables: Logits, logits: Logits, move: int, evidence: Logits, out: Logits
@@ -143,7 +182,10 @@ def follow(
     else:
         slide(layout, logits, move, np.int32(IMPOSSIBLE), out)
     for start in evidence:
-        add_run(out, tables[start:])
+        if start < 0:
+            add_far(layout, as_int(start), out, tables, False)
+        else:
+            add_run(out, tables[start:])
     side, corner = sensed_side(layout.torus), layout.edges[0, 2] * layout.width + layout.edges[1, 2]
     for down in range(side):
         for right in range(side):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.baselines.learned.features import compass_moves
 from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import (
     STAYED,
@@ -45,6 +46,11 @@ _FADING = np.float32(0.7)
 _BLOCKS = np.arange(N_TOPICS).reshape(BLOCKS_ACROSS, BLOCKS_ACROSS)
 _TOPICS = np.array([[*np.rot90(_BLOCKS, heading).flat, SILENCE] for heading in range(N_MOVES)])
 """[heading, turned topic]: the topic."""
+
+
+def compass_actions(relative: Rows, headings: Rows) -> Rows:
+    moves, topics = compass_moves(relative[:, 0], headings), _TOPICS[headings, relative[:, 1]]
+    return np.column_stack([moves, topics, relative[:, 2:]])
 
 
 @inline
@@ -124,8 +130,7 @@ class TalkFeatures(MapFeatures):
         self._read_messages = Bound(_read_messages)
 
     def actions(self, relative: Rows, headings: Rows) -> Rows:
-        moves, topics = super().actions(relative[:, 0], headings), _TOPICS[headings, relative[:, 1]]
-        return np.column_stack([moves, topics, relative[:, 2:]])
+        return compass_actions(relative, headings)
 
     def _more_tables(self) -> list[Tables]:
         reach, vicinity = self.shape.torus.sensor_range, Vicinity.on(self.shape.torus)

@@ -1,0 +1,39 @@
+"""The world of trust, as the rest of the package knows it."""
+
+import dataclasses
+
+import numpy as np
+
+from fishworld.baselines.learned.claim_features import ClaimFeatures
+from fishworld.baselines.learned.map_features import MAPS
+from fishworld.baselines.sceptics import CLAIMANTS
+from fishworld.envs.fish.variant import variant
+from fishworld.envs.forage.game import FORAGE
+from fishworld.envs.trust.pictures import TrustPlayer, TrustViewer
+from fishworld.envs.trust.rules import observe, reset, step
+from fishworld.envs.trust.settings import TrustSettings
+from fishworld.grid.claims import Claims
+from fishworld.grid.rules import Field
+from fishworld.grid.talk_belief import N_TOPICS
+
+_UNSHOWN = Field(np.uint16, in_state=False)
+
+TRUST = variant(
+    FORAGE,
+    settings=TrustSettings,
+    parts=lambda settings: [Claims("claims", settings.n_fish, heard=True, plain=False)],
+    words=lambda settings: {"a block from 0 to 24 to claim, or 25 for silence": N_TOPICS + 1},
+    fish_fields={
+        "name": Field(np.uint8, highest=lambda settings: settings.n_fish - 1),
+        "claimed_row": _UNSHOWN,
+        "claimed_column": _UNSHOWN,
+    },
+    reset=reset,
+    step=step,
+    observe=observe,
+    scripted={**CLAIMANTS, "scrounger": None, "peeker": None},  # Those two wait for splashes.
+    renderer=TrustViewer,
+    player=TrustPlayer,
+    inputs=dict.fromkeys(MAPS, ClaimFeatures),
+    recipe=dataclasses.replace(FORAGE.recipe, baselines=("producer", "mute", "caller", "sceptic")),
+)
