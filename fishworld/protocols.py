@@ -141,6 +141,10 @@ class BatchedEnv(ABC):
     def tracks(self) -> Tracks:
         raise BadValueError(f"{self.settings.env} has no positions: its env has no tracks()")
 
+    def messages(self) -> NDArray[np.uint8] | None:
+        """[env, fish, (word, value)]: in a fish world with words, what each has just said."""
+        return None
+
     def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
         """`step` for arrays that are reused. A compiled game can leave out all Python here."""
         return functools.partial(self.step, actions, out, on_done, True)

@@ -21,6 +21,7 @@ from fishworld.evaluation.plan import MAX_EPISODES, Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
 from fishworld.evaluation.signalling.measures import analyse_pair
+from fishworld.evaluation.speech import ACTIVITIES, Minutes, speech_from
 from fishworld.grid.rules import is_usual_search
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import N_MOVES, new_torus, wrap
@@ -39,6 +40,7 @@ class _Tally(NamedTuple):
     """[world]"""
     n_truncated: int
     collective: Sums
+    words: Counts
 
 
 def analyse(
@@ -79,12 +81,13 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
     what = f"the counts of {episodes:,} worlds of size {world.size}"
     fits_in_memory(what, 8 * n_copies * int(np.prod(shape)) + 24 * episodes)
 
-    counts, scores, n_truncated, collective = np.zeros(shape, np.int64), [], 0, []
+    counts, scores, n_truncated, collective, words = np.zeros(shape, np.int64), [], 0, [], []
     for tally in plan.map(_tally, pool, "analysing", progress):
         counts += tally.counts
         scores.append(tally.scores)
         n_truncated += tally.n_truncated
         collective.append(tally.collective)
+        words.append(tally.words)
     true, shuffled = counts if counts[:, :, N_MOVES].any() else counts[:, :, :N_MOVES]
     if true.any(axis=(1, 2, 3)).sum() < 2:
         raise BadValueError(
@@ -109,6 +112,10 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
         collective={
             name: collective_from(sums, worlds)
             for name, sums in zip(MEASURES, np.sum(collective, axis=0), strict=True)
+        },
+        speech={
+            name: speech_from(counted, worlds)
+            for name, counted in zip(ACTIVITIES, np.sum(words, axis=0), strict=True)
         },
     )
     if analysis.undersampled:
@@ -135,11 +142,15 @@ def _tally(plan: Plan, worlds: range) -> _Tally:
     rollout, count = Rollout(plan, worlds), Bound(_count_moves)
     torus = new_torus(settings.shape, settings.sensor_range)
     census = Census(torus, settings.n_fish, plan.n_agents, worlds.start, is_usual_search(settings))
+    minutes = Minutes(rollout.env, worlds.start)
     for step in (_checked(each, settings) for each in steps_of(rollout)):
         census.add(step)
+        minutes.add(step)
         count.call(step, plan.n_agents, worlds.start, shifts, counts)
     scores, cut_short = rollout.scores
-    return _Tally(counts, scores.mean(axis=1), int(cut_short.sum()), census.finish())
+    return _Tally(
+        counts, scores.mean(axis=1), int(cut_short.sum()), census.finish(), minutes.counts
+    )
 
 
 def _checked(step: Step, settings: GridSettings) -> Step:

@@ -12,6 +12,7 @@ from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.evaluation.collective import Collective
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.speech import Speech
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
 from fishworld.information.divergences import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
@@ -24,7 +25,7 @@ If any fish stayed where it was, that is a fifth move.
 """
 
 _FORMAT = 3
-"""As 2, but `independent` and `excess` may be null."""
+"""As 2, but `independent` and `excess` may be null, and there is speech."""
 _LEAST_MEAN_COUNT = 5
 _NULL_ERRORS = 4
 
@@ -76,6 +77,8 @@ class Analysis:
     truncated: float
     collective: dict[str, Collective | None] = dataclasses.field(repr=False)
     """The three below, by name. Each is None if the focal fish had no company to measure."""
+    speech: dict[str, Speech | None] = dataclasses.field(repr=False)
+    """What is said while "feeding" and while "searching". Each is None without words."""
     torus: Torus = dataclasses.field(repr=False)
     counts: Counts = dataclasses.field(repr=False)
     """[group of worlds, move, row, column]: the food's offsets before each move."""
@@ -192,6 +195,10 @@ class Analysis:
                 for name, value in zip(labels, measure or (), strict=False)
                 if value
             ]
+        for activity, speech in self.speech.items():
+            labels = f"speaks while {activity}", "  and says what is true"
+            shares = zip(labels, speech or (), ("of steps", "of words"), strict=False)
+            rows += [row for row in shares if row[1]]
         return rows
 
     def as_json(self) -> dict[str, Any]:
@@ -199,7 +206,8 @@ class Analysis:
         values = {name: getattr(self, name) for name in (*plain, "undersampled")}
         for name in ("information", "information_before", "null", "progress"):
             values[name] = getattr(self, name).as_json()
-        for name, measure in self.collective.items():
+        speech = {f"speech_while_{activity}": each for activity, each in self.speech.items()}
+        for name, measure in {**self.collective, **speech}.items():
             values[name] = measure and {
                 kind: estimate and estimate.as_json()
                 for kind, estimate in measure._asdict().items()

@@ -11,19 +11,17 @@ from numpy.typing import NDArray
 
 from fishworld.checks import fits_in_memory, one_of
 from fishworld.evaluation.execution import Workers
-from fishworld.evaluation.moves import steps_of
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.rollout import Rollout
+from fishworld.grid.actions import silence_of
 from fishworld.grid.torus import NO_MOVE
-from fishworld.protocols import Mask, PolicyLike
+from fishworld.protocols import Mask, PolicyLike, Tracks
 
 _FEW_SLOTS = 64
 _BYTES_BETWEEN_CHECKS = 2**26
 
 
-class Trajectory(NamedTuple):
-    """One world, from its start to after its last step. The focal fish come first."""
-
+class _Path(NamedTuple):
     positions: NDArray[np.int16]
     """[step, fish, (row, column)]"""
     moves: NDArray[np.int8]
@@ -32,6 +30,18 @@ class Trajectory(NamedTuple):
     """[step, fish]: it takes this step. In a search, the sum over steps is its search time."""
     food: NDArray[np.int16]
     """[step, (row, column)]"""
+
+
+class Trajectory(_Path):
+    """One world, from its start to after its last step. The focal fish come first.
+
+    It is a tuple of its first four arrays.
+    """
+
+    foods: NDArray[np.int16]
+    """[step, food, (row, column)]: `food` is the first of these."""
+    said: NDArray[np.uint8] | None = None
+    """[step, fish, (word, value)]: what goes out with each move, in a world with words."""
 
 
 def trajectories(
@@ -59,26 +69,39 @@ def trajectories(
 
 def _follow(plan: Plan, worlds: range, everyone: bool) -> list[Trajectory]:
     rollout, n_bytes, n_checked = Rollout(plan, worlds, everyone=everyone), 0, 0
-    owners, instants = [], []
-    for step in steps_of(rollout):
-        is_last = ~rollout.env.running()[step.slots]
-        positions, moves, present, food = (p[step.slots[is_last]] for p in rollout.env.tracks()[:4])
-        owners += [step.worlds, step.worlds[is_last]]
-        instants += [
-            _compact(step.positions, step.moves, step.active, step.food),
-            _compact(positions, np.full_like(moves, NO_MOVE), np.zeros_like(present), food),
-        ]
-        n_bytes += sum(part.nbytes for part in instants[-2])
+    env, owners, instants = rollout.env, [], []
+    for _ in rollout:
+        slots, before = np.flatnonzero(env.running()), _places(env.tracks())
+        positions, active, foods = (part.take(slots, 0) for part in before)
+        rollout.step()
+        after, said = env.tracks(), env.unwrapped.messages()
+        moves = np.where(active, after.last_moves.take(slots, 0), NO_MOVE).astype(np.int8)
+        instants.append([positions, moves, active, foods, *([] if said is None else [said[slots]])])
+        n_bytes += sum(part.nbytes for part in instants[-1])
         if n_bytes > n_checked + _BYTES_BETWEEN_CHECKS:
             n_checked = n_bytes
             fits_in_memory(f"the trajectories of {len(worlds):,} worlds", 2 * n_bytes)
+        ended = slots[~env.running()[slots]]
+        positions, present, foods = (part[ended] for part in _places(after))
+        last = [positions, np.full(present.shape, NO_MOVE, np.int8), np.zeros_like(present), foods]
+        if said is not None:
+            last.append(np.full_like(said[ended], (silence_of(plan.settings), 0)))
+        instants.append(last)
+        owners += [rollout.occupants[slots], rollout.occupants[ended]]
     owner = np.concatenate(owners)
     places = np.split(owner.argsort(kind="stable"), np.bincount(owner).cumsum()[:-1])
     parts = [np.concatenate(part) for part in zip(*instants, strict=True)]
-    return [Trajectory(*(part[own] for part in parts)) for own in places]
+    return [_trajectory(*(part[own] for part in parts)) for own in places]
 
 
-def _compact(positions: Any, moves: Any, active: Any, food: Any) -> Trajectory:
-    return Trajectory(
-        positions.astype(np.int16), moves.astype(np.int8), active, food.astype(np.int16)
-    )
+def _places(tracks: Tracks) -> tuple[Any, Any, Any]:
+    foods = tracks.food[:, None] if tracks.foods is None else tracks.foods
+    return np.asarray(tracks.positions, np.int16), tracks.present, np.asarray(foods, np.int16)
+
+
+def _trajectory(
+    positions: Any, moves: Any, active: Any, foods: Any, said: Any = None
+) -> Trajectory:
+    trajectory = Trajectory(positions, moves, active, foods[:, 0])
+    trajectory.foods, trajectory.said = foods, said
+    return trajectory

@@ -32,6 +32,12 @@ def action_sizes(settings: Any) -> list[int]:
     return list(_meanings(settings).values())
 
 
+def silence_of(settings: Any) -> int | None:
+    """The last word, in a world that has words."""
+    sizes = action_sizes(settings)
+    return sizes[1] - 1 if len(sizes) > 1 else None
+
+
 def action_space(settings: Any) -> spaces.Space[Any]:
     sizes = action_sizes(settings)
     return spaces.Discrete(sizes[0]) if len(sizes) == 1 else spaces.MultiDiscrete(sizes)

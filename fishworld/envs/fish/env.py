@@ -141,9 +141,8 @@ class FishEnv(BatchedEnv):
         self._tracks.call(state.fish, state.foods, positions, moves, present, foods)
         return Tracks(positions, moves, present, foods[:, 0], foods)
 
-    def messages(self) -> NDArray[np.uint8]:
-        """[env, fish, (topic, value)]: in a world with talk, what each fish has just sent."""
-        return said(self._state)
+    def messages(self) -> NDArray[np.uint8] | None:
+        return said(self._state, self.settings) if self._design.has_words else None
 
     def world(self, env: int) -> World:
         """One world as its rules see it, for Python to read."""
@@ -158,7 +157,7 @@ class FishEnv(BatchedEnv):
     def scene(self, env: int) -> Scene:
         rules, world = self.settings.game.rules, self.world(env)
         scene = Scene.of(self.settings, world)
-        scene = scene.with_talk(self.messages()[env]) if rules.talks else scene
+        scene = scene.with_talk(said(self._state, self.settings)[env]) if rules.talks else scene
         return rules.draw(scene, world) if rules.draw else scene
 
 

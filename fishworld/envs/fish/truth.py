@@ -9,7 +9,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.envs.fish.state import State
-from fishworld.grid.actions import action_sizes
+from fishworld.grid.actions import action_sizes, silence_of
+from fishworld.grid.claims import has_claims
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.rules import Field, Rules
 from fishworld.grid.talk import messages
@@ -23,11 +24,19 @@ Group = tuple[NDArray[Any], dict[str, tuple[float, float]]]
 """Records that begin [env], and the bounds of each field that `state()` shows of them."""
 
 
-def said(state: State) -> NDArray[np.uint8]:
-    """[env, fish, (topic, value)]. A fish that finished earlier is silent."""
-    assert state.talk is not None
-    sent = messages(state.talk, len(state.worlds))
-    sent[state.fish["steps"] != state.worlds["steps"][:, None]] = SILENCE, 0
+def said(state: State, settings: Any) -> NDArray[np.uint8]:
+    """[env, fish, (word, value)]: talk's value, 255 for a claim, or else the fish's voice.
+
+    A fish that finished earlier is silent.
+    """
+    fish, silence = state.fish, silence_of(settings)
+    if state.talk is not None:
+        sent = messages(state.talk, len(state.worlds))
+    else:
+        sent = np.stack([fish["word"], fish["voice"]], axis=-1)
+        if has_claims(settings):
+            sent[fish["word"] != silence, 1] = MAX_COUNT
+    sent[fish["steps"] != state.worlds["steps"][:, None]] = silence, 0
     return sent
 
 
@@ -59,7 +68,7 @@ def _groups(state: State, settings: Any) -> list[Group]:
         (state.cells, dict(_bounds(state.cells, cell, settings))),
     ]
     if rules.talks:
-        sent = said(state).view([("topic", np.uint8), ("value", np.uint8)])
+        sent = said(state, settings).view([("topic", np.uint8), ("value", np.uint8)])
         groups.append((sent, {"topic": (0, SILENCE), "value": (0, MAX_COUNT)}))
     return [(records, bounds) for records, bounds in groups if bounds and records.size]
 

@@ -15,7 +15,7 @@ from fishworld.evaluation.evaluate import result_of
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Result
-from fishworld.grid.actions import action_sizes
+from fishworld.grid.actions import silence_of
 from fishworld.grid.rules import layout_of, rules_of
 from fishworld.grid.settings import GridSettings
 from fishworld.policies.named import Named
@@ -61,12 +61,11 @@ class _Senses(NamedTuple):
 def _senses_of(settings: GridSettings) -> _Senses:
     layout, rules = layout_of(settings), rules_of(settings)
     shares_returns = settings.game.metric != SEARCH_TIME and vars(settings).get("shared_reward")
-    sizes = action_sizes(settings)
     return _Senses(
         [layout[name] for name in layout.neighbours if rules],
         [layout[name] for name in layout.heard],
         rules is not None and rules.only_seen and not (shares_returns or layout.heard),
-        sizes[1] - 1 if len(sizes) > 1 else None,
+        silence_of(settings),
     )
 
 
