@@ -110,3 +110,12 @@ def game_summary(env_id):
 @pytest.mark.parametrize("env_id", GAMES)
 def test_each_game_keeps_its_trajectory(env_id):
     assert game_summary(env_id) == pytest.approx(GOLDEN_GAMES[env_id], abs=1e-3)
+
+
+def test_the_world_of_trust_keeps_its_trajectory():
+    others = {"sceptic": 4, "liar": 2, "caller": 2, "mute": 1}
+    digests = [
+        digest("FishworldTrust-v0", 1200, np.array([5, 26]), others=others, **more)
+        for more in ({}, {"names": False, "mouths": 2})
+    ]
+    assert digests == ["1c1f6870d194d009", "8b3c593866257f9f"]

@@ -35,7 +35,7 @@ class _Path(NamedTuple):
 class Trajectory(_Path):
     """One world, from its start to after its last step. The focal fish come first.
 
-    It is a tuple of its first four arrays.
+    It is a named tuple of `positions`, `moves`, `active` and `food`, and has two arrays more.
     """
 
     foods: NDArray[np.int16]

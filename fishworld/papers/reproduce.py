@@ -10,7 +10,18 @@ from fishworld import __version__
 from fishworld.checks import MAX_SEED, import_extra, one_of, real_number, whole_number
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.files import new_file, write_csv, write_json
-from fishworld.papers import crowding, fig2, fig4, fig5, fig6, fig7, scrounging, similarity, topics
+from fishworld.papers import (
+    crowding,
+    fig2,
+    fig4,
+    fig5,
+    fig6,
+    fig7,
+    honesty,
+    scrounging,
+    similarity,
+    topics,
+)
 from fishworld.papers.comparison import Comparison
 from fishworld.papers.experiment import Experiment, Sampling
 from fishworld.papers.gaussian_example import ATTENTIONS, BELIEFS
@@ -28,6 +39,7 @@ FIGURES: dict[str, Experiment] = {
     "scrounging": scrounging,
     "topics": topics,
     "similarity": similarity,
+    "honesty": honesty,
 }
 
 _FORMAT = 1
