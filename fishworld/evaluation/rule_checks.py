@@ -98,6 +98,7 @@ def _play(settings: Any, seeds: range = range(_N_WORLDS)) -> Played:
     for seed in seeds:
         env.seed(_ONLY_WORLD, environment_streams(seed, 1))
         env.reset(_ONLY_WORLD)
+        env.observe(_ONLY_WORLD, out)
         sizes = action_sizes(settings)
         for action in np.random.default_rng(seed).integers(sizes, size=(_N_STEPS, len(sizes))):
             env.step(action, out, SKIP, True)

@@ -69,6 +69,8 @@ class Rules:
     """For each setting that these functions give its meaning, a value that must change the game."""
     changed: Sequence[str] = ()
     """The functions that `variant` has replaced."""
+    scripts: Sequence[Any] = ()
+    """The plain scripts that `variant` has added."""
     check_options: Callable[[Mapping[str, Any]], None] | None = None
     """Refuses a hand-built scene that the rules cannot play."""
     draw: Callable[[Any, World], Any] | None = None

@@ -19,7 +19,9 @@ RELEASED = list(SCENARIOS)[:17]
 def test_released_scenarios_are_frozen():
     data = json.dumps([[name, SCENARIOS[name].settings] for name in RELEASED])
     assert hashlib.sha256(data.encode()).hexdigest()[:16] == "6f7bb2898ab5c20e"
-    foraging_and_talk = repr(list(SCENARIOS.values())[17:29])
+    foraging_and_talk = repr(
+        [each for each in SCENARIOS.values() if "Kinds" not in each.env][17:29]
+    )
     assert hashlib.sha256(foraging_and_talk.encode()).hexdigest()[:16] == "1c780aa7a4d8a39b"
 
 

@@ -257,3 +257,23 @@ def test_a_bad_declaration_is_refused(changes, message):
     with pytest.raises((TypeError, ValueError), match=message):  # noqa: PT012
         fishworld.register("Broken-v0", worlds.variant(worlds.SEARCH, **changes))
         gym.make("Broken-v0")
+
+
+def hoarding(memory, beliefs, last_move, view):
+    return memory.record.hoard
+
+
+def vague(memory, beliefs, last_move, view):
+    return 0.5
+
+
+@pytest.mark.parametrize(
+    ("move", "message"),
+    [(hoarding, "named hoard.*memory.record has"), (vague, "must always return a move")],
+)
+def test_a_script_that_cannot_be_compiled_is_named_with_its_line(move, message):
+    fishworld.register(
+        "Broken-v0", worlds.variant(worlds.SEARCH, scripted={"x": worlds.Script(move)})
+    )
+    with pytest.raises(RuleError, match=rf"{move.__name__} \(.*, line \d+\).*{message}"):
+        gym.make("Broken-v0")

@@ -51,9 +51,11 @@ def game(monkeypatch):
 
     monkeypatch.setattr(registry, "_REGISTRY", dict(registry._REGISTRY))
     with monkeypatch.context() as patch:
-        patch.setattr(registry.gymnasium, "register", lambda *names, **also: None)
         patch.setattr(registry.pettingzoo, "register", lambda *names, **also: None, raising=False)
+        before = set(registry.gymnasium.registry)
         yield register
+    for added in registry.gymnasium.registry.keys() - before:
+        del registry.gymnasium.registry[added]
 
 
 def test_teams_learn_best_replies_to_what_their_rivals_have_become(tmp_path, game):

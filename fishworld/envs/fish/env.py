@@ -39,7 +39,7 @@ class FishEnv(BatchedEnv):
             scripted += [settings.game.scripted[name].script] * count
         self._state, self._beliefs = new_state(settings, n_envs, scripted)
         self.n_agents = settings.n_fish - len(scripted)
-        check_rules(rules, self._state)
+        check_rules(settings, self._state)
 
         self.observation_space = spaces.Box(0, MAX_COUNT, (self.layout.length,), np.uint8)
         self.action_space, self.action_help = action_space(settings), action_help(settings)

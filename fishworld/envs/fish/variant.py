@@ -6,7 +6,7 @@ from typing import Any
 
 from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.fish import ScriptedFish
-from fishworld.envs.fish.compiling import adopt, check_arguments
+from fishworld.envs.fish.compiling import adopt, check_arguments, is_plain
 from fishworld.envs.fish.state import joined
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.layout import Entries
@@ -58,6 +58,7 @@ def variant(
         fish_fields=joined("a fish", old.fish_fields, fish_fields or {}),
         cell_fields=joined("a cell", old.cell_fields, cell_fields or {}),
         landmarks=(*old.landmarks, *landmarks),
+        scripts=(*old.scripts, *(each for each in (scripted or {}).values() if _is_plain(each))),
         only_seen=only_seen,
         usual_search=usual_search,
         **of_rules,
@@ -77,6 +78,11 @@ def _sorted(changes: Mapping[str, Any]) -> list[dict[str, Any]]:
             f"variant has no {unknown[0]!r}; the rules are {', '.join(Functions._fields)}"
         )
     return [{name: changes[name] for name in group if name in changes} for group in groups]
+
+
+def _is_plain(policy: Any) -> bool:
+    """Whether it is a script whose function was not written as a kernel's helper."""
+    return isinstance(policy, Script) and is_plain(policy.move)
 
 
 def _as_policy(name: str, policy: Any) -> Any:
