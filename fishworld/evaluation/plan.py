@@ -13,6 +13,7 @@ from fishworld.evaluation.scenarios import MAX_EPISODES as MAX_EPISODES
 from fishworld.evaluation.scenarios import scenario_named, world_of
 from fishworld.policies import resolve
 from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
+from fishworld.policies.mixture import home_of
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy, PolicyLike
 from fishworld.settings import Settled
@@ -66,7 +67,7 @@ class Plan:
         if isinstance(policy, Named):
             registration, its_own = policy.home(env, given, with_run=scenario is None)
         else:
-            registration, its_own = registry.lookup(registry.DEFAULT_ID if env is None else env), {}
+            registration, its_own = registry.lookup(home_of([policy]) if env is None else env), {}
         settings = resolve.checked_settings(registration, given, its_own)
         settings = settings.with_policies(resolve.frozen)
         n_agents = make_env(settings, 1).n_agents  # A fault in the others is not the policy's.

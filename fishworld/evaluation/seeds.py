@@ -10,6 +10,7 @@ from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipp
 from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
 from fishworld.evaluation.results import Result
 from fishworld.policies import resolve
+from fishworld.policies.mixture import first_named
 from fishworld.policies.named import Named, homes_of
 from fishworld.protocols import Actor, Policy, PolicyLike
 from fishworld.settings import Settled
@@ -83,8 +84,8 @@ def runs_of(policy: Policy) -> dict[str, Policy]:
 
 
 def first_run(policy: Policy) -> Policy:
-    """It stands for all the seeds in saying where they play."""
-    return next(iter(runs_of(policy).values()))
+    """It stands for all the seeds, or all of a mixture, in saying where they play."""
+    return first_named(runs_of(policy).values()) or policy
 
 
 def pooled(policy: Policy, results: Mapping[str, Result]) -> Result:

@@ -1,7 +1,7 @@
 """`fishworld.Mixture`: a mixed strategy, as a policy."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fishworld import registry
@@ -57,3 +57,17 @@ class Mixture(Lottery):
 
     def bytes_per_row(self, settings: Any) -> int:
         return sum(companion(each, settings).bytes_per_row(settings) for each in self.shares)
+
+
+def first_named(policies: Iterable[object]) -> Named | None:
+    """The first name or run folder, also within a mixture. It says where they all play."""
+    members = (
+        m for each in policies for m in (each.shares if isinstance(each, Mixture) else [each])
+    )
+    return next((each for each in members if isinstance(each, Named)), None)
+
+
+def home_of(policies: Iterable[object]) -> str:
+    """The id in which these policies play, unless one is given."""
+    first = first_named(policies)
+    return first.home(None, {})[0].id if first else registry.DEFAULT_ID

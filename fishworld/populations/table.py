@@ -17,8 +17,7 @@ from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.scenarios import Scenario, world_of
 from fishworld.files import new_file
 from fishworld.policies import resolve
-from fishworld.policies.mixture import Mixture, normalised
-from fishworld.policies.named import Named
+from fishworld.policies.mixture import Mixture, home_of, normalised
 from fishworld.populations import plots, storage
 from fishworld.populations.arena import Arena, Floats, Profiles, refuse_seating, whole_population
 from fishworld.populations.dynamics import follow
@@ -63,9 +62,7 @@ def payoffs(
     whole_number("the number of policies", len(named), 2, MAX_POLICIES)
     refuse_seating(settings)
     env, settings = world_of(scenario, env, settings)
-    if env is None:
-        homes = (each.home(None, {})[0].id for each in named.values() if isinstance(each, Named))
-        env = next(homes, registry.DEFAULT_ID)
+    env = home_of(named.values()) if env is None else env
     world, n_agents = whole_population(registry.settings_for(env, **settings))
     arena = Arena(
         world,

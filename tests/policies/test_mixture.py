@@ -53,10 +53,10 @@ def test_each_episode_is_that_of_one_member_whatever_the_batches():
     assert_array_equal(scores(Mixture(dict.fromkeys(members, 1)), 300), mixed)
 
 
-def test_a_mixture_is_typed_as_its_name(capsys):
+def test_a_mixture_is_typed_as_its_name_and_plays_where_its_members_do(capsys):
     mixture = Mixture({"producer": 0.4, "scrounger": 0.6})
     assert mixture.name == "producer=40%,scrounger=60%"
-    line = f"evaluate {mixture.name} --others {mixture.name} --env FishworldForage-v0"
+    line = f"evaluate {mixture.name} --others {mixture.name} --portions 100"
     assert main([*line.split(), "--max-steps", "60", "--episodes", "20", "--json"]) == 0
     expected = fishworld.evaluate(mixture, others=mixture, episodes=20, **FORAGE)
     assert json.loads(capsys.readouterr().out)["mean"] == expected.mean
