@@ -129,7 +129,7 @@ def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
         folder = Path(named.resume).expanduser()
         env = RunFolder.open(next(folder.glob("seed-*"), folder)).env
     if not env and named.init:
-        env = Named(named.init).home(None, {})[0].id
+        env = Named(named.init).usual_env
     bare = [
         word for before, word in itertools.pairwise(["", *rest]) if "-" not in before[:1] + word[:1]
     ]
@@ -139,7 +139,7 @@ def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
         and bare
         and isinstance(policy := first_run(policy_or_seeds(read_policy(bare[0]))), Named)
     ):
-        env = policy.home(None, {})[0].id
+        env = policy.usual_env
     return registry.game(env or registry.DEFAULT_ID).settings
 
 

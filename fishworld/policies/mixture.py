@@ -70,4 +70,4 @@ def first_named(policies: Iterable[object]) -> Named | None:
 def home_of(policies: Iterable[object]) -> str:
     """The id in which these policies play, unless one is given."""
     first = first_named(policies)
-    return first.home(None, {})[0].id if first else registry.DEFAULT_ID
+    return first.usual_env if first else registry.DEFAULT_ID

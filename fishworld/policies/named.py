@@ -155,6 +155,12 @@ class Named(Policy):
         listed = ", ".join([*names, *shipped_names()])
         raise BadValueError(f"unknown policy {self.source!r}; give a run folder or one of {listed}")
 
+    @property
+    def usual_env(self) -> str:
+        """The id that it is made for."""
+        run = self.run()
+        return registry.lookup(self.made_for or (run.env if run else homes_of(self.source)[0])).id
+
     def home(
         self, env: str | None, given: Mapping[str, Any], with_run: bool = True
     ) -> tuple[registry.Registration, dict[str, Any]]:
@@ -162,10 +168,8 @@ class Named(Policy):
 
         `with_run`, a run folder implies those of its training, in the id that it was trained in.
         """
-        if env is None:
-            run = self.run()
-            env = self.made_for or (run.env if run else homes_of(self.source)[0])
-        registration, implied = registry.lookup(env), dict[str, Any]()
+        registration = registry.lookup(self.usual_env if env is None else env)
+        implied = dict[str, Any]()
         is_folder = not (homes_of(self.source) or self.source in shipped_names())
         run = self.run() if with_run and is_folder and not shares_in(self.source) else None
         if run and run.env == registration.id:

@@ -199,6 +199,8 @@ def test_a_run_that_is_shared_in_part_plays_or_says_what_it_lacks(tmp_path):
         fishworld.resume(tmp_path)
     assert fishworld.evaluate(tmp_path, others="random", episodes=2).settings["size"] == 9
     assert fishworld.evaluate("random", others=tmp_path, size=9, episodes=2).episodes == 2
+    assert main(["evaluate", str(tmp_path), "--others", "random", "--episodes", "2"]) == 0
+    assert len(fishworld.benchmark(tmp_path, size=9, episodes=2, gains=False).scores) == 1
 
 
 def test_no_learner_outlives_its_segment(tmp_path):

@@ -186,7 +186,7 @@ def _homes(policy: Policy) -> list[str]:
     """The first id of each game that it is made for. A function or a model names none."""
     if not isinstance(policy, Named):
         return []
-    home = policy.home(None, {})[0]
+    home = registry.lookup(policy.usual_env)
     firsts = {id(registry.game(each)): each for each in reversed(registry.ids())}
     if home.game is registry.game(registry.DEFAULT_ID):
         return [registry.DEFAULT_ID]  # Later games borrow its fish, which are not made for them.
