@@ -196,8 +196,8 @@ class Analysis:
                 if value
             ]
         for activity, speech in self.speech.items():
-            labels = f"speaks while {activity}", "  and says what is true"
-            shares = zip(labels, speech or (), ("of steps", "of words"), strict=False)
+            names = f"speaks while {activity}", "  and says what is true"
+            shares = zip(names, speech or (), ("of steps", "of words"), strict=False)
             rows += [row for row in shares if row[1]]
         return rows
 

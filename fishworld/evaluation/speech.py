@@ -48,7 +48,7 @@ class Minutes:
         if (said := self._env.unwrapped.messages()) is not None:
             after, groups = self._env.tracks(), (self._first_world + step.worlds) % N_GROUPS
             spoken = said, after.positions, after.present, after.food, self._env.n_agents
-            words = self._silence, self._names_blocks
+            words: tuple[Any, bool] = self._silence, self._names_blocks
             self._count.call(self._torus, step, groups, *spoken, *words, self.counts)
 
 

@@ -156,7 +156,8 @@ class Made(Bound[Callable[..., Any]]):
         if numba.config.DISABLE_JIT:
             return self._function(*arguments)
         thaw: Any = frozen_call(self._function, *arguments)
-        freeze = functools.partial(bind(_freeze, *thaw.args, arguments), *thaw.args)
+        [address] = thaw.args
+        freeze = functools.partial(bind(_freeze, address, arguments), address)
         del thaw.arguments
 
         def call(*arguments: Any) -> Any:
