@@ -64,6 +64,7 @@ def worlds() -> Iterator[Row]:
         ("`FishworldForage-v0`", 0.7, forage, search, {}),
         ("`FishworldTalk-v0`", 0.15, (TALK, "talker"), search, {}),
         ("`FishworldKinds-v0`", 0.5, (KINDS, "infotaxis"), search, {"n_fish": 95, "n_decoys": 0}),
+        ("`FishworldTrust-v0`", 0.5, ("FishworldTrust-v0", "sceptic"), forage, {}),
         ("`examples/own_world.py`", 0.5, (users.own_world(), "infotaxis"), search, {}),
     ):
         n_worlds = 2560 // settings.get("n_fish", 10)

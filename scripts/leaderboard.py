@@ -18,9 +18,10 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "leaderboard.md"
 GAMES = {
     "Fishworld-v0": ("infotaxis social sweep planner learned-map", 1),
     "FishworldKinds-v0": ("infotaxis social planner discerning", 1),
-    "FishworldForage-v0": ("producer scrounger peeker sly learned-forager", 1),
-    "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 2),
-    "FishworldForageTalk-v0": ("producer scrounger peeker talker liar", 2),
+    "FishworldForage-v0": ("producer scrounger peeker sly learned-forager", 2),
+    "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 3),
+    "FishworldForageTalk-v0": ("producer scrounger peeker talker liar", 4),
+    "FishworldTrust-v0": ("mute caller liar sceptic", 2),
 }
 
 
