@@ -10,6 +10,7 @@ from pathlib import Path
 
 import fishworld
 from fishworld import errors, information, registry
+from fishworld.protocols import Metric
 from fishworld.training.settings import TrainingSettings
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -155,7 +156,7 @@ def members(node):
         decorators = " ".join(map(ast.unparse, getattr(member, "decorator_list", [])))
         if isinstance(member, ast.FunctionDef):
             name, text = member.name, ast.get_docstring(member)
-            if ".setter" in decorators:
+            if ".setter" in decorators or ("classmethod" in decorators and not text):
                 continue
             for each in ast.walk(member.args):
                 each.annotation = None
@@ -182,8 +183,9 @@ def list_of_members(node):
 
 def entry(name, value, made_by_users=True):
     heading = f"### `{name.rpartition('.')[2]}`"
-    if not (inspect.isclass(value) or inspect.isfunction(value)):
-        return [heading, f"The constant `{value!r}`."]
+    if isinstance(value, Metric):
+        better = "lower" if value.lower_is_better else "higher"
+        return [heading, f"A game's `metric`: the {value.name}, of which {better} is better."]
     node, call, listed = definition(value), None, ""
     if inspect.isfunction(value):
         call = signature(name, value)

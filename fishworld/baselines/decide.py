@@ -38,19 +38,15 @@ class Script(NamedTuple):
     """A fish that is compiled into its world."""
 
     move: Callable[..., int]
-    """From its memory, `Beliefs`, last move and observation, a move or a whole `choice`.
-
-    Below `Needs.OBSERVATION`, it takes only the first.
-    """
+    """From its memory, beliefs, last move and observation, its move."""
+    # It may also return a whole `choice`. Below `Needs.OBSERVATION`, it takes only its memory.
     needs: Needs = Needs.OBSERVATION
-    tables: str | None = None
-    """Whose `Beliefs.tables` it consults."""
+    tables: str | None = None  # Whose `Beliefs.tables` it consults.
     reads: str = "food"
     """A part that its world must declare. `memory.record` has its `start` and `stop`, or 0s."""
     check: Callable[[Any], None] | None = None
     """Refuses settings that it cannot play in."""
-    n_beliefs: int = 1
-    """With `Needs.BELIEF`, how many rows it has, from `memory.record.belief` on."""
+    n_beliefs: int = 1  # With `Needs.BELIEF`, its rows, from `memory.record.belief` on.
     n_notes: Callable[[Any], int] | None = None
     """From the settings, how many numbers it keeps in `beliefs.notes[memory.record.belief]`."""
 

@@ -52,8 +52,8 @@ def train(
     """Train in the new folder `out`, or with `seeds` in one subfolder each.
 
     Returns the run folders, which with `teams` are the teams'. `settings` are those of the
-    environment and of `TrainingSettings`. After each checkpoint, `callback` gets its run folder and
-    the new point of its curve.
+    environment and of training. After each checkpoint, `callback` gets its run folder and the new
+    point of its curve.
     """
     _check_callback(callback)
     out, pool = Path(out).expanduser(), Workers(workers, ray)

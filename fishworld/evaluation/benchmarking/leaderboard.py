@@ -27,11 +27,12 @@ halves the search time, or doubles the return. It is a geometric mean over the g
 
 Run `fishworld benchmark YOUR_POLICY --out FOLDER`, which plays all the scenarios of its game, and
 change none of their settings. Give the overall score with its standard error, and the held-out
-score beside it. Name the environment, the seed and the version of Fishworld, and say whether
-actions were sampled. For a learning method, train at least three seeds and pass them as one policy,
-so that the error covers them too, and say which worlds and how many steps it trained on. Never
-train or tune on a held-out scenario. To claim a lead over another policy, put both in one
-benchmark, and give the paired lead and its chance.
+score beside it. If your policy fits only some held-out scenarios, give its result in each of those.
+Name the environment, the seed and the version of Fishworld, and say whether actions were sampled.
+For a learning method, train at least three seeds and pass them as one policy, so that the error
+covers them too, and say which worlds and how many steps it trained on. Never train or tune on a
+held-out scenario. To claim a lead over another policy, put both in one benchmark, and give the
+paired lead and its chance.
 
 ## How this page was made
 
