@@ -6,18 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.kernels.compiler import inline, kernel, vectorised
+from fishworld.kernels.compiler import inline, kernel, prefetch, vectorised
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Reals = NDArray[np.float32] | Floats
 """Summed in double precision, so that no processor's order of adding changes a fish's move."""
 
+_CACHE_LINE = 64
+_MOST_PREFETCHED = 2048
 _SMALLEST_EXPONENT = -708.0  # Below this the result is denormal, and slow.
 _LOG2_E = 1 / math.log(2)
 _LN2_HEAD, _LN2_TAIL = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52  # Adding this leaves the nearest integer in the lowest bits.
 _TAYLOR = tuple(1 / math.factorial(order) for order in range(14))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """A vector that straddles two lines of the cache takes twice as long to load."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
+    first = -room.ctypes.data % _CACHE_LINE
+    return room[first : first + n_bytes].view(dtype).reshape(shape)
 
 
 @inline
@@ -97,6 +107,13 @@ def add_multiple(out: Floats, factor: float, values: Floats) -> None:
 def copy(values: NDArray[Any], out: NDArray[Any]) -> None:
     for index in range(len(values)):
         out[index] = values[index]
+
+
+@inline
+def prefetch_all(cells: NDArray[Any]) -> None:
+    """Ask for the first of a map's four-byte cells: a batch of maps does not fit in the cache."""
+    for cell in range(0, min(len(cells), _MOST_PREFETCHED), _CACHE_LINE // 4):
+        prefetch(cells, cell)
 
 
 @inline

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from fishworld.baselines.learned.map_features import MapFeatures, aligned_zeros
+from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import (
     BIT,
     UNKNOWN,
@@ -30,6 +30,7 @@ from fishworld.baselines.learned.map_kernels import (
 from fishworld.checks import fits_in_memory
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, opposite
 from fishworld.kernels.compiler import Bound, as_int, helper, kernel, vectorised
+from fishworld.kernels.vectors import aligned_zeros
 from fishworld.protocols import BatchedEnv
 
 MAX_STEPS = 128

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fishworld.kernels.compiler import inline, kernel
 from fishworld.kernels.streams import draw, uniform
+from fishworld.kernels.vectors import aligned_zeros
 
 Floats = NDArray[np.float32]
 
@@ -29,7 +30,7 @@ def forward(inputs: Floats, matrices: Sequence[Floats], biases: Sequence[Floats]
             _row_by_row(sources, matrix, bias, 0.0 if number < len(biases) else -math.inf, inputs)
         return inputs
     outputs = np.empty((len(inputs), len(biases[-1])), np.float32)
-    tiles = np.zeros((2, max(inputs.shape[1], *map(len, biases)) + 1, _TILE), np.float32)
+    tiles = aligned_zeros((2, max(inputs.shape[1], *map(len, biases)) + 1, _TILE), np.float32)
     _tile_by_tile(inputs, tuple(matrices), tuple(biases), tiles, outputs)
     return outputs
 

@@ -5,7 +5,6 @@ tables share. What any sighting means is learned.
 """
 
 import itertools
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -45,18 +44,10 @@ from fishworld.grid.layout import TAGS
 from fishworld.grid.observation import Observation, observation_length
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import Bound
+from fishworld.kernels.vectors import aligned_zeros
 
 MAPS = "map", "map+raw", "tracker", "tracker+raw"
 _READERS: dict[str, type[Sightings | Tracker]] = {"map": Sightings, "tracker": Tracker}
-_CACHE_LINE = 64
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    """A vector that straddles two lines of the cache takes twice as long to load."""
-    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
-    first = -room.ctypes.data % _CACHE_LINE
-    return room[first : first + n_bytes].view(dtype).reshape(shape)
 
 
 class MapFeatures:

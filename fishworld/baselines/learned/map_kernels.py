@@ -30,8 +30,9 @@ from fishworld.grid.torus import (
     sensed_side,
     wrap,
 )
-from fishworld.kernels.compiler import as_int, helper, inline, kernel, prefetch
+from fishworld.kernels.compiler import as_int, helper, inline, kernel
 from fishworld.kernels.streams import Record
+from fishworld.kernels.vectors import prefetch_all
 
 Logits = NDArray[np.int32]
 Masses = NDArray[np.float32]
@@ -49,8 +50,6 @@ N_STRIPS = 8
 N_MOVE_PLANES = NO_MOVE + 1
 MAX_INPUT = 8
 MAX_SIGHTINGS = 256
-_CELLS_IN_A_CACHE_LINE = 16
-_MOST_PREFETCHED = 2048
 
 # What follows the pools among the inputs.
 _BEGINS, _STAYED, _AGE, _AXIS, _FOOD, _FOOD_AHEAD, _FOOD_ASIDE, _COUNTS = range(8)
@@ -318,15 +317,14 @@ def update_learned_maps(layout: MapLayout, maps: LearnedMaps, rows: Rows, inputs
     for index in range(len(rows)):
         row, out = rows[index], inputs[index]
         record, logits = maps.records[row], maps.logits[row]
-        coming = maps.logits[rows[min(index + 1, len(rows) - 1)]]
-        for cell in range(0, min(len(coming), _MOST_PREFETCHED), _CELLS_IN_A_CACHE_LINE):
-            prefetch(coming, cell)
-        evidence = maps.evidence[row, : record.n_evidence]
-        follow(layout, maps.tables, logits, as_int(record.move), evidence, work)
-        if record.food != UNKNOWN:
-            work[:] = IMPOSSIBLE
-            work[record.food] = 0
-        exponentiate(work, logits, sums)
+        prefetch_all(maps.logits[rows[min(index + 1, len(rows) - 1)]])
+        if record.food == UNKNOWN:
+            evidence = maps.evidence[row, : record.n_evidence]
+            follow(layout, maps.tables, logits, as_int(record.move), evidence, work)
+            exponentiate(work, logits, sums)
+        else:
+            logits[:], sums[: len(work)] = IMPOSSIBLE, 0
+            logits[record.food], sums[record.food] = 0, 1
         total = record.total = max(_add_up(layout, sums, len(work)), np.float32(1))
         pools, share = layout.pools[record.heading], np.float32(1) / total
         for pool in range(len(pools)):
