@@ -5,6 +5,7 @@ Besides the talk belief, each keeps a map of common knowledge: what was said nea
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,9 +44,9 @@ from fishworld.grid.talk_belief import (
     write_centred,
 )
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, sensed_side
-from fishworld.kernels.compiler import as_int, helper, inline
+from fishworld.kernels.compiler import as_int, helper, inline, vectorised
 from fishworld.kernels.streams import below, branch, uniform
-from fishworld.kernels.vectors import copy, total
+from fishworld.kernels.vectors import copy, prefetch_all, total
 
 MEMORY = 0.9
 """The share of common knowledge that outlasts a step."""
@@ -53,6 +54,8 @@ DOUBT = 1e-6
 """Nothing is commonly known for certain."""
 LEAST_NEWS = 1e-4
 """In nats. With less to tell, a fish is silent."""
+_TIE = 1e-4
+"""Topics whose news differs by less than this share are chosen between at random."""
 ATTENTION_SPAN = 4
 """Attention falls by a factor of e for this many steps that a cell is from being sensed."""
 
@@ -80,6 +83,8 @@ def take_in(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observa
     torus = memory.torus
     belief = belief_of(torus, beliefs.talk, own_row(memory))
     common = belief_of(torus, beliefs.talk, own_row(memory) + 1)
+    for row in range(own_row(memory) + 2, min(own_row(memory) + 4, len(beliefs.talk.cells))):
+        prefetch_all(beliefs.talk.cells[row])  # The next fish's.
     sense_view(belief, last_move, view)
     _fade(common, last_move)
     topic, stop = as_int(belief.record.topic), plane_start(torus, N_PLANES)
@@ -92,15 +97,23 @@ def take_in(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observa
     listen(common, heard, 1.0, DOUBT)
 
 
+@vectorised
+def _blend(cells: NDArray[np.float32], kept: np.float32, flat: np.float32) -> float:
+    """Returns the new total."""
+    mass: Any = 0.0
+    for cell in range(len(cells)):
+        cells[cell] = cells[cell] * kept + flat
+        mass += cells[cell]
+    return float(mass)
+
+
 @helper
 def _fade(common: TalkBelief, move: int) -> None:
     sense(common, move, False, 0, 0)
     cells, area = common.cells, sensed_side(common.torus) ** 2
     kept = np.float32(MEMORY / common.record.total)
     flat = np.float32((1 - MEMORY) / max(len(cells) - area, 1))
-    for cell in range(len(cells)):
-        cells[cell] = cells[cell] * kept + flat
-    common.record.total = total(cells)
+    common.record.total = _blend(cells, kept, flat)
     if len(cells) > area:
         rule_out_square(common)
 
@@ -151,13 +164,16 @@ def best_topic(memory: PolicyState, beliefs: Beliefs, move: int, attends: bool) 
     for topic in range(N_TOPICS):
         down, right = block_offset(torus, topic)
         told, known = _share(belief, down, right), _share(common, down, right)
+        # Chi-squared is never less than relative entropy, and spares most of the logarithms.
+        if not attends and (told - known) ** 2 * (1 + 2 * _TIE) < most * known * (1 - known):
+            continue
         inside, outside = told / known, (1 - told) / (1 - known)
         if attends:
             told, known = _share(weighed_belief, down, right), _share(weighed_common, down, right)
         news = told * math.log(inside) + (1 - told) * math.log(outside)
         if attends:
             news -= math.log(known * inside + (1 - known) * outside)
-        news *= 1 + 1e-4 * uniform(branch(memory.record.stream, topic))  # Ties fall at random.
+        news *= 1 + _TIE * uniform(branch(memory.record.stream, topic))
         if news > most:
             most, best = news, topic
     talk.records[own_row(memory)].topic = best

@@ -179,7 +179,8 @@ def masses(belief: TalkBelief, down: int, right: int) -> tuple[float, float]:
     """The mass inside a block, and outside it. Each is 0 only if no cell there is possible."""
     inside = mass_in(belief, down, right)
     outside = belief.record.total - inside
-    if outside < belief.record.total * 1e-4:  # The difference may be mere rounding.
+    # The difference may be mere rounding, unless one cell holds all.
+    if outside < belief.record.total * 1e-4 and not belief.record.has_sensed_food:
         _multiply_block(belief, down, right, -1.0)
         outside = _positive_mass(belief.cells)
         _multiply_block(belief, down, right, -1.0)
@@ -217,9 +218,15 @@ def _rule_out(belief: TalkBelief, down: int, right: int) -> None:
 
 @helper
 def rule_out_square(belief: TalkBelief) -> None:
-    for down in range(-belief.torus.sensor_range, belief.torus.sensor_range + 1):
-        for right in range(-belief.torus.sensor_range, belief.torus.sensor_range + 1):
-            _rule_out(belief, down, right)
+    (torus, record, cells), side = belief, sensed_side(belief.torus)
+    top, left = record.row - torus.sensor_range, record.column - torus.sensor_range
+    mass = record.total  # Kept in a register, where the record's would wait for every store.
+    for row in range(side):
+        for column in range(side):
+            cell = _cell(torus, top + row, left + column)
+            mass -= cells[cell]
+            cells[cell] = _SENSED
+    record.total = mass
 
 
 @helper
@@ -269,6 +276,8 @@ def heed(belief: TalkBelief, down: int, right: int, share: float, if_news: bool)
 
     With `if_news`, only if that share is farther from flat than the block's own.
     """
+    if belief.record.has_sensed_food:
+        return
     inside, outside = masses(belief, down, right)
     if inside == 0 or outside == 0:
         return
@@ -312,9 +321,13 @@ def write_centred(belief: TalkBelief, out: NDArray[np.float32], width: int) -> N
     """The probabilities, in rows of `width`, with the fish at `(rows // 2, columns // 2)`."""
     (rows, columns, _), scale = belief.torus, np.float32(1 / belief.record.total)
     shift = wrap(belief.record.column - columns // 2, columns)
+    if width > columns:
+        out[: rows * width] = 0
     for row in range(rows):
         source, target = wrap(belief.record.row + row - rows // 2, rows) * columns, row * width
-        for column in range(columns):
-            cell = np.uint64(source + wrap(column + shift, columns))
-            out[np.uint64(target + column)] = abs(belief.cells[cell]) * scale
-        out[target + columns : target + width] = 0
+        column, turn = 0, columns - shift
+        for start, stop in ((source + shift, turn), (source - turn, columns)):
+            while column < stop:  # Too short for vector instructions to pay.
+                mass = belief.cells[np.uint64(start + column)]
+                out[np.uint64(target + column)] = abs(mass) * scale
+                column += 1
