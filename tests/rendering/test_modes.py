@@ -47,6 +47,12 @@ def test_text_shows_headings_the_wrapped_square_and_the_belief():
     ]
 
 
+@pytest.mark.parametrize("moves", [[], [(0, 0)]], ids=["at reset", "after a move"])
+def test_the_legend_names_every_mark(moves):
+    grid, legend = hand_built("ansi", *moves).split("┘")
+    assert set(grid) - set("┌─┐│└\n") <= set(legend)
+
+
 def test_a_picture_shows_the_same_scene():
     frame = hand_built("rgb_array", (0, 1))
     assert (frame.shape, frame.dtype) == ((7 * CELL, 11 * CELL, 3), np.uint8)

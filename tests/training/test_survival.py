@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import torch
 
 import fishworld
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
@@ -201,6 +202,25 @@ def test_a_run_that_is_shared_in_part_plays_or_says_what_it_lacks(tmp_path):
     assert fishworld.evaluate("random", others=tmp_path, size=9, episodes=2).episodes == 2
     assert main(["evaluate", str(tmp_path), "--others", "random", "--episodes", "2"]) == 0
     assert len(fishworld.benchmark(tmp_path, size=9, episodes=2, gains=False).scores) == 1
+
+
+class AbsentMac(torch.overrides.TorchFunctionMode):
+    """Whatever is asked for on the device mps is made on the CPU."""
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        def moved(value):
+            is_there = isinstance(value, str | torch.device) and str(value).startswith("mps")
+            return "cpu" if is_there and function is not torch.device else value
+
+        keywords = {name: moved(value) for name, value in (keywords or {}).items()}
+        return function(*map(moved, arguments), **keywords)
+
+
+@pytest.mark.filterwarnings("ignore:You are trying to run")
+def test_a_device_needs_none_of_cudas_own_functions(tmp_path):
+    with AbsentMac():
+        [run] = fishworld.train(tmp_path, device="mps", **TINY)
+    assert fishworld.evaluate(run, episodes=2).episodes == 2
 
 
 def test_no_learner_outlives_its_segment(tmp_path):
