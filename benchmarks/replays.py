@@ -16,7 +16,7 @@ from benchmarks.timing import Burst, scaled
 from fishworld import baselines, wrappers
 
 SEARCH, SOLO, TALK = "Fishworld-v0", "FishworldSolo-v0", "FishworldTalk-v0"
-KINDS = "FishworldKinds-v0"
+KINDS, TRUST = "FishworldKinds-v0", "FishworldTrust-v0"
 _LEAST_STEPS = 400
 """Several episodes long, so that the worlds fall out of step with one another."""
 _LEAST_MOVES = 10_000

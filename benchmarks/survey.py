@@ -71,6 +71,7 @@ def _worlds() -> Iterator[Case]:
         ("foraging", bursts.FORAGE, "producer"),
         ("talk", replays.TALK, "talker"),
         ("unlike fish", replays.KINDS, "infotaxis"),
+        ("trust", replays.TRUST, "sceptic"),
         ("a user's world", users.own_world(), "infotaxis"),
     ):
         for through, burst in _INTERFACES.items():

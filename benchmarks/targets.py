@@ -12,7 +12,7 @@ from typing import Any
 
 import fishworld
 from benchmarks import bursts, peers, replays, signalling, snake, training, users
-from benchmarks.replays import KINDS, SOLO, TALK
+from benchmarks.replays import KINDS, SOLO, TALK, TRUST
 from benchmarks.rows import Row, at_most, figure, ratio
 from benchmarks.timing import ROOT, Elsewhere, scaled, timer
 from fishworld import wrappers
@@ -64,7 +64,7 @@ def worlds() -> Iterator[Row]:
         ("`FishworldForage-v0`", 0.7, forage, search, {}),
         ("`FishworldTalk-v0`", 0.15, (TALK, "talker"), search, {}),
         ("`FishworldKinds-v0`", 0.5, (KINDS, "infotaxis"), search, {"n_fish": 95, "n_decoys": 0}),
-        ("`FishworldTrust-v0`", 0.5, ("FishworldTrust-v0", "sceptic"), forage, {}),
+        ("`FishworldTrust-v0`", 0.5, (TRUST, "sceptic"), forage, {}),
         ("`examples/own_world.py`", 0.5, (users.own_world(), "infotaxis"), search, {}),
     ):
         n_worlds = 2560 // settings.get("n_fish", 10)
