@@ -209,7 +209,7 @@ def _episode(design: Design) -> tuple[Callable[..., None], Callable[..., None]]:
 def _exchange(design: Design) -> tuple[Callable[..., int], Callable[..., int]]:
     """The compiled functions that show a world to its scripted fish, and to its controlled ones."""
     look, choose, may_stay = looker(design), decider(design.table), design.may_stay
-    has_parts, is_lazy = design.has_parts, design.erases_lazily
+    has_parts, is_lazy = design.n_parts > 0, design.erases_lazily
     by_name, has_words, info = design.functions.notice is not None, design.has_words, design.info
 
     @inline

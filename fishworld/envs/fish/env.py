@@ -51,7 +51,7 @@ class FishEnv(BatchedEnv):
             rules.functions,
             table_of(settings),
             self.layout.terrain,
-            has_parts=len(self.layout) > len(SHARED),
+            n_parts=len(self.layout) - len(SHARED),
             shows_stay="stayed" in self.layout,
             info=field,
             score="steps" if settings.game.metric == SEARCH_TIME else "score",

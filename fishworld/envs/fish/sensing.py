@@ -40,12 +40,15 @@ def _terrain_shower(names: tuple[str, ...]) -> Show:
         (rows, columns, reach), side = world.torus, sensed_side(world.torus)
         # Read once: for all that the compiler knows, a write to the view could change them.
         start, top, left = world.layout[name], fish.row - reach, fish.column - reach
+        is_unbroken = 0 <= left <= columns - side  # Mostly, which spares wrapping each column.
         for down in range(side):
-            line = world.cells[wrap(top + down, rows)]
-            for right in range(side):
-                view[np.uint64(start + down * side + right)] = line[wrap(left + right, columns)][
-                    name
-                ]
+            line, first = world.cells[wrap(top + down, rows)], start + down * side
+            if is_unbroken:
+                for right in range(side):
+                    view[np.uint64(first + right)] = line[np.uint64(left + right)][name]
+            else:
+                for right in range(side):
+                    view[np.uint64(first + right)] = line[wrap(left + right, columns)][name]
         show_the_rest(world, fish, view)
 
     return show_terrain

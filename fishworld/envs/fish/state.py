@@ -53,7 +53,8 @@ class Design(NamedTuple):
     functions: Functions
     table: Scripts
     terrain: tuple[str, ...]
-    has_parts: bool
+    n_parts: int
+    """Those of an observation that are the world's own."""
     shows_stay: bool
     info: str
     score: str
@@ -67,7 +68,7 @@ class Design(NamedTuple):
     @property
     def erases_lazily(self) -> bool:
         """Whether planes that have stayed empty are known, and so need not be erased."""
-        return not (self.has_parts or {"notice", "observe"} & {*self.changed})
+        return not (self.n_parts > len(self.terrain) or {"notice", "observe"} & {*self.changed})
 
     @property
     def may_stay(self) -> bool:
