@@ -1,7 +1,8 @@
 """A learned map that also takes in signed claims.
 
 The fish keeps a sceptic's ledger, by hand-written rules. A claim adds a table around its block, and
-its name picks that table only by its record, so names are alike. What each table says is learned.
+its name picks that table only by its record, so names are alike. What each table says is learned:
+how far to believe the block or, with "+decoding", where else such a claim shows the food to be.
 """
 
 from typing import Any, NamedTuple
@@ -96,6 +97,7 @@ class ClaimFeatures(ForageFeatures):
     n_more_inputs = ForageFeatures.n_more_inputs + _N_INPUTS
 
     def __init__(self, settings: Any, kind: str, n_rows: int, weights: Any = None) -> None:
+        self._decodes = "decoding" in kind.split("+")
         super().__init__(settings, kind, n_rows, weights)
         self.action_space, claims = action_space(settings), layout_of(settings)["claims"]
         self.n_entries, n_cells = claims.stop, settings.shape[0] * settings.shape[1]
@@ -120,10 +122,13 @@ class ClaimFeatures(ForageFeatures):
         table = np.arange(n_tables)[:, None]
         longer, shorter = turned_to(NO_MOVE, *vicinity.offsets())
         blocks = [((each + reach) // side, 4) for each in (longer, shorter)]
-        sharing = [
-            Sharing([(table, n_tables), *blocks], 1.0),
-            Sharing([(table, n_tables), (longer, far + 1), (shorter, far + 1)], 0.1),
-        ]
+        sharing = [Sharing([(table, n_tables), (longer - reach, 2)], 2.0)]
+        if self._decodes:
+            cells = [(longer, far + 1), (shorter, far + 1)]
+            sharing = [
+                Sharing([(table, n_tables), *keys], rate)
+                for keys, rate in ((blocks, 1.0), (cells, 0.1))
+            ]
         self._claims = Tables.cell_by_cell(self.shape, vicinity, sharing)
         return [*super()._more_tables(), self._claims]
 

@@ -34,6 +34,6 @@ TRUST = variant(
     scripted={**CLAIMANTS, "scrounger": None, "peeker": None},  # Those two wait for splashes.
     renderer=TrustViewer,
     player=TrustPlayer,
-    inputs=dict.fromkeys(MAPS, ClaimFeatures),
+    inputs=dict.fromkeys((*MAPS, "map+decoding"), ClaimFeatures),
     recipe=dataclasses.replace(FORAGE.recipe, baselines=("producer", "mute", "caller", "sceptic")),
 )
