@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.baselines.learned.map_features import MAPS
+from fishworld.baselines.learned.map_features import is_map
 from fishworld.baselines.learned.policy import Learned
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.baselines.learned.stored_settings import copy_into
@@ -129,7 +129,7 @@ class Job:
         inputs = self.training.inputs or usual or next(iter(game.inputs), None)
         recipe: dict[str, Any] = {"inputs": inputs}
         if self.is_fast and self._finds_end_searches:
-            corrects = inputs in MAPS and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
+            corrects = is_map(inputs) and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
             corrects &= is_usual_search(self.settings)
             recipe |= {"turn_cost": 0.05, "luck_correction": float(corrects)}
             recipe |= _QUICK_RECIPE if corrects and self._learns_quickly else {}
@@ -186,7 +186,7 @@ class Job:
             return
         if training.n_worlds:
             raise BadValueError("n_worlds is for a run with vary")
-        has_map = self.is_fast and training.inputs in MAPS
+        has_map = self.is_fast and is_map(training.inputs)
         if (training.informing or training.luck_correction) and not has_map:
             raise BadValueError("informing and luck_correction need algorithm ppo and inputs map")
         if training.informing and self.n_agents == 1:

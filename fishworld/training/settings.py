@@ -28,7 +28,7 @@ class TrainingSettings(Settings):
     algorithm: str = setting("ppo", "how to learn", choices=ALGORITHMS)
     inputs: str = setting(
         None,
-        "what a fish is shown: map, map+raw, tracker, tracker+raw, belief, unseen or raw",
+        "what a fish is shown: one of its game's, such as map, tracker, belief or raw",
         parse=str,
     )
     vary: Any = setting(None, "learn in a spread of worlds: some settings, with values for each")

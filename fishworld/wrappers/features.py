@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 
 from fishworld.actions import ActionCheck
 from fishworld.baselines.learned.features import Features, compass_moves
-from fishworld.baselines.learned.map_features import MAPS
+from fishworld.baselines.learned.map_features import is_map
 from fishworld.baselines.learned.policy import Learned
 from fishworld.baselines.maps import Rows
 from fishworld.checks import one_of
@@ -32,7 +32,7 @@ def _features(settings: Any, inputs: str | None, run: str | None, n_rows: int) -
             raise BadValueError(f"run must be a trained fish with inputs, and {run} is not")
         one_of(f"inputs, with run {run},", inputs or trained.inputs, [trained.inputs])
         return trained.features(n_rows)
-    if inputs in MAPS:
+    if is_map(inputs):
         raise BadValueError('a map must be learned first: give its run, such as run="learned-map"')
     offered = {**dict.fromkeys(("belief", "unseen", "raw"), Features), **settings.game.inputs}
     inputs = one_of("inputs", inputs or "belief", offered)

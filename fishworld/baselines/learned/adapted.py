@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.learned.features import compass_moves, first_bytes
 from fishworld.baselines.learned.layers import Floats
-from fishworld.baselines.learned.map_features import MAPS
+from fishworld.baselines.learned.map_features import is_map
 from fishworld.baselines.maps import Rows
 from fishworld.errors import DoesNotFitError
 from fishworld.grid.actions import action_sizes
@@ -95,7 +95,7 @@ def adapted(
     (n_moves, *words), (n_offered, *offered) = schooling.action_sizes, here.action_sizes
     if n_moves > n_offered or words != offered[: len(words)]:
         raise DoesNotFitError(f"its actions have sizes {schooling.action_sizes}, and these differ")
-    reads_tags = inputs in MAPS and TAGS in schooling.parts
+    reads_tags = is_map(inputs) and TAGS in schooling.parts
     features = make(settings, inputs + f"+{TAGS.name}" * reads_tags, n_rows, weights)
     read, space = getattr(features, "parts_read", ()), features.action_space
     schooling = schooling._replace(parts=tuple(p for p in schooling.parts if p not in read))

@@ -50,6 +50,10 @@ MAPS = "map", "map+raw", "tracker", "tracker+raw"
 _READERS: dict[str, type[Sightings | Tracker]] = {"map": Sightings, "tracker": Tracker}
 
 
+def is_map(inputs: str | None) -> bool:
+    return (inputs or "").partition("+")[0] in _READERS
+
+
 class MapFeatures:
     """The pooled map and a count of the neighbours. "+raw" adds their cells.
 
