@@ -39,6 +39,23 @@ def _numbered(actions: Any) -> Any:
     return np.ravel_multi_index(tuple(np.moveaxis(actions, -1, 0)), _TALK_ACTIONS)
 
 
+def _relative(part: list[Any]) -> list[Any]:
+    """One episode's moves as `Features` takes them: from the last one, or at first from north."""
+
+    def turn(move: Any, last: Any) -> Any:
+        if isinstance(move, dict):
+            return {agent: turn(move[agent], last and last[agent]) for agent in move}
+        return (move - last) % 4
+
+    return list(map(turn, part, [0, *part]))
+
+
+def _replay_one_world(env: Any, tape: Tape, wrapper: Wrapper) -> Burst:
+    if wrapper is wrappers.Features:
+        tape = tape._replace(parts=[_relative(part) for part in tape.parts])
+    return _replay(wrapper(env) if wrapper else env, tape)
+
+
 def _replay(env: Any, tape: Tape, rewind: Callable[[], object] | None = None) -> Burst:
     def run() -> int:
         step = env.step
@@ -94,7 +111,7 @@ def _play_single(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> Any
 
 def single(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
     tape, env = _tape(_play_single, env_id, 1, given), gym.make(env_id, **given)
-    return _replay(wrapper(env) if wrapper else env, tape)
+    return _replay_one_world(env, tape, wrapper)
 
 
 def _play_vector(env_id: str, n_worlds: int, act: Any, settings: dict[str, Any]) -> Any:
@@ -165,7 +182,7 @@ def _play_parallel(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> A
 def parallel(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
     tape = _tape(_play_parallel, env_id, 1, given)
     env = fishworld.parallel_env(env=env_id, **given)
-    return _replay(wrapper(env) if wrapper else env, tape)
+    return _replay_one_world(env, tape, wrapper)
 
 
 def aec(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
