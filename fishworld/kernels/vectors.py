@@ -27,7 +27,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
     first = -room.ctypes.data % _CACHE_LINE
-    return room[first : first + n_bytes].view(dtype).reshape(shape)
+    return room[first : first + n_bytes].view(dtype).reshape(shape)  # type: ignore[no-any-return]
 
 
 @inline

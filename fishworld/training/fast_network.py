@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 _MOMENTS = "exp_avg", "exp_avg_sq"
-_PLAIN_ADAM: dict[str, Any] = {"fused": True, "amsgrad": False, "maximize": False}
 
 
 class Trunk(BaseFeaturesExtractor):
@@ -45,7 +44,8 @@ def muon_step(layer: Any, rate: float) -> None:
 def _joined(tensors: list[Tensor]) -> Tensor:
     """One vector that holds these tensors, each of which becomes a view of it."""
     whole = torch.cat([tensor.detach().ravel() for tensor in tensors])
-    for tensor, part in zip(tensors, whole.split([t.numel() for t in tensors]), strict=True):
+    parts = whole.split_with_sizes([tensor.numel() for tensor in tensors])
+    for tensor, part in zip(tensors, parts, strict=True):
         tensor.data = part.view_as(tensor)
     return whole
 
@@ -70,14 +70,14 @@ class FastNetwork:
         self._gradient = _joined([parameter.grad for parameter in parameters])
 
         self._rounded = self._values.to(precision)
-        parts = self._rounded.split([sum(each.numel() for each in group) for group in groups])
+        parts = self._rounded.split_with_sizes([sum(map(torch.numel, each)) for each in groups])
         self._leaves = [
             part.view(-1, *group[0].shape[1:]).detach().requires_grad_()
             for part, group in zip(parts, groups, strict=True)
         ]
         self._adam = self._shared_with(policy.optimizer, parameters[len(self._by_muon) :])
 
-    def _shared_with(self, optimizer: Any, parameters: list[Tensor]) -> list[list[Tensor]]:
+    def _shared_with(self, optimizer: Any, parameters: list[Tensor]) -> dict[str, Any]:
         """What `adam` takes, for these last parameters."""
         states = [optimizer.state[parameter] for parameter in parameters]
         step = states[0].get("step", torch.zeros((), device=self._values.device))
@@ -86,7 +86,14 @@ class FastNetwork:
             state["step"] = step
         means, squares = (_joined([state[name] for state in states]) for name in _MOMENTS)
         last = slice(-len(means), None)
-        return [[self._values[last]], [self._gradient[last]], [means], [squares], [], [step]]
+        return {
+            "params": [self._values[last]],
+            "grads": [self._gradient[last]],
+            "exp_avgs": [means],
+            "exp_avg_sqs": [squares],
+            "max_exp_avg_sqs": [],
+            "state_steps": [step],
+        }
 
     def round_weights(self) -> None:
         """Call this whenever they have changed."""
@@ -98,7 +105,7 @@ class FastNetwork:
         *layers, (head, bias) = zip(self._leaves[:n_layers], self._leaves[n_layers:], strict=True)
         for layer in layers:
             inputs = torch.nn.functional.linear(inputs, *layer).relu_()
-        return bias[:, None].addmm(head, inputs.T).float().cpu()
+        return torch.addmm(bias[:, None], head, inputs.T).float().cpu()
 
     def learn(self, outputs: Tensor, gradient: Tensor, muon_rate: float) -> None:
         """One step down the loss that has this gradient with respect to `outputs`."""
@@ -106,7 +113,7 @@ class FastNetwork:
         torch.cat([each.ravel() for each in gradients], out=self._gradient)
         for layer in self._by_muon:
             muon_step(layer, muon_rate)
-        beta1, beta2 = self._settings["betas"]
         rates = {name: self._settings[name] for name in ("lr", "eps", "weight_decay")}
-        adam(*self._adam, beta1=beta1, beta2=beta2, **rates, **_PLAIN_ADAM)
+        rates["beta1"], rates["beta2"] = self._settings["betas"]
+        adam(**self._adam, **rates, fused=True, amsgrad=False, maximize=False)
         self.round_weights()

@@ -255,7 +255,7 @@ class Job:
 
     def _drawn_worlds(self, seed: int) -> list["Job"]:
         vary, count, rng = self.training.vary, self.training.n_worlds, np.random.default_rng(seed)
-        return [*map(self._changed, spread.drawn_worlds(vary, count, rng))] if vary else [self]
+        return [*map(self._changed, spread.drawn_worlds(vary, count, rng))] if count else [self]
 
     def _changed(self, changes: spread.Changes) -> "Job":
         """This job in one world of its spread."""

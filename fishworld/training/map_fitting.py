@@ -4,6 +4,7 @@ This is the only place where training looks at the food. Searches are logged as 
 and each is replayed when it is over, forward for the map and backward for its gradient.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -214,7 +215,8 @@ class MapFitter:
 
     def update(self, rate: float) -> dict[str, float]:
         """One step of Adam on the searches that have ended since the last."""
-        gradient, gain = map(sum, zip(*(log.take() for log in self._logs), strict=True))
+        taken = zip(*(log.take() for log in self._logs), strict=True)
+        gradient, gain = (functools.reduce(np.add, each) for each in taken)
         self.parameters.grad = torch.from_numpy(gradient)
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()

@@ -134,7 +134,8 @@ class SchoolVecEnv(OneObjectVecEnv):
         self.stand_in: StandIn
         self._seats, features = [_Seats(school) for school in schools], schools[0].features
         *self._edges, n_seats = itertools.accumulate(seats.count for seats in self._seats)
-        space = spaces.Box(*features.bounds, (features.length,), np.float32)
+        low, high = features.bounds
+        space = spaces.Box(low, high, (features.length,), np.float32)
         super().__init__(n_seats, space, features.action_space)
         self.n_steps = self.longest_episode = 0
         """The longest may still be going on."""

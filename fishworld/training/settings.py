@@ -32,7 +32,9 @@ class TrainingSettings(Settings):
         parse=str,
     )
     vary: Any = setting(None, "learn in a spread of worlds: some settings, with values for each")
-    n_worlds: int = setting(None, "with vary, how many of its worlds are played at once", (1, 256))
+    n_worlds: int | None = setting(
+        None, "with vary, how many of its worlds are played at once", (1, 256)
+    )
     joint: bool = setting(False, "in a game of two roles, both learn together")
     teams: tuple[int, ...] | None = setting(
         None, "the sizes of teams that each learn a policy of their own", parse=_read_teams

@@ -56,7 +56,9 @@ class Adapted:
         self._turned, self._append = self._layout.turned(schooling.parts), Bound(_append_parts)
         self.length = features.length + self._turned.shape[1]
         sizes, self._sizes = schooling.action_sizes, action_sizes(settings)
-        self.action_space = spaces.MultiDiscrete(sizes) if sizes[1:] else spaces.Discrete(sizes[0])
+        self.action_space = (
+            spaces.MultiDiscrete([*sizes]) if sizes[1:] else spaces.Discrete(sizes[0])
+        )
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_features"), name)

@@ -70,7 +70,7 @@ class Vicinity:
     def offsets(self, down: Whole | int = 0, right: Whole | int = 0) -> tuple[Whole, Whole]:
         """Each cell's shortest offset from the place that is (`down`, `right`) from the centre."""
         rows, columns = self._rows, self._columns
-        row, column = np.divmod(np.arange(rows * columns), columns)
+        row, column = np.indices((rows, columns), np.int64).reshape(2, -1)
         return (row - down) % rows - rows // 2, (column - right) % columns - columns // 2
 
     def nearest(self, shape: TableShape) -> Places:
@@ -162,7 +162,7 @@ class Tables:
         context: Sequence[float] = (1,),
     ) -> None:
         self._terms, self._places, self._nearest = terms, places, vicinity.nearest(shape)
-        self._context, self._n_values = np.float32([context]).T, int(places.max()) + 1
+        self._context, self._n_values = np.array([context], np.float32).T, int(places.max()) + 1
         self.count = len(places)
         # What holds in any world is learned first.
         paces = np.where(np.arange(len(context)), 0.5, 1).astype(np.float32)
@@ -190,4 +190,4 @@ class Tables:
         _fold(of_tables.reshape(self.count, -1), self._places, self._nearest, of_values)
         own = np.zeros_like(terms.rates)
         _scatter(of_values, terms.values, terms.weights, terms.signs, own)
-        return (self._context * own).ravel()  # type: ignore[no-any-return]
+        return (self._context * own).ravel()

@@ -4,6 +4,7 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fishworld.baselines.learned.map_kernels import N_MOVE_PLANES
 from fishworld.baselines.learned.map_tables import (
@@ -75,8 +76,8 @@ def starts_in(shape: TableShape, reads_moves: bool) -> Starts:
     def start(event: Whole | int, move: Whole, down: Whole | int, right: Whole | int) -> Whole:
         return shape.start(event * N_MOVE_PLANES + move, down, right)  # type: ignore[no-any-return]
 
-    def is_in_view(down: Whole, right: Whole) -> Whole:
-        return np.maximum(abs(down), abs(right)) <= reach  # type: ignore[no-any-return]
+    def is_in_view(down: Whole, right: Whole) -> NDArray[np.bool_]:
+        return np.maximum(abs(down), abs(right)) <= reach
 
     # The guesses at its move before: the same, each turn, then none. For a still one, none first.
     guess, still = np.arange(N_MOVE_PLANES), (move == NO_MOVE)[:, None]
