@@ -11,7 +11,7 @@ import pettingzoo
 
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.importing import import_users_module
-from fishworld.protocols import Game
+from fishworld.protocols import Game, Metric
 from fishworld.settings import Settings
 
 DEFAULT_ID = "Fishworld-v0"
@@ -90,6 +90,8 @@ def register(env_id: str, game: Game, /, **settings: Any) -> None:
         raise BadValueError(f"{env_id} is one of Fishworld's own ids; choose another")
     if not isinstance(game, Game):
         raise BadTypeError(f"register takes fishworld.Game(settings, make_env), not {game!r}")
+    if not isinstance(game.metric, Metric):
+        raise BadTypeError(f"metric must be fishworld.RETURN or SEARCH_TIME, not {game.metric!r}")
     kind: Any = game.settings
     if not (isinstance(kind, type) and issubclass(kind, Settings)):
         raise BadTypeError(f"{env_id}'s settings must be a subclass of fishworld.Settings")

@@ -35,11 +35,14 @@ def setting(
 ) -> Any:
     """A field of a `Settings` dataclass, which is then also a keyword and a command-line flag.
 
-    A range of two integers asks for a whole number. None is allowed if it is the default. `parse`
-    reads a flag's text, for a value that is no number, choice or policy.
+    A range of two integers asks for a whole number, unless the default is a float. None is allowed
+    if it is the default. `parse` reads a flag's text, for a value that is no number, choice or
+    policy.
     """
     if isinstance(default, bool):
         choices = (False, True)
+    if within and isinstance(default, float):
+        within = float(within[0]), float(within[1])
     metadata = {"meaning": meaning, "within": within, "choices": choices, "parse": parse}
     return dataclasses.field(default=default, metadata=metadata | {"policies": holds_policies})
 

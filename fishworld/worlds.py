@@ -14,6 +14,7 @@ from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
 from fishworld.envs.trust import rules as trust
 from fishworld.envs.trust.game import TRUST
 from fishworld.envs.trust.settings import TrustSettings
+from fishworld.grid.actions import choice
 from fishworld.grid.layout import STAYED, TAGS, Compass, Entries, Plane, Terrain
 from fishworld.grid.observation import sensed_food, show_way, shown_way
 from fishworld.grid.rules import Field
@@ -58,6 +59,7 @@ __all__ = [
     "TrustSettings",
     "World",
     "ahead",
+    "choice",
     "forage",
     "helper",
     "kinds",

@@ -51,7 +51,8 @@ def _n_beliefs(script: Script) -> int:
 
 
 def _n_notes(settings: WorldSettings, fish: Sequence[Script]) -> int:
-    return max((script.n_notes(settings) for script in {*fish} if script.n_notes), default=0)
+    counts = (script.n_notes or 0 for script in {*fish})
+    return max((count(settings) if callable(count) else count for count in counts), default=0)
 
 
 def _map_shape(torus: Torus, fish: Sequence[Script]) -> tuple[int, int]:

@@ -38,8 +38,8 @@ class Script(NamedTuple):
     """A fish that is compiled into its world."""
 
     move: Callable[..., int]
-    """From its memory, beliefs, last move and observation, its move."""
-    # It may also return a whole `choice`. Below `Needs.OBSERVATION`, it takes only its memory.
+    """From its memory, beliefs, last move and observation, its move or a whole `choice`."""
+    # Below `Needs.OBSERVATION`, it takes only its memory.
     needs: Needs = Needs.OBSERVATION
     tables: str | None = None  # Whose `Beliefs.tables` it consults.
     reads: str = "food"
@@ -47,8 +47,8 @@ class Script(NamedTuple):
     check: Callable[[Any], None] | None = None
     """Refuses settings that it cannot play in."""
     n_beliefs: int = 1  # With `Needs.BELIEF`, its rows, from `memory.record.belief` on.
-    n_notes: Callable[[Any], int] | None = None
-    """From the settings, how many numbers it keeps in `beliefs.notes[memory.record.belief]`."""
+    n_notes: int | Callable[[Any], int] | None = None
+    """How many numbers it keeps in `beliefs.notes[memory.record.belief]`, or a function to that."""
 
 
 Scripts = tuple[Script, ...]

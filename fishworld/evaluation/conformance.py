@@ -138,7 +138,7 @@ def _returns(env: str, settings: dict[str, Any]) -> None:
 
 
 def _scripted(env: str, settings: dict[str, Any]) -> None:
-    """A scripted policy must score alike in `play_out` and step by step."""
+    """A scripted fish must score alike in any batch: clear its notes when a search begins."""
     game = registry.game(env)
     for name in game.scripted if game.play_out else ():
         plan = Plan.of(name, env, 4, **settings)

@@ -31,7 +31,12 @@ class Played(NamedTuple):
 
 def check_fish_rules(settings: Any) -> None:
     rules = rules_of(settings)
-    if rules is None or not rules.changed or not settings.is_scripted("random"):
+    if rules is None:
+        return
+    for name, policy in settings.game.scripted.items():
+        if getattr(policy, "script", None) in rules.scripts:
+            _play_or_explain(settings.replace(n_focal=1, others=name))
+    if not rules.changed or not settings.is_scripted("random"):
         return
     settings = settings.replace(n_focal=1, others="random")
     played, layout = _play_or_explain(settings), layout_of(settings)
@@ -133,7 +138,7 @@ def _play_or_explain(settings: Any) -> Played:
             found = pool.submit(_failing_line, settings, seed).result()
         raise RuleError(
             f"{found or error}. Take a row modulo world.torus.rows and a column modulo "
-            "world.torus.columns, and declare a part that is long enough for what you write"
+            "world.torus.columns, and declare parts and notes that are long enough"
         ) from None
 
 
@@ -142,7 +147,9 @@ def _failing_line(settings: Any, seed: int) -> str | None:
         _play(settings, range(seed, seed + 1))
     except IndexError as error:
         rules = settings.game.rules
-        files = {getattr(rules.functions, rule).__code__.co_filename for rule in rules.changed}
+        own = [getattr(rules.functions, rule) for rule in rules.changed]
+        own += [script.move for script in rules.scripts]
+        files = {function.__code__.co_filename for function in own}
         for at in reversed(traceback.extract_tb(error.__traceback__)):
             if at.filename in files:
                 return f"{at.name} ({at.filename}, line {at.lineno}) goes out of bounds: {error}"

@@ -1,5 +1,6 @@
 """A fish's action: a move, and in some worlds a word and a voice as well."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.checks import whole_number
+from fishworld.errors import BadTypeError
 from fishworld.grid.rules import rules_of
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.compiler import inline
@@ -22,7 +24,10 @@ SILENT = -1
 def _meanings(settings: Any) -> dict[str, int]:
     rules = rules_of(settings)
     n_moves = N_MOVES + bool(rules and rules.can_stay)
-    words = rules.words(settings) if rules and rules.words else {}
+    words = rules.words if rules and rules.words else {}
+    words = words(settings) if callable(words) else words
+    if not isinstance(words, Mapping):
+        raise BadTypeError(f"words must be like {{'a colour to flash': 3}}, not {words!r}")
     whole_number("the number of an action's parts after its move", len(words), 0, MAX_WIDTH - 1)
     sizes = {f"then {what}": whole_number(what, n, 1, MAX_SIZE) for what, n in words.items()}
     return {f"a move from 0 to {n_moves - 1}": n_moves, **sizes}

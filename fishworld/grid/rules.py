@@ -55,8 +55,8 @@ class Rules:
     fish_fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     cell_fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     landmarks: Sequence[str] = ()
-    words: Callable[[Any], Mapping[str, int]] | None = None
-    """From the settings, what a fish's `word` and `voice` mean, and how many values each has."""
+    words: Mapping[str, int] | Callable[[Any], Mapping[str, int]] | None = None
+    """What a fish's `word` and `voice` mean, and how many values each has, or a function to it."""
     talks: bool = False
     """Whether those are talk's topic and voice, for which each fish is kept a belief."""
     can_stay: bool = False

@@ -30,12 +30,10 @@ WORLD_FIELDS = {
     "n_stepped": np.int16,  # Took part in the last step or reset.
     "n_awaited": np.int16,  # Awaited fish that are still active. The episode is over at 0.
 }
-FISH_FIELDS = {
+FISH_FIELDS = {  # And a row and a column.
     "reward": np.float64,
     "steps": np.int32,  # In a search, its search time.
     "number": np.uint16,
-    "row": np.uint16,
-    "column": np.uint16,
     "next_in_cell": np.int16,  # Scratch space for `neighbours`.
     "last_move": np.uint8,  # As its neighbours see it.
     "hidden": np.uint8,
@@ -46,7 +44,6 @@ FISH_FIELDS = {
 }
 WORD_FIELDS = dict.fromkeys(("word", "voice", "next_word", "next_voice"), np.uint8)
 """A fish has these too, if its action is more than a move."""
-PLACE = np.dtype([("row", np.uint16), ("column", np.uint16), ("by_hand", np.uint8)], align=True)
 
 School = NDArray[Any]
 """The records of one world's fish, in the order of their numbers."""

@@ -134,7 +134,8 @@ class Scene:
             if isinstance(part, Plane):
                 layer = np.zeros(self.settings.shape, np.uint8)
                 layer[:side, :side] = values.reshape(-1, side, side).max(axis=0)
-                layers[part.name] = np.roll(layer, self.positions[0] - side // 2, (0, 1))
+                name = f"{part.name}, as sensed" if part.name in self.landmarks else part.name
+                layers[name] = np.roll(layer, self.positions[0] - side // 2, (0, 1))
             else:
                 readings[part.name] = values.tolist()
         return replace(self, layers=layers, readings=readings)

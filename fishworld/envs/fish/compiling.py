@@ -96,7 +96,8 @@ def check_rules(settings: Any, state: State) -> None:
         memories, beliefs = new_memories(settings, [unfussy], 1, (*table_of(settings), unfussy))
         memory = numba.typeof(inspect.unwrap(memory_of)(memories, 0))
         signature = (memory, numba.typeof(beliefs), types.int64, view)
-        _check(script.move, signature[: 4 if beliefs else 1], "a move", (types.Integer,))
+        returns = "a move, or worlds.choice(move, word, voice)", (types.Integer,)
+        _check(script.move, signature[: 4 if beliefs else 1], *returns)
 
 
 @functools.cache
@@ -130,4 +131,7 @@ def _reason(message: str, name: str, first: Any) -> str:
         return f"nothing there is named {missing[1]}; declare it, or mend the name. {listed}."
     lines = re.sub(r"\x1b\[\d+m", "", message).splitlines()
     gist = next((line for line in lines if line and not line.startswith("Failed in")), "")
+    if called := re.search(r"No implementation of function .*?function (\w+)", gist):
+        gist = f"{called[1]} does not take such arguments."
+        gist = "an index must be a whole number." if called[1].endswith("etitem") else gist
     return f"{gist:.200}\n{_ADVICE}"

@@ -23,7 +23,7 @@ from fishworld.grid.placing import Given, scatter
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, STAY, wrap
 from fishworld.grid.world import RULES_KEY, World, policy_stream
 from fishworld.kernels.compiler import as_int, helper, inline, kernel
-from fishworld.kernels.streams import branch, draw
+from fishworld.kernels.streams import Record, branch, draw
 from fishworld.protocols import REFUSE, REFUSED, RESTART, SKIP, Mask, Timestep
 
 RESET, OBSERVE = SKIP + 1, SKIP + 2
@@ -60,14 +60,19 @@ def _begin(state: State, env: int, given: Given) -> None:
 
 
 @inline
-def _check_places(world: World) -> None:
+def _is_off(world: World, place: Record) -> Any:
     rows, columns, _ = world.torus
+    return (np.uint16(place.row) >= rows) | (np.uint16(place.column) >= columns)  # Or below 0.
+
+
+@inline
+def _check_places(world: World) -> None:
     is_off = False
     for fish in world.school:
-        is_off |= (fish.row >= rows) | (fish.column >= columns) | (fish.last_move > STAY)
+        is_off |= _is_off(world, fish) | (fish.last_move > STAY)
     for places in (world.foods, world.landmarks):
         for place in places:
-            is_off |= (place.row >= rows) | (place.column >= columns)
+            is_off |= _is_off(world, place)
     if is_off:
         raise RuleError(
             "reset or step left a fish or a place off the torus: take its row modulo "

@@ -1,5 +1,6 @@
 """The arrays that hold a batch of worlds. Copying them copies everything, randomness included."""
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -13,13 +14,13 @@ from fishworld.baselines.decide import Script, Scripts
 from fishworld.baselines.fish import table_of
 from fishworld.baselines.memory import PolicyStates
 from fishworld.checks import fits_in_memory
-from fishworld.errors import BadValueError
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.actions import MAX_WIDTH, action_sizes
 from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.rules import Field, Functions, Rules, layout_of
 from fishworld.grid.talk import Talk, new_talk
 from fishworld.grid.torus import Torus
-from fishworld.grid.world import FISH_FIELDS, PLACE, WORD_FIELDS, WORLD_FIELDS, World
+from fishworld.grid.world import FISH_FIELDS, WORD_FIELDS, WORLD_FIELDS, World
 from fishworld.kernels.compiler import compile_in, merged
 from fishworld.protocols import SEARCH_TIME
 
@@ -111,17 +112,26 @@ def world_of(state: State, env: int) -> World:
 
 
 def joined(whose: str, own: Mapping[str, Any], declared: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(declared, Mapping):
+        raise BadTypeError(f"{whose}'s fields must be like {{'hunger': np.int32}}, not {declared}")
     if taken := sorted(own.keys() & declared.keys()):
         raise BadValueError(f"{whose} already has {taken[0]}; give your field another name")
     return {**own, **declared}
 
 
+def _type_of(name: str, field: Any) -> np.dtype[Any]:
+    with contextlib.suppress(TypeError):
+        kind: np.dtype[Any] = np.dtype(field.dtype if isinstance(field, Field) else field)
+        if kind.base.kind in "biuf":
+            return kind
+    raise BadValueError(
+        f"the field {name} needs a type of numbers or booleans, such as np.int32, not {field!r}. "
+        "Every field starts at 0, so give it any other value in `reset`"
+    )
+
+
 def _record(whose: str, own: Mapping[str, Any], declared: Mapping[str, Any]) -> np.dtype[Any]:
-    kinds = joined(whose, own, declared).items()
-    fields = [(name, np.dtype(of.dtype if isinstance(of, Field) else of)) for name, of in kinds]
-    for name, kind in fields:
-        if kind.base.kind not in "biuf":
-            raise BadValueError(f"the field {name} must hold numbers or booleans, not {kind}")
+    fields = [(name, _type_of(name, of)) for name, of in joined(whose, own, declared).items()]
     # The widest come first, which leaves no gaps.
     return np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)
 
@@ -130,10 +140,16 @@ def _constants(settings: Any, **blanks: np.dtype[Any]) -> NDArray[Any]:
     """Each setting's type follows from its declaration, so that no value needs new kernels."""
     kinds: dict[str, Any] = {}
     for field in settings.declared():
-        example = field.metadata.get("choices") or field.metadata.get("within") or [field.default]
-        kind = np.array(list(example)).dtype if field.name not in ("size", "others") else None
-        if kind is not None and kind.kind in "bif" + "U" * bool(field.metadata.get("choices")):
-            kinds[field.name] = kind if field.default is not None else np.float64
+        # With no limits, a default of 1 must not make a whole number of 0.5.
+        choices, unlimited = (
+            field.metadata.get("choices"),
+            (field.default, getattr(settings, field.name)),
+        )
+        examples = list(choices or field.metadata.get("within") or unlimited)
+        if field.name not in ("size", "others") and all(map(np.isscalar, examples)):
+            kind = np.array(examples).dtype
+            if kind.kind in "bif" + "U" * bool(choices):
+                kinds[field.name] = kind if field.default is not None else np.float64
     values = (getattr(settings, name) for name in kinds)
     starts = layout_of(settings).starts
     parts = [("settings", [*kinds.items()]), ("layout", [(name, np.int64) for name in starts])]
@@ -154,15 +170,18 @@ def new_state(
     world = _record("a world", WORLD_FIELDS, rules.world_fields)
     words = WORD_FIELDS if len(sizes := action_sizes(settings)) > 1 else {}
     stream = {"stream": np.uint64} if rules.changed else {}  # Ours draw from none.
-    fish = _record("a fish", FISH_FIELDS | score | words | stream, rules.fish_fields)
+    # Unsigned rows index faster, but a user's `food.row - fish.row` must be able to fall below 0.
+    spot = dict.fromkeys(("row", "column"), np.int16 if rules.changed else np.uint16)
+    place = _record("a place", spot, {"by_hand": np.uint8})
+    fish = _record("a fish", spot | FISH_FIELDS | score | words | stream, rules.fish_fields)
     cell = _record("a cell", dict.fromkeys(layout.terrain, np.uint8), rules.cell_fields)
     grid = settings.shape if cell.names else (0, 0)
     n_places = settings.n_foods + len(rules.landmarks)
-    cell = cell if cell.names else PLACE  # Numba needs some field.
+    cell = cell if cell.names else place  # Numba needs some field.
 
     n_bytes = world.itemsize + n_fish * (fish.itemsize + 2) + math.prod(grid) * cell.itemsize
     # A timestep is held once, copied once for the caller, and bounded twice by a batched space.
-    n_bytes += n_places * PLACE.itemsize + 4 * (layout.length + 32) * n_controlled
+    n_bytes += n_places * place.itemsize + 4 * (layout.length + 32) * n_controlled
     n_bytes += bytes_for_memories(settings, scripted, table)
     n_bytes += settings.bytes_for_talk if rules.talks else 0
     fits_in_memory(f"{n_worlds:,} world(s) of {n_fish:,} fish", n_worlds * n_bytes)
@@ -184,8 +203,8 @@ def new_state(
         _constants(settings, world=world, fish=fish, cell=cell),
         worlds=np.zeros(n_worlds, world),
         fish=np.zeros((n_worlds, n_fish), fish),
-        foods=np.zeros((n_worlds, settings.n_foods), PLACE),
-        landmarks=np.zeros((n_worlds, len(rules.landmarks)), PLACE),
+        foods=np.zeros((n_worlds, settings.n_foods), place),
+        landmarks=np.zeros((n_worlds, len(rules.landmarks)), place),
         cells=np.zeros((n_worlds, *grid), cell),
         roster=np.zeros((n_worlds, n_fish), np.uint16),
         sight=new_sight(settings),

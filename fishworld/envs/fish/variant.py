@@ -12,7 +12,7 @@ from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.layout import Entries
 from fishworld.grid.rules import Functions, Rules
 from fishworld.grid.talk import TalkSettings
-from fishworld.protocols import Game
+from fishworld.protocols import SEARCH_TIME, Game
 
 
 def variant(
@@ -47,6 +47,17 @@ def variant(
         if function is not None or rule in ("reward", "share", "observe"):
             check_arguments(rule, function)
             adopt(function)
+    if "reward" in functions and base.metric == SEARCH_TIME and "metric" not in of_game:
+        raise BadValueError(
+            "a search is scored by the steps until a fish finishes, however it finishes and "
+            "whatever it is paid. Give metric=fishworld.RETURN to score your rewards, or "
+            "metric=fishworld.SEARCH_TIME to keep that score"
+        )
+    if isinstance(parts, Entries) or isinstance(landmarks, str):
+        raise BadTypeError("parts and landmarks are lists, even if they hold only one")
+    places = ("food", "positions", *old.landmarks, *landmarks)  # The options of `reset`.
+    if len({*places}) < len(places):
+        raise BadValueError(f"each landmark needs a name of its own, among {', '.join(places)}")
     rules = dataclasses.replace(
         old,
         functions=old.functions._replace(**functions),

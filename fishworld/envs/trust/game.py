@@ -18,13 +18,22 @@ from fishworld.grid.talk_belief import N_TOPICS
 
 _UNSHOWN = Field(np.uint16, in_state=False)
 
+
+def _parts(settings: TrustSettings) -> list[Claims]:
+    return [Claims("claims", settings.n_fish, heard=True, plain=False)]
+
+
+def _last_name(settings: TrustSettings) -> int:
+    return settings.n_fish - 1
+
+
 TRUST = variant(
     FORAGE,
     settings=TrustSettings,
-    parts=lambda settings: [Claims("claims", settings.n_fish, heard=True, plain=False)],
-    words=lambda settings: {"a block from 0 to 24 to claim, or 25 for silence": N_TOPICS + 1},
+    parts=_parts,
+    words={"a block from 0 to 24 to claim, or 25 for silence": N_TOPICS + 1},
     fish_fields={
-        "name": Field(np.uint8, highest=lambda settings: settings.n_fish - 1),
+        "name": Field(np.uint8, highest=_last_name),
         "claimed_row": _UNSHOWN,
         "claimed_column": _UNSHOWN,
     },
