@@ -24,7 +24,14 @@ _N_ERRORS = 2
 def measure(mouths: int, episodes: int, seed: int) -> dict[str, dict[str, Estimate]]:
     world = {"env": "FishworldTrust-v0", "mouths": mouths, "episodes": episodes, "seed": seed}
     game = payoffs([Settled(name) for name in _WAYS], workers=1, **world)
-    return {residents: game.invasions(residents) for residents in _WAYS}
+    # A table's estimates count its groups of worlds.
+    return {
+        residents: {
+            invader: Estimate(gain.mean, gain.stderr, episodes)
+            for invader, gain in game.invasions(residents).items()
+        }
+        for residents in _WAYS
+    }
 
 
 def tasks(sampling: Sampling) -> Tasks:
@@ -61,7 +68,9 @@ def compare(outcomes: Outcomes) -> list[Comparison]:
 
 def draw(outcomes: Outcomes, figure: Any) -> None:
     figure.set_size_inches(9.6, 3.9)
-    figure.suptitle("A way holds where both others lose by invading it (our figure)")
+    figure.suptitle(
+        "Which way of speaking holds against both others? (our figure, not the paper's)"
+    )
     panels = figure.subplots(1, len(_WAYS), sharey=True)
     for axes, (residents, way) in zip(panels, _WAYS.items(), strict=True):
         gains = [outcomes[mouths][residents] for mouths in _MOUTHS]
@@ -73,11 +82,11 @@ def draw(outcomes: Outcomes, figure: Any) -> None:
         held = [n for n, each in zip(_MOUTHS, gains, strict=True) if _verdict(each) == "holds"]
         for mouths in held:
             label = f"{way} holds" if mouths == held[0] else None
-            axes.axvspan(mouths - 0.5, mouths + 0.5, color="0.92", lw=0, zorder=0, label=label)
+            axes.axvspan(mouths - 0.5, mouths + 0.5, color="0.9", lw=0, zorder=0, label=label)
         axes.axhline(0, **style.REFERENCE)
-        axes.set(title=f"{way.capitalize()}: among nine of {residents}", xticks=_MOUTHS)
+        axes.set(title=f"{way.capitalize()}: nine {residents}s", xticks=_MOUTHS)
         axes.set(xlabel="mouths needed to feed", xlim=(0.5, _MOUTHS[-1] + 0.5))
-        axes.legend()
+        axes.legend(loc="upper right", frameon=True, framealpha=1)
     panels[0].set(ylabel="portions gained by switching")
     count = outcomes[1]["mute"]["caller"].count
     style.footnote(figure, f"{worlds(count)} a point. {style.ERROR_NOTE}")

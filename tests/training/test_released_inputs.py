@@ -26,6 +26,7 @@ CASES = {
     "talk": ("FishworldTalk-v0", "map+raw", "learned-talker", 25),
     "talk, large": ("FishworldTalk-v0", "map+raw", "learned-talker", (36, 50)),
     "forage": ("FishworldForage-v0", "map", "learned-forager", 15),
+    "trust": ("FishworldTrust-v0", "map", "learned-sceptic", 15),
 }
 
 
