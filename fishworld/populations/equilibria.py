@@ -82,7 +82,7 @@ def settle(sample: Sample, start: Floats) -> RestPoint | None:
         return np.stack([drift(odds + n) - drift(odds - n) for n in nudges], -1) / (2 * _NUDGE)
 
     guess = np.log(start[support[:-1]] / start[support[-1]])
-    solution = root(lambda each: drift(each[None])[0], guess, options={"factor": 1, "eps": 1e-10})
+    solution = root(lambda each: drift(each[None])[0], guess, options={"factor": 1, "eps": 1e-10})  # type: ignore[call-overload]
     odds: Replicates = solution.x[None]
     slopes, least = jacobian(odds)[0], _ROUNDING * sample.spread
     is_isolated = np.linalg.svd(slopes, compute_uv=False).min() > 1000 * least

@@ -138,6 +138,12 @@ def test_ray_equals_local_even_after_losing_a_worker(name, jobs, address, tmp_pa
     assert processes[0] == processes[1] != processes[2] == processes[3]
 
 
+def test_a_response_to_a_mixture_gains_the_same_on_ray(address, tmp_path):
+    mixture = fishworld.Mixture({"producer": 1, "scrounger": 1})
+    job = partial(fishworld.exploitability, mixture, episodes=50, max_steps=40, **BRIEF_TRAINING)
+    assert job(out=tmp_path / "ray", ray=address).gain == job(out=tmp_path / "one", workers=1).gain
+
+
 def test_both_nodes_work_and_agree(address, tmp_path):
     job = partial(fishworld.evaluate, "planner", episodes=50, **SMALL)
     tasks = [partial(mishaps.beside_another, job, tmp_path)] * 2
