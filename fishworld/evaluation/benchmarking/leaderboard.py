@@ -25,7 +25,7 @@ halves the search time, or doubles the return. It is a geometric mean over the g
 
 ## Reporting a result
 
-Run `fishworld benchmark YOUR_POLICY --out FOLDER`, which plays all the scenarios of its game, and
+Run `fishworld benchmark YOUR_POLICY --env ID --out FOLDER`, which plays the game's scenarios, and
 change none of their settings. Give the overall score with its standard error, and the held-out
 score beside it. If your policy fits only some held-out scenarios, give its result in each of those.
 Name the environment, the seed and the version of Fishworld, and say whether actions were sampled.
