@@ -21,7 +21,7 @@ GAMES = {
     "FishworldForage-v0": ("producer scrounger peeker sly learned-forager", 2),
     "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 3),
     "FishworldForageTalk-v0": ("producer scrounger peeker talker liar", 4),
-    "FishworldTrust-v0": ("mute caller liar sceptic learned-sceptic", 2),
+    "FishworldTrust-v0": ("mute producer caller liar sceptic learned-sceptic", 2),
 }
 
 
