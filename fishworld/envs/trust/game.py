@@ -36,7 +36,9 @@ TRUST = variant(
         "name": Field(np.uint8, highest=_last_name),
         "claimed_row": _UNSHOWN,
         "claimed_column": _UNSHOWN,
+        "speaker": _UNSHOWN,  # The first `n_speakers` of these list the fish that have just spoken.
     },
+    world_fields={"n_speakers": _UNSHOWN},
     reset=reset,
     step=step,
     observe=observe,

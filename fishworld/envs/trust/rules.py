@@ -25,6 +25,7 @@ def step(world: World) -> None:
     world.state.splashed = False
     if not world.settings.names:
         _deal_names(world)
+    n_speakers = 0
     for fish in world.school:
         if world.state.new_patch:
             fish.word = SILENCE
@@ -32,6 +33,9 @@ def step(world: World) -> None:
             down, right = block_offset(world.torus, as_int(fish.word))
             fish.claimed_row = (fish.row + down) % world.torus.rows
             fish.claimed_column = (fish.column + right) % world.torus.columns
+            world.school[n_speakers].speaker = fish.number
+            n_speakers += 1
+    world.state.n_speakers = n_speakers
 
 
 @inline
@@ -39,8 +43,9 @@ def observe(world: World, fish: Record, view: Observation) -> None:
     """Everyone hears every claim but its own, under its speaker's name."""
     forage.observe(world, fish, view)
     row, column, first = as_int(fish.row), as_int(fish.column), world.layout.claims
-    for other in world.school:
-        if other.word != SILENCE and other.number != fish.number:
+    for place in range(world.state.n_speakers):
+        other = world.school[world.school[place].speaker]
+        if other.number != fish.number:
             way = shortest_way(world.torus, other.claimed_row - row, other.claimed_column - column)
             start = first + CLAIM_BYTES * as_int(other.name)
             view[np.uint64(start)] = 1
