@@ -79,7 +79,7 @@ class Rules:
 
 def rules_of(settings: Any) -> Rules | None:
     """None unless these settings belong to a world of the fish layer."""
-    return settings.game.rules if settings.registration else None  # type: ignore[no-any-return]
+    return settings.game.rules if settings.registration else None
 
 
 def is_usual_search(settings: Any) -> bool:
@@ -102,4 +102,4 @@ def begins(settings: Any, observations: Observation) -> Mask:
     layout = layout_of(settings)
     flags, stayed = observations[:, layout["last_move"]], layout.get("stayed")
     has_stayed = stayed is not None and observations[:, stayed.start] > 0
-    return (flags[:, NO_MOVE] > 0) & ~(flags[:, :NO_MOVE].any(axis=1) | has_stayed)  # type: ignore[no-any-return]
+    return (flags[:, NO_MOVE] > 0) & ~(flags[:, :NO_MOVE].any(axis=1) | has_stayed)

@@ -22,8 +22,8 @@ _N_ERRORS = 2
 
 
 def measure(mouths: int, episodes: int, seed: int) -> dict[str, dict[str, Estimate]]:
-    world = {"env": "FishworldTrust-v0", "mouths": mouths, "episodes": episodes, "seed": seed}
-    game = payoffs([Settled(name) for name in _WAYS], workers=1, **world)
+    names, env = [Settled(name) for name in _WAYS], "FishworldTrust-v0"
+    game = payoffs(names, env=env, mouths=mouths, episodes=episodes, seed=seed, workers=1)
     # A table's estimates count its groups of worlds.
     return {
         residents: {

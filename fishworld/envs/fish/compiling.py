@@ -96,8 +96,8 @@ def check_rules(settings: Any, state: State) -> None:
         memories, beliefs = new_memories(settings, [unfussy], 1, (*table_of(settings), unfussy))
         memory = numba.typeof(inspect.unwrap(memory_of)(memories, 0))
         signature = (memory, numba.typeof(beliefs), types.int64, view)
-        returns = "a move, or worlds.choice(move, word, voice)", (types.Integer,)
-        _check(script.move, signature[: 4 if beliefs else 1], *returns)
+        meaning = "a move, or worlds.choice(move, word, voice)"
+        _check(script.move, signature[: 4 if beliefs else 1], meaning, (types.Integer,))
 
 
 @functools.cache

@@ -82,9 +82,11 @@ def _check_places(world: World) -> None:
 
 @inline
 def _any_bad_action(state: State, actions: Actions, width: int) -> bool:
-    n_moves, may_be_bad = np.uint64(state.terms.action_sizes[0]), width > 1
-    for entry in range(len(actions)):
-        may_be_bad |= np.uint64(actions[entry]) >= n_moves  # And so are negative ones.
+    may_be_bad: Any = False
+    for part in range(width):
+        size = np.uint64(state.terms.action_sizes[part])
+        for row in range(len(actions) // width):  # As unsigned numbers, negative ones are large.
+            may_be_bad |= np.uint64(actions[np.uint64(row * width + part)]) >= size
     if not may_be_bad:
         return False
     for row in range(len(actions) // width):
@@ -99,7 +101,7 @@ def _any_bad_action(state: State, actions: Actions, width: int) -> bool:
 @inline
 def _pay_everyone(state: State, env: int, out: Timestep) -> int:
     """Under a shared reward all fish are paid to the end, and get their flags together."""
-    has_ended = state.worlds[env].n_awaited == 0
+    has_ended: bool = state.worlds[env].n_awaited == 0
     for number in range(state.terms.n_controlled):
         fish, row = state.fish[env, number], env * state.terms.n_controlled + number
         out.rewards[row] = fish.reward

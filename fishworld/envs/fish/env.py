@@ -67,7 +67,8 @@ class FishEnv(BatchedEnv):
         self._no_rows = Timestep(
             np.zeros((0, 0), np.uint8),
             np.zeros(0),
-            *np.zeros((2, 0), np.bool_),
+            np.zeros(0, np.bool_),
+            np.zeros(0, np.bool_),
             np.zeros(0, self.info_dtype),
         )
         self._streams, self._tracks = Bound(fill_streams), Bound(fill_tracks)
@@ -114,10 +115,10 @@ class FishEnv(BatchedEnv):
         return frozen_call(kernel_for(self._design, "run"), self._state, self._beliefs, *task)
 
     def running(self) -> Mask:
-        return self._state.worlds["n_awaited"] > 0  # type: ignore[no-any-return]
+        return self._state.worlds["n_awaited"] > 0
 
     def active(self) -> Mask:
-        return (self._state.fish["active"][:, : self.n_agents] > 0) & self.running()[:, None]  # type: ignore[no-any-return]
+        return (self._state.fish["active"][:, : self.n_agents] > 0) & self.running()[:, None]
 
     def scores(self) -> Scores:
         return self._scores(self._state.fish[self._design.score], self._state.fish["finished"] > 0)

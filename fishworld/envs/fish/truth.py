@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.envs.fish.state import State
-from fishworld.grid.actions import action_sizes, silence_of
+from fishworld.grid.actions import action_sizes
 from fishworld.grid.claims import has_claims
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.rules import Field, Rules
@@ -29,7 +29,7 @@ def said(state: State, settings: Any) -> NDArray[np.uint8]:
 
     A fish that finished earlier is silent.
     """
-    fish, silence = state.fish, silence_of(settings)
+    fish, silence = state.fish, action_sizes(settings)[1] - 1
     if state.talk is not None:
         sent = messages(state.talk, len(state.worlds))
     else:
