@@ -10,12 +10,6 @@ from numpy.typing import NDArray
 from fishworld.baselines import tables
 from fishworld.baselines.belief import Beliefs, padded_width
 from fishworld.baselines.decide import Needs, Script, Scripts, decisions_per_call
-from fishworld.baselines.likelihood import (
-    PROGRESS,
-    count_infotaxis_moves,
-    likelihood_from_counts,
-    pool_symmetries,
-)
 from fishworld.baselines.memory import (
     NO_BELIEF,
     POLICY_RECORD,
@@ -24,10 +18,20 @@ from fishworld.baselines.memory import (
     words_in_row,
     wrapped_positions,
 )
-from fishworld.baselines.planner_tables import fill_discerning_tables, fill_planner_tables, habits
-from fishworld.baselines.scripted import SCRIPTS
+from fishworld.baselines.search.likelihood import (
+    PROGRESS,
+    count_infotaxis_moves,
+    likelihood_from_counts,
+    pool_symmetries,
+)
+from fishworld.baselines.search.planner_tables import (
+    fill_discerning_tables,
+    fill_planner_tables,
+    habits,
+)
+from fishworld.baselines.search.scripted import SCRIPTS
+from fishworld.baselines.search.talkers import new_talk_memory
 from fishworld.baselines.tables import OffsetMap
-from fishworld.baselines.talkers import new_talk_memory
 from fishworld.checks import fits_in_memory
 from fishworld.errors import DoesNotFitError
 from fishworld.grid.observation import observation_length

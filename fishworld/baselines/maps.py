@@ -12,7 +12,7 @@ from fishworld.baselines.belief import (
 )
 from fishworld.baselines.decide import wake
 from fishworld.baselines.memory import PolicyStates, memory_of, track
-from fishworld.baselines.social import update_social_belief
+from fishworld.baselines.search.social import update_social_belief
 from fishworld.grid.observation import BLANK, Observation, next_nonzero, own_last_move
 from fishworld.grid.talk_belief import TalkBeliefs, belief_of, listen, sense_view, write_centred
 from fishworld.grid.torus import NO_MOVE, Torus

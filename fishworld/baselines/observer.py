@@ -9,7 +9,7 @@ import numpy as np
 from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.maps import Rows, append_maps, append_talk_maps
-from fishworld.baselines.scripted import SCRIPTS
+from fishworld.baselines.search.scripted import SCRIPTS
 from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.likelihood import likelihood_from_counts, pool_symmetries
+from fishworld.baselines.search.likelihood import likelihood_from_counts, pool_symmetries
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.evaluation.collective import Collective
 from fishworld.evaluation.jackknife import jackknife

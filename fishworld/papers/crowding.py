@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fishworld.baselines.allocation import infotaxis_likelihood, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.fish import ScriptedActor
-from fishworld.baselines.scripted import SCRIPTS
+from fishworld.baselines.search.scripted import SCRIPTS
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.move_information import distances_to_sense, progress_of_moves
 from fishworld.evaluation.moves import Integers, moves_of, offset_cells

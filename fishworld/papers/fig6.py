@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.baselines.likelihood import pool_symmetries
+from fishworld.baselines.search.likelihood import pool_symmetries
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.evaluation.analyse import analyse
 from fishworld.evaluation.move_information import Analysis, after_moving

@@ -7,7 +7,7 @@ import fishworld
 from fishworld.baselines import decide
 from fishworld.baselines.allocation import infotaxis_likelihood, new_memories, torus_of
 from fishworld.baselines.observer import Maps
-from fishworld.baselines.scripted import SCRIPTS
+from fishworld.baselines.search.scripted import SCRIPTS
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings
 from tests import literal

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fishworld.baselines.discerning import DISCERNING
+from fishworld.baselines.kinds.discerning import DISCERNING
 from fishworld.envs.fish.variant import variant
 from fishworld.envs.kinds.rules import notice, reset
 from fishworld.envs.kinds.settings import KindsSettings

@@ -6,7 +6,7 @@ import numpy as np
 
 from fishworld.baselines.learned.claim_features import ClaimFeatures
 from fishworld.baselines.learned.map_features import MAPS
-from fishworld.baselines.sceptics import CLAIMANTS
+from fishworld.baselines.trust.sceptics import CLAIMANTS
 from fishworld.envs.fish.variant import variant
 from fishworld.envs.forage.game import FORAGE
 from fishworld.envs.trust.pictures import TrustPlayer, TrustViewer

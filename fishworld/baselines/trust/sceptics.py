@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import Needs, Script
-from fishworld.baselines.foragers import far_topic
+from fishworld.baselines.forage.foragers import far_topic
 from fishworld.baselines.memory import PolicyState
-from fishworld.baselines.talkers import heeding_move, own_row
+from fishworld.baselines.search.talkers import heeding_move, own_row
 from fishworld.grid.actions import choice
 from fishworld.grid.claims import believe, check_claims, ledger_length
 from fishworld.grid.observation import Observation, sensed_food

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.infotaxis import infotaxis_move
 from fishworld.baselines.memory import PolicyStates, is_unseen, memory_of, track
+from fishworld.baselines.search.infotaxis import infotaxis_move
 from fishworld.baselines.tables import OffsetMap, offsets
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, Torus, wrap
 from fishworld.kernels.compiler import as_int, kernel

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fishworld.baselines import tables
 from fishworld.baselines.belief import Habits
-from fishworld.baselines.planner import LEAST_DOUBT
+from fishworld.baselines.search.planner import LEAST_DOUBT
 from fishworld.baselines.tables import around_neighbour, around_self, offsets
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, NO_MOVE, ROW_STEP, Torus, steps_to_sense

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fishworld.baselines.belief import Beliefs, normalise, padded_width
 from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.memory import PolicyState
-from fishworld.baselines.planner import planned_move, update_planner_belief
+from fishworld.baselines.search.planner import planned_move, update_planner_belief
 from fishworld.grid.actions import choice
 from fishworld.grid.observation import (
     BLANK,

@@ -6,9 +6,9 @@ import numpy as np
 
 from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import Needs, Script
-from fishworld.baselines.lookahead import lookahead_move
 from fishworld.baselines.memory import PolicyState
-from fishworld.baselines.talkers import best_topic, heeding_move, take_in, talking
+from fishworld.baselines.search.lookahead import lookahead_move
+from fishworld.baselines.search.talkers import best_topic, heeding_move, take_in, talking
 from fishworld.errors import DoesNotFitError
 from fishworld.grid.actions import choice
 from fishworld.grid.observation import (

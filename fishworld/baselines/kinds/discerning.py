@@ -5,7 +5,7 @@ import numpy as np
 from fishworld.baselines.belief import Beliefs, Habits, follow_own_move, follow_unsensed, normalise
 from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.memory import PolicyState
-from fishworld.baselines.planner import planned_move, planner_move, read_neighbours
+from fishworld.baselines.search.planner import planned_move, planner_move, read_neighbours
 from fishworld.baselines.tables import AGREEMENT, WITHIN_A_KIND
 from fishworld.grid.layout import TAGS
 from fishworld.grid.observation import Observation, plane_start

@@ -2,12 +2,12 @@
 
 from fishworld.baselines.choice import random_move
 from fishworld.baselines.decide import Needs, Script
-from fishworld.baselines.infotaxis import infotaxis_move
-from fishworld.baselines.lookahead import lookahead_move
-from fishworld.baselines.planner import planner_move
-from fishworld.baselines.social import social_move
-from fishworld.baselines.sweep import sweep_move
-from fishworld.baselines.talkers import (
+from fishworld.baselines.search.infotaxis import infotaxis_move
+from fishworld.baselines.search.lookahead import lookahead_move
+from fishworld.baselines.search.planner import planner_move
+from fishworld.baselines.search.social import social_move
+from fishworld.baselines.search.sweep import sweep_move
+from fishworld.baselines.search.talkers import (
     attentive_choice,
     babbler_choice,
     mute_move,

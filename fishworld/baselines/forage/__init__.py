@@ -1,0 +1,1 @@
+"""The scripted fish of the foraging worlds, with and without talk."""

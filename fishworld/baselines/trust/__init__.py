@@ -1,0 +1,1 @@
+"""The scripted fish that the world of trust adds."""
