@@ -41,7 +41,7 @@ _SEARCHES = 8_000
 _LONE_SEARCHES = 2_000
 
 
-class Point(NamedTuple):
+class Crowd(NamedTuple):
     search_time: Estimate
     random_share: Estimate
     """Of all moves, those chosen at random because none offered any gain."""
@@ -49,7 +49,7 @@ class Point(NamedTuple):
     """Of all moves, those chosen on a confidently wrong belief."""
 
 
-Outcomes = dict[tuple[str, int], Point]
+Outcomes = dict[tuple[str, int], Crowd]
 
 
 class Inspected(ScriptedActor):
@@ -104,7 +104,7 @@ def confidently_wrong(beliefs: Cells, food: Integers) -> NDArray[np.bool_]:
     return np.einsum("ij,ij->i", beliefs, beliefs > at_food[:, None]) > CONFIDENCE  # type: ignore[no-any-return]
 
 
-def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Point:
+def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Crowd:
     n_focal, likelihood = 1 if variant == AMONG_INFOTAXIS else n_fish, None
     if variant == NEVER_WRONG:
         likelihood = (infotaxis_likelihood(torus_of(WorldSettings())) > 0) / N_MOVES
@@ -124,7 +124,7 @@ def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Point:
     def share(counts: NDArray[np.float64]) -> Estimate:
         return jackknife(lambda sums: sums[0] / sums[1], np.column_stack([counts, n_moves]))
 
-    return Point(Estimate.of(n_moves / n_focal), share(n_random), share(n_wrong))
+    return Crowd(Estimate.of(n_moves / n_focal), share(n_random), share(n_wrong))
 
 
 def tasks(sampling: Sampling) -> Tasks:

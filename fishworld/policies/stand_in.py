@@ -1,6 +1,6 @@
 """A real Gymnasium wrapper round one agent, whose world is stepped elsewhere with many others.
 
-An episode is called with the world's `Outcome` or with the policy's action, and answers with what
+An episode is called with the world's `Aftermath` or with the policy's action, and answers with what
 the policy is to be shown, as a tuple, or with the world's own action. None ends it.
 """
 
@@ -20,7 +20,7 @@ from fishworld.errors import DoesNotFitError
 from fishworld.policies.audit import NeedsPlainLoopError
 
 
-class Outcome(NamedTuple):
+class Aftermath(NamedTuple):
     observation: Any
     reward: float
     info: dict[str, Any]
@@ -33,7 +33,7 @@ class _Over(BaseException):
 class StandIn(gymnasium.Env[Any, Any]):
     """It looks like `gym.make`'s environment, and `play` takes its steps."""
 
-    play: Callable[[Any], Outcome]
+    play: Callable[[Any], Aftermath]
 
     def __init__(self, world: Any, spec: Any, opening: Any) -> None:
         self.settings, self.spec, self.opening, self.n_world_steps = (
@@ -67,7 +67,7 @@ class _Wrapped:
         self._env, self._world, self._masked, self._seed = env, env.unwrapped, masked, seed
         self._world.action_space.seed(seed // 2)  # Not the numbers of the world's `np_random`.
 
-    def _reset(self, opening: Outcome) -> tuple[Any, ...]:
+    def _reset(self, opening: Aftermath) -> tuple[Any, ...]:
         self._world.opening = opening
         return self._shown(self._env.reset(seed=self._seed)[0])
 
@@ -96,12 +96,12 @@ class QuickEpisode(_Wrapped):
     def __call__(self, message: Any) -> Any:
         if message is None:
             return self._finish()
-        if not isinstance(message, Outcome):
+        if not isinstance(message, Aftermath):
             return self._work_out(message)
         if self._chosen is None:
             self._world.play, self._due = self._play, list[Any]()
             return self._reset(message)
-        self._outcome: Outcome | None = message
+        self._outcome: Aftermath | None = message
         chosen, self._chosen = self._chosen, None
         shown = self._step(chosen)
         self._expect(not self._due)
@@ -121,7 +121,7 @@ class QuickEpisode(_Wrapped):
         self._expect(np.array_equal(given, expected))
         return answer
 
-    def _play(self, action: Any) -> Outcome:
+    def _play(self, action: Any) -> Aftermath:
         self._expect(bool(self._due) and np.array_equal(action, self._due.pop()))
         if self._outcome is None:
             raise _Over

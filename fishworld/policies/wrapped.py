@@ -16,7 +16,7 @@ from fishworld.actions import ActionCheck
 from fishworld.errors import BadTypeError, DoesNotFitError
 from fishworld.policies.audit import Agents, Audit, NeedsPlainLoopError, Tapes, global_generators
 from fishworld.policies.copies import Generators
-from fishworld.policies.stand_in import Outcome, PlainEpisode, QuickEpisode, StandIn, layers_of
+from fishworld.policies.stand_in import Aftermath, PlainEpisode, QuickEpisode, StandIn, layers_of
 from fishworld.policies.variables import variables_of
 from fishworld.protocols import REFUSED, SKIP, Actor, Batch, Policy, Timestep
 
@@ -144,11 +144,11 @@ class Lens:
         self.world.observe(everyone, out)
         return out
 
-    def outcome(self, step: Batch | Timestep, row: int) -> Outcome:
+    def outcome(self, step: Batch | Timestep, row: int) -> Aftermath:
         if step.rewards is None or step.infos is None:
             raise DoesNotFitError(f"{self.example} needs rewards, which only a world gives")
         info = {self.world.info_name: step.infos.item(row)}
-        return Outcome(step.observations[row].copy(), step.rewards.item(row), info)
+        return Aftermath(step.observations[row].copy(), step.rewards.item(row), info)
 
 
 class _Shown:

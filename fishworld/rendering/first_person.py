@@ -15,7 +15,7 @@ from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
 from fishworld.protocols import Frame, Player
 from fishworld.rendering import legend
 from fishworld.rendering.picture import draw_picture
-from fishworld.rendering.scene import Message, Scene
+from fishworld.rendering.scene import Remark, Scene
 
 _MOVE_KEYS = ("up", "right", "down", "left", "space")
 _TOPIC_KEYS = ("w", "d", "s", "a")
@@ -76,7 +76,7 @@ class FirstPerson(Player):
         )
         corner = scene.positions[0] - self.settings.sensor_range
         heard = [
-            Message.of(self.settings, corner + cell, int(topics[*cell]) - 1, int(values[*cell]))
+            Remark.of(self.settings, corner + cell, int(topics[*cell]) - 1, int(values[*cell]))
             for cell in np.argwhere(topics)
         ]
         return dataclasses.replace(scene, messages=heard)
@@ -89,7 +89,7 @@ class FirstPerson(Player):
             word = self._topic if self._speaks else self._sizes[1] - 1
             caption += f"\nThe digits choose your word, which is {word}."
         elif self._speaks:
-            own = Message.of(self.settings, scene.positions[0], self._topic, 0)
+            own = Remark.of(self.settings, scene.positions[0], self._topic, 0)
             scene = dataclasses.replace(scene, topic=own.block(self._size))
         if self._has_topics:
             caption += "\nW, A, S and D choose a block, and T speaks or falls silent."

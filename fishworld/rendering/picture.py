@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fishworld.grid.torus import NO_MOVE
 from fishworld.rendering import palette, sprites
-from fishworld.rendering.scene import Message, Scene
+from fishworld.rendering.scene import Remark, Scene
 
 Frame = NDArray[np.uint8]
 
@@ -109,7 +109,7 @@ def draw_picture(scene: Scene, belief: NDArray[np.float32]) -> Frame:
     return frame
 
 
-def _join_speaker_to_block(frame: Frame, message: Message, cell: int, sensor_range: int) -> None:
+def _join_speaker_to_block(frame: Frame, message: Remark, cell: int, sensor_range: int) -> None:
     """A line from the speaker to the block's edge."""
     way = np.multiply(message.offset, cell)
     length = abs(way).max()

@@ -35,7 +35,7 @@ class Patch(NamedTuple):
     can_splash: bool = True
 
 
-class Message(NamedTuple):
+class Remark(NamedTuple):
     speaker: Cell
     offset: Cell
     """How far down and right of the speaker the block's centre lies."""
@@ -82,7 +82,7 @@ class Scene:
     """[fish]: it is of another kind than the first."""
     kind_names: tuple[str, str] = "own kind", "other kind"
     patch: Patch | None = None
-    messages: Sequence[Message] | None = None
+    messages: Sequence[Remark] | None = None
     message_names: tuple[str, str] = '"likely here"', '"unlikely here"'
     topic: Cell | None = None
     """The centre of the block that a player has chosen to speak of."""
@@ -142,13 +142,13 @@ class Scene:
 
     def with_talk(self, said: NDArray[np.uint8]) -> Self:
         """From each fish's topic and value, the messages with a listener nearest the first fish."""
-        messages: list[Message] = []
+        messages: list[Remark] = []
         for fish in self._distances(0).argsort(kind="stable"):
             listeners = (self._distances(fish) <= self.settings.sensor_range) & ~self.found
             listeners[fish] = False
             if said[fish, 0] != SILENCE and listeners.any():
                 messages.append(
-                    Message.of(self.settings, self.positions[fish], *said[fish].tolist())
+                    Remark.of(self.settings, self.positions[fish], *said[fish].tolist())
                 )
             if len(messages) == MOST_MESSAGES:
                 break

@@ -90,7 +90,7 @@ class Sharing(NamedTuple):
     signs: Whole | int = 1
 
 
-class Terms(NamedTuple):
+class Summands(NamedTuple):
     """The sparse matrix from weights to values."""
 
     values: Places
@@ -100,7 +100,7 @@ class Terms(NamedTuple):
     """[weight]"""
 
     @classmethod
-    def of(cls, sharing: Sequence[Sharing]) -> "Terms":
+    def of(cls, sharing: Sequence[Sharing]) -> "Summands":
         parts, n_weights = [], 0
         for term in sharing:
             keys, sizes = zip(*term.keys, strict=True)
@@ -114,10 +114,10 @@ class Terms(NamedTuple):
         columns = zip(zip(*parts, strict=True), kinds, strict=True)
         return cls._make(np.concatenate(column, axis=None).astype(kind) for column, kind in columns)
 
-    def without_idle_weights(self) -> "Terms":
+    def without_idle_weights(self) -> "Summands":
         kept = self.rates[self.weights] > 0
         used, weights = np.unique(self.weights[kept], return_inverse=True)
-        return Terms(
+        return Summands(
             self.values[kept], weights.astype(np.uint32), self.signs[kept], self.rates[used]
         )
 
@@ -157,7 +157,7 @@ class Tables:
         self,
         shape: TableShape,
         vicinity: Vicinity,
-        terms: Terms,
+        terms: Summands,
         places: Places,
         context: Sequence[float] = (1,),
     ) -> None:
@@ -173,7 +173,7 @@ class Tables:
         cls, shape: TableShape, vicinity: Vicinity, sharing: Sequence[Sharing]
     ) -> "Tables":
         """For keys that are [table, cell of the vicinity]."""
-        terms, n_cells = Terms.of(sharing), len(vicinity.offsets()[0])
+        terms, n_cells = Summands.of(sharing), len(vicinity.offsets()[0])
         places = np.arange(terms.values[-1] + 1, dtype=np.uint32).reshape(-1, n_cells)
         return cls(shape, vicinity, terms, places)
 

@@ -11,8 +11,8 @@ from fishworld.baselines.learned.map_tables import (
     NOBODY,
     Places,
     Sharing,
+    Summands,
     TableShape,
-    Terms,
     Vicinity,
     Whole,
     far_for,
@@ -113,7 +113,7 @@ def starts_in(shape: TableShape, reads_moves: bool) -> Starts:
 
 
 @functools.cache
-def shared_values(reach: int) -> tuple[Vicinity, Terms, Places]:
+def shared_values(reach: int) -> tuple[Vicinity, Summands, Places]:
     """What `Tables` are made of, in any size of world. Turned and mirrored cells are one value."""
     far, side = far_for(reach), 2 * reach + 1
     span = 2 * far + 1
@@ -147,7 +147,7 @@ def shared_values(reach: int) -> tuple[Vicinity, Terms, Places]:
         Sharing([bank, *which, bands(ahead, 3), bands(aside, side)], 0.1 * pace),
         Sharing([bank, *which, zones], 0.3 * pace * (zone > 0)),
     ]
-    return vicinity, Terms.of(sharing).without_idle_weights(), places.astype(np.uint32)
+    return vicinity, Summands.of(sharing).without_idle_weights(), places.astype(np.uint32)
 
 
 def _zones(reach: int, event: Whole, still: Whole, ahead: Whole, aside: Whole) -> Whole:

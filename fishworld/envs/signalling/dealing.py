@@ -3,7 +3,7 @@
 import numpy as np
 
 from fishworld.envs.signalling.state import BELIEF, MIN_WEIGHT, PRIOR, SPARE, WEIGHTS
-from fishworld.envs.signalling.tables import Tables
+from fishworld.envs.signalling.tables import GameTables
 from fishworld.kernels.compiler import inline, kernel
 from fishworld.kernels.streams import Record, below, draw, uniform
 from fishworld.kernels.vectors import (
@@ -50,7 +50,7 @@ def _bell(positions: Floats, centre: float, width: float, out: Floats) -> None:
 
 @kernel
 def draw_belief(
-    tables: Tables, state: Record, case: int, prior: Floats, spare: Floats, out: Floats
+    tables: GameTables, state: Record, case: int, prior: Floats, spare: Floats, out: Floats
 ) -> None:
     """A belief that someone with this prior might reach from clues, or the user's."""
     rules = tables.rules[0]
@@ -68,7 +68,7 @@ def draw_belief(
 
 
 @kernel
-def deal(tables: Tables, state: Record, planes: Floats) -> None:
+def deal(tables: GameTables, state: Record, planes: Floats) -> None:
     rules, positions = tables.rules[0], tables.positions
     prior, weights = planes[PRIOR], planes[WEIGHTS]
     case = below(draw(state), rules.n_cases)

@@ -25,7 +25,7 @@ from fishworld.envs.signalling.state import (
     GameView,
     game_at,
 )
-from fishworld.envs.signalling.tables import MUTED, REGRET, SCRAMBLED, Tables
+from fishworld.envs.signalling.tables import MUTED, REGRET, SCRAMBLED, GameTables
 from fishworld.information.workspace import OK, Workspace
 from fishworld.kernels.compiler import as_int, inline, kernel
 from fishworld.kernels.streams import Record, below, branch, draw
@@ -64,7 +64,7 @@ def deal_next(games: Games, rows: Integers, new_episode: bool) -> None:
 
 
 @inline
-def _scramble(tables: Tables, game: GameView, slot: int) -> None:
+def _scramble(tables: GameTables, game: GameView, slot: int) -> None:
     """Put a random topic, told honestly by a stranger, in the place of Alice's message."""
     state, planes = game.state, game.planes
     case = below(draw(state), game.rules.n_cases)

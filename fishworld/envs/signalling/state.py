@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fishworld import checks
 from fishworld.envs.signalling.settings import SignallingSettings
-from fishworld.envs.signalling.tables import Tables, tables_for
+from fishworld.envs.signalling.tables import GameTables, tables_for
 from fishworld.kernels.compiler import merged
 from fishworld.kernels.streams import Record
 from fishworld.kernels.vectors import Floats
@@ -60,7 +60,7 @@ MESSAGE = np.dtype(
 
 
 class Games(NamedTuple):
-    tables: Tables
+    tables: GameTables
     states: NDArray[Any]
     planes: Floats
     messages: NDArray[Any]

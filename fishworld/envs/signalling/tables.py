@@ -33,7 +33,7 @@ RULES = np.dtype(
 )
 
 
-class Tables(NamedTuple):
+class GameTables(NamedTuple):
     """What all games of a batch share. A table that the user did not give has no rows."""
 
     rules: NDArray[Any]
@@ -84,7 +84,7 @@ def _utilities(settings: SignallingSettings, n_situations: int) -> Floats:
     return np.ascontiguousarray(both.transpose(0, 2, 1))
 
 
-def tables_for(settings: SignallingSettings) -> Tables:
+def tables_for(settings: SignallingSettings) -> GameTables:
     if settings.situations is None:
         situations = np.linspace(-REACH, REACH, settings.n_situations or 0)
     else:
@@ -107,4 +107,4 @@ def tables_for(settings: SignallingSettings) -> Tables:
     rules["has_table"] = settings.bob_utility is not None
     rules["n_cases"] = max(1, *map(len, cases.values()))
     topics, utilities = _topics(settings, positions), _utilities(settings, len(situations))
-    return Tables(rules, situations, positions, topics, utilities, **cases)
+    return GameTables(rules, situations, positions, topics, utilities, **cases)

@@ -15,7 +15,7 @@ from fishworld.grid.rules import layout_of
 from fishworld.grid.talk_belief import SILENCE, TalkBeliefs, belief_of
 from fishworld.grid.torus import Torus
 from fishworld.kernels.compiler import kernel
-from fishworld.rendering.scene import MOST_MESSAGES, Message, Scene
+from fishworld.rendering.scene import MOST_MESSAGES, Remark, Scene
 from fishworld.rendering.viewer import Viewer
 
 _CREDULOUS = ("mute", "caller", "liar")
@@ -56,7 +56,7 @@ class _Listeners(Maps):
         return (verdicts == claims.FALSE) & self._doubts  # type: ignore[no-any-return]
 
 
-def _with_claims(scene: Scene, messages: list[Message]) -> Scene:
+def _with_claims(scene: Scene, messages: list[Remark]) -> Scene:
     return dataclasses.replace(
         scene,
         kind_names=("believed", "doubted"),
@@ -66,7 +66,7 @@ def _with_claims(scene: Scene, messages: list[Message]) -> Scene:
     )
 
 
-def _judged(message: Message, name: int, is_doubted: bool) -> Message:
+def _judged(message: Remark, name: int, is_doubted: bool) -> Remark:
     return message._replace(is_high=not is_doubted, note=f"name {name}" + ", doubted" * is_doubted)
 
 
@@ -85,7 +85,7 @@ class TrustViewer(Viewer):
         doubted = self._catch_up().doubted(world)[school["name"]]
         doubted[0], said = False, {}
         for fish in np.flatnonzero(school["word"] != SILENCE)[:MOST_MESSAGES]:
-            claim = Message.of(
+            claim = Remark.of(
                 self._settings, scene.positions[fish], school["word"][fish], MAX_COUNT
             )
             said[fish] = _judged(claim, school["name"][fish], bool(doubted[fish]))
@@ -109,6 +109,6 @@ class TrustPlayer(ForagePlayer):
         heard, messages = observation[self.layout["claims"]], []
         for name in np.flatnonzero(heard[:: claims.CLAIM_BYTES]).tolist():
             row, column = (scene.positions[0] + claims.way_to_claim(heard, name)) % self._size
-            claim = Message((int(row), int(column)), (0, 0), MAX_COUNT, True)
+            claim = Remark((int(row), int(column)), (0, 0), MAX_COUNT, True)
             messages.append(_judged(claim, name, bool(doubted[name]))._replace(label=str(name)))
         return _with_claims(scene, messages)

@@ -18,7 +18,7 @@ MAX_CELLS = 10_000
 DEFAULT_EPISODES = 2_000
 
 
-class Point(NamedTuple):
+class Variation(NamedTuple):
     scenario: str
     """Its name, and after that any settings that were changed throughout."""
     values: dict[str, Any]
@@ -48,7 +48,7 @@ def points_of(
     vary: Vary | None,
     fixed: Mapping[str, Any],
     n_policies: int,
-) -> list[list[Point]]:
+) -> list[list[Variation]]:
     """Each scenario's points. A world that cannot be made is refused before any is played."""
     axes = {} if vary is None else _axes(vary, fixed)
     n_cells = n_policies * len(samples) * math.prod(map(len, axes.values()))
@@ -59,7 +59,7 @@ def points_of(
         )
     grid = [dict(zip(axes, labels, strict=True)) for labels in itertools.product(*axes.values())]
 
-    def point(scenario: Scenario, values: dict[str, Any]) -> Point:
+    def point(scenario: Scenario, values: dict[str, Any]) -> Variation:
         varied = by_setting({key: axes[key][each] for key, each in values.items()})
         name = _with_values(scenario.name, {key: label(each) for key, each in fixed.items()})
         keywords = scenario.settings_with({**fixed, **varied})
@@ -72,7 +72,7 @@ def points_of(
         n_bytes = 8 * count * n_agents * (3 + len(controls_of(settings)))
         world = settings.env, settings.game.metric, keywords
         reference = None if values else scenario.reference
-        return Point(name, values, *world, count, n_bytes, reference, scenario.held_out)
+        return Variation(name, values, *world, count, n_bytes, reference, scenario.held_out)
 
     return [[point(scenario, values) for values in grid] for scenario in samples]
 

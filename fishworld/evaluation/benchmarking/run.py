@@ -17,7 +17,7 @@ from fishworld.errors import (
 )
 from fishworld.evaluation.benchmarking.controls import SEEN, play_with_controls
 from fishworld.evaluation.benchmarking.files import prepare_folder, write_results
-from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES, Point, points_of
+from fishworld.evaluation.benchmarking.points import DEFAULT_EPISODES, Variation, points_of
 from fishworld.evaluation.benchmarking.scores import Benchmark, Cell, Score
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.plan import Plan
@@ -121,7 +121,9 @@ def _noting_problems(outcome: Benchmark, cell: Cell) -> Iterator[None]:
         outcome.failures[cell] = str(error) if is_ours else f"{type(error).__name__}: {error}"
 
 
-def _score(policy: Policy, point: Point, seed: int, pool: Workers, gains: bool = False) -> Score:
+def _score(
+    policy: Policy, point: Variation, seed: int, pool: Workers, gains: bool = False
+) -> Score:
     world = Scenario("the same for all", point.env)  # An `env` would keep a run's own settings.
     played: dict[str, dict[str, Result]] = {}
     for label, run in runs_of(policy).items():
@@ -199,7 +201,7 @@ def _is_scripted(policy: Policy, env: str) -> bool:
     return isinstance(policy, Named) and policy.source in registry.game(env).scripted
 
 
-def _check_size(cells: Sequence[Point]) -> None:
+def _check_size(cells: Sequence[Variation]) -> None:
     n_episodes = sum(point.episodes for point in cells)
     if n_episodes > MAX_TOTAL_EPISODES:
         raise BadValueError(

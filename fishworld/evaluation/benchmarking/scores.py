@@ -10,7 +10,7 @@ from fishworld.checks import one_of
 from fishworld.errors import BadValueError
 from fishworld.evaluation.benchmarking.controls import GAINS, SEEN
 from fishworld.evaluation.benchmarking.overall import exponential, log_ratio
-from fishworld.evaluation.benchmarking.points import Point
+from fishworld.evaluation.benchmarking.points import Variation
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.protocols import SEARCH_TIME
 
@@ -99,7 +99,7 @@ class Table(NamedTuple):
 @dataclasses.dataclass(frozen=True, repr=False)
 class Benchmark:
     policies: tuple[str, ...]
-    points: dict[str, Point]
+    points: dict[str, Variation]
     """By the name that `scores` uses: a scenario's, and in a sweep its values after that."""
     seed: int
     scores: dict[Cell, Score] = dataclasses.field(default_factory=dict)
