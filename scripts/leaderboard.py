@@ -16,7 +16,7 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "leaderboard.md"
 
 # For each game, its policies, and the multiple of its scenarios' samples that tells them apart.
 GAMES = {
-    "Fishworld-v0": ("infotaxis social sweep planner learned-map", 1),
+    "Fishworld-v0": ("infotaxis social sweep planner learned-map learned-generalist", 1),
     "FishworldKinds-v0": ("infotaxis social planner discerning", 1),
     "FishworldForage-v0": ("producer scrounger peeker sly learned-forager", 2),
     "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 3),

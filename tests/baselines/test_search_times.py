@@ -53,7 +53,7 @@ def test_planners_reach_their_targets(n_fish, episodes, target):
     assert everyone("planner", n_fish, episodes).mean <= target
 
 
-@pytest.mark.parametrize("name", [*SCRIPTED, "learned-crowd"])
+@pytest.mark.parametrize("name", [*SCRIPTED, "learned-crowd", "learned-generalist"])
 def test_with_neighbours_hidden_nothing_beats_the_bound(name):
     result = everyone(name, 30, 200, neighbours="hidden")
     assert result.mean > BOUND - 3 * result.stderr
@@ -62,6 +62,8 @@ def test_with_neighbours_hidden_nothing_beats_the_bound(name):
 @pytest.mark.parametrize(
     ("name", "settings", "target"),
     [
+        ("learned-generalist", {"episodes": 8000}, 48.8),
+        ("learned-generalist", {"episodes": 800, "n_focal": 10}, 46.8),
         ("learned-school", {"episodes": 8000}, 57),
         ("learned-map", {"episodes": 8000}, 51),
         ("learned-team", {"episodes": 800, "n_focal": 10}, 47.5),
@@ -73,6 +75,15 @@ def test_with_neighbours_hidden_nothing_beats_the_bound(name):
 )
 def test_shipped_policies_reach_their_targets(name, settings, target):
     assert fishworld.evaluate(name, **settings).mean <= target
+
+
+def test_the_generalist_beats_the_planner_in_a_world_that_it_never_met():
+    ours, theirs = (
+        fishworld.evaluate(name, scenario="heldout-oblong-v0", episodes=2000)
+        for name in ("learned-generalist", "planner")
+    )
+    assert (ours - theirs).mean < -2 * (ours - theirs).stderr
+    assert not ours.truncated
 
 
 def test_the_learned_forager_beats_the_best_script():

@@ -1,6 +1,6 @@
 """A trained network means nothing on other inputs, so each kind is held to what it was released as.
 
-`released-inputs.npz` was recorded with `shown`, and is never regenerated.
+`released-inputs.npz` was recorded with `shown`, and a case in it is never recorded again.
 """
 
 from pathlib import Path
@@ -23,6 +23,8 @@ CASES = {
     "map, narrow": ("Fishworld-v0", "map", "learned-map", (8, 41)),
     "map, large": ("Fishworld-v0", "map", "learned-map", (70, 45)),
     "map+raw": ("Fishworld-v0", "map+raw", "learned-swarm", 25),
+    "tracker": ("Fishworld-v0", "tracker", "learned-generalist", 25),
+    "tracker, oblong": ("Fishworld-v0", "tracker", "learned-generalist", (13, 44)),
     "talk": ("FishworldTalk-v0", "map+raw", "learned-talker", 25),
     "talk, large": ("FishworldTalk-v0", "map+raw", "learned-talker", (36, 50)),
     "forage": ("FishworldForage-v0", "map", "learned-forager", 15),
