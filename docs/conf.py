@@ -28,6 +28,10 @@ def add_navigation(app, name, source):
         source[0] += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{pages}\n```\n"
 
 
+def keep_errors_with_their_means(app, name, source):
+    source[0] = source[0].replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+
+
 def add_index(app, error):
     if error is None:
         shutil.copy(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
@@ -35,4 +39,5 @@ def add_index(app, error):
 
 def setup(app):
     app.connect("source-read", add_navigation)
+    app.connect("source-read", keep_errors_with_their_means)
     app.connect("build-finished", add_index)
