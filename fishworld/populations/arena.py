@@ -1,5 +1,6 @@
 """Playing profiles, which say how many of a world's agents follow each policy."""
 
+import collections
 import dataclasses
 import hashlib
 import itertools
@@ -194,25 +195,31 @@ def _mean_scores(members: Sequence[Plan], block: Block) -> Floats:
     seats = np.array([policies.repeat(profile) for profile in profiles])
     present, settings = [members[n] for n in np.unique(seats)], members[0].settings
     if settings.game.play_out and all(member.scripted for member in present):
-        scores = _play_scripted(members, block)
+        seats, scores = _play_scripted(members, block)
     else:
         seats, scores = _play_seated(members, block.first, seats)
     totals = np.einsum("wa,wap->wp", scores, seats[..., None] == policies)
     return totals / np.maximum(profiles, 1)  # type: ignore[no-any-return]
 
 
-def _play_scripted(members: Sequence[Plan], block: Block) -> Floats:
-    """Inside the game's own kernels, one profile after another."""
-    scores, start = [], block.first
+def _play_scripted(members: Sequence[Plan], block: Block) -> tuple[Profiles, Floats]:
+    """Inside the game's own kernels, one profile after another. Returns the seats and scores."""
+    seats, scores, start = [], [], block.first
+    names, settings = [member.scripted for member in members], members[0].settings
     for profile, worlds in itertools.groupby(block.profiles):
-        [(first, n_focal), *rest] = [(members[n].scripted, c) for n, c in enumerate(profile) if c]
-        others = {name: sum(c for other, c in rest if other == name) for name, _ in rest}
-        plan = plan_in(members[0].settings, first, members[0].seed, n_focal=n_focal, others=others)
+        seated = np.arange(len(profile)).repeat(profile)
+        first, n_focal = names[seated[0]], profile[seated[0]]
+        others = collections.Counter(names[n] for n in seated[n_focal:])
+        plan = plan_in(settings, first, members[0].seed, n_focal=n_focal, others=others)
+        # The world seats the others by name, and in an order of its own.
+        order = [name for name, _ in plan.settings.mix]
+        seated[n_focal:] = sorted(seated[n_focal:], key=lambda n: order.index(names[n]))
         stop = start + len(list(worlds))
         plan = dataclasses.replace(plan, n_slots=stop - start)
+        seats += [seated] * (stop - start)
         scores.append(play(plan, range(start, stop), everyone=True).values)
         start = stop
-    return np.concatenate(scores)
+    return np.array(seats), np.concatenate(scores)
 
 
 def _play_seated(members: Sequence[Plan], first: int, seats: Profiles) -> tuple[Profiles, Floats]:

@@ -31,6 +31,14 @@ def test_a_profile_is_played_in_the_worlds_of_evaluate():
     assert scrounger - producer == pytest.approx(result.groups["scrounger"] - result)
 
 
+def test_a_script_that_is_listed_twice_takes_no_other_policys_scores():
+    names = ["producer", "scrounger", "sly"]
+    once, twice = (fishworld.payoffs(each, **FORAGE) for each in (names, [*names, "scrounger"]))
+    expected = once.payoff("sly", among={"producer": 4, "scrounger": 5})
+    among = {"producer": 4, "scrounger": 2, "scrounger #4": 3}
+    assert twice.payoff("sly", among=among) == pytest.approx(expected)
+
+
 def test_workers_change_nothing():
     one, two = (
         table_of("abc", rule="crowding", n_players=30, episodes=80, workers=n) for n in (1, 2)
