@@ -29,7 +29,7 @@ def add_navigation(app, name, source):
 
 
 def keep_errors_with_their_means(app, name, source):
-    source[0] = source[0].replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
+    source[0] = re.sub(r" (?=± )|(?<=[±≥≤≈]) (?=[\d-])", "\N{NO-BREAK SPACE}", source[0])
 
 
 def add_index(app, error):

@@ -155,8 +155,9 @@ def test_the_command_writes_a_leaderboard_and_replaces_only_its_own(tmp_path):
     page, world = tmp_path / "board.md", {"scenario": "crowd-infotaxis-v0", "episodes": 30}
     command = ["benchmark", "sweep", "planner", "--scenario", world["scenario"], "--episodes", "30"]
     assert main([*command, "--leaderboard", str(page)]) == 0
-    outcome = fishworld.benchmark("planner", **world)
-    leader = f"| {SEARCH} | planner | {outcome.overall['planner'][SEARCH]} | infotaxis | sweep |"
+    outcome = fishworld.benchmark("planner", "sweep", **world)
+    score, lead = outcome.overall["planner"][SEARCH], outcome.lead("planner", "sweep", SEARCH)
+    leader = f"| {SEARCH} | planner | {score} | infotaxis | {100 * (lead - 1)}% over sweep |"
     assert leader in page.read_text("utf-8")
     assert (tmp_path / "board-pictures" / f"{SEARCH}.png").exists()
     rows = list(csv.DictReader(page.with_suffix(".csv").read_text("utf-8").splitlines()))

@@ -74,7 +74,7 @@ def write_leaderboard(page: Path, benchmark: Benchmark, command: str) -> None:
         link = quote(picture.relative_to(page.parent).as_posix())
         parts += [*_ranked(benchmark, suites), f"![Scores overall and in each scenario]({link})"]
         leaders.append(_leader(benchmark, suites[0]))
-    header = ["Game", "Best", "Overall", "Reference", "Second", "Lead", "Chance of a lead"]
+    header = ["Game", "Best", "Overall", "Reference", "Lead over the second"]
     text = _PAGE.format(
         mark=_MARK,
         leaders=_table(header, leaders) if leaders else "No game here has such a score.",
@@ -94,8 +94,8 @@ def _pictures_of(page: Path) -> Path:
 
 def _leader(benchmark: Benchmark, suite: str) -> list[object]:
     (best, score), *rest = benchmark.ranking(suite).items()
-    second = [rest[0][0], *_lead(benchmark, best, rest[0][0], suite)] if rest else ["", "", ""]
-    return [suite, best, score, benchmark.reference_of(suite), *second]
+    lead = f"{_lead(benchmark, best, rest[0][0], suite)[0]} over {rest[0][0]}" if rest else ""
+    return [suite, best, score, benchmark.reference_of(suite), lead]
 
 
 def _lead(benchmark: Benchmark, policy: str, other: str, suite: str) -> list[str]:
