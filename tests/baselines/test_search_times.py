@@ -68,6 +68,7 @@ def test_with_neighbours_hidden_nothing_beats_the_bound(name):
         ("learned-map", {"episodes": 8000}, 51),
         ("learned-team", {"episodes": 800, "n_focal": 10}, 47.5),
         ("learned-swarm", {"episodes": 100, "n_fish": 95, "n_focal": 95}, 23.3),
+        ("learned-shoal", {"episodes": 100, "n_fish": 95, "n_focal": 95}, 20.8),
         ("learned-belief", {"episodes": 8000}, 53),
         ("learned-crowd", {"episodes": 2000, "n_fish": 95}, 38),
         ("learned-selfplay", {"episodes": 100, "n_fish": 95, "n_focal": 95}, 30),

@@ -25,6 +25,7 @@ CASES = {
     "map+raw": ("Fishworld-v0", "map+raw", "learned-swarm", 25),
     "tracker": ("Fishworld-v0", "tracker", "learned-generalist", 25),
     "tracker, oblong": ("Fishworld-v0", "tracker", "learned-generalist", (13, 44)),
+    "tracker+raw": ("Fishworld-v0", "tracker+raw", "learned-shoal", 25),
     "talk": ("FishworldTalk-v0", "map+raw", "learned-talker", 25),
     "talk, large": ("FishworldTalk-v0", "map+raw", "learned-talker", (36, 50)),
     "forage": ("FishworldForage-v0", "map", "learned-forager", 15),
