@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.checks import fits_in_memory
-from fishworld.evaluation.jackknife import N_GROUPS, jackknife
+from fishworld.evaluation.jackknife import N_GROUPS, ratio
 from fishworld.evaluation.moves import Step
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP, Torus, wrap
@@ -174,14 +174,7 @@ def _measure(torus: Torus, own: NDArray[np.int16], others: _States, sums: Sums) 
 
 def collective_from(sums: Sums, worlds: Mapping[str, Any]) -> Collective | None:
     """From one measure's sums. None if hardly any fish had the company that it needs."""
-    has_played, has_shuffled = (sums[..., 1] > 0).sum(axis=0) >= 2
-    if not has_played:
-        return None
-
-    def mean(kind: int) -> Estimate:
-        return jackknife(lambda total: float(total[0] / total[1]), sums[:, kind], worlds)
-
-    observed = mean(0)
-    if not has_shuffled:
-        return Collective(observed, None, None)
-    return Collective(observed, mean(1), observed - mean(1))
+    observed, independent = (
+        ratio(totals, counts, worlds) for totals, counts in sums.transpose(1, 2, 0)
+    )
+    return observed and Collective(observed, independent, independent and observed - independent)

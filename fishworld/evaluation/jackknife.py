@@ -26,3 +26,12 @@ def jackknife(
     without = np.array([statistic(total - group) for group in groups])
     pseudo_values = n_groups * statistic(total) - (n_groups - 1) * without
     return Estimate.of(pseudo_values, worlds and {**worlds, "the jackknife's groups": n_groups})
+
+
+def ratio(
+    parts: NDArray[Any], wholes: NDArray[Any], worlds: Mapping[str, Any] | None = None
+) -> Estimate | None:
+    """The sum of the groups' `parts` over that of their `wholes`. None unless two have any."""
+    if np.count_nonzero(wholes) < 2:
+        return None
+    return jackknife(lambda sums: sums[0] / sums[1], np.column_stack([parts, wholes]), worlds)

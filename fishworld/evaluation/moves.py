@@ -41,33 +41,3 @@ def steps_of(rollout: Rollout) -> Iterator[Step]:
         moves = np.where(active, rollout.env.tracks().last_moves.take(slots, 0), NO_MOVE)
         yield Step(slots, rollout.occupants[slots], ages[slots], positions, moves, active, food)
         ages += 1
-
-
-class Moves(NamedTuple):
-    """The moves of one step, with an entry for each focal fish that made one or chose to stay."""
-
-    rows: Integers
-    """Its row in the policy's batch."""
-    worlds: Integers
-    moves: Integers
-    offsets: Integers
-    """[(row, column), fish]: from the fish to the food, before the move."""
-    positions: Integers
-
-
-def focal_moves(step: Step, n_focal: int) -> Moves:
-    places, fish = np.nonzero(step.active[:, :n_focal])
-    positions = step.positions[places, fish].T.astype(np.int64)
-    rows, made = step.slots[places] * n_focal + fish, step.moves[places, fish].astype(np.int64)
-    return Moves(rows, step.worlds[places], made, step.food[places].T - positions, positions)
-
-
-def moves_of(rollout: Rollout) -> Iterator[Moves]:
-    return (focal_moves(step, rollout.env.n_agents) for step in steps_of(rollout))
-
-
-def offset_cells(offsets: Integers, shape: tuple[int, int]) -> Integers:
-    """The flat cell of each offset, in a map that has the fish at `(rows // 2, columns // 2)`."""
-    return np.asarray(
-        np.ravel_multi_index(tuple(offsets + np.array(shape)[:, None] // 2), shape, "wrap")
-    )

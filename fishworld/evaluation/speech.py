@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.evaluation.jackknife import N_GROUPS, jackknife
+from fishworld.evaluation.jackknife import N_GROUPS, ratio
 from fishworld.evaluation.moves import Step
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.actions import silence_of
@@ -90,10 +90,5 @@ def _count(
 def speech_from(counts: NDArray[np.int64], worlds: Mapping[str, Any]) -> Speech | None:
     """From one activity's counts. None if hardly any fish was ever so occupied."""
 
-    def share(part: int, whole: int) -> Estimate | None:
-        if np.count_nonzero(counts[:, whole]) < 2:
-            return None
-        return jackknife(lambda total: float(total[part] / total[whole]), counts, worlds)
-
-    speaks = share(_WORDS, _STEPS)
-    return None if speaks is None else Speech(speaks, share(_TRUE, _JUDGED))
+    speaks = ratio(counts[:, _WORDS], counts[:, _STEPS], worlds)
+    return speaks and Speech(speaks, ratio(counts[:, _TRUE], counts[:, _JUDGED], worlds))

@@ -50,10 +50,8 @@ def search_time(
     """The paper gives no errors, but its number of `trials` and our spread imply one."""
     assert result.search_times is not None
     implied = float(result.search_times.std()) / math.sqrt(trials)
-    ours = Estimate.of(result.samples)
-    return against(
-        quantity, printed, ours, worlds(result.episodes), about=about, printed_stderr=implied
-    )
+    sample = worlds(result.episodes)
+    return against(quantity, printed, result.figure, sample, about=about, printed_stderr=implied)
 
 
 def positive(quantity: str, ours: Estimate, sample: str) -> Comparison:

@@ -16,7 +16,7 @@ from fishworld.baselines.fish import ScriptedActor
 from fishworld.baselines.search.scripted import SCRIPTS
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.move_information import distances_to_sense, progress_of_moves
-from fishworld.evaluation.moves import Integers, moves_of, offset_cells
+from fishworld.evaluation.moves import Integers, steps_of
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
@@ -113,13 +113,16 @@ def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Crowd:
     plan = Plan.of(Started(kind), None, episodes, seed, **world)  # type: ignore[arg-type]
     rollout = Rollout(plan, range(episodes))
     n_moves, n_random, n_wrong = np.zeros((3, episodes))
-    for chosen in moves_of(rollout):
-        fish, food = rollout.actor, offset_cells(chosen.offsets, plan.settings.shape)
-        assert isinstance(fish, Inspected)
-        tally = partial(np.bincount, chosen.worlds, minlength=episodes)
+    for step in steps_of(rollout):
+        actor, (places, fish) = rollout.actor, np.nonzero(step.active[:, :n_focal])
+        assert isinstance(actor, Inspected)
+        rows, shape = step.slots[places] * n_focal + fish, plan.settings.shape
+        centred = step.food[places] - step.positions[places, fish] + np.array(shape) // 2
+        food = np.ravel_multi_index(tuple(centred.T), shape, "wrap")
+        tally = partial(np.bincount, step.worlds[places], minlength=episodes)
         n_moves += tally()
-        n_random += tally(fish.moved_at_random()[chosen.rows])
-        n_wrong += tally(confidently_wrong(fish.beliefs_of(chosen.rows), food))
+        n_random += tally(actor.moved_at_random()[rows])
+        n_wrong += tally(confidently_wrong(actor.beliefs_of(rows), food))
 
     def share(counts: NDArray[np.float64]) -> Estimate:
         return jackknife(lambda sums: sums[0] / sums[1], np.column_stack([counts, n_moves]))

@@ -38,7 +38,7 @@ def tasks(sampling: Sampling) -> Tasks:
 
 
 def _times(results: Outcomes) -> dict[int, Estimate]:
-    return {n_fish: Estimate.of(result.samples) for n_fish, result in results.items()}
+    return {n_fish: result.figure for n_fish, result in results.items()}
 
 
 def table(results: Outcomes) -> list[Row]:

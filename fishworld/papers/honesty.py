@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from fishworld.evaluation.results import Estimate
-from fishworld.papers.comparison import Comparison, our_claim, worlds
+from fishworld.papers.comparison import N_ERRORS, Comparison, our_claim, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.populations.table import payoffs
 from fishworld.rendering import style
@@ -18,7 +18,6 @@ _WAYS = {"caller": "honesty", "mute": "silence", "liar": "lying"}
 """All three believe everyone, and so differ only in what they say."""
 _MOUTHS = range(1, 7)
 _WORLDS = 500
-_N_ERRORS = 2
 
 
 def measure(mouths: int, episodes: int, seed: int) -> dict[str, dict[str, Estimate]]:
@@ -39,9 +38,9 @@ def tasks(sampling: Sampling) -> Tasks:
 
 
 def _verdict(gains: Mapping[str, Estimate]) -> str:
-    if any(gain.mean > _N_ERRORS * gain.stderr for gain in gains.values()):
+    if any(gain.mean > N_ERRORS * gain.stderr for gain in gains.values()):
         return "invaded"
-    holds = all(gain.mean < -_N_ERRORS * gain.stderr for gain in gains.values())
+    holds = all(gain.mean < -N_ERRORS * gain.stderr for gain in gains.values())
     return "holds" if holds else "too close"
 
 

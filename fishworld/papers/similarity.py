@@ -50,13 +50,8 @@ def _information(decoy: Analysis, similarity: float) -> Estimate:
     return jackknife(bits_in_moves, groups, decoy.score.worlds)
 
 
-def _times(outcomes: Outcomes, name: str, similarity: float) -> Any:
-    return outcomes[name, similarity].samples
-
-
-def _saved_by_tags(outcomes: Outcomes, similarity: float) -> Estimate:
-    planner, discerning = (_times(outcomes, name, similarity) for name in _FISH)
-    return Estimate.of(planner - discerning)
+def _saved_by_tags(outcomes: Outcomes, similarity: float) -> Any:
+    return outcomes["planner", similarity] - outcomes["discerning", similarity]
 
 
 def table(outcomes: Outcomes) -> list[Row]:
@@ -64,8 +59,8 @@ def table(outcomes: Outcomes) -> list[Row]:
         {
             "similarity": similarity,
             **columns("bits", _information(outcomes["decoy"], similarity)),
-            **columns("planner", Estimate.of(_times(outcomes, "planner", similarity))),
-            **columns("discerning", Estimate.of(_times(outcomes, "discerning", similarity))),
+            **columns("planner", outcomes["planner", similarity].figure),
+            **columns("discerning", outcomes["discerning", similarity].figure),
             **columns("saved_by_tags", _saved_by_tags(outcomes, similarity)),
             "worlds": outcomes["decoy"].episodes,
         }
@@ -75,13 +70,13 @@ def table(outcomes: Outcomes) -> list[Row]:
 
 def compare(outcomes: Outcomes) -> list[Comparison]:
     whole, half = (_information(outcomes["decoy"], similarity) for similarity in (1.0, 0.5))
-    unlike, alike = (_times(outcomes, "discerning", similarity) for similarity in (0.0, 1.0))
+    unlike, alike = outcomes["discerning", 0.0], outcomes["discerning", 1.0]
     claims = {
         "half a move's bits at similarity 1, less those at 0.5": whole / 2 - half,
         "moves that tags save at similarity 0": _saved_by_tags(outcomes, 0.0),
-        "moves that similarity 1 saves a discerning fish": Estimate.of(unlike - alike),
+        "moves that similarity 1 saves a discerning fish": unlike - alike,
     }
-    return [our_claim(what, ours, worlds(len(alike))) for what, ours in claims.items()]
+    return [our_claim(what, ours, worlds(alike.episodes)) for what, ours in claims.items()]
 
 
 def draw(outcomes: Outcomes, figure: Any) -> None:
@@ -93,7 +88,7 @@ def draw(outcomes: Outcomes, figure: Any) -> None:
     style.series(told, _SIMILARITIES, bits, 2, label="infotaxis")
     told.set(title="What a decoy's move tells of my food", ylabel="bits")
     for number, (name, label) in enumerate(_FISH.items()):
-        line = [Estimate.of(_times(outcomes, name, similarity)) for similarity in _SIMILARITIES]
+        line = [outcomes[name, similarity].figure for similarity in _SIMILARITIES]
         style.series(times, _SIMILARITIES, line, number, label=label)
     times.set(title="One fish among 94, half of them decoys", ylabel="mean search time (moves)")
     for axes in (told, times):

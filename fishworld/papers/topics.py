@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from fishworld.evaluation.evaluate import evaluate
-from fishworld.evaluation.results import Estimate, Result
+from fishworld.evaluation.results import Result
 from fishworld.papers.comparison import Comparison, our_claim, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.rendering import style
@@ -33,19 +33,14 @@ def tasks(sampling: Sampling) -> Tasks:
     }
 
 
-def _saved(results: Outcomes, name: str, rival: str, n_fish: int) -> Estimate:
-    """The moves that `name` saves against `rival`, in the same worlds."""
-    return Estimate.of(results[rival, n_fish].samples - results[name, n_fish].samples)
-
-
 def table(results: Outcomes) -> list[Row]:
     return [
         {
             "fish": name,
             "topics": _WAYS[name],
             "n_fish": n_fish,
-            **columns("search_time", Estimate.of(result.samples)),
-            **columns("saved", _saved(results, name, "mute", n_fish)),
+            **columns("search_time", result.figure),
+            **columns("saved", results["mute", n_fish] - result),
             "worlds": result.episodes,
         }
         for (name, n_fish), result in results.items()
@@ -57,7 +52,7 @@ def compare(results: Outcomes) -> list[Comparison]:
     return [
         our_claim(
             f"moves that {_WAYS[name]} saves against {_WAYS[rival]}, {most} fish",
-            _saved(results, name, rival, most),
+            results[rival, most] - results[name, most],
             worlds(results[name, most].episodes),
         )
         for name, rival in (("talker", "mute"), ("talker", "babbler"), ("attentive", "talker"))
@@ -69,11 +64,10 @@ def draw(results: Outcomes, figure: Any) -> None:
     figure.suptitle("Ways of choosing a topic (our figure, in neither paper)")
     times, gains = figure.subplots(1, 2)
     for number, (name, label) in enumerate(_WAYS.items()):
-        line = [Estimate.of(results[name, n].samples) for n in _POPULATIONS]
+        line = [results[name, n].figure for n in _POPULATIONS]
         style.series(times, _POPULATIONS, line, number, label=label)
-        style.series(
-            gains, _POPULATIONS, [_saved(results, name, "mute", n) for n in _POPULATIONS], number
-        )
+        saved = [results["mute", n] - results[name, n] for n in _POPULATIONS]
+        style.series(gains, _POPULATIONS, saved, number)
     times.set(title="Search time", ylabel="mean search time (moves)")
     gains.set(title="Saved against silence, in the same worlds", ylabel="moves")
     for axes in (times, gains):

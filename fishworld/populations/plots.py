@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from fishworld.evaluation.results import Estimate
-from fishworld.populations.results import Dynamics, Equilibrium
+from fishworld.populations.results import STABILITY, Dynamics, Equilibrium
 from fishworld.populations.sample import Sample
 from fishworld.rendering import palette, style
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
 _FILLS = {True: "full", False: "none", None: "left"}
-_KINDS = {True: "stable", False: "unstable", None: "neutral, or too close to tell"}
 
 
 def schelling(
@@ -30,7 +29,7 @@ def schelling(
         share = each.shares[second].mean if second in each.shares else 0
         line = axes.axvline(share * (n_agents - 1), **style.REFERENCE)
         line.set_linestyle("--" if each.stable else ":")
-        key[line] = f"equilibrium at {share:.0%}: {_KINDS[each.stable]}"
+        key[line] = f"equilibrium at {share:.0%}: {STABILITY[each.stable]}"
     axes.legend(key, key.values())
     axes.locator_params("x", integer=True)
     axes.set_xlabel(f"how many of the other {n_agents - 1} follow {second}")
@@ -57,7 +56,7 @@ def simplex(axes: Any, sample: Sample, equilibria: Sequence[Equilibrium]) -> Non
         place = sum(share.mean * _CORNERS[names.index(n)] for n, share in each.shares.items())
         look = {"fillstyle": _FILLS[each.stable], "markersize": 9, "markeredgewidth": 1.6}
         [dot] = axes.plot(*np.array(place), "o", color=palette.VERMILION, zorder=4, **look)
-        key[f"equilibrium: {_KINDS[each.stable]}"] = dot
+        key[f"equilibrium: {STABILITY[each.stable]}"] = dot
     axes.legend(key.values(), key, loc="upper left", bbox_to_anchor=(0.62, 0.9))
     axes.set(aspect="equal", xlim=(-0.1, 1.1), ylim=(-0.08, 0.96))
     axes.set_axis_off()

@@ -1,6 +1,5 @@
 """What a payoff table answers."""
 
-import collections
 import dataclasses
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +8,9 @@ from fishworld.evaluation.results import Estimate
 from fishworld.policies.mixture import Mixture
 from fishworld.populations.arena import Floats
 from fishworld.protocols import Policy
+from fishworld.settings import each_policy
+
+STABILITY = {True: "stable", False: "unstable", None: "neutral or too close to tell"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,16 +34,13 @@ class Equilibrium:
 
     @property
     def mixture(self) -> Mixture:
-        shares: dict[Policy, float] = collections.defaultdict(float)
-        for name, share in self.shares.items():
-            shares[self._policy(name)] += share.mean
-        return Mixture(shares)
+        shares = {name: share.mean for name, share in self.shares.items()}
+        return Mixture(each_policy(shares, self._policy))
 
     def __str__(self) -> str:
         shares = ", ".join(f"{name} {100 * share}%" for name, share in self.shares.items())
         who = shares if len(self.shares) > 1 else f"all {next(iter(self.shares))}"
-        stability = {True: "stable", False: "unstable", None: "neutral or too close to tell"}
-        return f"{who}: {self.payoff} each, {stability[self.stable]}"
+        return f"{who}: {self.payoff} each, {STABILITY[self.stable]}"
 
     def as_json(self) -> dict[str, Any]:
         return {
