@@ -90,6 +90,11 @@ class Settings:
         return tuple(f for f in dataclasses.fields(cls) if f.init and f.name != "registration")
 
     @classmethod
+    def policy_holders(cls) -> list[str]:
+        """The names of the settings that hold a policy, or a mix of them."""
+        return [field.name for field in cls.declared() if field.metadata.get("policies")]
+
+    @classmethod
     def from_keywords(cls, values: Mapping[str, Any], **known: Any) -> Self:
         names = [field.name for field in cls.declared()]
         for name in values:
@@ -129,22 +134,22 @@ class Settings:
 
     def policies(self) -> list[Any]:
         """Each policy that these settings hold, alone or in a mix."""
-        held = (
-            getattr(self, field.name) for field in self.declared() if field.metadata.get("policies")
-        )
-        mixes = (each if isinstance(each, Mapping) else [each] for each in held if each is not None)
-        return [policy for mix in mixes for policy in mix]
+        return [each for name in self.policy_holders() for each in policies_in(getattr(self, name))]
 
     def with_policies(
         self, change: Callable[[Any], Any], names: Container[str] | None = None
     ) -> Self:
         """These settings with `change` applied to each policy in them, or in those `names`."""
         changes = {}
-        for field in self.declared():
-            held, wanted = getattr(self, field.name), names is None or field.name in names
-            if field.metadata.get("policies") and wanted and held is not None:
-                changes[field.name] = each_policy(held, change)
+        for name in self.policy_holders():
+            if (held := getattr(self, name)) is not None and (names is None or name in names):
+                changes[name] = each_policy(held, change)
         return dataclasses.replace(self, **changes) if changes else self
+
+
+def policies_in(held: Any) -> list[Any]:
+    """The policy that a setting holds, if any, or each one of its mix."""
+    return [] if held is None else list(held) if isinstance(held, Mapping) else [held]
 
 
 def each_policy(held: Any, change: Callable[[Any], Any]) -> Any:

@@ -13,7 +13,7 @@ from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.errors import BadValueError, UndersampledWarning
 from fishworld.evaluation.collective import MEASURES, Census, Sums, collective_from
 from fishworld.evaluation.evaluate import worlds_in
-from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers, usable_cores
+from fishworld.evaluation.execution import TASKS_PER_WORKER, Workers
 from fishworld.evaluation.jackknife import N_GROUPS, jackknife
 from fishworld.evaluation.move_information import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.moves import Integers, Step, steps_of
@@ -77,7 +77,7 @@ def _analyse_moves(plan: Plan, pool: Workers, progress: bool) -> Analysis:
     if not isinstance(world, GridSettings):
         raise BadValueError(f"to be analysed, {world.env}'s settings must extend GridSettings")
     shape = (2, N_GROUPS, _N_CHOICES, *world.shape)
-    n_copies = 3 + min(TASKS_PER_WORKER * (pool.count or usable_cores()), len(plan.chunks()))
+    n_copies = 3 + min(TASKS_PER_WORKER * pool.n_cores, len(plan.chunks()))
     what = f"the counts of {episodes:,} worlds of size {world.size}"
     fits_in_memory(what, 8 * n_copies * int(np.prod(shape)) + 24 * episodes)
 

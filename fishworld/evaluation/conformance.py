@@ -142,10 +142,8 @@ def _scripted(env: str, settings: dict[str, Any]) -> None:
     game = registry.game(env)
     for name in game.scripted if game.play_out else ():
         plan = Plan.of(name, env, 4, **settings)
-        rollout = Rollout(plan, range(4))
-        for _ in rollout:
-            pass
-        _expect(np.allclose(play(plan, range(4)).values, rollout.scores.values), f"{name} differs.")
+        inside, outside = play(plan, range(4)), Rollout(plan, range(4)).finish()
+        _expect(np.allclose(inside.values, outside.values), f"{name} differs.")
 
 
 def _libraries(env: str, settings: dict[str, Any]) -> None:

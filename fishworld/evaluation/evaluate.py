@@ -111,7 +111,7 @@ def worlds_in(plan: Plan) -> dict[str, Any]:
         layout = {"size": settings.shape, "sensor_range": settings.sensor_range}
         layout["n_fish"] = settings.n_fish
     else:
-        free = ["channel", *(f.name for f in settings.declared() if f.metadata.get("policies"))]
+        free = ["channel", *settings.policy_holders()]
         layout = {name: value for name, value in settings.as_keywords().items() if name not in free}
     game = {
         "the game": type(settings).__name__,

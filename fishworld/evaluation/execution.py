@@ -18,7 +18,7 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from fishworld.checks import whole_number
+from fishworld.checks import free_memory, whole_number
 from fishworld.errors import BadValueError
 from fishworld.evaluation.cluster import cores_on_ray, on_ray
 
@@ -62,6 +62,15 @@ class Workers:
         if self.ray is not None and not (isinstance(self.ray, str) and self.ray):
             raise BadValueError(f"ray must be 'auto' or a cluster's address, not {self.ray!r}")
 
+    @property
+    def n_cores(self) -> int:
+        return self.count or usable_cores()
+
+    def suited_to(self, thread_safe: bool, n_bytes: int) -> "Workers":
+        """These, or a single one where threads that need so many bytes each cannot do the work."""
+        can_share = thread_safe and self.n_cores * n_bytes < free_memory()
+        return self if can_share or self.ray else Workers(1)
+
     def map(self, tasks: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
         """Each task's outcome, in order."""
         if self.ray is None and self._n_local(len(tasks)) == 1:
@@ -91,7 +100,7 @@ class Workers:
             yield from _in_threads(count)
 
     def _n_local(self, n_tasks: int) -> int:
-        return max(min(self.count or usable_cores(), n_tasks), 1)
+        return max(min(self.n_cores, n_tasks), 1)
 
 
 def _run_now(task: Callable[[], Outcome]) -> Future[Outcome]:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from fishworld import registry
-from fishworld.checks import MAX_SEED, free_memory, whole_number
+from fishworld.checks import MAX_SEED, whole_number
 from fishworld.envs.making import make_env
-from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
+from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.scenarios import MAX_EPISODES as MAX_EPISODES
 from fishworld.evaluation.scenarios import scenario_named, world_of
 from fishworld.policies import resolve
@@ -116,9 +116,7 @@ class Plan:
         If a batch proves to score otherwise than a plain loop, the plain loop takes over.
         """
         # Each thread has worlds of its own, and a very large one may fit in memory only once.
-        needed = (pool.count or usable_cores()) * self.n_slots * self.settings.bytes_per_env
-        if pool.ray is None and not (self.thread_safe and needed < free_memory()):
-            pool = Workers(1)
+        pool = pool.suited_to(self.thread_safe, self.n_slots * self.settings.bytes_per_env)
         plan, chunks, n_done = self, self.chunks(), 0
         with progress_bar(f"{doing} {self.name}", len(chunks), progress) as show:
             while n_done < len(chunks):

@@ -95,6 +95,12 @@ class Rollout:
             with _blaming_the_policy():
                 audit.close()
 
+    def finish(self) -> Scores:
+        """Play all the episodes without pausing."""
+        for _ in self:
+            pass
+        return self.scores
+
     def step(self) -> None:
         """Make the chosen step, unless it has been made."""
         if not self._pending:
@@ -171,11 +177,9 @@ def play(plan: Plan, episodes: range, *, everyone: bool = False) -> Scores:
     def attempt(some: range) -> Scores | PolicyFailedError:
         rollout = Rollout(plan, some, everyone=everyone)
         try:
-            for _ in rollout:
-                pass
+            return rollout.finish()
         except PolicyFailedError as error:
             return error
-        return rollout.scores
 
     outcome = attempt(episodes)
     if isinstance(outcome, Scores):

@@ -1,4 +1,4 @@
-"""Playing a mixture whose members are policies already."""
+"""Sharing rows among several policies: by a draw for each episode, or by seat."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -40,20 +40,41 @@ class _MixtureActor:
             if batch.streams is not None:
                 _fill_lots(batch.streams[batch.first], lots)
             self._drawn[batch.first] = np.searchsorted(self._edges, lots, "right")
-        return act_by_owner(self._actors, self._drawn, batch)
-
-
-def act_by_owner(actors: Sequence[Actor], owners: NDArray[np.int64], batch: Batch) -> NDArray[Any]:
-    """Every actor has all the rows, and is active in those that it owns."""
-    choices = []
-    for number, actor in enumerate(actors):
-        rows = owners == number
-        shown = batch._replace(first=batch.first & rows, active=batch.active & rows)
-        choices.append(np.asarray(actor(shown)))
-    return np.stack(choices)[owners, np.arange(len(owners))]
+        choices = []
+        for number, actor in enumerate(self._actors):  # Each has all the rows, and acts in its own.
+            rows = self._drawn == number
+            shown = batch._replace(first=batch.first & rows, active=batch.active & rows)
+            choices.append(np.asarray(actor(shown)))
+        return np.stack(choices)[self._drawn, np.arange(len(self._drawn))]
 
 
 @kernel
 def _fill_lots(streams: Streams, lots: NDArray[np.float64]) -> None:
     for row in range(len(streams)):
         lots[row] = uniform(branch(streams[row], _LOTTERY))
+
+
+class Lineup(Policy):
+    """Each row follows the policy whose number its seat holds. The seats repeat for more rows."""
+
+    def __init__(self, policies: Sequence[Policy], seats: NDArray[np.int64]) -> None:
+        self._seats, self._policies = seats, {n: policies[n] for n in np.unique(seats)}
+        self.name = ", ".join(each.name for each in self._policies.values())
+        self.thread_safe = all(each.thread_safe for each in self._policies.values())
+
+    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
+        seats, actors = np.resize(self._seats, n_rows), []
+        for count, (number, policy) in enumerate(self._policies.items()):
+            rows = np.flatnonzero(seats == number)
+            actors.append((policy.start(settings, len(rows), (seed + count) % 2**32), rows))
+        order = np.argsort(np.concatenate([rows for _, rows in actors]))
+
+        def act(batch: Batch) -> NDArray[Any]:
+            parts: Sequence[Any] = batch
+            chosen = [
+                actor(Batch._make(part if part is None else part.take(rows, 0) for part in parts))
+                for actor, rows in actors
+            ]
+            return np.concatenate(chosen)[order]
+
+        return act

@@ -12,7 +12,7 @@ from fishworld.policies.named import Named, refuse_if_ambiguous
 from fishworld.policies.named import imported as imported
 from fishworld.policies.named import policy as policy
 from fishworld.protocols import Policy, PolicyLike
-from fishworld.settings import Settings
+from fishworld.settings import Settings, policies_in
 
 _WHO_IS_MOVED = ("n_focal", "others", "partner")
 
@@ -69,9 +69,8 @@ def checked_settings(
 ) -> Any:
     """Settings whose texts are names or folders. Only `given` text may import or unpickle."""
     settings = registration.settings({**implied, **given})
-    for field in settings.declared():
-        held = given.get(field.name) if field.metadata.get("policies") else None
-        for each in held if isinstance(held, Mapping) else [held]:
+    for name in settings.policy_holders():
+        for each in policies_in(given.get(name)):
             refuse_if_ambiguous(each)
 
     def opened(source: PolicyLike) -> PolicyLike:

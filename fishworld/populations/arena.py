@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc
 
-from fishworld.checks import free_memory
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
-from fishworld.evaluation.execution import Workers, progress_bar, usable_cores
+from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.rollout import Rollout, play
 from fishworld.grid.settings import GridSettings
 from fishworld.policies.audit import NeedsPlainLoopError, SharedStateError
-from fishworld.protocols import Actor, Batch, Policy, PolicyLike
+from fishworld.policies.lottery import Lineup
+from fishworld.protocols import Policy, PolicyLike
 
 Profiles = NDArray[np.int64]
 """[..., policy]: how many agents follow each."""
@@ -45,7 +45,7 @@ def whole_population(settings: Any) -> tuple[Any, int]:
         if settings.n_decoys:
             raise BadValueError(f"{differ}: n_decoys of them seek another food")
         settings = settings.replace(n_focal=settings.n_fish, others={})
-    elif any(field.metadata.get("policies") for field in settings.declared()):
+    elif settings.policy_holders():
         raise BadValueError(f"{differ}: its settings name a partner")
     if (n_agents := make_env(settings, 1).n_agents) < 2:
         raise BadValueError(f"a population needs two agents or more, and {settings.env} has one")
@@ -150,12 +150,11 @@ class Arena:
         return np.pad(scores, ((0, 0), (0, self.n_policies - scores.shape[1])))
 
     def _play(self, blocks: list[Block], doing: str) -> None:
-        members, pool = self.members(), self.pool
-        needed = (pool.count or usable_cores()) * self._block_size() * self.settings.bytes_per_env
-        is_safe = all(member.thread_safe for member in members) and needed < free_memory()
+        members, n_bytes = self.members(), self._block_size() * self.settings.bytes_per_env
+        pool = self.pool.suited_to(all(member.thread_safe for member in members), n_bytes)
         tasks = [partial(_mean_scores, members, block) for block in blocks]
         with progress_bar(doing, len(tasks), self.progress and bool(doing)) as show:
-            for n, scores in enumerate((pool if is_safe or pool.ray else Workers(1)).map(tasks)):
+            for n, scores in enumerate(pool.map(tasks)):
                 self.played[blocks[n]] = scores
                 show(n + 1)
 
@@ -227,12 +226,9 @@ def _play_seated(members: Sequence[Plan], first: int, seats: Profiles) -> tuple[
     seats = np.random.default_rng([members[0].seed, first]).permuted(seats, axis=1)
 
     def scores(start: int, stop: int, plain: bool) -> Floats:
-        lineup = _Lineup([member.policy for member in members], seats[start:stop].ravel())
+        lineup = Lineup([member.policy for member in members], seats[start:stop].ravel())
         plan = dataclasses.replace(members[0], policy=lineup, n_slots=stop - start, plain=plain)
-        rollout = Rollout(plan, range(first + start, first + stop))
-        for _ in rollout:
-            pass
-        return rollout.scores.values
+        return Rollout(plan, range(first + start, first + stop)).finish().values
 
     try:
         return seats, scores(0, len(seats), plain=False)
@@ -240,28 +236,3 @@ def _play_seated(members: Sequence[Plan], first: int, seats: Profiles) -> tuple[
         raise  # The agents of one world would still share it.
     except NeedsPlainLoopError:
         return seats, np.concatenate([scores(n, n + 1, plain=True) for n in range(len(seats))])
-
-
-class _Lineup(Policy):
-    """Each row follows the policy that its seat names."""
-
-    def __init__(self, policies: list[Policy], seats: Profiles) -> None:
-        self._groups = [(policies[n], np.flatnonzero(seats == n)) for n in np.unique(seats)]
-        self.thread_safe = all(policy.thread_safe for policy, _ in self._groups)
-
-    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
-        actors = [
-            (policy.start(settings, len(rows), (seed + n) % 2**32), rows)
-            for n, (policy, rows) in enumerate(self._groups)
-        ]
-        order = np.argsort(np.concatenate([rows for _, rows in actors]))
-
-        def act(batch: Batch) -> NDArray[Any]:
-            parts: Sequence[Any] = batch
-            chosen = [
-                actor(Batch._make(part if part is None else part.take(rows, 0) for part in parts))
-                for actor, rows in actors
-            ]
-            return np.concatenate(chosen)[order]
-
-        return act

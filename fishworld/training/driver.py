@@ -15,6 +15,7 @@ from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError, te
 from fishworld.baselines.learned.stored_settings import absolute, copy_into
 from fishworld.evaluation.execution import Workers, progress_bar
 from fishworld.policies.mixture import Mixture
+from fishworld.settings import each_policy
 from fishworld.training.assignment import job_in
 from fishworld.training.checkpoint import Checkpoint, Point
 from fishworld.training.curve import draw_curve, write_curve
@@ -94,13 +95,9 @@ class Run:
 
 
 def _copied_into(run: Path, policy: str | Mixture) -> str:
-    if isinstance(policy, str):
-        return copy_into(run, policy)
-    shares: dict[str, float] = {}
-    for member, share in policy.shares.items():
-        source = absolute(member.name)
-        shares[source] = shares.get(source, 0) + share
-    return copy_into(run, shares)
+    if isinstance(policy, Mixture):
+        return copy_into(run, each_policy(policy.shares, lambda member: absolute(member.name)))
+    return copy_into(run, policy)
 
 
 @contextlib.contextmanager

@@ -167,7 +167,7 @@ def _relocated(run: Run, places: Mapping[str, Any]) -> Any:
     """The run's settings, in which only policies that are gone may be given anew."""
     settings = run.job.settings
     lost = [path for path in map(Path, settings.policies()) if path.anchor and not path.exists()]
-    holders = [field.name for field in settings.declared() if field.metadata.get("policies")]
+    holders = settings.policy_holders()
     if fixed := [name for name in places if not (lost and name in holders)]:
         raise BadValueError(
             f"a resumed run keeps its {', '.join(fixed)}; only {', '.join(CHANGEABLE)} may change"

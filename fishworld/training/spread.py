@@ -34,7 +34,7 @@ def checked_spread(vary: Vary | Sequence[Vary]) -> Spread:
 
 def with_policies(spread: Spread, settings: Settings, change: Callable[[Any], Any]) -> Spread:
     """`change` applied to each value of a setting that holds policies."""
-    holders = {field.name for field in settings.declared() if field.metadata.get("policies")}
+    holders = set(settings.policy_holders())
     return [
         {
             key: [each_policy(value, change) for value in values]

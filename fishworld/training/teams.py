@@ -19,7 +19,7 @@ from fishworld.envs.background import WithBackground
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
 from fishworld.evaluation.results import Result
-from fishworld.policies.lottery import act_by_owner
+from fishworld.policies.lottery import Lineup
 from fishworld.protocols import Actor, Batch, BatchedEnv, Mask, Policy, PolicyLike
 from fishworld.training.job import HORIZON, Job, Score
 from fishworld.training.learner import Learner, Tensors
@@ -83,7 +83,8 @@ class TeamsJob(Job):
         return make
 
     def results(self, policies: Mapping[str, Policy], score: Score) -> dict[str, Result]:
-        whole = score(_Lineup({policies[team]: self.seats(team) for team in self.roles}))
+        seats = np.repeat(range(len(self.sizes)), list(self.sizes.values()))
+        whole = score(Lineup([policies[team] for team in self.roles], seats))
         return {
             team: dataclasses.replace(whole, policy=team, scores=whole.scores[:, self.seats(team)])
             for team in self.roles
@@ -183,21 +184,3 @@ class _Learning(Policy):
             return actor(batch)
 
         return act
-
-
-@dataclasses.dataclass(eq=False)
-class _Lineup(Policy):
-    """Each policy in its own seats of every world."""
-
-    seats: Mapping[Policy, slice]
-
-    name, sampling = "teams", "sampled"
-    thread_safe = uses_streams = True
-
-    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
-        n_seats = max(seats.stop for seats in self.seats.values())
-        owners = np.empty(n_seats, np.int64)
-        for number, seats in enumerate(self.seats.values()):
-            owners[seats] = number
-        actors = [policy.start(settings, n_rows, seed) for policy in self.seats]
-        return partial(act_by_owner, actors, np.resize(owners, n_rows))

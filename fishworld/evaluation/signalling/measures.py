@@ -14,7 +14,7 @@ from scipy.special import entr
 
 from fishworld.checks import fits_in_memory
 from fishworld.errors import UndersampledWarning
-from fishworld.evaluation.execution import Workers, usable_cores
+from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
@@ -125,7 +125,7 @@ def analyse_pair(plan: Plan, pool: Workers, progress: bool) -> SignallingAnalysi
     n_conversations = N_CONVERSATIONS * max(plan.episodes, n_replays) // n_replays
     settings = plan.settings
     width = 5 * settings.n_situations + (settings.n_messages + 3) * (settings.n_topics + 3)
-    n_bytes = 32 * n_replays * width * (pool.count or usable_cores()) + 16 * plan.episodes
+    n_bytes = 32 * n_replays * width * pool.n_cores + 16 * plan.episodes
     fits_in_memory(f"{n_replays:,} replays of a conversation", n_bytes)
 
     returns = [scores.values[:, 0] for scores in plan.map(play, pool, "evaluating", progress)]
