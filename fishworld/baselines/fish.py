@@ -1,6 +1,5 @@
 """Fish that act on observations from outside a world."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,36 +16,51 @@ from fishworld.grid.settings import GridSettings
 from fishworld.grid.torus import NO_MOVE
 from fishworld.kernels.compiler import Made
 from fishworld.kernels.streams import POLICY, streams_for
-from fishworld.protocols import Actor, Batch, Mask, Policy
+from fishworld.protocols import Actor, Batch, Policy
 
 
-class FishActor(ABC):
+class ScriptedActor:
     """It reads the entries that all fish worlds share. The "none" flag clears a row's memory."""
 
-    def __init__(self, settings: GridSettings, records: NDArray[Any], seed: int) -> None:
-        """`records` has a `stream` for each row."""
-        self._layout, self._records = layout_of(settings), records
-        records["stream"] = streams_for(POLICY, seed, 0, len(records))
-        self._n_beginnings, self._advice = 0, NO_MOVE
-
-    @abstractmethod
-    def _choose(self, observations: Observation, active: Mask) -> NDArray[np.int64]:
-        """An action for each row."""
+    def __init__(self, script: Script, settings: Any, n_rows: int, seed: int) -> None:
+        table = table_of(settings)  # One kernel then serves all of a game's fish.
+        table = table if script in table else (script,)
+        self.memories, self.beliefs = new_memories(settings, [script], n_rows, table)
+        self.memories.records["stream"] = streams_for(POLICY, seed, 0, n_rows)
+        self._budget = decisions_per_call(self.memories.torus, self.beliefs, settings.n_fish)
+        self._length, self._sizes = layout_of(settings).length, action_sizes(settings)
+        self._decide = Made(decider_for_rows, table)
 
     def __call__(self, batch: Batch) -> NDArray[np.int64]:
-        length = self._layout.length
-        shared = batch.observations[:, :length]
-        if shared.shape[1:] != (length,) or shared.dtype != np.uint8:
+        shared = batch.observations[:, : self._length]
+        if shared.shape[1:] != (self._length,) or shared.dtype != np.uint8:
             raise DoesNotFitError(
-                f"our fish need observations that begin with Fishworld's {length} bytes"
+                f"our fish need observations that begin with Fishworld's {self._length} bytes"
             )
         if batch.streams is not None:
-            np.copyto(self._records["stream"], batch.streams, where=batch.first)
-        elif len(shared) == 1:
-            self._refuse_turn_taking(shared[0, : self._layout["last_move"].stop])
-        moves = self._choose(shared.copy(), batch.active.copy())
-        self._advice = moves.item(0)
-        return moves
+            np.copyto(self.memories.records["stream"], batch.streams, where=batch.first)
+        choices = np.zeros(len(shared), np.int64)
+        rows = shared.copy(), batch.active.copy(), choices
+        for start in range(0, len(choices), self._budget):
+            self._decide.call(self.memories, self.beliefs, *rows, start, self._budget)
+        if len(self._sizes) == 1:
+            return choices & 255
+        return np.column_stack(parts_of(choices, self._sizes[1])[: len(self._sizes)])
+
+
+class OneFish:
+    """Around an actor of one row, it refuses to be called for several fish in turn."""
+
+    def __init__(self, actor: Actor, settings: GridSettings) -> None:
+        self._actor, self._layout = actor, layout_of(settings)
+        self._n_beginnings, self._just_began, self._advice = 0, False, NO_MOVE
+
+    def __call__(self, batch: Batch) -> Any:
+        actions = self._actor(batch)
+        if batch.streams is None:
+            self._refuse_turn_taking(batch.observations[0, : self._layout["last_move"].stop])
+        self._advice = actions.item(0)
+        return actions
 
     def _refuse_turn_taking(self, observation: Observation) -> None:
         """Several fish begin one after another, and then one has not moved as it was told."""
@@ -65,28 +79,6 @@ class FishActor(ABC):
             )
         self._just_began = bool(observation[-1])
 
-    _just_began = False
-
-
-class ScriptedActor(FishActor):
-    def __init__(self, script: Script, settings: Any, n_rows: int, seed: int) -> None:
-        table = table_of(settings)  # One kernel then serves all of a game's fish.
-        self._table = table if script in table else (script,)
-        self.memories, self.beliefs = new_memories(settings, [script], n_rows, self._table)
-        self._budget = decisions_per_call(self.memories.torus, self.beliefs, settings.n_fish)
-        self._sizes = action_sizes(settings)
-        self._decide = Made(decider_for_rows, self._table)
-        super().__init__(settings, self.memories.records, seed)
-
-    def _choose(self, observations: Observation, active: Mask) -> NDArray[np.int64]:
-        choices = np.zeros(len(observations), np.int64)
-        for start in range(0, len(choices), self._budget):
-            arguments = observations, active, choices, start, self._budget
-            self._decide.call(self.memories, self.beliefs, *arguments)
-        if len(self._sizes) == 1:
-            return choices & 255
-        return np.column_stack(parts_of(choices, self._sizes[1])[: len(self._sizes)])
-
 
 class ScriptedFish(Policy):
     """The fish layer compiles its `script` into a world. Anywhere else, it is asked for rows."""
@@ -97,7 +89,8 @@ class ScriptedFish(Policy):
         self.script, self.sees_neighbours = script, script.needs >= Needs.OBSERVATION
 
     def start(self, settings: GridSettings, n_rows: int, seed: int) -> Actor:
-        return ScriptedActor(self.script, settings, n_rows, seed)
+        actor = ScriptedActor(self.script, settings, n_rows, seed)
+        return OneFish(actor, settings) if n_rows == 1 else actor
 
 
 def as_policies(scripts: Mapping[str, Script]) -> dict[str, ScriptedFish]:

@@ -20,12 +20,11 @@ from fishworld.evaluation.moves import Integers, steps_of
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
-from fishworld.grid.observation import Observation
 from fishworld.grid.settings import MAX_STEPS, WorldSettings
 from fishworld.grid.torus import N_MOVES
 from fishworld.papers.comparison import Comparison, difference, positive, worlds
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
-from fishworld.protocols import Policy
+from fishworld.protocols import Batch, Policy
 from fishworld.rendering import style
 
 SOCIAL = "all social"
@@ -79,8 +78,8 @@ class NeverAimless(Inspected):
         self._nearest_first = distances_to_sense(torus).argsort(axis=None, kind="stable")
         self._move_towards = progress_of_moves(torus).argmax(axis=0).ravel()
 
-    def _choose(self, observations: Observation, active: NDArray[np.bool_]) -> Integers:
-        moves = super()._choose(observations, active)
+    def __call__(self, batch: Batch) -> Integers:
+        moves = super().__call__(batch)
         rows = np.flatnonzero(self.moved_at_random())
         possible = (self.beliefs_of(rows) > 0)[:, self._nearest_first]
         moves[rows] = self._move_towards[self._nearest_first[possible.argmax(axis=1)]]

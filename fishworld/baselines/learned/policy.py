@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fishworld import registry
 from fishworld.actions import ActionCheck
-from fishworld.baselines.fish import FishActor
+from fishworld.baselines.fish import OneFish
 from fishworld.baselines.learned.adapted import Schooling, adapted
 from fishworld.baselines.learned.layers import Floats
 from fishworld.baselines.learned.network import ActorNetwork, Rows, check_weights
@@ -126,7 +126,7 @@ class Learned(Policy):
 
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
         actor = LearnedActor(self, n_rows, seed)
-        return _OneFish(actor, settings) if self.inputs and n_rows == 1 else actor
+        return OneFish(actor, settings) if self.inputs and n_rows == 1 else actor
 
 
 class LearnedActor:
@@ -151,20 +151,3 @@ class LearnedActor:
         actions = np.zeros((len(batch.active), *chosen.shape[1:]), chosen.dtype)
         actions[rows] = chosen
         return actions
-
-
-class _OneFish(FishActor):
-    """It refuses to be called for several fish in turn, as a scripted fish does."""
-
-    def __init__(self, act: Actor, settings: Any) -> None:
-        super().__init__(settings, np.zeros(1, [("stream", np.uint64)]), 0)
-        self._act = act
-
-    def __call__(self, batch: Batch) -> Any:
-        self._batch = batch
-        super().__call__(batch)
-        return self._actions
-
-    def _choose(self, observations: Any, active: Any) -> Any:
-        self._actions: NDArray[np.int64] = self._act(self._batch)
-        return self._actions.ravel()[:1]  # Its move.
