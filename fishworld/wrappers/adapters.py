@@ -11,17 +11,29 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
+from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
 from fishworld.envs.adapter import Adapter
 from fishworld.envs.simulator import Simulator
-from fishworld.errors import BadValueError
+from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import GridSettings
 from fishworld.policies.resolve import worlds_in
 from fishworld.protocols import Timestep
 from fishworld.wrappers.features import FeaturesView
 from fishworld.wrappers.views import ADVICE, Buffered, GridView, MapView, View, Viewed
+
+
+def for_interface(env: Any, *wrappers: Any) -> Any:
+    """Among a single, a vector, a parallel, an AEC and a `Simulator` wrapper, the one that fits."""
+    interfaces = gymnasium.Env, VectorEnv, ParallelEnv, AECEnv, Simulator | SimulatorWrapper
+    for interface, wrapper in zip(interfaces, wrappers, strict=True):
+        if isinstance(env, interface):
+            return wrapper
+    raise BadTypeError(
+        f"expected a Gymnasium or PettingZoo environment, or a Simulator, not {env!r}"
+    )
 
 
 def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
@@ -40,7 +52,7 @@ def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
             + ADVICE
         )
     if name == "grid":
-        return GridView(settings, space, n_rows)
+        return GridView(settings, space)
     if name == "features":
         actions = _one_agents(env, "action_space")
         if actions != _one_agents(base, "action_space"):
@@ -140,18 +152,24 @@ class VectorAdapter(VectorWrapper):
         return self._view(observations, self._rows), rewards, terminated, truncated, info
 
 
-class SimulatorAdapter:
-    """Has all the attributes of its `Simulator`. Its observations are always fresh arrays."""
+class SimulatorWrapper:
+    """Has all the attributes of its `Simulator`."""
 
-    def __init__(self, env: Simulator, name: str, **options: Any) -> None:
-        self.env, self._rows = env, np.arange(math.prod(env.shape)).reshape(env.shape)
-        self._view = new_view(name, env, self._rows.size, **options)
-        self.observation_space = self._view.space
+    env: Simulator
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self.env, name)
+
+
+class SimulatorAdapter(SimulatorWrapper):
+    """Its observations are always fresh arrays."""
+
+    def __init__(self, env: Simulator, name: str, **options: Any) -> None:
+        self.env, self._rows = env, np.arange(math.prod(env.shape)).reshape(env.shape)
+        self._view = new_view(name, env, self._rows.size, **options)
+        self.observation_space = self._view.space
 
     def reset(self, *, seed: Any = None, mask: Any = None, options: Any = None) -> Viewed:
         observations = self.env.reset(seed=seed, mask=mask, options=options)

@@ -84,7 +84,7 @@ class FeaturesView(View):
         inputs: str | None,
         run: str | None,
     ) -> None:
-        super().__init__(settings, space, n_rows)
+        super().__init__(space)
         self._features = _features(settings, inputs, run, n_rows)
         self.action_space, self._check = action_space, ActionCheck(action_space)
         first_number = self._check.low.flat[0], min(self._check.high.flat[0] + 1, N_MOVES)

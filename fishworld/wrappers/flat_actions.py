@@ -11,14 +11,13 @@ from gymnasium import Space, spaces
 from gymnasium.vector import VectorActionWrapper, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
-from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
 from fishworld.actions import ActionCheck
 from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.protocols import Mask, Timestep
-from fishworld.wrappers.adapters import PassesOnCycles
+from fishworld.wrappers.adapters import PassesOnCycles, SimulatorWrapper, for_interface
 
 MAX_ACTIONS = 2**20
 
@@ -30,19 +29,8 @@ def FlatActions(env: Any) -> Any:  # noqa: N802
     topic `t` is `26 * m + t`. There may be up to 1,048,576. An action that is `Discrete` already
     stays as it is. Put this outside `Features`, as in `FlatActions(Features(env))`.
     """
-    if isinstance(env, gymnasium.Env):
-        return FlatEnv(env)
-    if isinstance(env, VectorEnv):
-        return FlatVectorEnv(env)
-    if isinstance(env, ParallelEnv):
-        return FlatParallelEnv(env)
-    if isinstance(env, AECEnv):
-        return FlatAECEnv(env)
-    if isinstance(getattr(env, "unwrapped", None), Simulator):
-        return FlatSimulator(env)
-    raise BadTypeError(
-        f"expected a Gymnasium or PettingZoo environment, or a Simulator, not {env!r}"
-    )
+    kind = for_interface(env, FlatEnv, FlatVectorEnv, FlatParallelEnv, FlatAECEnv, FlatSimulator)
+    return kind(env)
 
 
 class Numbering:
@@ -116,17 +104,10 @@ class FlatVectorEnv(VectorActionWrapper):
         return self._numbering.many(actions, (self.num_envs,))
 
 
-class FlatSimulator:
-    """Has all the attributes of its `Simulator`."""
-
+class FlatSimulator(SimulatorWrapper):
     def __init__(self, env: Simulator) -> None:
         self.env, self._numbering = env, Numbering(env.action_space)
         self.action_space = self._numbering.space
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self.env, name)
 
     def step(self, actions: Any) -> Timestep:
         return self.env.step(self._numbering.many(actions, self.env.shape, self.env.searching))

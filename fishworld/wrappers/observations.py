@@ -3,12 +3,6 @@
 import os
 from typing import Any
 
-import gymnasium
-from gymnasium.vector import VectorEnv
-from pettingzoo import AECEnv, ParallelEnv
-
-from fishworld.envs.simulator import Simulator
-from fishworld.errors import BadTypeError
 from fishworld.settings import policy_or_folder
 from fishworld.wrappers.adapters import (
     AECAdapter,
@@ -16,8 +10,8 @@ from fishworld.wrappers.adapters import (
     SimulatorAdapter,
     SingleAdapter,
     VectorAdapter,
+    for_interface,
 )
-from fishworld.wrappers.flat_actions import FlatSimulator
 
 
 def GridObservation(env: Any) -> Any:  # noqa: N802
@@ -57,17 +51,5 @@ def Features(env: Any, inputs: str | None = None, run: str | os.PathLike[str] | 
 
 
 def _wrap(env: Any, name: str, **options: Any) -> Any:
-    adapters = {
-        gymnasium.Env: SingleAdapter,
-        VectorEnv: VectorAdapter,
-        ParallelEnv: ParallelAdapter,
-        AECEnv: AECAdapter,
-        Simulator: SimulatorAdapter,
-        FlatSimulator: SimulatorAdapter,
-    }
-    for interface, adapter in adapters.items():
-        if isinstance(env, interface):
-            return adapter(env, name, **options)
-    raise BadTypeError(
-        f"expected a Gymnasium or PettingZoo environment, or a Simulator, not {env!r}"
-    )
+    adapters = SingleAdapter, VectorAdapter, ParallelAdapter, AECAdapter, SimulatorAdapter
+    return for_interface(env, *adapters)(env, name, **options)

@@ -45,13 +45,13 @@ def as_grid(observation: ArrayLike, sensor_range: int | None = None) -> NDArray[
 
 
 class View(ABC):
-    """New observations for `n_rows` agents. One that has finished keeps its row of zeros."""
+    """New observations for some agents. One that has finished keeps its row of zeros."""
 
     space: "spaces.Box[Any]"
     action_space: Space[Any] | None = None
     """None if actions pass unchanged."""
 
-    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
+    def __init__(self, space: "spaces.Box[Any]") -> None:
         self.length = space.shape[0]
 
     def __call__(self, observations: ArrayLike, rows: Rows) -> Viewed:
@@ -111,8 +111,8 @@ class View(ABC):
 
 
 class GridView(View):
-    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]", n_rows: int) -> None:
-        super().__init__(settings, space, n_rows)
+    def __init__(self, settings: GridSettings, space: "spaces.Box[Any]") -> None:
+        super().__init__(space)
         planes = as_grid(space.low, settings.sensor_range)
         self._planes, self._entries = planes.shape, slice(planes.size)
         # Not uint8, which Stable-Baselines3 would take for an image, and scale and transpose.
@@ -130,7 +130,7 @@ class MapView(View):
     """The observation, then the map that `kind` names: "unseen", "belief" or "talk"."""
 
     def __init__(self, settings: Any, space: "spaces.Box[Any]", n_rows: int, kind: str) -> None:
-        super().__init__(settings, space, n_rows)
+        super().__init__(space)
         if kind == "talk" and not isinstance(settings, TalkSettings):
             raise BadValueError(f"TalkBelief needs a world with talk, but {settings.env} has none")
         self._maps = Maps(settings, n_rows, "social" if kind == "belief" else kind)
