@@ -6,22 +6,13 @@ from gymnasium import Env
 from gymnasium.vector import VectorEnv
 
 from fishworld.envs import parallel
-from fishworld.envs.signalling.layout import observation_layout
+from fishworld.envs.signalling.layout import observation_layout as observation_layout
 from fishworld.envs.single import FishworldEnv
 from fishworld.envs.vector import FishworldVectorEnv
 
 
-class _WithLayout:
-    settings: Any
-
-    @property
-    def layout(self) -> dict[str, slice]:
-        """The slice of each part of the agent's observation."""
-        return observation_layout(self.settings, self.settings.role)
-
-
 # skrl recognises an environment by its direct bases, so Gymnasium's are named again.
-class SignallingEnv(_WithLayout, FishworldEnv, Env[Any, Any]):
+class SignallingEnv(FishworldEnv, Env[Any, Any]):
     """The agent plays `role` against `partner`."""
 
     def __init__(
@@ -30,7 +21,7 @@ class SignallingEnv(_WithLayout, FishworldEnv, Env[Any, Any]):
         super().__init__(render_mode, env=game, **settings)
 
 
-class SignallingVectorEnv(_WithLayout, FishworldVectorEnv, VectorEnv[Any, Any, Any]):
+class SignallingVectorEnv(FishworldVectorEnv, VectorEnv[Any, Any, Any]):
     def __init__(self, num_envs: int = 1, game: str = "Signalling-v0", **settings: Any) -> None:
         super().__init__(num_envs, env=game, **settings)
 

@@ -38,7 +38,7 @@ class SignallingGames(BatchedEnv):
         self.games = games = Conversations(settings, n_envs)
         self._form, self.state_space = games.forms[self._player], games.state_space
         self.observation_space = games.observation_spaces[self._player]
-        self.action_space = self._form.space()
+        self.action_space, self.layout = self._form.space(), games.layouts[self._player]
         self._ledger, self._n_over = np.zeros(n_envs, ledger.LEDGER), n_envs
         self._open, self._settle = Bound(ledger.open_accounts), Bound(ledger.settle)
         self._write_openings = Bound(ledger.write_openings)

@@ -23,7 +23,7 @@ from fishworld.protocols import Mask, Policy, Streams
 
 
 def roles_in(run: RunFolder) -> tuple[str, ...]:
-    return tuple(role for role in ROLES if (run.path / f"{role}.safetensors").exists())
+    return tuple(role for role in ROLES if run.has_tensors(role))
 
 
 def load(run: RunFolder, settings: SignallingSettings, deterministic: bool) -> Policy:
@@ -62,7 +62,7 @@ class _LearnedPlayer(RolePlayer):
         weights: Mapping[str, Tensor],
         deterministic: bool,
     ) -> None:
-        super().__init__(settings, n_rows, seed)
+        super().__init__(settings, seed)
         self._actor, self._space = ActorNetwork(weights, n_rows, deterministic), self._form.space()
 
     def act(self, seen: Observation, streams: Streams, rows: Integers, first: Mask) -> Floats:

@@ -19,7 +19,7 @@ from fishworld.protocols import Actor, Batch, Mask, Policy, Streams
 class RolePlayer(ABC):
     """An actor that plays `settings.role`, with one game in each row."""
 
-    def __init__(self, settings: SignallingSettings, n_rows: int, seed: int) -> None:
+    def __init__(self, settings: SignallingSettings, seed: int) -> None:
         self.settings, self._seed, self._decisions = settings, seed, 0
         self._layout = observation_layout(settings, settings.role)
         self._form = action_form(settings, settings.role)

@@ -74,7 +74,7 @@ class ScriptedPlayer(RolePlayer):
             raise DoesNotFitError(
                 "'manipulator' needs lying=True; for exact lies add continuous=True"
             )
-        super().__init__(settings, n_rows, seed)
+        super().__init__(settings, seed)
         self._spans = spans_of(self._layout)
         self._games = allocate(settings, 1)
         self._work = workspace(settings.n_messages, len(self._games.tables.situations))

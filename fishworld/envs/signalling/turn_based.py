@@ -42,6 +42,7 @@ class _TwoPlayers(Adapter):
                 )
         env: Any = from_keywords(game, 1, settings, many=False)
         super().__init__(env, REFUSE, render_mode, dtype)
+        env.layout = {}  # Each player has its own, in `layouts`.
         games: Conversations = env.games
         self.games = games
         self.metadata: ByAgent = self.metadata | render_metadata(self.settings)
