@@ -6,12 +6,13 @@ from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
+from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder
+from fishworld.baselines.learned.stored_settings import is_baseline
 from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
 from fishworld.evaluation.results import Result
 from fishworld.policies import resolve
 from fishworld.policies.mixture import first_named
-from fishworld.policies.named import Named, homes_of
+from fishworld.policies.named import Named
 from fishworld.protocols import Actor, Policy, PolicyLike
 from fishworld.settings import Settled
 
@@ -51,7 +52,7 @@ def policy_or_seeds(source: PolicyLike) -> Policy:
     homes = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
     if not homes or (folder / DESCRIPTION).exists():
         return policy
-    if policy.source in shipped_names() or homes_of(policy.source):
+    if is_baseline(policy.source):
         if isinstance(source, Named | Settled):
             return policy
         raise BadValueError(

@@ -10,7 +10,7 @@ from typing import Any
 
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
-from fishworld.baselines.learned.stored_settings import shares_in, world_of_run
+from fishworld.baselines.learned.stored_settings import is_baseline, shares_in, world_of_run
 from fishworld.checks import import_extra, one_of
 from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
 from fishworld.importing import import_users_module
@@ -109,7 +109,7 @@ def refuse_if_ambiguous(text: object) -> None:
     if not isinstance(text, str) or isinstance(text, Settled):
         return
     is_bare = os.sep not in text and "/" not in text
-    if is_bare and Path(text, DESCRIPTION).exists() and (text in shipped_names() or homes_of(text)):
+    if is_bare and Path(text, DESCRIPTION).exists() and is_baseline(text):
         raise BadValueError(
             f"{text!r} is both a baseline's name and a run folder here; write './{text}' for the "
             "folder, or rename it"
@@ -170,7 +170,7 @@ class Named(Policy):
         """
         registration = registry.lookup(self.usual_env if env is None else env)
         implied = dict[str, Any]()
-        is_folder = not (homes_of(self.source) or self.source in shipped_names())
+        is_folder = not is_baseline(self.source)
         run = self.run() if with_run and is_folder and not shares_in(self.source) else None
         if run and run.env == registration.id:
             implied = world_of_run(run, given)

@@ -59,7 +59,6 @@ def payoffs(
     `out`, it keeps it in that file too, and takes in what the file holds already.
     """
     named = _named(policies, {})
-    whole_number("the number of policies", len(named), 2, MAX_POLICIES)
     refuse_seating(settings)
     env, settings = world_of(scenario, env, settings)
     env = home_of(named.values()) if env is None else env
@@ -96,6 +95,7 @@ def _named(policies: Any, earlier: Mapping[str, Policy | None]) -> dict[str, Pol
         while name in named:
             name += f" #{len(named) + 1}"
         named[name] = policy
+    whole_number("the number of policies", len(named), 2, MAX_POLICIES)
     return named
 
 
@@ -136,7 +136,6 @@ class PayoffTable:
     def add(self, policy: PolicyLike, name: str | None = None) -> "PayoffTable":
         """A table with one more policy, which keeps every world that this one has played."""
         named = _named([policy] if name is None else {name: policy}, self._arena.policies)
-        whole_number("the number of policies", len(named), 2, MAX_POLICIES)
         arena = dataclasses.replace(self._arena, policies=named, played=dict(self._arena.played))
         table = self.begun(arena, self._out)
         self._out = None  # The file is now the larger table's.

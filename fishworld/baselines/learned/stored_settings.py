@@ -28,12 +28,14 @@ Files = dict[str, bytes]
 """By their paths within a folder."""
 
 
+def is_baseline(name: object) -> bool:
+    """Whether a shipped policy, or a scripted one of any game, has this name."""
+    tables = (registry.game(env).scripted for env in registry.ids())
+    return name in shipped_names() or any(name in table for table in tables)
+
+
 def absolute(policy: Any) -> Any:
-    names = [
-        *shipped_names(),
-        *(name for env in registry.ids() for name in registry.game(env).scripted),
-    ]
-    if isinstance(policy, str | os.PathLike) and policy not in names:
+    if isinstance(policy, str | os.PathLike) and not is_baseline(policy):
         folder = Path(policy).expanduser()
         if folder.exists():
             return str(folder.resolve())
