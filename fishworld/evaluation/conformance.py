@@ -88,7 +88,7 @@ def _attributes(env: str, settings: dict[str, Any]) -> None:
 
 
 def _seeding(env: str, settings: dict[str, Any]) -> None:
-    """A seed must repeat its episodes: draw all chance from `self.rngs`, and reset every array."""
+    """A seed must repeat its episodes: draw chance from `self.rngs`; reset all arrays and notes."""
     worlds = _begun(env, settings, _N_ENVS, 0)
     first = _played(worlds, actions := _actions(worlds))
     worlds.reset(seed=0)

@@ -1,5 +1,6 @@
 """A snapshot of one world, as a viewer needs it."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
-from fishworld.grid.layout import TAGS, Layout, Plane
+from fishworld.grid.layout import TAGS, Compass, Layout, Plane
 from fishworld.grid.observation import (
     MAX_COUNT,
     UNLIKE,
@@ -76,7 +77,7 @@ class Scene:
     landmarks: Mapping[str, Cell] = field(default_factory=dict)
     layers: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
     """[row, column] of the terrain, and of the first fish's further planes."""
-    readings: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    readings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The first fish's further entries."""
     unlike: NDArray[np.bool_] | None = None
     """[fish]: it is of another kind than the first."""
@@ -137,7 +138,8 @@ class Scene:
                 name = f"{part.name}, as sensed" if part.name in self.landmarks else part.name
                 layers[name] = np.roll(layer, self.positions[0] - side // 2, (0, 1))
             else:
-                readings[part.name] = values.tolist()
+                labels = itertools.cycle("NESW" if isinstance(part, Compass) else [""])
+                readings[part.name] = [f"{next(labels)}{value}" for value in values]
         return replace(self, layers=layers, readings=readings)
 
     def with_talk(self, said: NDArray[np.uint8]) -> Self:
@@ -177,4 +179,4 @@ class Scene:
         return ", ".join([f"step {self.steps}", words, *self.captions_of_readings()])
 
     def captions_of_readings(self) -> list[str]:
-        return [" ".join(map(str, [name, *values])) for name, values in self.readings.items()]
+        return [" ".join([name, *values]) for name, values in self.readings.items()]

@@ -16,6 +16,9 @@ from fishworld import registry, worlds
 from fishworld.baselines.learned.policy import features_for
 from fishworld.errors import DoesNotFitError, RuleError
 from fishworld.evaluation.rule_checks import check_fish_rules
+from fishworld.grid.layout import Layout
+from fishworld.rendering.scene import Scene
+from fishworld.rendering.text import draw_text
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 IDS = {
@@ -128,6 +131,18 @@ def test_the_current_pushes_as_often_as_it_says():
     seen = batch.step((downstream + 2) % 4).observations
     pushed = seen[..., batch.layout["last_move"]].argmax(axis=-1) == downstream
     assert abs(pushed.mean() - 0.3) < 3 * np.sqrt(0.21 / pushed.size)
+
+
+def test_a_picture_names_a_landmark_its_plane_and_a_compass():
+    parts = [worlds.Plane("shark"), worlds.Compass("alarm"), worlds.Entries("hunger")]
+    layout, view = Layout(2, parts), np.zeros(185, np.uint8)
+    view[[155, 181, 184]] = 1, 3, 7
+    scene = dataclasses.replace(
+        Scene.seen_in(view[:155], Layout(2), (9, 9)), landmarks={"shark": (0, 0)}
+    )
+    text = draw_text(scene.with_parts(view, layout), np.ones((9, 9)))
+    assert "alarm N0 E3 S0 W0, hunger 7" in text
+    assert "# shark, as sensed  S shark" in text
 
 
 def test_a_table_of_ones_own_is_what_plays():
