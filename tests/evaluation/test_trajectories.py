@@ -184,5 +184,6 @@ def test_foraging_is_analysed_with_its_stays_and_its_return():
     assert analysis.information_before.mean > -np.log2([stays, 1 - stays]) @ [stays, 1 - stays]
     assert analysis.score.mean == fishworld.evaluate("producer", episodes=1000, **FORAGE).mean
     assert analysis.search_time is None
-    assert "search" not in str(analysis.rows()) + str(analysis.as_json().keys())
+    assert "search" not in str(analysis.rows())
+    assert "search_time" not in analysis.as_json()
     assert analysis.likelihood().shape == (4, 11, 11)

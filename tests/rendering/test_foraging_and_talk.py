@@ -7,7 +7,7 @@ import pytest
 import fishworld
 from fishworld import registry
 from fishworld.rendering import palette
-from fishworld.rendering.scene import MOST_MESSAGES
+from fishworld.rendering.scene import MOST_MESSAGES, Remark
 
 FORAGE, TALK, FORAGE_TALK = "FishworldForage-v0", "FishworldTalk-v0", "FishworldForageTalk-v0"
 CELL, STAY, SILENCE = 20, 4, 25
@@ -89,7 +89,7 @@ def test_a_player_sees_a_splash_and_what_it_hears():
     scene = player.scene_in(observations["fish_0"])
     assert (scene.foods, scene.patch.splash) == ([], (7, 16))
     assert scene.last_moves.tolist() == [STAY, STAY]
-    assert scene.messages == [((13, 12), (-5, 0), 0, False)]
+    assert scene.messages == [Remark((13, 12), (-5, 0), 0, False)]
 
 
 def test_keys_choose_a_move_a_block_and_a_voice():

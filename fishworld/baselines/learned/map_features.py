@@ -51,7 +51,7 @@ _READERS: dict[str, type[Sightings | Tracker]] = {"map": Sightings, "tracker": T
 
 
 def is_map(inputs: str | None) -> bool:
-    return (inputs or "").partition("+")[0] in _READERS
+    return str(inputs).partition("+")[0] in _READERS
 
 
 class MapFeatures:
