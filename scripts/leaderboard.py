@@ -19,7 +19,7 @@ GAMES = {
     "Fishworld-v0": ("infotaxis social sweep planner learned-map learned-generalist", 1),
     "FishworldKinds-v0": ("infotaxis social planner discerning", 1),
     "FishworldForage-v0": ("producer scrounger peeker sly learned-forager", 2),
-    "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker", 3),
+    "FishworldTalk-v0": ("infotaxis planner babbler talker learned-talker learned-chorus", 3),
     "FishworldForageTalk-v0": ("producer scrounger peeker talker liar", 4),
     "FishworldTrust-v0": ("mute producer caller liar sceptic learned-sceptic", 2),
 }

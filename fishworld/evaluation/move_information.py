@@ -28,6 +28,7 @@ _FORMAT = 3
 """As 2, but `independent` and `excess` may be null, and there is speech."""
 _LEAST_MEAN_COUNT = 5
 _NULL_ERRORS = 4
+_LARGE_NULL = 0.1
 
 
 def after_moving(maps: NDArray[Any]) -> NDArray[Any]:
@@ -115,7 +116,10 @@ class Analysis:
     def undersampled(self) -> bool:
         """Whether there are too few moves, for a world of this size, to trust the correction."""
         too_few = self.n_moves < _LEAST_MEAN_COUNT * self.counts[0].size
-        return too_few or abs(self.null.mean) > _NULL_ERRORS * self.null.stderr
+        # A few fish that are stuck in loops inflate the null's error along with the null.
+        is_large = abs(self.null.mean) > _LARGE_NULL * self.information.mean
+        n_errors = _NULL_ERRORS / 2 if is_large else _NULL_ERRORS
+        return too_few or abs(self.null.mean) > n_errors * self.null.stderr
 
     @property
     def cell_information(self) -> float:

@@ -93,13 +93,13 @@ def test_the_learned_forager_beats_the_best_script():
     assert gain.mean > 2 * gain.stderr
 
 
-def test_learned_talkers_beat_any_silent_crowd_and_need_their_channel():
+@pytest.mark.parametrize(("name", "most"), [("learned-talker", 20.5), ("learned-chorus", 18)])
+def test_learned_talkers_are_quick_and_need_their_channel(name, most):
     crowd = {"episodes": 30, "n_fish": 95, "n_focal": 95}
     heard, muted = (
-        fishworld.evaluate("learned-talker", channel=channel, **crowd).mean
-        for channel in ("clear", "muted")
+        fishworld.evaluate(name, channel=channel, **crowd).mean for channel in ("clear", "muted")
     )
-    assert heard < 20.5 < 23 < muted
+    assert heard < most < 23 < muted
 
 
 def test_the_shipped_weights_are_small():

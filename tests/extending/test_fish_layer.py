@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 import fishworld
 from fishworld import registry, worlds
 from fishworld.baselines.learned.policy import features_for
-from fishworld.errors import DoesNotFitError, RuleError
+from fishworld.errors import DoesNotFitError, RuleError, UndersampledWarning
 from fishworld.evaluation.rule_checks import check_fish_rules
 from fishworld.grid.layout import Layout
 from fishworld.rendering.scene import Scene
@@ -113,6 +113,13 @@ def test_a_fish_that_learned_of_walls_needs_them(tmp_path):
     assert fishworld.evaluate(tmp_path, episodes=5, max_steps=20).env == "FishworldWalls-v0"
     with pytest.raises(DoesNotFitError, match="reads walls"):
         fishworld.evaluate(tmp_path, env="Fishworld-v0", episodes=5)
+
+
+def test_fish_that_are_stuck_behind_walls_do_not_pass_for_informative():
+    with pytest.warns(UndersampledWarning):
+        analysis = fishworld.analyse("infotaxis", env=WALLS, episodes=2000, workers=1)
+    assert analysis.truncated > 0
+    assert analysis.information.mean / 2 < analysis.null.mean < 4 * analysis.null.stderr
 
 
 def test_either_of_two_foods_ends_a_search():

@@ -28,6 +28,7 @@ CASES = {
     "tracker+raw": ("Fishworld-v0", "tracker+raw", "learned-shoal", 25),
     "talk": ("FishworldTalk-v0", "map+raw", "learned-talker", 25),
     "talk, large": ("FishworldTalk-v0", "map+raw", "learned-talker", (36, 50)),
+    "talk, tracker": ("FishworldTalk-v0", "tracker+raw", "learned-chorus", 25),
     "forage": ("FishworldForage-v0", "map", "learned-forager", 15),
     "trust": ("FishworldTrust-v0", "map", "learned-sceptic", 15),
 }
