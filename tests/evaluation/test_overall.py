@@ -165,3 +165,11 @@ def test_the_command_writes_a_leaderboard_and_replaces_only_its_own(tmp_path):
     page.write_text("My notes", "utf-8")
     assert main([*command, "--leaderboard", str(page)]) == 1
     assert page.read_text("utf-8") == "My notes"
+
+
+def test_a_leaderboard_calls_a_lead_within_its_error_a_tie(tmp_path):
+    page = tmp_path / "board.md"
+    command = ["benchmark", "sweep", "planner", "random", "--scenario", "alone-v0", "--no-gains"]
+    assert main([*command, "--episodes", "200", "--leaderboard", str(page)]) == 0
+    tie = r"\| (sweep, tied with planner|planner, tied with sweep) \|"
+    assert re.search(tie, page.read_text("utf-8"))

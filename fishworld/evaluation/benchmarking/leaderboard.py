@@ -11,6 +11,8 @@ from fishworld.evaluation.benchmarking.scores import HELD_OUT, Benchmark, as_cha
 from fishworld.files import write_atomically, write_csv
 
 _MARK = "<!-- Written by `fishworld benchmark --leaderboard`. Do not edit. -->"
+_SURE = 0.975
+"""With a lower chance, a lead's 95% interval holds zero."""
 
 _PAGE = """{mark}
 # Leaderboard
@@ -95,7 +97,9 @@ def _pictures_of(page: Path) -> Path:
 def _leader(benchmark: Benchmark, suite: str) -> list[object]:
     (best, score), *rest = benchmark.ranking(suite).items()
     lead = f"{_lead(benchmark, best, rest[0][0], suite)[0]} over {rest[0][0]}" if rest else ""
-    return [suite, best, score, benchmark.reference_of(suite), lead]
+    tied = [name for name, _ in rest if benchmark.chance_of_beating(best, name, suite) < _SURE]
+    who = f"{best}, tied with {', '.join(tied)}" if tied else best
+    return [suite, who, score, benchmark.reference_of(suite), lead]
 
 
 def _lead(benchmark: Benchmark, policy: str, other: str, suite: str) -> list[str]:
