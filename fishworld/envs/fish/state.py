@@ -18,7 +18,7 @@ from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.actions import MAX_WIDTH, action_sizes
 from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.rules import Field, Functions, Rules, layout_of
-from fishworld.grid.talk import Talk, new_talk
+from fishworld.grid.talk import TALK_PARTS, Talk, new_talk
 from fishworld.grid.torus import Torus
 from fishworld.grid.world import FISH_FIELDS, WORD_FIELDS, WORLD_FIELDS, World
 from fishworld.kernels.compiler import compile_in, merged
@@ -69,7 +69,8 @@ class Design(NamedTuple):
     @property
     def erases_lazily(self) -> bool:
         """Whether planes that have stayed empty are known, and so need not be erased."""
-        return not (self.n_parts > len(self.terrain) or {"notice", "observe"} & {*self.changed})
+        n_drivers = len(self.terrain) + len(TALK_PARTS) * self.talks  # No rule writes these parts.
+        return not (self.n_parts > n_drivers or {"notice", "observe"} & {*self.changed})
 
     @property
     def may_stay(self) -> bool:
