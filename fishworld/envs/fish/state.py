@@ -41,11 +41,24 @@ class Terms(NamedTuple):
     action_sizes: tuple[int, ...]
 
 
+class _UsualTerms(Terms):
+    """For the usual search, whose step is so short that even these two tests show."""
+
+
 class _LoneTerms(Terms):
     """For one controlled fish, whose kernels then have no loops over a school."""
 
 
-compile_in(_LoneTerms, n_fish=1, n_awaited=1, n_controlled=1)
+compile_in(_UsualTerms, is_shared=False, usual_search=True)
+compile_in(_LoneTerms, is_shared=False, n_fish=1, n_awaited=1, n_controlled=1)
+
+
+def _quickest(terms: Terms, talks: bool) -> Terms:
+    if terms.is_shared or talks:
+        return terms
+    if terms.n_fish == terms.n_controlled == 1:
+        return _LoneTerms(*terms)
+    return _UsualTerms(*terms) if terms.usual_search else terms
 
 
 class Design(NamedTuple):
@@ -187,7 +200,7 @@ def new_state(
     n_bytes += settings.bytes_for_talk if rules.talks else 0
     fits_in_memory(f"{n_worlds:,} world(s) of {n_fish:,} fish", n_worlds * n_bytes)
 
-    terms = (_LoneTerms if n_fish == n_controlled == 1 and not rules.talks else Terms)(
+    terms = Terms(
         n_fish,
         n_awaited=n_fish if settings.shared_reward else settings.n_focal,
         n_controlled=n_controlled,
@@ -200,7 +213,7 @@ def new_state(
     memories, beliefs = new_memories(settings, scripted, n_worlds, table)
     state = State(
         torus,
-        terms,
+        _quickest(terms, rules.talks),
         _constants(settings, world=world, fish=fish, cell=cell),
         worlds=np.zeros(n_worlds, world),
         fish=np.zeros((n_worlds, n_fish), fish),
