@@ -27,23 +27,25 @@ def rates(released: Elsewhere, pufferlib: Elsewhere | None) -> Iterator[Cells]:
         make: Callable[[], Burst],
         units: tuple[float, float] | None = None,
         rounds: int = 5,
+        peer: Timer | None = None,
     ) -> Cells:
-        pairs = in_turn(timer(make()), released(make), rounds)
-        now, before = pairs[len(pairs) // 2]
+        ours = timer(make())
+        now, before = _middle(in_turn(ours, released(make), rounds))
+        if peer:  # In turns too, since the machine's speed drifts.
+            beside, theirs = _middle(in_turn(ours, peer, rounds))
+            units = (theirs * now / beside,) * 2
         then, today = units or (1, 1)
         verdict = at_least(target, now / today if units else now / before)
         return what, figure(before / then), figure(now / today), figure(now / before), verdict
 
     if pufferlib:
-        unit = _usual(pufferlib(snake.training))
         make = partial(training.batches, n_envs=1024, minibatch=2048, precision="float32")
         what = "training 1,024 fish in minibatches of 2,048, to PufferLib's trainer"
-        yield compared(what, 1.3, make, (unit, unit))
+        yield compared(what, 1.3, make, peer=pufferlib(snake.training))
         for n_worlds, n_fish in ((1024, 10), (64, 95)):
-            unit = _usual(pufferlib(snake.steps, n_worlds, n_fish))
             make = partial(replays.simulator, n_worlds, n_fish=n_fish, copy=False)
             what = f"{label('Simulator', False, n_worlds, n_fish)}, to `snake`"
-            yield compared(what, 2, make, (unit, unit))
+            yield compared(what, 2, make, peer=pufferlib(snake.steps, n_worlds, n_fish))
     for name, burst in (("gym.make", replays.single), ("parallel_env", replays.parallel)):
         yield compared(f"`{name}`, moves a second", 0.85, burst)
         bare = _usual(released(burst)), _usual(timer(burst()))
@@ -78,6 +80,10 @@ def rates(released: Elsewhere, pufferlib: Elsewhere | None) -> Iterator[Cells]:
         ),
     ):
         yield compared(f"{what} a second", target, make, rounds=3)
+
+
+def _middle(pairs: list[tuple[float, float]]) -> tuple[float, float]:
+    return pairs[len(pairs) // 2]
 
 
 def _usual(rate: Timer) -> float:
