@@ -54,6 +54,10 @@ class OneFish:
     def __init__(self, actor: Actor, settings: GridSettings) -> None:
         self._actor, self._layout = actor, layout_of(settings)
         self._n_beginnings, self._just_began, self._advice = 0, False, NO_MOVE
+        # Where a fish may be turned aside, a search of one move would look like turn-taking.
+        rules = settings.game.rules
+        obeys = rules is not None and rules.functions.steer is None
+        self._most_beginnings = 1 if obeys else 4 if settings.n_focal > 1 else np.inf
 
     def __call__(self, batch: Batch) -> Any:
         actions = self._actor(batch)
@@ -68,7 +72,7 @@ class OneFish:
             sees_food = observation[self._layout["food"]].any()  # And so is done at once.
             self._n_beginnings = self._n_beginnings * self._just_began + (not sees_food)
         elif (
-            self._n_beginnings > 1
+            self._n_beginnings > self._most_beginnings
             and observation[-N_FLAGS:].any()
             and not observation[self._advice - N_FLAGS]
         ):

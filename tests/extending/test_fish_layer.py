@@ -115,6 +115,23 @@ def test_a_fish_that_learned_of_walls_needs_them(tmp_path):
         fishworld.evaluate(tmp_path, env="Fishworld-v0", episodes=5)
 
 
+def test_a_baseline_that_is_turned_aside_is_not_taken_for_several_fish():
+    env = gym.make(registry.lookup(WALLS).id, size=9)
+    act, times = fishworld.baselines.make("infotaxis", 0, env=env), []
+    for seed in range(300):
+        (seen, info), flags = env.reset(seed=seed), [False]
+        while not any(flags):
+            seen, _, *flags, info = env.step(act(seen))
+        times.append(info["search_time"])
+    assert times.count(1) > 10
+
+    school = fishworld.parallel_env(WALLS)
+    one, seen = fishworld.baselines.make("infotaxis", 0, env=school), school.reset(seed=0)[0]
+    seen = school.step({agent: one(view) for agent, view in seen.items()})[0]
+    with pytest.raises(ValueError, match="several in turn"):
+        [one(view) for view in seen.values()]
+
+
 def test_fish_that_are_stuck_behind_walls_do_not_pass_for_informative():
     with pytest.warns(UndersampledWarning):
         analysis = fishworld.analyse("infotaxis", env=WALLS, episodes=2000, workers=1)
