@@ -8,7 +8,7 @@ from functools import partial
 from benchmarks import bursts, replays, snake, training
 from benchmarks.rows import at_least, at_most, figure
 from benchmarks.targets import label
-from benchmarks.timing import Burst, Elsewhere, Timer, in_turn, peak_bytes, timer
+from benchmarks.timing import Burst, Elsewhere, Timer, in_turn, median_round, peak_bytes, timer
 from fishworld import wrappers
 
 HEADER = ("What", "Before", "Now", "Times as quick", "Target")
@@ -30,9 +30,9 @@ def rates(released: Elsewhere, pufferlib: Elsewhere | None) -> Iterator[Cells]:
         peer: Timer | None = None,
     ) -> Cells:
         ours = timer(make())
-        now, before = _middle(in_turn(ours, released(make), rounds))
+        now, before = median_round(in_turn(ours, released(make), rounds))
         if peer:  # In turns too, since the machine's speed drifts.
-            beside, theirs = _middle(in_turn(ours, peer, rounds))
+            beside, theirs = median_round(in_turn(ours, peer, rounds))
             units = (theirs * now / beside,) * 2
         then, today = units or (1, 1)
         verdict = at_least(target, now / today if units else now / before)
@@ -80,10 +80,6 @@ def rates(released: Elsewhere, pufferlib: Elsewhere | None) -> Iterator[Cells]:
         ),
     ):
         yield compared(f"{what} a second", target, make, rounds=3)
-
-
-def _middle(pairs: list[tuple[float, float]]) -> tuple[float, float]:
-    return pairs[len(pairs) // 2]
 
 
 def _usual(rate: Timer) -> float:

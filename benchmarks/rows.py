@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from benchmarks.timing import Timer, in_turn
+from benchmarks.timing import Timer, in_turn, median_round
 
 
 class Row(NamedTuple):
@@ -27,13 +27,14 @@ def ratio(
 ) -> Row:
     """The median round."""
     pairs = in_turn(ours, theirs, rounds)
-    ratios, middle = [mine / other for mine, other in pairs], len(pairs) // 2
+    middle = median_round(pairs)
+    least, median, most = (mine / other for mine, other in (pairs[0], middle, pairs[-1]))
     return Row(
         what,
-        figure(ratios[middle]),
-        f"{figure(ratios[0])} to {figure(ratios[-1])}",
-        *map(figure, pairs[middle]),
-        at_least(target, ratios[middle]),
+        figure(median),
+        f"{figure(least)} to {figure(most)}",
+        *map(figure, middle),
+        at_least(target, median),
     )
 
 

@@ -56,6 +56,11 @@ def in_turn(ours: Timer, theirs: Timer, rounds: int | None = None) -> list[tuple
     return sorted(pairs, key=lambda pair: pair[0] / pair[1])
 
 
+def median_round(pairs: list[tuple[float, float]]) -> tuple[float, float]:
+    """Of what `in_turn` returns."""
+    return pairs[len(pairs) // 2]
+
+
 def peak_bytes(make: Callable[[], Burst]) -> int:
     """Of making and running a burst. Kernels allocate nothing, so Python sees it all."""
     tracemalloc.start()
