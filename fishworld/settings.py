@@ -91,7 +91,7 @@ class Settings:
 
     @classmethod
     def policy_holders(cls) -> list[str]:
-        """The names of the settings that hold a policy, or a mix of them."""
+        # The names of the settings that hold a policy, or a mix of them.
         return [field.name for field in cls.declared() if field.metadata.get("policies")]
 
     @classmethod
