@@ -185,5 +185,5 @@ def test_foraging_is_analysed_with_its_stays_and_its_return():
     assert analysis.score.mean == fishworld.evaluate("producer", episodes=1000, **FORAGE).mean
     assert analysis.search_time is None
     assert "search" not in str(analysis.rows())
-    assert "search_time" not in analysis.as_json()
+    assert [key for key in analysis.as_json() if "search" in key] == ["speech_while_searching"]
     assert analysis.likelihood().shape == (4, 11, 11)
