@@ -4,6 +4,7 @@ Importing this package registers every environment with Gymnasium and PettingZoo
 """
 
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from fishworld.checks import import_extra
@@ -45,13 +46,17 @@ if TYPE_CHECKING:
     from fishworld.policies.resolve import policy as policy
     from fishworld.populations.table import load_payoffs as load_payoffs
     from fishworld.populations.table import payoffs as payoffs
+    from fishworld.training.curve import plot_curves as plot_curves
     from fishworld.training.exploitability import exploitability as exploitability
     from fishworld.training.runs import resume as resume
     from fishworld.training.runs import train as train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
-_SUBPACKAGES = ("baselines", "information", "worlds", "wrappers")
+# The subpackages and names below load on first use, so that importing Fishworld stays quick.
+_SUBPACKAGES = ("baselines", "information", "training", "worlds", "wrappers")
+_EXTRAS = {"training": "train"}
+"""The subpackages that need more than the base install, each with the extra that brings it."""
 _HOMES = {
     "Mixture": "policies.mixture",
     "NumpyEnv": "envs.numpy_env",
@@ -68,6 +73,7 @@ _HOMES = {
     "load_payoffs": "populations.table",
     "parallel_env": "envs.parallel",
     "payoffs": "populations.table",
+    "plot_curves": "training.curve",
     "policy": "policies.resolve",
     "record": "evaluation.record",
     "resume": "training.runs",
@@ -79,14 +85,19 @@ _HOMES = {
 }
 
 
+def _load(module: str) -> ModuleType:
+    """Import one of our modules, and say which extra to install if it lacks a dependency."""
+    subpackage = module.partition(".")[0]
+    if subpackage in _EXTRAS:
+        return import_extra(f"fishworld.{module}", _EXTRAS[subpackage])
+    return import_module(f"fishworld.{module}")
+
+
 def __getattr__(name: str) -> Any:
-    # These names load on first use, so that importing the package costs no Numba start-up.
     if name in _SUBPACKAGES:
-        return import_module(f"fishworld.{name}")
+        return _load(name)
     if name in _HOMES:
-        home = f"fishworld.{_HOMES[name]}"
-        needs_torch = home.startswith("fishworld.training")
-        return getattr(import_extra(home, "train") if needs_torch else import_module(home), name)
+        return getattr(_load(_HOMES[name]), name)
     raise AttributeError(f"module 'fishworld' has no attribute {name!r}")
 
 

@@ -40,6 +40,7 @@ SIGNALLING = Game(
         {"steps": 6_000_000, "hidden": 128, "gamma": 1.0, "epochs": 2, "minibatch": 1024}
     ),
     trained=load,
+    training="fishworld.training.signalling:SignallingJob",
     aec=SignallingAECEnv,
     parallel=SignallingParallelEnv,
 )
