@@ -41,6 +41,7 @@ SIGNALLING = Game(
     ),
     trained=load,
     training="fishworld.training.signalling:SignallingJob",
+    analysis="fishworld.evaluation.signalling.measures:analyse_pair",
     aec=SignallingAECEnv,
     parallel=SignallingParallelEnv,
 )
