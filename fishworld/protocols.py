@@ -80,6 +80,8 @@ class BatchedEnv(ABC):
     state_space: Space[Any]
     layout: Mapping[str, slice] = {}
     """The slice of an observation that each part takes, if its parts have names."""
+    state_layout: Mapping[str, slice | NDArray[np.int64]] = {}
+    """Where each named part lies in a row of `state()`: a slice, or else an array of indexes."""
     info_name: str
     info_dtype: type = np.int64
     action_help: str | None = None
@@ -141,6 +143,18 @@ class BatchedEnv(ABC):
     def tracks(self) -> Tracks:
         raise BadValueError(f"{self.settings.env} has no positions: its env has no tracks()")
 
+    def landmark_positions(self) -> dict[str, NDArray[Any]]:
+        """[env, (row, column)] of each landmark, by name."""
+        return {}
+
+    def world_fields(self) -> dict[str, NDArray[Any]]:
+        """[env, ...] of each field that the rules declare for a world. Copy what you keep."""
+        return {}
+
+    def fish_fields(self) -> dict[str, NDArray[Any]]:
+        """[env, fish, ...] of each field that the rules declare for a fish. Copy what you keep."""
+        return {}
+
     def messages(self) -> NDArray[np.uint8] | None:
         """[env, fish, (word, value)]: in a fish world with words, what each has just said."""
         return None
@@ -155,7 +169,7 @@ class BatchedEnv(ABC):
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.info_name, self.info_dtype = env.info_name, env.info_dtype
         self.action_help, self.state_space = env.action_help, env.state_space
-        self.layout = env.layout
+        self.layout, self.state_layout = env.layout, env.state_layout
 
     def new_timestep(self) -> Timestep:
         n_rows, space = self.n_envs * self.n_agents, self.observation_space
@@ -265,6 +279,14 @@ class Player(ABC):
         return None
 
 
+class ScriptedMix(NamedTuple):
+    """Scripted fish, of which each focal fish follows one for a whole episode."""
+
+    names: Sequence[str]
+    choose: Callable[[Streams], NDArray[np.int64]]
+    """From the [episode, focal fish] policy streams, the index in `names` that each one follows."""
+
+
 class Metric(NamedTuple):
     """What `evaluate` reports."""
 
@@ -314,6 +336,10 @@ class Game:
     """From the settings and observations, which of those begin an episode. For `baselines.make`."""
     play_out: Callable[[str, Any, Streams, bool], Scores | None] | None = None
     """A quicker way to a scripted name's scores, or everyone's, for each stream; or None."""
+    scenarios: Sequence[Any] | str = ()
+    """The named `Scenario`s that `benchmark` plays in it."""
+    reference: str | None = None
+    """The scripted fish whose overall score is 1, unless a scenario names another."""
     rules: Any = None
     """For a fish world, what `worlds.variant` has made of its rules."""
     bound: Callable[[Any], float | None] | None = None

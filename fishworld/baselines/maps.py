@@ -13,8 +13,14 @@ from fishworld.baselines.belief import (
 from fishworld.baselines.decide import wake
 from fishworld.baselines.memory import PolicyStates, memory_of, track
 from fishworld.baselines.search.social import update_social_belief
+from fishworld.baselines.talk.belief import (
+    TalkBeliefs,
+    belief_of,
+    listen,
+    sense_view,
+    write_centred,
+)
 from fishworld.grid.observation import BLANK, Observation, next_nonzero, own_last_move
-from fishworld.grid.talk_belief import TalkBeliefs, belief_of, listen, sense_view, write_centred
 from fishworld.grid.torus import NO_MOVE, Torus
 from fishworld.kernels.compiler import helper, inline, kernel
 

@@ -10,10 +10,10 @@ from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.maps import Rows, append_maps, append_talk_maps
 from fishworld.baselines.search.scripted import SCRIPTS
+from fishworld.baselines.talk.belief import new_talk_beliefs
 from fishworld.checks import fits_in_memory
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of
-from fishworld.grid.talk_belief import new_talk_beliefs
 from fishworld.kernels.compiler import Bound, frozen_call
 
 

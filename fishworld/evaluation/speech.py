@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.baselines.talk.belief import block_offset
+from fishworld.baselines.trust.claims import has_claims
 from fishworld.evaluation.jackknife import N_GROUPS, ratio
 from fishworld.evaluation.moves import Step
 from fishworld.evaluation.results import Estimate
 from fishworld.grid.actions import silence_of
-from fishworld.grid.claims import has_claims
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.rules import rules_of
-from fishworld.grid.talk_belief import block_offset
 from fishworld.grid.torus import Torus, is_sensed, new_torus
 from fishworld.kernels.compiler import Bound, as_int, kernel
 from fishworld.protocols import BatchedEnv

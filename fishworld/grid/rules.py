@@ -73,6 +73,10 @@ class Rules:
     """The plain scripts that `variant` has added."""
     check_options: Callable[[Mapping[str, Any]], None] | None = None
     """Refuses a hand-built scene that the rules cannot play."""
+    is_true: Callable[..., Mask] | None = None
+    """From the settings, and each speaker's (word, value), position and food: is the word true?"""
+    checked: bool = False
+    """Whether the rules' mistakes are caught as they run, which costs a little speed."""
     draw: Callable[[Any, World], Any] | None = None
     """From the usual `Scene` of a world, the one to draw."""
 

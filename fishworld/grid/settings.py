@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -45,10 +45,13 @@ class GridSettings(Settings):
         None, "truncate after this many steps, or at 4 x cells", (1, MAX_STEPS)
     )
 
+    role_counts: ClassVar[tuple[str, ...]] = ()
+    """The settings that count other fish with a role of their own. At 0, all fish are alike."""
+
     # What scripted fish assume of a world that has no such settings.
     neighbours = "moves"
     observe_prob = 1.0
-    n_decoys = 0
+    n_decoys = 0  # TEMPORARY
     trust = 1.0
     likelihood = cast(Any, None)
 
@@ -68,9 +71,10 @@ class GridSettings(Settings):
         if isinstance(others, Mapping):
             counts = (whole_number("a count in others", n, 0, n_fish - 1) for n in others.values())
             return values | {"n_focal": max(n_fish - sum(counts), 1)}
-        if others is not None or values.get("n_decoys"):
+        if others is not None or any(values.get(name) for name in cls.role_counts):
+            needy = " or ".join(("others", *cls.role_counts))
             raise BadValueError(
-                "every fish is focal here by default, which leaves none for others or n_decoys; "
+                f"every fish is focal here by default, which leaves none for {needy}; "
                 f"also set n_focal, to at most n_fish ({n_fish})"
             )
         return values | {"n_focal": n_fish}
@@ -85,8 +89,8 @@ class GridSettings(Settings):
 
     @property
     def decoy_share(self) -> float:
-        """The chance that some other fish seeks a cell that is not the food's."""
-        return self.n_decoys / max(self.n_fish - 1, 1)
+        """The probability that another fish seeks something else, which scripted fish allow for."""
+        return 0.0
 
     @property
     def step_limit(self) -> int:

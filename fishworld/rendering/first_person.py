@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from fishworld.baselines.observer import Maps
+from fishworld.baselines.talk.belief import BLOCKS_ACROSS, BOAST, N_VOICES, OWN_SQUARE, TRUTH
 from fishworld.grid.actions import action_sizes
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of
-from fishworld.grid.talk import BOAST, N_VOICES, TRUTH, TalkSettings
-from fishworld.grid.talk_belief import BLOCKS_ACROSS, OWN_SQUARE
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
 from fishworld.protocols import Frame, Player
 from fishworld.rendering import legend
@@ -31,7 +30,7 @@ class FirstPerson(Player):
     """Whether its words are talk's topics, even without talk."""
 
     def __init__(self, settings: Any, memory: bool) -> None:
-        self.settings, self._talks = settings, isinstance(settings, TalkSettings)
+        self.settings, self._talks = settings, "topics" in layout_of(settings)
         self.layout, self._sizes = layout_of(settings), action_sizes(settings)
         self._side, self._has_topics = self.layout.side, self._talks or self.speaks_of_blocks
         is_whole = memory or self._talks or self.sees_far

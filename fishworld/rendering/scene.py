@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
+from fishworld.baselines.talk.belief import SILENCE, block_offset, flat_byte
 from fishworld.grid.layout import TAGS, Compass, Layout, Plane
 from fishworld.grid.observation import (
     MAX_COUNT,
@@ -17,7 +18,6 @@ from fishworld.grid.observation import (
 )
 from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import WorldSettings
-from fishworld.grid.talk_belief import SILENCE, block_offset, flat_byte
 from fishworld.grid.torus import NO_MOVE
 from fishworld.grid.world import World
 

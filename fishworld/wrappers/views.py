@@ -14,8 +14,8 @@ from fishworld.baselines.maps import Rows
 from fishworld.baselines.observer import Maps
 from fishworld.errors import BadValueError
 from fishworld.grid.observation import MAX_COUNT, N_FLAGS, N_PLANES, Observation, observation_length
+from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import GridSettings
-from fishworld.grid.talk import TalkSettings
 
 Viewed = NDArray[np.float32]
 Bindings = tuple[Callable[[], object], list[Callable[[], Viewed]]]
@@ -131,7 +131,7 @@ class MapView(View):
 
     def __init__(self, settings: Any, space: "spaces.Box[Any]", n_rows: int, kind: str) -> None:
         super().__init__(space)
-        if kind == "talk" and not isinstance(settings, TalkSettings):
+        if kind == "talk" and "topics" not in layout_of(settings):
             raise BadValueError(f"TalkBelief needs a world with talk, but {settings.env} has none")
         self._maps = Maps(settings, n_rows, "social" if kind == "belief" else kind)
         lengths = self.length, math.prod(settings.shape)

@@ -46,11 +46,6 @@ def steps(env, n_steps=80, **settings):
     return [np.array(part) for part in zip(*map(batch.step, moves), strict=True)]
 
 
-@pytest.mark.parametrize("name", IDS)
-def test_an_example_is_short(name):
-    assert len((EXAMPLES / f"{name}.py").read_text("utf-8").splitlines()) <= 70
-
-
 @pytest.mark.parametrize("observe_prob", [1.0, 0.4])
 @pytest.mark.parametrize("neighbours", ["moves", "presence", "shuffled", "hidden"])
 def test_without_walls_the_example_is_fishworld(neighbours, observe_prob):

@@ -9,6 +9,7 @@ from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.memory import PolicyState
 from fishworld.baselines.search.lookahead import lookahead_move
 from fishworld.baselines.search.talkers import best_topic, heeding_move, take_in, talking
+from fishworld.baselines.talk.belief import BOAST, OWN_SQUARE, TRUTH
 from fishworld.errors import DoesNotFitError
 from fishworld.grid.actions import choice
 from fishworld.grid.observation import (
@@ -21,8 +22,6 @@ from fishworld.grid.observation import (
     sensed_food,
     shown_way,
 )
-from fishworld.grid.talk import BOAST, TRUTH
-from fishworld.grid.talk_belief import OWN_SQUARE
 from fishworld.grid.torus import (
     EAST,
     NO_MOVE,

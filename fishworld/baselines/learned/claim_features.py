@@ -23,9 +23,8 @@ from fishworld.baselines.learned.map_kernels import (
 from fishworld.baselines.learned.map_tables import Sharing, Tables, Vicinity, far_for
 from fishworld.baselines.learned.sightings import turned_to
 from fishworld.baselines.learned.talk_features import compass_actions
-from fishworld.checks import fits_in_memory
-from fishworld.grid.actions import action_space
-from fishworld.grid.claims import (
+from fishworld.baselines.talk.belief import TalkBeliefs, belief_of, new_talk_beliefs
+from fishworld.baselines.trust.claims import (
     CLAIM_BYTES,
     check_claims,
     has_spoken,
@@ -33,9 +32,10 @@ from fishworld.grid.claims import (
     verdict_on,
     way_to_claim,
 )
+from fishworld.checks import fits_in_memory
+from fishworld.grid.actions import action_space
 from fishworld.grid.observation import BLANK, Observation
 from fishworld.grid.rules import layout_of
-from fishworld.grid.talk_belief import TalkBeliefs, belief_of, new_talk_beliefs
 from fishworld.grid.torus import NO_MOVE
 from fishworld.kernels.compiler import Bound, as_int, kernel
 

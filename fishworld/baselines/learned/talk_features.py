@@ -19,10 +19,7 @@ from fishworld.baselines.learned.map_kernels import (
     add_evidence,
 )
 from fishworld.baselines.learned.map_tables import Sharing, Tables, Vicinity
-from fishworld.grid.actions import action_space
-from fishworld.grid.observation import BLANK, Observation, locate, next_nonzero
-from fishworld.grid.rules import layout_of
-from fishworld.grid.talk_belief import (
+from fishworld.baselines.talk.belief import (
     BLOCKS_ACROSS,
     N_TOPICS,
     SILENCE,
@@ -36,6 +33,9 @@ from fishworld.grid.talk_belief import (
     sense_view,
     share_meant,
 )
+from fishworld.grid.actions import action_space
+from fishworld.grid.observation import BLANK, Observation, locate, next_nonzero
+from fishworld.grid.rules import layout_of
 from fishworld.grid.torus import N_MOVES, NO_MOVE, sensed_side
 from fishworld.kernels.compiler import Bound, as_int, inline, kernel
 

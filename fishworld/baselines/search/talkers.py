@@ -14,20 +14,10 @@ from fishworld.baselines.belief import Beliefs, normalise, padded_width
 from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.memory import PolicyState
 from fishworld.baselines.search.planner import planned_move, update_planner_belief
-from fishworld.grid.actions import choice
-from fishworld.grid.observation import (
-    BLANK,
-    FIRST_MOVE_PLANE,
-    N_PLANES,
-    Observation,
-    locate,
-    next_nonzero,
-    plane_start,
-)
-from fishworld.grid.talk import TRUTH
-from fishworld.grid.talk_belief import (
+from fishworld.baselines.talk.belief import (
     N_TOPICS,
     SILENCE,
+    TRUTH,
     TalkBelief,
     TalkBeliefs,
     belief_of,
@@ -42,6 +32,16 @@ from fishworld.grid.talk_belief import (
     share_meant,
     value_of,
     write_centred,
+)
+from fishworld.grid.actions import choice
+from fishworld.grid.observation import (
+    BLANK,
+    FIRST_MOVE_PLANE,
+    N_PLANES,
+    Observation,
+    locate,
+    next_nonzero,
+    plane_start,
 )
 from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, Torus, sensed_side
 from fishworld.kernels.compiler import as_int, helper, inline, vectorised

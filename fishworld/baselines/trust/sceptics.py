@@ -7,10 +7,10 @@ from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.forage.foragers import far_topic
 from fishworld.baselines.memory import PolicyState
 from fishworld.baselines.search.talkers import heeding_move, own_row
+from fishworld.baselines.talk.belief import OWN_SQUARE, belief_of
+from fishworld.baselines.trust.claims import believe, check_claims, ledger_length
 from fishworld.grid.actions import choice
-from fishworld.grid.claims import believe, check_claims, ledger_length
 from fishworld.grid.observation import Observation, sensed_food
-from fishworld.grid.talk_belief import OWN_SQUARE, belief_of
 from fishworld.grid.torus import STAY
 from fishworld.kernels.compiler import helper, inline
 

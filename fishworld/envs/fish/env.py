@@ -13,7 +13,14 @@ from fishworld.baselines.fish import table_of
 from fishworld.envs.fish.compiling import check_rules
 from fishworld.envs.fish.driver import OBSERVE, RESET, kernel_for
 from fishworld.envs.fish.state import Design, new_state, world_of
-from fishworld.envs.fish.truth import fill_streams, fill_tracks, said, state_space, whole_state
+from fishworld.envs.fish.truth import (
+    fill_streams,
+    fill_tracks,
+    said,
+    state_layout,
+    state_space,
+    whole_state,
+)
 from fishworld.grid.actions import action_help, action_space
 from fishworld.grid.layout import SHARED
 from fishworld.grid.observation import MAX_COUNT
@@ -44,6 +51,7 @@ class FishEnv(BatchedEnv):
         self.observation_space = spaces.Box(0, MAX_COUNT, (self.layout.length,), np.uint8)
         self.action_space, self.action_help = action_space(settings), action_help(settings)
         self.state_space = state_space(self._state, settings)
+        self.state_layout = state_layout(self._state, settings)
         self.info_name, field = rules.info
         self.info_dtype = np.float64 if self._state.fish.dtype[field].kind == "f" else np.int64
 
@@ -141,6 +149,23 @@ class FishEnv(BatchedEnv):
         moves, present = np.empty(shape, np.uint8), np.empty(shape, np.bool_)
         self._tracks.call(state.fish, state.foods, positions, moves, present, foods)
         return Tracks(positions, moves, present, foods[:, 0], foods)
+
+    def landmark_positions(self) -> dict[str, NDArray[Any]]:
+        landmarks = self._state.landmarks
+        positions = np.stack([landmarks["row"], landmarks["column"]], axis=-1).astype(np.int16)
+        names = self.settings.game.rules.landmarks
+        return {name: positions[:, number] for number, name in enumerate(names)}
+
+    def world_fields(self) -> dict[str, NDArray[Any]]:
+        return {name: self._state.worlds[name] for name in self.settings.game.rules.world_fields}
+
+    def fish_fields(self) -> dict[str, NDArray[Any]]:
+        return {name: self._state.fish[name] for name in self.settings.game.rules.fish_fields}
+
+    @property
+    def storage(self) -> tuple[Any, ...]:
+        """Every array that the kernels read or write, in nested tuples. Snapshots copy from it."""
+        return self._state, self._beliefs
 
     def messages(self) -> NDArray[np.uint8] | None:
         return said(self._state, self.settings) if self._design.has_words else None

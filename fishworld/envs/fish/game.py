@@ -7,8 +7,8 @@ from typing import Any
 from fishworld.baselines.decide import Script
 from fishworld.baselines.fish import as_policies
 from fishworld.envs.fish.env import FishEnv, play_out
+from fishworld.envs.talk.channel import TALK_PARTS, talk_words
 from fishworld.grid.rules import Rules, begins
-from fishworld.grid.talk import TALK_PARTS, talk_words
 from fishworld.protocols import Game
 
 

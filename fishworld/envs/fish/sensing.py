@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fishworld.envs.fish.state import Design, State, world_of
+from fishworld.envs.talk.channel import hear, prepare, speak
 from fishworld.grid import counting
 from fishworld.grid.neighbours import (
     COUNTS,
@@ -15,7 +16,6 @@ from fishworld.grid.neighbours import (
     shown_move,
 )
 from fishworld.grid.observation import MAX_COUNT, N_PLANES, Observation, erase, plane_start
-from fishworld.grid.talk import hear, prepare, speak
 from fishworld.grid.torus import STAY, sensed_side, wrap
 from fishworld.grid.world import World
 from fishworld.kernels.compiler import as_int, inline

@@ -14,11 +14,11 @@ from fishworld.baselines.decide import Script, Scripts
 from fishworld.baselines.fish import table_of
 from fishworld.baselines.memory import PolicyStates
 from fishworld.checks import fits_in_memory
+from fishworld.envs.talk.channel import TALK_PARTS, Talk, new_talk
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.actions import MAX_WIDTH, action_sizes
 from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.rules import Field, Functions, Rules, layout_of
-from fishworld.grid.talk import TALK_PARTS, Talk, new_talk
 from fishworld.grid.torus import Torus
 from fishworld.grid.world import FISH_FIELDS, WORD_FIELDS, WORLD_FIELDS, World
 from fishworld.kernels.compiler import compile_in, merged

@@ -8,13 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from fishworld.baselines.talk.belief import SILENCE
+from fishworld.baselines.trust.claims import has_claims
 from fishworld.envs.fish.state import State
+from fishworld.envs.talk.channel import messages
 from fishworld.grid.actions import action_sizes
-from fishworld.grid.claims import has_claims
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.rules import Field, Rules
-from fishworld.grid.talk import messages
-from fishworld.grid.talk_belief import SILENCE
 from fishworld.grid.torus import STAY
 from fishworld.grid.world import policy_stream
 from fishworld.kernels.compiler import kernel
@@ -83,6 +83,35 @@ def state_space(state: State, settings: Any) -> spaces.Box:
     low, high = np.concatenate(ends).T
     kind = np.int16 if is_whole and low.min() >= -(2**15) and high.max() < 2**15 else np.float32
     return spaces.Box(low.astype(kind), np.maximum(high, 1).astype(kind), dtype=kind)
+
+
+def state_layout(state: State, settings: Any) -> dict[str, slice | NDArray[np.int64]]:
+    """Where the food, each landmark, the fish's positions and each field lie in `whole_state`."""
+    layout: dict[str, slice | NDArray[np.int64]] = {}
+    start = 0
+    for records, bounds in _groups(state, settings):
+        sizes = [math.prod(records.dtype[name].shape) for name in bounds]
+        indexes = start + np.arange(records[:1].size * sum(sizes)).reshape(-1, sum(sizes))
+        start += indexes.size
+        parts = dict(zip(bounds, np.split(indexes, np.cumsum(sizes)[:-1], axis=1), strict=True))
+        if records is state.foods:
+            parts = {"food": indexes}
+        elif records is state.landmarks:
+            parts = dict(zip(settings.game.rules.landmarks, indexes, strict=True))
+        elif records is state.fish:
+            parts = {"positions": np.hstack([parts.pop("row"), parts.pop("column")]), **parts}
+        for name, part in parts.items():
+            layout[name] = _as_slice(part.ravel())
+    return layout
+
+
+def _as_slice(indexes: NDArray[np.int64]) -> slice | NDArray[np.int64]:
+    """The slice that takes these entries, if they are evenly spaced, and otherwise themselves."""
+    first, last = int(indexes[0]), int(indexes[-1])
+    gaps = set(np.diff(indexes).tolist())
+    if gaps <= {1}:
+        return slice(first, last + 1)
+    return slice(first, last + 1, gaps.pop()) if len(gaps) == 1 else indexes
 
 
 def whole_state(state: State, settings: Any, dtype: Any) -> NDArray[Any]:

@@ -8,10 +8,10 @@ from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.fish import ScriptedFish
 from fishworld.envs.fish.compiling import adopt, check_arguments, is_plain
 from fishworld.envs.fish.state import joined
+from fishworld.envs.talk.settings import TalkSettings
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.layout import Entries
 from fishworld.grid.rules import Functions, Rules
-from fishworld.grid.talk import TalkSettings
 from fishworld.protocols import SEARCH_TIME, Game
 
 

@@ -3,8 +3,8 @@
 import dataclasses
 from typing import Any, ClassVar
 
+from fishworld.envs.talk.settings import TalkSettings
 from fishworld.grid.settings import MAX_FISH, MAX_STEPS, WorldSettings
-from fishworld.grid.talk import TalkSettings
 from fishworld.protocols import PolicyLike
 from fishworld.settings import setting
 

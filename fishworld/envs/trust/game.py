@@ -6,15 +6,15 @@ import numpy as np
 
 from fishworld.baselines.learned.claim_features import ClaimFeatures
 from fishworld.baselines.learned.map_features import MAPS
+from fishworld.baselines.talk.belief import N_TOPICS
+from fishworld.baselines.trust.claims import Claims
 from fishworld.baselines.trust.sceptics import CLAIMANTS
 from fishworld.envs.fish.variant import variant
 from fishworld.envs.forage.game import FORAGE
 from fishworld.envs.trust.pictures import TrustPlayer, TrustViewer
 from fishworld.envs.trust.rules import observe, reset, step
 from fishworld.envs.trust.settings import TrustSettings
-from fishworld.grid.claims import Claims
 from fishworld.grid.rules import Field
-from fishworld.grid.talk_belief import N_TOPICS
 
 _UNSHOWN = Field(np.uint16, in_state=False)
 

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from fishworld.baselines.allocation import torus_of
 from fishworld.baselines.observer import Maps
+from fishworld.baselines.talk.belief import SILENCE, TalkBeliefs, belief_of
+from fishworld.baselines.trust import claims
 from fishworld.envs.forage.game import ForagePlayer
-from fishworld.grid import claims
 from fishworld.grid.observation import MAX_COUNT, Observation, next_nonzero, own_last_move
 from fishworld.grid.rules import layout_of
-from fishworld.grid.talk_belief import SILENCE, TalkBeliefs, belief_of
 from fishworld.grid.torus import Torus
 from fishworld.kernels.compiler import kernel
 from fishworld.rendering.scene import MOST_MESSAGES, Remark, Scene

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fishworld.baselines.talk.belief import SILENCE, block_offset
+from fishworld.baselines.trust.claims import CLAIM_BYTES
 from fishworld.envs.forage import rules as forage
-from fishworld.grid.claims import CLAIM_BYTES
 from fishworld.grid.observation import Observation, show_way
-from fishworld.grid.talk_belief import SILENCE, block_offset
 from fishworld.grid.torus import shortest_way
 from fishworld.grid.world import World, random_below
 from fishworld.kernels.compiler import as_int, inline

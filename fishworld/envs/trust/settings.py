@@ -2,10 +2,10 @@
 
 import dataclasses
 
+from fishworld.baselines.trust.claims import CLAIM_BYTES, LEDGER_WIDTH
 from fishworld.checks import whole_number
 from fishworld.envs.forage.settings import ForageSettings
 from fishworld.errors import BadValueError
-from fishworld.grid.claims import CLAIM_BYTES, LEDGER_WIDTH
 from fishworld.grid.observation import MAX_COUNT
 from fishworld.protocols import PolicyLike
 from fishworld.settings import setting

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fishworld.baselines.talk.belief import TalkBelief, has_sensed_block, heed, sense_view
 from fishworld.grid.layout import Entries
 from fishworld.grid.observation import (
     N_FLAGS,
@@ -16,7 +17,6 @@ from fishworld.grid.observation import (
     shown_way,
 )
 from fishworld.grid.rules import layout_of
-from fishworld.grid.talk_belief import TalkBelief, has_sensed_block, heed, sense_view
 from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus, is_sensed, wrap
 from fishworld.kernels.compiler import helper, inline
 

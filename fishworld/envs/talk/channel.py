@@ -3,22 +3,18 @@
 At each step the driver calls `speak` for each fish once it has moved, and then `hear`.
 """
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.errors import BadValueError
-from fishworld.grid.layout import Plane
-from fishworld.grid.neighbours import Sight, end_survey, find_nearby, survey
-from fishworld.grid.observation import MAX_COUNT, Observation, own_last_move
-from fishworld.grid.settings import WorldSettings
-from fishworld.grid.talk_belief import (
+from fishworld.baselines.talk.belief import (
+    BOAST,
     N_TOPICS,
+    N_VOICES,
     OWN_SQUARE,
-    RECORD,
     SILENCE,
+    TRUTH,
     TalkBeliefs,
     belief_of,
     block_offset,
@@ -29,64 +25,20 @@ from fishworld.grid.talk_belief import (
     sense_view,
     value_of,
 )
+from fishworld.envs.talk.settings import CHANNELS, HEARINGS, TalkSettings
+from fishworld.grid.layout import Plane
+from fishworld.grid.neighbours import Sight, end_survey, find_nearby, survey
+from fishworld.grid.observation import MAX_COUNT, Observation, own_last_move
 from fishworld.grid.torus import COLUMN_STEP, ROW_STEP, Torus, sensed_index, sensed_side
 from fishworld.grid.world import CHANNEL_KEY, Numbers, School, offset_to
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Record, below, branch
-from fishworld.settings import setting
 
-CHANNELS = ("clear", "muted", "scrambled")
 CLEAR, MUTED, SCRAMBLED = range(len(CHANNELS))
-HEARINGS = ("all", "nothing", "babble")
 EVERYTHING, NOTHING, BABBLE = range(len(HEARINGS))
-N_VOICES = 3
-TRUTH, DENIAL, BOAST = range(N_VOICES)
-"""A speaker sends its true value, or 0, or 255."""
 
 TALK_PARTS = tuple(Plane(name, heard=True, plain=False) for name in ("topics", "values"))
 """The topic + 1 of the message from each cell, and its value."""
-
-MAX_WORK = 2**31
-"""The most cells that one world's messages may update in a step, which takes under a second."""
-
-
-@dataclasses.dataclass(frozen=True)
-class TalkSettings(WorldSettings):
-    """What talk adds to a world's settings."""
-
-    trust: float = setting(1.0, "the weight that listeners give a message", (0.0, 1.0))
-    lying: bool = setting(False, "add an action that sends the truth, 0 or 255")
-    channel: str = setting("clear", "clear, muted, or with topics scrambled", choices=CHANNELS)
-    hearing: str = setting(
-        "all",
-        "what the focal fish hear: all, nothing, or honest values on random topics",
-        choices=HEARINGS,
-    )
-
-    last_word = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        n_heard = min(self.n_fish, (2 * self.sensor_range + 1) ** 2)
-        if self.n_fish * n_heard * self.shape[0] * self.shape[1] > MAX_WORK:
-            raise BadValueError(
-                f"with talk, n_fish ({self.n_fish}) x the messages that each can hear ({n_heard}) "
-                f"x the cells must be at most {MAX_WORK:,}; ask for fewer fish or a smaller size"
-            )
-
-    @property
-    def n_message_entries(self) -> int:
-        return len(TALK_PARTS) * (2 * self.sensor_range + 1) ** 2
-
-    @property
-    def bytes_for_talk(self) -> int:
-        """What one world's beliefs and messages take."""
-        cells = self.shape[0] * self.shape[1]
-        return self.n_fish * (4 * cells + RECORD.itemsize + 5 * self.n_message_entries)
-
-    @property
-    def bytes_per_env(self) -> int:
-        return super().bytes_per_env + 3 * self.bytes_for_talk  # A talker keeps two more maps.
 
 
 def talk_words(settings: TalkSettings) -> dict[str, int]:

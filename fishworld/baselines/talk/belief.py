@@ -35,6 +35,9 @@ BLOCKS_ACROSS = 5
 N_TOPICS = BLOCKS_ACROSS**2
 OWN_SQUARE = N_TOPICS // 2
 SILENCE = N_TOPICS
+N_VOICES = 3
+TRUTH, DENIAL, BOAST = range(N_VOICES)
+"""The voices: a speaker sends its true value, or 0, or 255."""
 
 RECORD = np.dtype(
     [
