@@ -1,4 +1,4 @@
-"""Running independent tasks on local cores or on a Ray cluster, with a progress bar."""
+"""Running independent tasks on local cores or on a Ray cluster."""
 
 import collections
 import contextlib
@@ -14,13 +14,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import psutil
-from rich.console import Console
-from rich.markup import escape
-from rich.progress import Progress
 
 from fishworld.checks import free_memory, whole_number
 from fishworld.errors import BadValueError
 from fishworld.evaluation.cluster import cores_on_ray, on_ray
+from fishworld.evaluation.progress import progress_bar as progress_bar  # TEMPORARY
 
 Outcome = TypeVar("Outcome")
 Submit = Callable[[Callable[[], Any]], Future[Any]]
@@ -36,17 +34,6 @@ def usable_cores() -> int:
 
     allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
     return int(min(loky.cpu_count(), int(allotted or MAX_WORKERS)))
-
-
-@contextlib.contextmanager
-def progress_bar(label: str, total: float, shown: bool) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the amount done. The bar goes to standard error."""
-    if not shown:
-        yield lambda done: None
-        return
-    with Progress(console=Console(stderr=True)) as progress:
-        task = progress.add_task(escape(label), total=total)
-        yield lambda done: progress.update(task, completed=done)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 from fishworld import registry
 from fishworld.checks import MAX_SEED, whole_number
 from fishworld.envs.making import make_env
-from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.evaluation.execution import Workers
+from fishworld.evaluation.progress import progress_bar
 from fishworld.evaluation.scenarios import MAX_EPISODES as MAX_EPISODES
 from fishworld.evaluation.scenarios import scenario_named, world_of
 from fishworld.policies import resolve
