@@ -14,7 +14,7 @@ def evaluated(capsys, line):
 
 @pytest.mark.parametrize("size", ["11 17", "11x17", "11,17"])
 def test_json_has_the_results_fields(capsys, size):
-    printed = evaluated(capsys, f"--policy social --size {size} --others social=5,random=4")
+    printed = evaluated(capsys, f"social --size {size} --others social=5,random=4")
     mix = {"social": 5, "random": 4}
     result = fishworld.evaluate("social", size=(11, 17), others=mix, episodes=30)
     assert printed["search_times"] == result.search_times.tolist()
@@ -23,7 +23,7 @@ def test_json_has_the_results_fields(capsys, size):
 
 
 def test_signalling_settings_have_flags(capsys):
-    printed = evaluated(capsys, "--policy random --env SignallingPersuade-v0 --lying --rounds 2")
+    printed = evaluated(capsys, "random --env SignallingPersuade-v0 --lying --rounds 2")
     assert (printed["settings"]["lying"], printed["settings"]["rounds"]) == (True, 2)
 
 
@@ -31,7 +31,7 @@ def test_a_policy_can_come_from_a_module_in_the_current_folder(capsys, tmp_path,
     (tmp_path / "my_fish.py").write_text("def east(observation):\n    return 1\n", "utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
-    assert evaluated(capsys, "--policy my_fish:east --max-steps 30")["truncated"] > 0.5
+    assert evaluated(capsys, "my_fish:east --max-steps 30")["truncated"] > 0.5
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -46,16 +46,16 @@ def test_every_command_has_help(capsys, command):
     ("line", "cause"),
     [
         ("swim", "unknown command"),
-        ("evaluate --policy infotaxi", "infotaxis"),
-        ("evaluate --policy nowhere:act", "No module named 'nowhere'"),
-        ("evaluate --policy math:pi", "must be a function"),
-        ("evaluate --policy math:sqrt", "failed on an episode"),
-        ("evaluate --policy random --size 3", "5 to 1,024"),
-        ("evaluate --policy random --n-fish many", "not 'many'"),
-        ("evaluate --policy random --observe-prob nan", "observe_prob"),
-        ("evaluate --policy random --rounds 2", "unknown setting or argument --rounds"),
-        ("evaluate --policy random --episodes 100000000 --n-fish 9999 --n-focal 9999", "GiB"),
-        ("evaluate --policy social --likelihood missing.npy", "missing.npy"),
+        ("evaluate infotaxi", "infotaxis"),
+        ("evaluate nowhere:act", "No module named 'nowhere'"),
+        ("evaluate math:pi", "must be a function"),
+        ("evaluate math:sqrt", "failed on an episode"),
+        ("evaluate random --size 3", "5 to 1,024"),
+        ("evaluate random --n-fish many", "not 'many'"),
+        ("evaluate random --observe-prob nan", "observe_prob"),
+        ("evaluate random --rounds 2", "unknown setting or argument --rounds"),
+        ("evaluate random --episodes 100000000 --n-fish 9999 --n-focal 9999", "GiB"),
+        ("evaluate social --likelihood missing.npy", "missing.npy"),
         ("benchmark", "at least one policy"),
         ("benchmark sweep plannr", "plannr"),
         ("benchmark sweep --scenarios pond", "alone-v0"),

@@ -116,7 +116,7 @@ def test_threads_do_not_get_a_batch_past_the_memory_guard(monkeypatch, threads):
 
 
 def test_a_result_survives_a_narrow_encoding():
-    command = [sys.executable, "-m", "fishworld", "evaluate", "--policy=random", "--episodes=50"]
+    command = [sys.executable, "-m", "fishworld", "evaluate", "random", "--episodes=50"]
     variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
     output = subprocess.check_output([*command, "--max-steps=5"], env=variables).decode("cp1252")
     assert ">=" in output

@@ -1,25 +1,26 @@
-"""Turning a command line into a command's options, and the settings of the game that it names."""
+"""The options that commands share, and parsing a command line into options and settings."""
 
 import argparse
 import dataclasses
-import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import tyro
-from tyro.constructors import PrimitiveConstructorSpec
 
 from fishworld import registry, wrappers
 from fishworld.baselines.learned.run_folder import RunFolder
+from fishworld.cli.positionals import positionals_first
+from fishworld.cli.setting_flags import flags_for, reader_of
+from fishworld.cli.setting_flags import read_policy as read_policy
+from fishworld.cli.setting_flags import read_vary as read_vary
 from fishworld.errors import BadValueError
 from fishworld.evaluation.scenarios import scenario_named
 from fishworld.evaluation.seeds import first_run, policy_or_seeds
 from fishworld.policies import resolve
-from fishworld.policies.mixture import Mixture
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy
-from fishworld.settings import Settings, read_number
+from fishworld.settings import Settings
 
 Options = TypeVar("Options")
 
@@ -32,19 +33,21 @@ RayAddress = Annotated[
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PolicyOptions:
+    """How a policy that is named on the command line is run."""
+
     wrapper: str | None = None
-    """what a model or function saw the world through: UnseenMap, say, or module:callable"""
+    """the observation wrapper that the policy needs, such as UnseenMap, or module:callable"""
     batched: bool = False
-    """a function is right for a batch of observations, which is much faster"""
+    """the policy is a function that takes a batch of observations, which is much faster"""
     deterministic: bool = False
     """a trained policy takes its likeliest action, and does not sample"""
 
     def resolved(self, source: str) -> Policy:
-        wrapper: Any = self.wrapper
-        if wrapper is not None:
-            wrapper = resolve.imported(
-                wrapper if ":" in wrapper else f"{wrappers.__name__}:{wrapper}"
-            )
+        """The policy that `source` names, to be run with these options."""
+        wrapper = None
+        if self.wrapper is not None:
+            module = "" if ":" in self.wrapper else f"{wrappers.__name__}:"
+            wrapper = resolve.imported(module + self.wrapper)
         return resolve.policy(
             read_policy(source), wrapper, self.batched or None, self.deterministic
         )
@@ -57,18 +60,22 @@ class Playing(PolicyOptions):
     policy: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="POLICY")]
     """a baseline's name, a run folder, a model's .zip, module:attribute, or NAME=40%,NAME=60%"""
     env: str | None = None
-    """an id, or module:id; by default the one that the policy is made for"""
+    """an environment's id, or module:id; by default the one that the policy is made for"""
     scenario: str | None = None
-    """take the world and the sample from this scenario: one of ours, or module:attribute"""
+    """take the settings and episodes from this scenario: one of ours, or module:attribute"""
     episodes: int | None = None
-    """how many worlds or games"""
+    """how many episodes to play"""
     seed: int = 0
     """policies meet the same episodes for the same seed"""
 
     def keywords(self) -> dict[str, Any]:
-        names = "env", "scenario", "episodes", "seed"
-        return {"policy": self.resolved(self.policy)} | {
-            name: getattr(self, name) for name in names
+        """These options as arguments of `evaluate`, or of a function like it."""
+        return {
+            "policy": self.resolved(self.policy),
+            "env": self.env,
+            "scenario": self.scenario,
+            "episodes": self.episodes,
+            "seed": self.seed,
         }
 
 
@@ -79,29 +86,22 @@ def parse(
     *more: type[Settings],
     game: bool = True,
 ) -> tuple[Options, dict[str, Any]]:
-    """A command's own options, and those settings of its `game` and of `more` that were given.
+    """Parse a command line into the command's own options, and the settings that were given.
 
-    The settings are checked by whatever they are passed to, as they would be from Python.
+    `kind` is the dataclass of the options. There are also flags for the settings classes in `more`
+    and, with `game`, for the settings of the environment that the line names. Their values are
+    checked by whatever they are passed to, as they would be from Python.
     """
-    early = argparse.ArgumentParser(f"fishworld {command}", add_help=False, allow_abbrev=False)
-    early.add_argument("--policy")
-    named, rest = early.parse_known_args(arguments)
-    arguments = rest if named.policy is None else [named.policy, *rest]
-    plays = issubclass(kind, PolicyOptions) or "policy" in kind.__annotations__
-    groups = (*more, game_of(arguments, plays)) if game else more
+    takes_policy = issubclass(kind, PolicyOptions) or "policy" in kind.__annotations__
+    if takes_policy:
+        arguments = positionals_first(arguments, kind, game_of)
+    groups = (*more, game_of(arguments, takes_policy)) if game else more
+    _refuse_clashing_flags(command, kind, groups)
+
     fields: list[tuple[str, Any]] = [("own", Annotated[kind, tyro.conf.arg(name="", help="")])]
-    taken = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     for group in groups:
-        flags = {field.name for field in group.declared() if reader_of(field)}
-        if clashes := flags & taken:
-            raise BadValueError(
-                f"{min(clashes)} is both a setting of the world and an option of {command}; "
-                "rename the setting"
-            )
-        taken |= flags
-        fields.append(
-            (group.__name__.removesuffix("Settings").lower() or "game", _flags_for(group))
-        )
+        heading = group.__name__.removesuffix("Settings").lower() or "environment"
+        fields.append((heading, flags_for(group)))
     parsed: Any
     parsed, unknown = tyro.cli(
         dataclasses.make_dataclass("Arguments", fields),
@@ -113,110 +113,50 @@ def parse(
     )
     if unknown:
         raise BadValueError(f"unknown setting or argument {unknown[0]}; add --help to list them")
-    options, *given = vars(parsed).values()
-    values = (item for group in given for item in vars(group).items())
-    return options, {name: value for name, value in values if value is not None}
+
+    options, *parsed_groups = vars(parsed).values()
+    given = {}
+    for flags in parsed_groups:
+        given |= {name: value for name, value in vars(flags).items() if value is not None}
+    return options, given
+
+
+def _refuse_clashing_flags(command: str, kind: type, groups: Sequence[type[Settings]]) -> None:
+    taken = {field.name for field in dataclasses.fields(kind)}
+    for group in groups:
+        flags = {field.name for field in group.declared() if reader_of(field)}
+        if clashes := flags & taken:
+            raise BadValueError(
+                f"{min(clashes)} is both a setting of the environment and an option of {command}; "
+                "rename the setting"
+            )
+        taken |= flags
 
 
 def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
-    """The settings of the game that a command line names, or that its policy is made for."""
-    early = argparse.ArgumentParser("fishworld", add_help=False, allow_abbrev=False)
-    for flags in (["--env"], ["--scenario", "--scenarios"], ["--resume"], ["--init"]):
-        early.add_argument(*flags)
-    named, rest = early.parse_known_args(arguments)
-    env = named.env or (named.scenario and scenario_named(named.scenario).env)
-    if not env and named.resume:
-        folder = Path(named.resume).expanduser()
-        env = RunFolder.open(next(folder.glob("seed-*"), folder)).env
-    if not env and named.init:
-        env = Named(named.init).usual_env
-    bare = [
-        word for before, word in itertools.pairwise(["", *rest]) if "-" not in before[:1] + word[:1]
-    ]
-    if (
-        not env
-        and plays
-        and bare
-        and isinstance(policy := first_run(policy_or_seeds(read_policy(bare[0]))), Named)
-    ):
-        env = policy.usual_env
+    """The settings class of the environment that a command line is about.
+
+    A flag may name it. Otherwise, in a command that `plays` a policy, it is the environment that
+    the policy is made for. The policy must be the first argument.
+    """
+    env = _env_named_by_flags(arguments)
+    if not env and plays and arguments and not arguments[0].startswith("-"):
+        policy = first_run(policy_or_seeds(read_policy(arguments[0])))
+        if isinstance(policy, Named):
+            env = policy.usual_env
     return registry.game(env or registry.DEFAULT_ID).settings
 
 
-def _flag(text: str) -> Any:
-    return {"": True, "true": True, "false": False}.get(text.lower(), text)
-
-
-def read_policy(text: str) -> Any:
-    """`producer=40%,scrounger=60%` is a `Mixture`. Other text stays as it is."""
-    if "=" not in text or not text.endswith("%") or Path(text).exists():
-        return text
-    amounts = _amounts(text)
-    if not all(amount.endswith("%") for amount in amounts.values()):
-        raise BadValueError(f"{text!r} mixes counts and shares; write every share with %")
-    return Mixture({name: read_number(amount[:-1]) for name, amount in amounts.items()})
-
-
-def _policy_or_mix(text: str) -> Any:
-    if "=" not in text or text.endswith("%") or Path(text).exists():
-        return read_policy(text)
-    return {name: read_number(count) for name, count in _amounts(text).items()}
-
-
-def _amounts(text: str) -> dict[str, str]:
-    groups = [group.rpartition("=") for group in text.split(",")]
-    amounts = {name.strip(): amount.strip() for name, _, amount in groups}
-    if len(amounts) < len(groups):
-        raise BadValueError(f"{text!r} names a policy twice")
-    return amounts
-
-
-def reader_of(field: dataclasses.Field[Any]) -> tuple[str, Callable[[str], Any]] | None:
-    """What a setting's flag looks like, and how its text is read. An array has no flag."""
-    rule = field.metadata
-    if rule.get("parse"):
-        return "VALUE", rule["parse"]
-    if rule.get("policies"):
-        return "POLICY|NAME=N,NAME=N|NAME=P%,NAME=P%", _policy_or_mix
-    if isinstance(field.default, bool):
-        return "[true|false]", _flag
-    if isinstance(field.default, str):
-        return "|".join(rule.get("choices") or ["TEXT"]), str
-    if rule.get("within") or field.type in (int, float, int | None, float | None):
-        return "NUMBER", read_number
-    return None
-
-
-def read_vary(words: Iterable[str], *groups: type[Settings]) -> dict[str, list[Any]]:
-    """Values are read as their flags are. Semicolons part those that have commas of their own."""
-    readers = {field.name: reader_of(field) for group in groups for field in group.declared()}
-    vary = {}
-    for word in words:
-        key, equals, text = word.partition("=")
-        key = key.replace("-", "_")
-        if not equals or key in vary:
-            raise BadValueError(
-                f"--vary takes each setting once, as in n_fish=1,10,95, not {word!r}"
-            )
-        _, read = readers.get(key.partition("+")[0]) or ("", str)
-        vary[key] = [read(each) for each in text.split(";" if ";" in text else ",") if each]
-    return vary
-
-
-def _flags_for(settings: type[Settings]) -> type:
-    """A twin of a settings dataclass in which every field is None unless it is given."""
-    fields = []
-    for field in dataclasses.fields(settings):
-        if reader := reader_of(field):
-            metavar, read = reader
-            spec = PrimitiveConstructorSpec(
-                nargs="*" if read is _flag or field.metadata.get("parse") else 1,
-                metavar=metavar,
-                instance_from_str=lambda words, read=read: read(" ".join(words)),  # type: ignore[misc]
-                is_instance=lambda _: True,
-                str_from_instance=lambda value: [str(value)],
-            )
-            hint = "" if field.default is None else f"(default: {field.default})"
-            text = tyro.conf.arg(help=field.metadata.get("meaning"), help_behavior_hint=hint)
-            fields.append((field.name, Annotated[Any, spec, text], None))
-    return dataclasses.make_dataclass(settings.__name__, fields, namespace={"__doc__": " "})
+def _env_named_by_flags(arguments: Sequence[str]) -> str | None:
+    parser = argparse.ArgumentParser("fishworld", add_help=False, allow_abbrev=False)
+    for flags in (["--env"], ["--scenario", "--scenarios"], ["--resume"], ["--init"]):
+        parser.add_argument(*flags)
+    named, _ = parser.parse_known_args(arguments)
+    if named.env:
+        return str(named.env)
+    if named.scenario:
+        return scenario_named(named.scenario).env
+    if named.resume:
+        folder = Path(named.resume).expanduser()
+        return RunFolder.open(next(folder.glob("seed-*"), folder)).env
+    return Named(named.init).usual_env if named.init else None

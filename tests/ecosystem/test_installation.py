@@ -22,7 +22,7 @@ env = gym.make("fishworld:Fishworld-v0")
 env.reset(seed=0)
 print(env.step(0)[0].tolist())
 """
-EVALUATE = "evaluate --policy social --episodes 20 --json"
+EVALUATE = "evaluate social --episodes 20 --json"
 TRAIN = "train --steps 512 --n-envs 8 --hidden 16 --size 9 --n-fish 2 --episodes 10"
 
 
@@ -102,8 +102,8 @@ def test_the_base_install_has_no_torch_and_names_the_extras(installed):
     assert not {package["name"] for package in packages} & {"torch", "ray", "minari"}
     for extra, command in {
         "train": "train",
-        "record": "record --policy random --dataset random-v0",
-        "ray": "evaluate --policy greedy --ray auto",
+        "record": "record random --dataset random-v0",
+        "ray": "evaluate greedy --ray auto",
     }.items():
         refusal = installed.run("fishworld", *command.split(), check=False)
         assert f'pip install ".[{extra}]"' in refusal.stderr
@@ -122,7 +122,7 @@ def test_the_base_install_gives_the_numbers_of_the_checkout(installed, tmp_path,
 
 def test_the_record_extra_records(installed, tmp_path):
     installed.install(f"fishworld[record] @ {installed.url}")
-    arguments = "record --policy random --dataset random-v0 --episodes 2"
+    arguments = "record random --dataset random-v0 --episodes 2"
     installed.run("fishworld", *arguments.split(), MINARI_DATASETS_PATH=str(tmp_path))
     assert (tmp_path / "random-v0" / "data").is_dir()
 

@@ -193,7 +193,7 @@ def test_the_command_line_finds_the_cluster(given, address, tmp_path):
         "    return observations.argmax(axis=1) % 4\n",
         "utf-8",
     )
-    run = partial(command, "--policy", "mine:policy", "--size", "9", cwd=tmp_path)
+    run = partial(command, "mine:policy", "--size", "9", cwd=tmp_path)
     local = json.loads(run().stdout)
     assert not (tmp_path / "ran-in-True").exists()
     remote = run("--ray", address if given == "address" else given)
@@ -203,7 +203,7 @@ def test_the_command_line_finds_the_cluster(given, address, tmp_path):
 
 def test_the_command_says_when_its_token_is_out_of_date(address, monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", "left-from-an-earlier-cluster")
-    refusal = command("--policy", "random", "--ray", address)
+    refusal = command("random", "--ray", address)
     assert "cannot join the Ray cluster" in refusal.stderr
     assert "Traceback" not in refusal.stderr
 
@@ -217,7 +217,7 @@ def dead_address():
 @pytest.mark.parametrize("given", ["auto", "address"])
 def test_the_command_says_when_no_cluster_answers(given, address, dead_address, monkeypatch):
     monkeypatch.setenv("RAY_ADDRESS", dead_address)
-    refusal = command("--policy", "random", "--ray", dead_address if given == "address" else given)
+    refusal = command("random", "--ray", dead_address if given == "address" else given)
     assert refusal.returncode == 1
     assert f"no Ray cluster answers at '{dead_address}'" in refusal.stderr
     assert "Traceback" not in refusal.stderr

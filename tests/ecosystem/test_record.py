@@ -130,7 +130,7 @@ def test_a_function_of_one_observation_plays_a_game():
 @pytest.mark.heavy
 def test_the_command_writes_what_minari_loads_without_importing_fishworld(tmp_path):
     command = Path(sys.executable).with_name("fishworld")
-    arguments = "--policy tests.ecosystem.samples:restless --dataset a/b/c-v1 --episodes 4 --size 9"
+    arguments = "tests.ecosystem.samples:restless --dataset a/b/c-v1 --episodes 4 --size 9"
     subprocess.run([command, "record", *arguments.split()], check=True)
     script = (
         "import minari; dataset = minari.load_dataset('a/b/c-v1'); "
@@ -148,13 +148,13 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--policy random --dataset kept-v0", "already exists"),
-        ("--policy random --dataset ../outside-v0", "dataset must be an id"),
-        ("--policy random --dataset unversioned", "dataset must be an id"),
-        ("--policy nobody --dataset new/one-v0", "unknown policy"),
-        ("--policy random --dataset new/one-v0 --episodes 0", "episodes must be"),
-        ("--policy random --dataset new/one-v0 --env Pond-v0", "env must be"),
-        ("--policy tests.ecosystem.samples:broken --dataset new/one-v0", "no move comes to mind"),
+        ("random --dataset kept-v0", "already exists"),
+        ("random --dataset ../outside-v0", "dataset must be an id"),
+        ("random --dataset unversioned", "dataset must be an id"),
+        ("nobody --dataset new/one-v0", "unknown policy"),
+        ("random --dataset new/one-v0 --episodes 0", "episodes must be"),
+        ("random --dataset new/one-v0 --env Pond-v0", "env must be"),
+        ("tests.ecosystem.samples:broken --dataset new/one-v0", "no move comes to mind"),
     ],
 )
 def test_a_refusal_changes_nothing(arguments, cause, datasets, capsys):

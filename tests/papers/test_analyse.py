@@ -152,7 +152,7 @@ def test_bad_input_is_refused(policy, keywords, error, cause):
 
 def test_the_command_prints_and_saves_what_python_returns(tmp_path, capsys):
     table = tmp_path / "table.npy"
-    command = ["analyse", "--policy", "sweep", "--episodes", "500", *SMALL_FLAGS]
+    command = ["analyse", "sweep", "--episodes", "500", *SMALL_FLAGS]
     assert main([*command, "--json", "--save-likelihood", str(table)]) == 0
     analysis = fishworld.analyse("sweep", episodes=500, **SMALL)
     assert json.loads(capsys.readouterr().out)["information"]["mean"] == analysis.information.mean

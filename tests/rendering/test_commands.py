@@ -37,7 +37,7 @@ def press(monkeypatch):
 def test_a_gif_has_a_frame_for_each_step_of_evaluates_world(tmp_path):
     path, world = tmp_path / "new" / "search.gif", {"size": 9, "sensor_range": 1, "seed": 2}
     flags = ["--size", "9", "--sensor-range", "1", "--seed", "2"]
-    assert main(["watch", "--policy", "infotaxis", "--out", str(path), *flags]) == 0
+    assert main(["watch", "infotaxis", "--out", str(path), *flags]) == 0
     n_moves = fishworld.evaluate("infotaxis", episodes=1, **world).mean
     with Image.open(path) as gif:
         assert gif.n_frames == n_moves + 1 > 2
@@ -46,14 +46,14 @@ def test_a_gif_has_a_frame_for_each_step_of_evaluates_world(tmp_path):
 def test_an_mp4_of_a_world_with_odd_sides(tmp_path):
     path = tmp_path / "search.mp4"
     flags = ["--size", "7x11", "--sensor-range", "0", "--max-steps", "3", "--fps", "1"]
-    assert main(["watch", "--policy", "sweep", "--out", str(path), *flags]) == 0
+    assert main(["watch", "sweep", "--out", str(path), *flags]) == 0
     with imageio.get_reader(path) as frames:
         assert frames.count_frames() == 4
 
 
 def test_a_conversation_is_saved(tmp_path):
     path = tmp_path / "talk.gif"
-    assert main(["watch", "--policy", "greedy", "--rounds", "1", "--out", str(path)]) == 0
+    assert main(["watch", "greedy", "--rounds", "1", "--out", str(path)]) == 0
     with Image.open(path) as gif:
         assert gif.n_frames == 2
 
@@ -65,7 +65,7 @@ def test_bad_input_leaves_no_file_and_spares_the_users(tmp_path, capsys):
         (["--out", str(mine)], "already exists"),
         (["--out", str(mine / "below.gif")], "cannot write"),
         (["--out", str(tmp_path / "search.avi")], ".gif or .mp4"),
-        (["--out", new, "--policy", "nobody"], "unknown policy"),
+        (["--out", new, "nobody"], "unknown policy"),
         (["--out", new, "--size", "2"], "size"),
         (["--out", new, "--fps", "0"], "fps"),
         (["--out", new, "--episodes", "0"], "episodes"),
