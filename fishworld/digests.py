@@ -1,0 +1,189 @@
+"""Short digests of a user's code, by which stored work notices that the code has been edited.
+
+A digest is the same in every process. It ignores file paths, line numbers, comments and docstrings.
+It is made from bytecode, so another minor version of Python gives another digest.
+"""
+
+import collections
+import dis
+import enum
+import functools
+import hashlib
+import numbers
+from collections.abc import Iterator, Mapping
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from fishworld.inspecting import is_library, is_ours, module_of, outer_names, scope_of
+
+_LITERALS = (numbers.Number, str, bytes, range, slice, enum.Enum, np.dtype, type(None))
+_JUMPS = frozenset((*dis.hasjrel, *dis.hasjabs))
+
+
+def digest(value: Any) -> str:
+    """A digest of a function, class or object, with the helpers and data that it uses.
+
+    The user's own functions and classes count by their code. Those of Fishworld and of installed
+    packages count by their names, so that an upgrade is not taken for an edit.
+    """
+    description = repr(list(_Describer().describe(value)))
+    return hashlib.sha256(description.encode()).hexdigest()[:16]
+
+
+def rules_digest(settings: Any) -> str | None:
+    """A digest of the rules of the environment that these settings belong to.
+
+    It covers the classes of the settings and the environment, the rules and declarations of a fish
+    world, and the scripted policies. It leaves out the settings' values, pictures and training
+    defaults. Fishworld's own ids give None.
+    """
+    if isinstance(settings.registration.source, str):
+        return None
+    game = settings.game
+    rules = {} if game.rules is None else vars(game.rules) | {"draw": None, "probes": None}
+    return digest((game.settings, game.make_env, game.metric, rules, game.scripted))
+
+
+class _Describer:
+    """Turns a value into a flat series of plain values, which differs if its behaviour can."""
+
+    def __init__(self) -> None:
+        self._open: list[int] = []
+        """The identities of the values that are being described, outermost first."""
+        self._described: dict[Any, str] = {}
+
+    def describe(self, value: Any) -> Iterator[object]:
+        if isinstance(value, np.generic):
+            yield repr(value.item())
+        elif isinstance(value, _LITERALS):
+            yield repr(value)
+        elif id(value) in self._open:
+            yield "an enclosing value", self._open[::-1].index(id(value))
+        elif isinstance(value, FunctionType | type) and value in self._described:
+            yield self._described[value]
+        else:
+            self._open.append(id(value))
+            summary = hashlib.sha256(repr(list(self._parts(value))).encode()).hexdigest()
+            self._open.pop()
+            if isinstance(value, FunctionType | type):
+                self._described[value] = summary
+            yield summary
+
+    def _parts(self, value: Any) -> Iterator[object]:
+        if isinstance(value, np.ndarray):
+            yield str(value.dtype), value.shape
+            is_of_objects = value.dtype.hasobject
+            yield from self.describe(value.tolist()) if is_of_objects else [_hashed(value)]
+        elif isinstance(value, Mapping):
+            for key, item in value.items():
+                yield from self.describe((key, item))
+        elif isinstance(value, set | frozenset):
+            yield sorted(repr(list(self.describe(item))) for item in value)
+        elif isinstance(value, tuple | list | collections.deque):
+            yield getattr(value, "_fields", None)
+            for item in value:
+                yield from self.describe(item)
+            if not is_library(type(value).__module__):
+                yield from self.describe(type(value))
+        elif isinstance(value, CodeType):
+            yield from self._code(value)
+        elif isinstance(value, FunctionType):
+            yield from self._function(value)
+        elif isinstance(value, type):
+            yield from self._class(value)
+        elif isinstance(value, ModuleType):
+            yield "a module"
+        else:
+            yield from self._object(value)
+
+    def _code(self, code: CodeType) -> Iterator[object]:
+        """The instructions, without those that exist only to mark a line."""
+        instructions = list(dis.get_instructions(code))
+        kept = [each for each in instructions if each.opname not in ("NOP", "EXTENDED_ARG")]
+        offsets = [each.offset for each in kept]
+        yield code.co_argcount, code.co_kwonlyargcount
+        for instruction in kept:
+            yield instruction.opname
+            if instruction.opcode in _JUMPS:
+                yield int(np.searchsorted(offsets, instruction.argval))
+            elif instruction.opcode in dis.hasconst and instruction.arg is not None:
+                yield from self.describe(code.co_consts[instruction.arg])
+            else:
+                yield from self.describe(instruction.argval)
+
+    def _function(self, function: FunctionType) -> Iterator[object]:
+        if is_library(module_of(function)) and not hasattr(function, "is_frozen"):
+            if hasattr(function, "__wrapped__"):  # A decorator may hold the user's code.
+                yield from self._parts(function.__wrapped__)
+            else:
+                yield function.__name__
+            return
+        yield from self.describe(function.__code__)
+        yield from self.describe((function.__defaults__, function.__kwdefaults__))
+        scope = scope_of(function)
+        for name, *attributes in outer_names(function.__code__):
+            value = scope.get(name)
+            for attribute in attributes:
+                if isinstance(value, ModuleType) and not is_library(value.__name__):
+                    value = getattr(value, attribute, None)
+            yield from self.describe(value)
+
+    def _class(self, kind: type) -> Iterator[object]:
+        if is_library(kind.__module__):
+            yield kind.__name__
+            return
+        yield from self.describe(kind.__bases__)
+        for name, member in sorted(vars(kind).items()):
+            # Python keeps its own records, such as the module's name, under special names.
+            if not name.startswith("__") or isinstance(member, FunctionType):
+                yield from self.describe((name, member))
+
+    def _object(self, value: Any) -> Iterator[object]:
+        """An object counts by its class, and by its attributes unless a library keeps them."""
+        kind = type(value)
+        yield from self.describe(kind)
+        if isinstance(value, functools.partial):
+            yield from self.describe((value.func, value.args, value.keywords))
+        elif isinstance(value, MethodType):
+            yield from self.describe((value.__func__, value.__self__))
+        elif isinstance(value, property):
+            yield from self.describe((value.fget, value.fset))
+        elif isinstance(value, functools.cached_property):
+            yield from self.describe(value.func)
+        elif hasattr(value, "__wrapped__"):  # Such as a function that Numba compiles.
+            yield from self.describe(value.__wrapped__)
+        elif hasattr(kind, "detach") and hasattr(kind, "numpy"):  # A torch tensor.
+            yield from self.describe(value.detach().cpu().double().numpy())
+        elif hasattr(kind, "__array__"):
+            yield from self.describe(np.asarray(value))
+        elif _has_telling_attributes(kind):
+            yield from self.describe(_attributes(value))
+        elif hasattr(kind, "get_parameters"):  # A Stable-Baselines3 model.
+            yield from self.describe(value.get_parameters())
+        else:
+            yield getattr(value, "__name__", None)
+
+
+def _has_telling_attributes(kind: type) -> bool:
+    """A library's attributes, such as those of a logger or a random generator, vary by process."""
+    is_network = hasattr(kind, "state_dict")
+    is_plain = kind is SimpleNamespace or is_ours(kind.__module__)
+    return is_network or is_plain or not is_library(kind.__module__)
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    """An object's attributes in order of name, without those that it only caches."""
+    state: Any = object.__getstate__(value)
+    in_dictionary, in_slots = state if isinstance(state, tuple) else (state, None)
+    attributes = (in_dictionary or {}) | (in_slots or {})
+    return {
+        name: attributes[name]
+        for name in sorted(attributes)
+        if not isinstance(getattr(type(value), name, None), functools.cached_property)
+    }
+
+
+def _hashed(array: np.ndarray[Any, Any]) -> str:
+    return hashlib.sha256(array.tobytes()).hexdigest()

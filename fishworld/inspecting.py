@@ -1,0 +1,64 @@
+"""Finding out what a function uses from outside itself, and whose code that is."""
+
+import contextlib
+import dis
+import functools
+import site
+import sys
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+
+@functools.cache
+def outer_names(code: CodeType) -> list[list[str]]:
+    """Each global or enclosed name that the code reads, followed by the attributes taken of it.
+
+    For example, `worlds.search.reset(world)` gives `["worlds", "search", "reset"]`.
+    """
+    paths: list[list[str]] = []
+    path: list[str] = []
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
+            path = [instruction.argval]
+            paths.append(path)
+        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            path.append(instruction.argval)
+        elif instruction.opname != "EXTENDED_ARG":
+            path = []
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            paths += outer_names(constant)
+    # A variable that the code shares with its own inner functions does not come from outside.
+    return [path for path in paths if path[0] not in code.co_cellvars]
+
+
+def scope_of(function: FunctionType) -> dict[str, Any]:
+    """The global and enclosed variables that a function can read, as they are now."""
+    scope = dict(function.__globals__)
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        scope.pop(name, None)
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            scope[name] = cell.cell_contents
+    return scope
+
+
+def module_of(function: FunctionType) -> str:
+    """The name of the module that holds a function's code. `functools.wraps` does not hide it."""
+    return str(function.__globals__.get("__name__", function.__module__))
+
+
+def is_ours(module: str) -> bool:
+    """Whether the module of this name is part of Fishworld."""
+    return module.partition(".")[0] == "fishworld"
+
+
+def is_library(module: str) -> bool:
+    """Whether the module of this name belongs to Fishworld, Python or an installed package."""
+    if is_ours(module) or module.partition(".")[0] in sys.stdlib_module_names:
+        return True
+    file = getattr(sys.modules.get(module), "__file__", None)
+    if file is None or module == "__main__":
+        return False
+    folders = *site.getsitepackages(), site.getusersitepackages()
+    return any(Path(file).is_relative_to(folder) for folder in folders)
