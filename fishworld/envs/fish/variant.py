@@ -27,6 +27,7 @@ def variant(
     scripted: Mapping[str, Any] | None = None,
     only_seen: bool = False,
     usual_search: bool = False,
+    checked: bool = True,
     **changes: Any,
 ) -> Game:
     """A game with the rules, observations and scripted fish of `base`, but for what is given.
@@ -81,7 +82,7 @@ def variant(
 
 def _sorted(changes: Mapping[str, Any]) -> list[dict[str, Any]]:
     """Those of the functions, of the rest of the rules, and of the game."""
-    of_rules = ("words", "can_stay", "info", "check_options", "draw")
+    of_rules = ("words", "can_stay", "info", "check_options", "draw", "probes", "is_true")
     of_game = [field.name for field in dataclasses.fields(Game) if field.name != "rules"]
     groups = Functions._fields, of_rules, of_game
     if unknown := [name for name in changes if not any(name in group for group in groups)]:
