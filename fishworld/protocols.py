@@ -196,6 +196,8 @@ class Batch(NamedTuple):
     rewards: NDArray[np.float64] | None = None
     infos: NDArray[Any] | None = None
     """Inside a world, the reward and the one number of info that came with each observation."""
+    own_shares: NDArray[np.float64] | None = None
+    """Inside an environment, the share of each row's co-players that follow its own policy."""
 
 
 Actor = Callable[[Batch], Any]
@@ -338,8 +340,6 @@ class Game:
     """A quicker way to a scripted name's scores, or everyone's, for each stream; or None."""
     scenarios: Sequence[Any] | str = ()
     """The named `Scenario`s that `benchmark` plays in it."""
-    reference: str | None = None
-    """The scripted fish whose overall score is 1, unless a scenario names another."""
     rules: Any = None
     """For a fish world, what `worlds.variant` has made of its rules."""
     bound: Callable[[Any], float | None] | None = None
