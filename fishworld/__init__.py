@@ -22,6 +22,7 @@ from fishworld.protocols import Tracks as Tracks
 from fishworld.registry import game as game
 from fishworld.registry import ids as ids
 from fishworld.registry import register as register
+from fishworld.scenario import Scenario as Scenario
 from fishworld.settings import Settings as Settings
 from fishworld.settings import setting as setting
 
@@ -37,9 +38,9 @@ if TYPE_CHECKING:
     from fishworld.evaluation.conformance import check_game as check_game
     from fishworld.evaluation.evaluate import evaluate as evaluate
     from fishworld.evaluation.record import record as record
-    from fishworld.evaluation.scenarios import Scenario as Scenario
     from fishworld.evaluation.seeds import Seeds as Seeds
     from fishworld.evaluation.signalling.cross_play import cross_play as cross_play
+    from fishworld.evaluation.tables import Table as Table
     from fishworld.evaluation.trajectories import trajectories as trajectories
     from fishworld.evaluation.watch import watch as watch
     from fishworld.policies.mixture import Mixture as Mixture
@@ -54,15 +55,15 @@ if TYPE_CHECKING:
 __version__ = "0.4.0"
 
 # The subpackages and names below load on first use, so that importing Fishworld stays quick.
-_SUBPACKAGES = ("baselines", "information", "training", "worlds", "wrappers")
-_EXTRAS = {"training": "train"}
+_SUBPACKAGES = ("baselines", "information", "jax", "training", "worlds", "wrappers")
+_EXTRAS = {"jax": "jax", "training": "train"}
 """The subpackages that need more than the base install, each with the extra that brings it."""
 _HOMES = {
     "Mixture": "policies.mixture",
     "NumpyEnv": "envs.numpy_env",
-    "Scenario": "evaluation.scenarios",
     "Seeds": "evaluation.seeds",
     "Simulator": "envs.simulator",
+    "Table": "evaluation.tables",
     "analyse": "evaluation.analyse",
     "benchmark": "evaluation.benchmarking.run",
     "check_game": "evaluation.conformance",

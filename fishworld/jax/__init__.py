@@ -1,0 +1,40 @@
+"""Fish worlds for JAX: pure functions for `jit`, `vmap` and `scan`, and a JaxMARL form.
+
+The rules are not rewritten in JAX. Each call goes to the compiled kernels that `Simulator` uses,
+on the CPU, so both give the same trajectories. This needs the `jax` extra.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from fishworld.envs.making import from_keywords
+from fishworld.errors import MissingExtraError
+from fishworld.jax.env import Env
+from fishworld.jax.host import Timestep
+from fishworld.registry import DEFAULT_ID
+
+if TYPE_CHECKING:
+    from fishworld.jax.jaxmarl import JaxMARLEnv
+
+__all__ = ["Env", "Timestep", "jaxmarl_env", "make"]
+
+
+def make(env: str = DEFAULT_ID, **settings: Any) -> Env:
+    """Any fish world, a user's too, as pure functions. All fish are focal unless you set `n_focal`.
+
+    The `others` must be scripted fish, because only their memories are part of the state.
+    """
+    return Env(from_keywords(env, 1, settings, many=True))
+
+
+def jaxmarl_env(env: str = DEFAULT_ID, **settings: Any) -> "JaxMARLEnv":
+    """The same as a JaxMARL `MultiAgentEnv`, with one `Discrete` action and a `world_state`.
+
+    This needs the package `jaxmarl`, which the `jax` extra does not bring.
+    """
+    try:
+        from fishworld.jax.jaxmarl import JaxMARLEnv
+    except ModuleNotFoundError as error:
+        message = f"jaxmarl_env needs {error.name}; run: pip install jaxmarl"
+        raise MissingExtraError(message) from error
+    instance = from_keywords(env, 1, settings, many=True)
+    return JaxMARLEnv(Env(instance, flat_actions=True))
