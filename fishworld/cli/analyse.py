@@ -1,17 +1,19 @@
-"""`fishworld analyse`."""
+"""`fishworld analyse`: print what a policy's moves or messages tell."""
 
 import contextlib
 import sys
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
+import tyro
 
 from fishworld.cli.options import Playing, RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_json, print_table
 from fishworld.errors import BadValueError, UndersampledWarning
-from fishworld.evaluation.analyse import analyse, analyses_moves
+from fishworld.evaluation.analyse import analyse
 from fishworld.evaluation.plan import Plan
 from fishworld.files import new_file
 
@@ -20,6 +22,8 @@ from fishworld.files import new_file
 class Options(Playing):
     """Measure what a policy's moves or messages tell others, and how its fish swim together."""
 
+    words_about: Annotated[tuple[str, ...], tyro.conf.arg(metavar="PART ...")] = ()
+    """also measure what a word tells about these parts of the speaker's observation"""
     save_likelihood: Path | None = None
     """a new .npy file for the policy's likelihood table, which --likelihood reads"""
     json: bool = False
@@ -30,18 +34,26 @@ class Options(Playing):
 
 def main(arguments: list[str]) -> None:
     options, settings = parse("analyse", Options, arguments)
-    path, world = options.save_likelihood, options.keywords() | settings
-    policy = world.pop("policy")
-    if path and not analyses_moves(Plan.of(policy, **world).settings.game):
+    keywords = options.keywords() | settings
+    policy = keywords.pop("policy")
+    path = options.save_likelihood
+    if path and Plan.of(policy, **keywords).settings.game.analysis:
         raise BadValueError(
-            "--save-likelihood needs a fish world; this game's analysis has no table"
+            "--save-likelihood needs a fish world; this environment's analysis has no table"
         )
     with (
         new_file(path) if path else contextlib.nullcontext() as draft,
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always", UndersampledWarning)
-        analysis = analyse(policy, workers=options.workers, ray=options.ray, progress=True, **world)
+        analysis = analyse(
+            policy,
+            words_about=options.words_about,
+            workers=options.workers,
+            ray=options.ray,
+            progress=True,
+            **keywords,
+        )
         if draft:
             with draft.open("wb") as file:
                 np.save(file, analysis.likelihood())

@@ -1,6 +1,10 @@
-"""What `fishworld.analyse` returns: how much a policy's moves tell about the food, in bits."""
+"""What `fishworld.analyse` returns for fish: how much their moves and words tell, in bits.
+
+The numbers in brackets are those of equations in Salge and Polani's paper on digested information.
+"""
 
 import dataclasses
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +17,8 @@ from fishworld.evaluation.collective import Collective
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.speech import Speech
+from fishworld.evaluation.tables import Table, Tabular
+from fishworld.evaluation.word_information import WordsAbout
 from fishworld.grid.torus import COLUMN_STEP, N_MOVES, ROW_STEP, Torus, steps_to_sense
 from fishworld.information.divergences import mutual_information
 from fishworld.information.relevant import Strategy, relevant_information, trade_off
@@ -24,8 +30,16 @@ Counts = NDArray[np.int64]
 If any fish stayed where it was, that is a fifth move.
 """
 
-_FORMAT = 3
-"""As 2, but `independent` and `excess` may be null, and there is speech."""
+Row = tuple[str, object, str]
+"""A quantity's name, its value and its unit."""
+
+ACTIVITIES = ("feeding", "searching")
+"""The keys of `Analysis.speech`: for steps with the food in the fish's square, and for the rest."""
+
+_FORMAT = 4
+"""Of `as_json`. It has every key of format 3, and also `words_about`."""
+
+# The limits of `undersampled`.
 _LEAST_MEAN_COUNT = 5
 _NULL_ERRORS = 4
 _LARGE_NULL = 0.1
@@ -53,17 +67,23 @@ def distances_to_sense(torus: Torus) -> NDArray[np.int64]:
 def progress_of_moves(torus: Torus, n_moves: int = N_MOVES) -> OffsetMap:
     """[move, row, column]: by how many steps a move brings the food nearer to being sensed."""
     steps = distances_to_sense(torus)
-    then = [np.roll(steps, (ROW_STEP[move], COLUMN_STEP[move]), (0, 1)) for move in range(n_moves)]
-    return np.asarray(steps - np.array(then), np.float64)
+    steps_after = [
+        np.roll(steps, (ROW_STEP[move], COLUMN_STEP[move]), (0, 1)) for move in range(n_moves)
+    ]
+    return np.asarray(steps - np.array(steps_after), np.float64)
 
 
-@dataclasses.dataclass(frozen=True)
-class Analysis:
-    """Estimates of information are corrected for bias, and every error is over worlds."""
+@dataclasses.dataclass(frozen=True, repr=False)
+class Analysis(Tabular):
+    """What a policy's moves and words tell, and how its fish swim together.
+
+    An offset is the food's position relative to the fish. Estimates of information are corrected
+    for bias, and every error is over episodes.
+    """
 
     policy: str
     env: str
-    settings: dict[str, Any] = dataclasses.field(repr=False)
+    settings: dict[str, Any]
     seed: int
     episodes: int
     information: Estimate
@@ -72,17 +92,19 @@ class Analysis:
     """I(move; the food's offset before the move): what the fish knew when it chose."""
     null: Estimate
     """`information` for the same paths with the food shuffled, so 0 unless a bias is left."""
-    metric: Metric = dataclasses.field(repr=False)
+    metric: Metric
     score: Estimate
     """The mean search time or return, as `evaluate` gives it."""
     truncated: float
-    collective: dict[str, Collective | None] = dataclasses.field(repr=False)
-    """The three below, by name. Each is None if the focal fish had no company to measure."""
-    speech: dict[str, Speech | None] = dataclasses.field(repr=False)
+    collective: dict[str, Collective | None]
+    """The three below, by name. Each is None if the focal fish were always alone."""
+    speech: dict[str, Speech | None]
     """What is said while "feeding" and while "searching". Each is None without words."""
-    torus: Torus = dataclasses.field(repr=False)
-    counts: Counts = dataclasses.field(repr=False)
-    """[group of worlds, move, row, column]: the food's offsets before each move."""
+    words_about: dict[str, WordsAbout]
+    """What a word tells about each part of the observation that `analyse` was asked about."""
+    torus: Torus
+    counts: Counts
+    """[group of episodes, move, row, column]: the food's offsets before each move."""
 
     def __post_init__(self) -> None:
         for name in ("information", "information_before"):  # The correction can overshoot zero.
@@ -114,7 +136,7 @@ class Analysis:
 
     @property
     def undersampled(self) -> bool:
-        """Whether there are too few moves, for a world of this size, to trust the correction."""
+        """Whether there are too few moves, for a grid of this size, to trust the correction."""
         too_few = self.n_moves < _LEAST_MEAN_COUNT * self.counts[0].size
         # A few fish that are stuck in loops inflate the null's error along with the null.
         is_large = abs(self.null.mean) > _LARGE_NULL * self.information.mean
@@ -139,9 +161,11 @@ class Analysis:
     @cached_property
     def progress(self) -> Estimate:
         """The policy's utility: how many steps nearer to the food a move brings it, on average."""
-        return jackknife(
-            lambda counts: np.average(self._utility, weights=counts), self.counts, self.score.worlds
-        )
+
+        def mean_progress(counts: Counts) -> float:
+            return float(np.average(self._utility, weights=counts))
+
+        return jackknife(mean_progress, self.counts, self.score.worlds)
 
     @cached_property
     def relevant(self) -> Strategy:
@@ -165,63 +189,88 @@ class Analysis:
     @property
     def _decision(self) -> tuple[OffsetMap, Counts]:
         """The utility of each offset and move, and how often the policy met each offset."""
-        return self._utility.reshape(len(self._utility), -1).T, self.counts.sum(axis=(0, 1)).ravel()
+        utilities = self._utility.reshape(len(self._utility), -1).T
+        frequencies = self.counts.sum(axis=(0, 1)).ravel()
+        return utilities, frequencies
 
     def __str__(self) -> str:
         return f"{self.information} bit"
 
+    def __repr__(self) -> str:
+        return repr(self.table())
+
     @property
     def title(self) -> str:
-        sample = f"{self.n_moves:,} moves in {self.episodes:,} worlds"
+        sample = f"{self.n_moves:,} moves in {self.episodes:,} episodes"
         return f"{self.policy} in {self.env}, seed {self.seed}: {sample}"
 
-    def rows(self) -> list[tuple[str, object, str]]:
+    def table(self) -> Table:
+        """The figures that `fishworld analyse` prints."""
+        return Table(self.title, ["quantity", "value", "unit"], self.rows())
+
+    def rows(self) -> list[Row]:
         """The quantity, value and unit of each line that `fishworld analyse` prints."""
-        rows: list[tuple[str, object, str]] = [
-            ("I(move; food offset after the move)", self.information, "bit"),
-            ("I(move; food offset before the move)", self.information_before, "bit"),
-            ("null, with the food shuffled", self.null, "bit"),
-            ("I(one cell; food), exact", f"{self.cell_information:.4g}", "bit"),
-            (self.metric.name, self.score, "moves" if self.search_time else ""),
-            *[("truncated", f"{100 * self.truncated:.3g}", "%")] * bool(self.search_time),
-            ("progress towards the food", self.progress, "steps a move"),
-            ("least information for that progress", f"{self.needed.bits:.4f}", "bit"),
-            ("relevant information, for the best progress", f"{self.relevant.bits:.4f}", "bit"),
-        ]
-        for label, measure, unit in (
+        rows = [*self._rows_of_moves(), *self._rows_of_the_school(), *self._rows_of_words()]
+        return [(name, value, unit) for name, value, unit in rows if value is not None]
+
+    def _rows_of_moves(self) -> Iterator[Row]:
+        yield "I(move; food offset after the move)", self.information, "bit"
+        yield "I(move; food offset before the move)", self.information_before, "bit"
+        yield "null, with the food shuffled", self.null, "bit"
+        yield "I(one cell; food), exact", float(f"{self.cell_information:.4g}"), "bit"
+        yield self.metric.name, self.score, "moves" if self.search_time else ""
+        if self.search_time:
+            yield "truncated", float(f"{100 * self.truncated:.3g}"), "%"
+        yield "progress towards the food", self.progress, "steps a move"
+        yield "least information for that progress", round(self.needed.bits, 4), "bit"
+        yield "relevant information, for the best progress", round(self.relevant.bits, 4), "bit"
+
+    def _rows_of_the_school(self) -> Iterator[Row]:
+        for name, measure, unit in (
             ("alignment", self.alignment, "cosine"),
             ("nearest-neighbour distance", self.nearest_neighbour_distance, "moves"),
             ("local density", self.local_density, "fish a square"),
         ):
-            labels = label, "  for independent fish", "  excess"
-            rows += [
-                (name, value, unit)
-                for name, value in zip(labels, measure or (), strict=False)
-                if value
-            ]
+            if measure is not None:
+                yield name, measure.observed, unit
+                yield "  for independent fish", measure.independent, unit
+                yield "  excess", measure.excess, unit
+
+    def _rows_of_words(self) -> Iterator[Row]:
         for activity, speech in self.speech.items():
-            names = f"speaks while {activity}", "  and says what is true"
-            shares = zip(names, speech or (), ("of steps", "of words"), strict=False)
-            rows += [row for row in shares if row[1]]
-        return rows
+            if speech is not None:
+                yield f"speaks while {activity}", speech.speaks, "of steps"
+                yield "  and says what is true", speech.true, "of words"
+        for part, words in self.words_about.items():
+            yield f"I(word; {part})", words.information, "bit"
+            yield f"I(word; whether {part} is shown)", words.presence_information, "bit"
+            yield f"speaks when {part} is shown", words.speaks_when_shown, "of steps"
+            yield f"speaks when {part} is not shown", words.speaks_otherwise, "of steps"
 
     def as_json(self) -> dict[str, Any]:
+        """Everything but the raw counts, as `fishworld analyse --json` prints it."""
         plain = ("policy", "env", "settings", "seed", "episodes", "n_moves", "truncated")
-        values = {name: getattr(self, name) for name in (*plain, "undersampled")}
-        for name in ("information", "information_before", "null", "progress"):
-            values[name] = getattr(self, name).as_json()
-        speech = {f"speech_while_{activity}": each for activity, each in self.speech.items()}
-        for name, measure in {**self.collective, **speech}.items():
-            values[name] = measure and {
-                kind: estimate and estimate.as_json()
-                for kind, estimate in measure._asdict().items()
-            }
+        estimates = ("information", "information_before", "null", "progress")
         return {
             "format": _FORMAT,
-            **values,
+            **{name: getattr(self, name) for name in plain},
+            "undersampled": self.undersampled,
+            **{name: getattr(self, name).as_json() for name in estimates},
+            **{name: _as_json(measure) for name, measure in self.collective.items()},
+            **{f"speech_while_{name}": _as_json(each) for name, each in self.speech.items()},
+            "words_about": {part: _as_json(words) for part, words in self.words_about.items()},
             self.metric.name.replace(" ", "_"): self.score.as_json(),
             "cell_information": self.cell_information,
             "relevant_information": self.relevant.bits,
             "needed_information": self.needed.bits,
             "trade_off": [{"progress": at.utility, "bits": at.bits} for at in self.trade_off()],
         }
+
+
+def _as_json(estimates: Collective | Speech | WordsAbout | None) -> dict[str, Any] | None:
+    if estimates is None:
+        return None
+    return {
+        name: None if estimate is None else estimate.as_json()
+        for name, estimate in estimates._asdict().items()
+    }

@@ -17,8 +17,8 @@ from fishworld import __version__
 from fishworld.baselines.learned.stored_settings import absolute
 from fishworld.checks import import_extra, whole_number
 from fishworld.errors import BadValueError
-from fishworld.evaluation.execution import progress_bar
 from fishworld.evaluation.plan import Plan
+from fishworld.evaluation.progress import progress_bar
 from fishworld.evaluation.rollout import Rollout
 from fishworld.policies.audit import NeedsPlainLoopError
 from fishworld.policies.resolve import described

@@ -1,4 +1,8 @@
-"""How often the focal fish speak, and how often what they say is true."""
+"""How often the focal fish speak, and how often what they say is true.
+
+Both are counted apart for the steps at which the food is in the speaker's square, and for the rest.
+What makes a word true is for the environment to say, with its rule `is_true`.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,22 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.talk.belief import block_offset
-from fishworld.baselines.trust.claims import has_claims
 from fishworld.evaluation.jackknife import N_GROUPS, ratio
 from fishworld.evaluation.moves import Step
 from fishworld.evaluation.results import Estimate
+from fishworld.evaluation.rollout import Rollout
 from fishworld.grid.actions import silence_of
-from fishworld.grid.observation import MAX_COUNT
 from fishworld.grid.rules import rules_of
-from fishworld.grid.torus import Torus, is_sensed, new_torus
-from fishworld.kernels.compiler import Bound, as_int, kernel
-from fishworld.protocols import BatchedEnv
 
-ACTIVITIES = ("feeding", "searching")
-Counts = NDArray[np.int64]
-"""[activity, group of worlds, (steps, words, words that can be judged, true words)]"""
-_STEPS, _WORDS, _JUDGED, _TRUE = range(4)
+_STEPS, _WORDS, _JUDGED_WORDS, _TRUE_WORDS = range(4)
 
 
 class Speech(NamedTuple):
@@ -30,65 +26,54 @@ class Speech(NamedTuple):
     speaks: Estimate
     """The share of their steps with a word."""
     true: Estimate | None
-    """The share of those words that are true. None if they hardly speak, or words name no block."""
+    """The share of those words that are true. None if they hardly speak, or words claim nothing."""
 
 
-class Minutes:
-    """Counts words as a rollout goes."""
+class SpeechCounts:
+    """Counts the focal fish's words as a rollout goes."""
 
-    def __init__(self, env: BatchedEnv, first_world: int) -> None:
-        settings, self._env, self._first_world = env.settings, env, first_world
-        self.counts: Counts = np.zeros((len(ACTIVITIES), N_GROUPS, 4), np.int64)
-        self._torus, self._count = new_torus(settings.shape, settings.sensor_range), Bound(_count)
-        self._silence, rules = silence_of(settings), rules_of(settings)
-        self._names_blocks = rules is not None and (rules.talks or has_claims(settings))
+    def __init__(self, rollout: Rollout) -> None:
+        self._env = rollout.env
+        self._first_episode = rollout.episodes.start
+        self._silence = silence_of(self._env.settings)
+        rules = rules_of(self._env.settings)
+        self._is_true = rules.is_true if rules else None
+        self.counts = np.zeros((2, N_GROUPS, 4), np.int64)
+        """[food in the square or not, group of episodes, (steps, words, judged, true)]"""
 
     def add(self, step: Step) -> None:
-        """Call this once the step has been made."""
-        if (said := self._env.unwrapped.messages()) is not None:
-            after, groups = self._env.tracks(), (self._first_world + step.worlds) % N_GROUPS
-            spoken = said, after.positions, after.present, after.food, self._env.n_agents
-            words: tuple[Any, bool] = self._silence, self._names_blocks
-            self._count.call(self._torus, step, groups, *spoken, *words, self.counts)
+        """Count a step that has just been made."""
+        said = self._env.unwrapped.messages()
+        if said is None:
+            return
+        settings = self._env.settings
+        after = self._env.tracks()
+        # A fish that has just finished is left out, since its last word may not be its own choice.
+        running, fish = np.nonzero(after.present[step.slots, : self._env.n_agents])
+        slots = step.slots[running]
 
+        gaps = abs(step.positions[running, fish] - step.food[running])
+        is_away = np.minimum(gaps, settings.shape - gaps).max(axis=1) > settings.sensor_range
+        groups = (self._first_episode + step.worlds[running]) % N_GROUPS
+        bins = is_away * N_GROUPS + groups
+        speaks = said[slots, fish, 0] != self._silence
+        self._count(_STEPS, bins)
+        self._count(_WORDS, bins[speaks])
 
-@kernel
-def _count(
-    torus: Torus,
-    step: Step,
-    groups: Any,
-    said: Any,
-    positions: Any,
-    present: Any,
-    foods: Any,
-    n_focal: int,
-    silence: int,
-    names_blocks: bool,
-    counts: Counts,
-) -> None:
-    for place, slot in enumerate(step.slots):
-        for fish in range(n_focal):
-            if not present[slot, fish]:  # Nobody chooses a finder's last word.
-                continue
-            was, food = step.positions[place, fish], step.food[place]
-            is_feeding = is_sensed(torus, as_int(food[0]) - was[0], as_int(food[1]) - was[1])
-            own, word = counts[0 if is_feeding else 1, groups[place]], as_int(said[slot, fish, 0])
-            own[_STEPS] += 1
-            own[_WORDS] += word != silence
-            if word != silence and names_blocks:
-                (down, right), now, food = (
-                    block_offset(torus, word),
-                    positions[slot, fish],
-                    foods[slot],
-                )
-                down, right = food[0] - now[0] - down, food[1] - now[1] - right
-                asserts = (said[slot, fish, 1] / MAX_COUNT) ** 2 > 0.5
-                own[_JUDGED] += 1
-                own[_TRUE] += asserts == is_sensed(torus, down % torus.rows, right % torus.columns)
+        if self._is_true is not None:
+            slots, fish, bins = slots[speaks], fish[speaks], bins[speaks]
+            positions = after.positions[slots, fish]
+            is_true = self._is_true(settings, said[slots, fish], positions, after.food[slots])
+            self._count(_JUDGED_WORDS, bins)
+            self._count(_TRUE_WORDS, bins[np.asarray(is_true, np.bool_)])
+
+    def _count(self, column: int, bins: NDArray[np.int64]) -> None:
+        self.counts[..., column] += np.bincount(bins, minlength=2 * N_GROUPS).reshape(2, N_GROUPS)
 
 
 def speech_from(counts: NDArray[np.int64], worlds: Mapping[str, Any]) -> Speech | None:
-    """From one activity's counts. None if hardly any fish was ever so occupied."""
-
+    """The estimates from one half of `SpeechCounts.counts`. None if it has hardly any steps."""
     speaks = ratio(counts[:, _WORDS], counts[:, _STEPS], worlds)
-    return speaks and Speech(speaks, ratio(counts[:, _TRUE], counts[:, _JUDGED], worlds))
+    if speaks is None:
+        return None
+    return Speech(speaks, ratio(counts[:, _TRUE_WORDS], counts[:, _JUDGED_WORDS], worlds))

@@ -2,11 +2,10 @@
 
 import contextlib
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from fishworld.checks import import_extra
@@ -57,10 +56,10 @@ def look(number: int) -> dict[str, Any]:
 
 
 def series(
-    axes: Any, xs: ArrayLike, estimates: Iterable[Sequence[float]], number: int, **options: Any
+    axes: Any, xs: ArrayLike, estimates: Iterable[Iterable[float]], number: int, **options: Any
 ) -> None:
-    """Means with error bars."""
-    means, errors, _ = np.array(list(estimates)).T
+    """Plot the means of some estimates with their error bars, in the look of series `number`."""
+    means, errors, _ = zip(*estimates, strict=True)
     axes.errorbar(xs, means, errors, **look(number) | options)
 
 

@@ -8,6 +8,7 @@ from fishworld.baselines.decide import Script
 from fishworld.baselines.fish import as_policies
 from fishworld.envs.fish.env import FishEnv, play_out
 from fishworld.envs.talk.channel import TALK_PARTS, talk_words
+from fishworld.envs.talk.truthfulness import is_true
 from fishworld.grid.rules import Rules, begins
 from fishworld.protocols import Game
 
@@ -26,6 +27,7 @@ def with_talk(game: Game, scripts: Mapping[str, Script], **changes: Any) -> Game
         parts=(*game.rules.parts, *TALK_PARTS),
         words=talk_words,
         talks=True,
+        is_true=is_true,
         only_seen=False,
     )
     scripted = {**game.scripted, **as_policies(scripts)}

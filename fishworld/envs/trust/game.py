@@ -11,6 +11,7 @@ from fishworld.baselines.trust.claims import Claims
 from fishworld.baselines.trust.sceptics import CLAIMANTS
 from fishworld.envs.fish.variant import variant
 from fishworld.envs.forage.game import FORAGE
+from fishworld.envs.talk.truthfulness import is_true
 from fishworld.envs.trust.pictures import TrustPlayer, TrustViewer
 from fishworld.envs.trust.rules import observe, reset, step
 from fishworld.envs.trust.settings import TrustSettings
@@ -42,6 +43,7 @@ TRUST = variant(
     reset=reset,
     step=step,
     observe=observe,
+    is_true=is_true,
     scripted={**CLAIMANTS, "scrounger": None, "peeker": None},  # Those two wait for splashes.
     renderer=TrustViewer,
     player=TrustPlayer,

@@ -1,4 +1,9 @@
-"""Positive signalling and positive listening, which `fishworld.analyse` gives for these games."""
+"""What `fishworld.analyse` measures in the signalling games: does Alice tell, and does Bob listen?
+
+One conversation is replayed many times, with a new belief for Alice and all else the same. Positive
+signalling is what her messages then tell about the situation, and positive listening is what they
+tell about Bob's action. Both are averaged over conversations.
+"""
 
 import contextlib
 import dataclasses
@@ -20,6 +25,7 @@ from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import play
 from fishworld.evaluation.signalling.replays import Replayer, Replays
+from fishworld.evaluation.tables import Table, Tabular
 from fishworld.information.divergences import mutual_information
 from fishworld.kernels.streams import EVALUATION, FITTING, streams_for
 from fishworld.kernels.vectors import Floats, Integers
@@ -37,13 +43,16 @@ _N_GROUPS = 16
 _DIGITS = 10  # What the jackknife makes of rounding errors lies beyond these.
 
 
-@dataclasses.dataclass(frozen=True)
-class SignallingAnalysis:
-    """Information is in bits a conversation, given all that Bob knew before, with bias removed."""
+@dataclasses.dataclass(frozen=True, repr=False)
+class SignallingAnalysis(Tabular):
+    """How much Alice's messages tell, and how much they change what Bob does.
+
+    Information is in bits a conversation, given all that Bob knew before, with bias removed.
+    """
 
     policy: str
     env: str
-    settings: dict[str, Any] = dataclasses.field(repr=False)
+    settings: dict[str, Any]
     seed: int
     episodes: int
     n_replays: int
@@ -71,15 +80,15 @@ class SignallingAnalysis:
         nulls = self.signalling_null, self.listening_null
         return any(abs(null.mean) > _NULL_ERRORS * null.stderr for null in nulls)
 
-    @property
-    def _shown(self) -> tuple[str, str]:
-        return (
-            "≥ " * self.signalling_is_bound + str(self.signalling),
-            "≥ " * self.listening_is_bound + str(self.listening),
-        )
-
     def __str__(self) -> str:
-        return "signalling {} bit, listening {} bit".format(*self._shown)
+        return f"signalling {self.signalling} bit, listening {self.listening} bit"
+
+    def __repr__(self) -> str:
+        return repr(self.table())
+
+    def table(self) -> Table:
+        """The figures that `fishworld analyse` prints."""
+        return Table(self.title, ["quantity", "value", "unit"], self.rows())
 
     @property
     def title(self) -> str:
@@ -90,11 +99,10 @@ class SignallingAnalysis:
 
     def rows(self) -> list[tuple[str, object, str]]:
         """The quantity, value and unit of each row that `fishworld analyse` prints."""
-        signalling, listening = self._shown
         return [
             ("Alice's knowledge, I(her belief; situation)", self.knowledge, "bit"),
-            ("positive signalling, I(messages; situation)", signalling, "bit"),
-            ("positive listening, I(messages; Bob's action)", listening, "bit"),
+            ("positive signalling, I(messages; situation)", self.signalling, "bit"),
+            ("positive listening, I(messages; Bob's action)", self.listening, "bit"),
             ("signalling with the messages shuffled", self.signalling_null, "bit"),
             ("listening with the messages shuffled", self.listening_null, "bit"),
             (f"return, over {self.episodes:,} episodes", self.mean_return, ""),
@@ -109,7 +117,7 @@ class SignallingAnalysis:
 
 
 class _Measures(NamedTuple):
-    """Of one conversation, in bits."""
+    """What is measured in one conversation. Information is in bits."""
 
     knowledge: float
     signalling: float
@@ -121,22 +129,22 @@ class _Measures(NamedTuple):
 
 
 def analyse_pair(plan: Plan, pool: Workers, progress: bool) -> SignallingAnalysis:
+    """The signalling games' `Game.analysis`. The replays number about 32 times the episodes."""
+    settings = plan.settings
     n_replays = min(max(plan.episodes, MIN_REPLAYS), MAX_REPLAYS)
     n_conversations = N_CONVERSATIONS * max(plan.episodes, n_replays) // n_replays
-    settings = plan.settings
-    width = 5 * settings.n_situations + (settings.n_messages + 3) * (settings.n_topics + 3)
-    n_bytes = 32 * n_replays * width * pool.n_cores + 16 * plan.episodes
+    replay_size = 5 * settings.n_situations + (settings.n_messages + 3) * (settings.n_topics + 3)
+    n_bytes = 32 * n_replays * replay_size * pool.n_cores + 16 * plan.episodes
     fits_in_memory(f"{n_replays:,} replays of a conversation", n_bytes)
 
     returns = [scores.values[:, 0] for scores in plan.map(play, pool, "evaluating", progress)]
     conversations = dataclasses.replace(plan, episodes=n_conversations, n_slots=1, chunk_size=1)
     task = partial(_measure_conversations, n_replays=n_replays, n_rows=plan.n_slots)
     rows = np.concatenate(list(conversations.map(task, pool, "analysing", progress)))
-    columns = dict(zip(_Measures._fields, rows.round(_DIGITS).T + 0.0, strict=True))
-    values: dict[str, Any] = {
-        name: bool(column.any()) if name.endswith("_is_bound") else Estimate.of(column)
-        for name, column in columns.items()
-    }
+    rows = rows.round(_DIGITS) + 0.0  # Adding zero turns -0.0 into 0.0.
+    columns = dict(zip(_Measures._fields, rows.T, strict=True))
+    signalling_is_bound = bool(columns["signalling_is_bound"].any())
+    listening_is_bound = bool(columns["listening_is_bound"].any())
     analysis = SignallingAnalysis(
         policy=plan.name,
         env=settings.env,
@@ -145,7 +153,13 @@ def analyse_pair(plan: Plan, pool: Workers, progress: bool) -> SignallingAnalysi
         episodes=plan.episodes,
         n_replays=n_replays,
         mean_return=Estimate.of(np.concatenate(returns)),
-        **values,
+        knowledge=Estimate.of(columns["knowledge"]),
+        signalling=Estimate.of(columns["signalling"]).bounded(below=signalling_is_bound),
+        listening=Estimate.of(columns["listening"]).bounded(below=listening_is_bound),
+        signalling_null=Estimate.of(columns["signalling_null"]),
+        listening_null=Estimate.of(columns["listening_null"]),
+        signalling_is_bound=signalling_is_bound,
+        listening_is_bound=listening_is_bound,
     )
     if analysis.undersampled:
         warnings.warn(
@@ -160,7 +174,8 @@ def analyse_pair(plan: Plan, pool: Workers, progress: bool) -> SignallingAnalysi
 def _measure_conversations(plan: Plan, episodes: range, n_replays: int, n_rows: int) -> Floats:
     """A row of `_Measures` for one conversation, chosen at random, of each of these episodes."""
     seed = int(streams_for(FITTING, plan.seed, episodes.start, 1)[0] >> np.uint64(32))
-    keys, rows = streams_for(EVALUATION, plan.seed, episodes.start, len(episodes)), []
+    keys = streams_for(EVALUATION, plan.seed, episodes.start, len(episodes))
+    rows = []
     with contextlib.nullcontext() if plan.thread_safe else global_generators(seed):
         replayer = Replayer(plan.policy, plan.settings, n_rows, seed)
         for episode, key in zip(episodes, keys, strict=True):
@@ -171,12 +186,14 @@ def _measure_conversations(plan: Plan, episodes: range, n_replays: int, n_rows: 
 
 
 def _measure(replays: Replays) -> _Measures:
+    """The measures of one conversation, from its replays."""
     beliefs = replays.beliefs
     n_kinds = math.isqrt(len(beliefs) // _REPLAYS_PER_CELL)
     messages, merged_messages = _kinds(replays.messages, n_kinds)
     actions, merged_actions = _kinds(replays.actions, n_kinds)
     # The replays are independent, so a neighbour's message is as good as a shuffled one.
-    shuffled, chosen = np.roll(messages, 1), np.eye(n_kinds)[actions]
+    shuffled = np.roll(messages, 1)
+    chosen = np.eye(n_kinds)[actions]
     both_vary = bool(messages.any() and actions.any())
     return _Measures(
         knowledge=_knowledge(beliefs),

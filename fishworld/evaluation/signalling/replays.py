@@ -28,9 +28,10 @@ from fishworld.protocols import Policy, Streams
 
 
 class Replays(NamedTuple):
-    """Each has a row for each replay."""
+    """What happened in the replays of one conversation. Each array has a row for each replay."""
 
     beliefs: Floats
+    """Alice's belief about the situation."""
     messages: NDArray[np.float32]
     """Bob's observation, which differs between replays only by what he heard."""
     actions: Floats
@@ -39,6 +40,7 @@ class Replays(NamedTuple):
 
 @kernel
 def _redraw_beliefs(games: Games, cases: Integers, streams: Streams) -> None:
+    """Give each game's Alice a new belief from its stream, in one of these cases."""
     for row in range(len(streams)):
         game = game_at(games, row)
         state, planes = game.state, game.planes
@@ -60,7 +62,7 @@ def _cases_like_the_dealt(games: Games) -> Integers:
 
 
 class Replayer:
-    """`policy` plays `settings.role` against `settings.partner`, in `n_rows` games at once."""
+    """Replays conversations, `n_rows` at a time, between `policy` and `settings.partner`."""
 
     def __init__(self, policy: Policy, settings: SignallingSettings, n_rows: int, seed: int):
         self._games = games = Conversations(settings, n_rows)
@@ -77,15 +79,17 @@ class Replayer:
         """
         n_rows = len(self._games.everyone)
         history: list[Floats] = []
-        batches = [
-            self._play(episode, conversation, np.resize(streams[start:][:n_rows], n_rows), history)
-            for start in range(0, len(streams), n_rows)
-        ]
-        return Replays(*(np.vstack(part)[: len(streams)] for part in zip(*batches, strict=True)))
+        batches = []
+        for start in range(0, len(streams), n_rows):
+            # The last batch is filled up with repeats, which are dropped below.
+            batch = np.resize(streams[start : start + n_rows], n_rows)
+            batches.append(self._play(episode, conversation, batch, history))
+        return Replays._make(np.vstack(part)[: len(streams)] for part in zip(*batches, strict=True))
 
     def _play(
         self, episode: np.uint64, conversation: int, streams: Streams, history: list[Floats]
     ) -> Replays:
+        """One batch of replays. `history` holds what Alice said in earlier conversations."""
         games, everyone = self._games, self._games.everyone
         games.seed(everyone, np.full(len(everyone), episode))
         games.begin_episodes(everyone)
@@ -96,8 +100,11 @@ class Replayer:
         messages = games.observe(BOB, everyone)
         if BOB in self._seats:
             games.play(BOB, self._ask(BOB, streams))
-        planes, choices = games.games.planes, games.games.states["choice"][:, None]
-        actions = choices.copy() if games.settings.loss == "regret" else np.sqrt(planes[:, VIEW])
+        planes = games.games.planes
+        if games.settings.loss == "regret":
+            actions = games.games.states["choice"][:, None].copy()
+        else:
+            actions = np.sqrt(planes[:, VIEW])
         return Replays(planes[:, BELIEF].copy(), messages, actions)
 
     def _retell(self, n_conversations: int, streams: Streams, history: list[Floats]) -> None:
@@ -105,7 +112,8 @@ class Replayer:
 
         Bob's trust is then the same in all. A player who remembers is shown each step.
         """
-        games, everyone, rounds = self._games, self._games.everyone, self._games.settings.rounds
+        games, everyone = self._games, self._games.everyone
+        rounds = games.settings.rounds
         for step in range(n_conversations * rounds):
             if step == len(history):
                 history.append(self._ask(ALICE, streams)[0].copy())
@@ -119,6 +127,6 @@ class Replayer:
                 games.begin_next_conversations()
 
     def _ask(self, player: int, streams: Streams) -> Floats:
-        # The replays share their episode, but each needs chance of its own.
+        # The replays share their episode, but each needs random numbers of its own.
         own = self._games.policy_streams(player) ^ streams
         return self._seats[player].ask(np.ones(len(own), np.bool_), own)
