@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.baselines.learned.forage_features import ForageFeatures
+from fishworld.baselines.learned.games.forage import ForageFeatures
+from fishworld.baselines.learned.games.talk import TalkFeatures
 from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import BIT, IMPOSSIBLE
 from fishworld.baselines.learned.run_folder import RunFolder
-from fishworld.baselines.learned.talk_features import TalkFeatures
 from fishworld.envs.fish.env import FishEnv
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for

@@ -5,7 +5,7 @@ import pytest
 
 from fishworld.baselines.learned import tracker_tables as events
 from fishworld.baselines.learned.map_features import MapFeatures
-from fishworld.baselines.learned.tracker import Company
+from fishworld.baselines.learned.tracker import CoPlayers
 from fishworld.registry import settings_for
 
 NORTH, EAST, SOUTH, WEST, NONE = range(5)
@@ -86,7 +86,7 @@ def test_after_one_sweep_it_heeds_nobody():
 
 def test_it_is_told_of_its_company_only_if_that_can_teach_it():
     def told(**world):
-        return Company.of(settings_for("Fishworld-v0", **world))
+        return CoPlayers.of(settings_for("Fishworld-v0", **world))
 
     world = {"n_fish": 101, "n_focal": 11, "n_decoys": 30, "observe_prob": 0.25}
     assert told(**world) == pytest.approx((1, 0.3, 0.75, 0.1))

@@ -68,9 +68,9 @@ def test_the_gradient_of_the_claims_tables_is_that_of_the_cross_entropy(inputs):
         return loss, school.log.take()[0]
 
     features = features_for(settings, inputs, 1)
-    weights, n_own = random_weights(features), len(features._claims.rates)
+    weights, of_claims = random_weights(features), [*features.weight_layout.values()][-1]
     gradient = played(weights)[1]
-    step = np.float32(0.01) * np.sign(gradient) * (np.arange(len(weights)) >= len(weights) - n_own)
+    step = np.float32(0.01) * np.sign(gradient) * (np.arange(len(weights)) >= of_claims.start)
     rise = played(weights + step)[0] - played(weights - step)[0]
     assert rise == pytest.approx(2 * step @ gradient, rel=0.03)
     assert rise > 0.1

@@ -22,13 +22,13 @@ from fishworld.baselines.talk.belief import (
     TalkBeliefs,
     belief_of,
     block_offset,
-    heed,
     listen,
     mass_in,
     new_talk_beliefs,
     rule_out_square,
     sense,
     sense_view,
+    set_share,
     share_meant,
     value_of,
     write_centred,
@@ -90,7 +90,9 @@ def take_in(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observa
     topic, stop = as_int(belief.record.topic), plane_start(torus, N_PLANES)
     if topic != SILENCE and next_nonzero(view, plane_start(torus, FIRST_MOVE_PLANE), stop) < stop:
         down, right = block_offset(torus, topic)
-        heed(common, down, right, share_meant(torus, value_of(belief, topic), 1.0, DOUBT), False)
+        set_share(
+            common, down, right, share_meant(torus, value_of(belief, topic), 1.0, DOUBT), False
+        )
     belief.record.topic = SILENCE
     heard = view[memory.record.start :]
     listen(belief, heard, beliefs.habits.trust_in_talk, 0.0)

@@ -274,7 +274,7 @@ def value_of(belief: TalkBelief, topic: int) -> int:
 
 
 @helper
-def heed(belief: TalkBelief, down: int, right: int, share: float, if_news: bool) -> None:
+def set_share(belief: TalkBelief, down: int, right: int, share: float, if_news: bool) -> None:
     """Give a block this share, and change nothing else: the maximum-entropy update (Eqs. 19-21).
 
     With `if_news`, only if that share is farther from flat than the block's own.
@@ -315,7 +315,7 @@ def listen(belief: TalkBelief, heard: Observation, trust: float, doubt: float) -
             _, down, right = locate(torus, cell)
             block_down, block_right = block_offset(torus, as_int(heard[cell]) - 1)
             share = share_meant(torus, as_int(heard[area + cell]), trust, doubt)
-            heed(belief, down + block_down, right + block_right, share, True)
+            set_share(belief, down + block_down, right + block_right, share, True)
         cell = next_nonzero(heard, cell + 1, area)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.talk.belief import TalkBelief, has_sensed_block, heed, sense_view
+from fishworld.baselines.talk.belief import TalkBelief, has_sensed_block, sense_view, set_share
 from fishworld.grid.layout import Entries
 from fishworld.grid.observation import (
     N_FLAGS,
@@ -111,4 +111,4 @@ def believe(belief: TalkBelief, ledger: Ledger, claims: Observation, doubts: boo
     for name in range(len(claims) // CLAIM_BYTES):
         if has_spoken(claims, name) and not (doubts and verdict_on(ledger, name) == FALSE):
             down, right = way_to_claim(claims, name)
-            heed(belief, down, right, 1.0, False)
+            set_share(belief, down, right, 1.0, False)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from fishworld.baselines.forage.foragers import FORAGERS, TALKING_FORAGERS
-from fishworld.baselines.learned.forage_features import ForageFeatures, ForageTalkFeatures
+from fishworld.baselines.learned.games.forage import ForageFeatures, ForageTalkFeatures
 from fishworld.baselines.learned.map_features import MAPS
 from fishworld.envs.fish.game import fish_game, with_talk
 from fishworld.envs.forage.rules import RULES

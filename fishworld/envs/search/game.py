@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fishworld.baselines.learned.features import Features
+from fishworld.baselines.learned.games.talk import TalkFeatures
 from fishworld.baselines.learned.map_features import MAPS, MapFeatures
-from fishworld.baselines.learned.talk_features import TalkFeatures
 from fishworld.baselines.search.scripted import SCRIPTS, TALKERS
 from fishworld.envs.fish.game import fish_game, with_talk
 from fishworld.envs.search.bounds import non_social_bound

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from fishworld.baselines.learned.claim_features import ClaimFeatures
+from fishworld.baselines.learned.games.trust import ClaimFeatures
 from fishworld.baselines.learned.map_features import MAPS
 from fishworld.baselines.talk.belief import N_TOPICS
 from fishworld.baselines.trust.claims import Claims

@@ -1,0 +1,1 @@
+"""What the learned map also reads in foraging, with talk, and in the trust environment."""
