@@ -114,7 +114,8 @@ class _Describer:
                 yield from self.describe(instruction.argval)
 
     def _function(self, function: FunctionType) -> Iterator[object]:
-        if is_library(module_of(function)) and not hasattr(function, "is_frozen"):
+        # A frozen copy has a `decoration`, and is the user's even if its package is installed.
+        if is_library(module_of(function)) and not hasattr(function, "decoration"):
             if hasattr(function, "__wrapped__"):  # A decorator may hold the user's code.
                 yield from self._parts(function.__wrapped__)
             else:

@@ -29,6 +29,7 @@ sys.meta_path.append(_FileFinder)
 
 
 def import_users_module(text: str) -> ModuleType:
+    """Import the module that `text` names, as `package.module` or as a path that ends in `.py`."""
     file = Path(text).expanduser().resolve() if text.endswith(".py") else None
     if file and not file.is_file():
         raise BadValueError(f"cannot load {text}: there is no such file")
@@ -49,24 +50,36 @@ def import_users_module(text: str) -> ModuleType:
 
 
 def _is_imported_as(file: Path) -> bool:
-    """Whether to import the name of this file, or of its package, gives this very file."""
+    """Whether importing this file by its name, or its package's name, would find this file."""
     name = file.parent.name if file.name == "__init__.py" else file.stem
     spec = name.isidentifier() and name != "__main__" and importlib.util.find_spec(name)
     return bool(spec and spec.origin and Path(spec.origin).resolve() == file.resolve())
 
 
 def _check_neighbours(file: Path) -> None:
-    """Refuse a file that would get a stranger when it imports a module from its own folder."""
+    """Refuse a file that imports a module from its own folder, if another module has that name."""
     needed = [file]
-    for each in needed:
-        for node in ast.walk(ast.parse(each.read_bytes(), each)):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-            for top in {name.partition(".")[0] for name in names} - {"fishworld"}:
-                for beside in (file.with_name(f"{top}.py"), file.with_name(top) / "__init__.py"):
-                    if beside.is_file() and beside not in needed:
-                        needed.append(beside)
-    if taken := [each for each in needed[1:] if not _is_imported_as(each)]:
-        raise BadValueError(
-            f"{file} imports {taken[0]}, but another module has that name; rename one of them"
-        )
+    for importer in needed:  # The list grows as more neighbours are found.
+        for neighbour in _imported_neighbours(importer, file.parent):
+            if neighbour in needed:
+                continue
+            if not _is_imported_as(neighbour):
+                raise BadValueError(
+                    f"{file} imports {neighbour}, but another module has that name; "
+                    "rename one of them"
+                )
+            needed.append(neighbour)
+
+
+def _imported_neighbours(file: Path, folder: Path) -> list[Path]:
+    """The modules and packages in `folder` whose names a file imports."""
+    modules: list[str] = []
+    for node in ast.walk(ast.parse(file.read_bytes(), file)):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.append(node.module)
+    names = sorted({module.partition(".")[0] for module in modules} - {"fishworld"})
+    candidates = [folder / f"{name}.py" for name in names]
+    candidates += [folder / name / "__init__.py" for name in names]
+    return [candidate for candidate in candidates if candidate.is_file()]

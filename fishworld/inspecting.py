@@ -62,3 +62,8 @@ def is_library(module: str) -> bool:
         return False
     folders = *site.getsitepackages(), site.getusersitepackages()
     return any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def where(code: CodeType, line: int | None = None) -> str:
+    """A function's name, file and line, for an error. The line is its first unless one is given."""
+    return f"{code.co_name} ({code.co_filename}, line {line or code.co_firstlineno})"

@@ -1,8 +1,13 @@
-"""Every environment's id, with its game and the settings that make it what it is."""
+"""The registry of environment ids, ours and users'.
+
+An id stands for a `Game` and for default values of its settings. Registering it here also registers
+it with Gymnasium and PettingZoo.
+"""
 
 import dataclasses
 import functools
 import pkgutil
+import warnings
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -11,6 +16,7 @@ import pettingzoo
 
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.importing import import_users_module
+from fishworld.inspecting import is_ours
 from fishworld.protocols import Game, Metric
 from fishworld.settings import Settings
 
@@ -25,7 +31,7 @@ KEYWORDS = frozenset(
     wait_for_all workers wrapper wrappers
     """.split()  # noqa: SIM905
 )
-"""Those of the functions that also take a game's settings."""
+"""The keywords of functions that also take settings as keywords. No setting may have one's name."""
 
 # Games are named, not imported, so that importing the package costs no Numba start-up.
 _SEARCH = "fishworld.envs.search.game:SEARCH"
@@ -66,8 +72,11 @@ _SIGNALLING_ENTRY = "signalling:SignallingEnv", "signalling:SignallingVectorEnv"
 
 @dataclasses.dataclass(frozen=True)
 class Registration:
+    """One registered id. Settings hold theirs, and so know which environment they belong to."""
+
     id: str
     source: Game | str
+    """The game itself or, for our own ids, its name as `module:attribute`."""
     defaults: Mapping[str, Any]
 
     @functools.cached_property
@@ -75,6 +84,7 @@ class Registration:
         return load(self.source)
 
     def settings(self, values: Mapping[str, Any]) -> Any:
+        """The checked settings: the id's defaults, with `values` in place of some."""
         return self.game.settings.from_keywords({**self.defaults, **values}, registration=self)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -85,7 +95,10 @@ _REGISTRY: dict[str, Registration] = {}
 
 
 def register(env_id: str, game: Game, /, **settings: Any) -> None:
-    """Make `game`, with these settings, an environment of every interface and command."""
+    """Make `game`, with these settings, an environment of every interface and command.
+
+    Registering an id again replaces it. Environments that were made before keep the old rules.
+    """
     if env_id in _FISH_WORLDS | _SIGNALLING_GAMES:
         raise BadValueError(f"{env_id} is one of Fishworld's own ids; choose another")
     if not isinstance(game, Game):
@@ -99,14 +112,22 @@ def register(env_id: str, game: Game, /, **settings: Any) -> None:
         raise BadTypeError(f"write @dataclass(frozen=True) above the class {kind.__name__}")
     _check_names(kind)
     registration = Registration(env_id, game, settings)
-    registration.settings({})
-    _add(registration)
+    registration.settings({})  # Refuses bad defaults.
+    with warnings.catch_warnings():
+        if env_id in _REGISTRY:  # As when a notebook's cell is run again.
+            warnings.filterwarnings("ignore", ".*Overriding")
+        _add(registration)
 
 
 def _check_names(kind: type[Settings]) -> None:
-    """Settings travel as keywords beside ours, and are attributes beside their base classes'."""
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("fishworld.")]
-    methods = {name for base in ours for name, it in vars(base).items() if hasattr(it, "__get__")}
+    """Refuse a setting that is named like one of our keywords, or like an inherited method."""
+    our_bases = [base for base in kind.__mro__ if is_ours(base.__module__)]
+    methods = {
+        name
+        for base in our_bases
+        for name, member in vars(base).items()
+        if hasattr(member, "__get__")
+    }
     names = {
         field.name
         for field in dataclasses.fields(kind)
@@ -120,7 +141,9 @@ def _check_names(kind: type[Settings]) -> None:
 
 
 def _add(registration: Registration, entry: tuple[str, str, str] = _USUAL_ENTRY) -> None:
-    env_id, (single, vector, key) = registration.id, entry
+    """Enter an id in Gymnasium's registry, in PettingZoo's and in ours."""
+    env_id = registration.id
+    single, vector, key = entry
     gymnasium.register(
         env_id,
         entry_point=f"fishworld.envs.{single}",
@@ -138,7 +161,7 @@ def _add(registration: Registration, entry: tuple[str, str, str] = _USUAL_ENTRY)
 
 
 def _arrive(env_id: str, source: Game | str, defaults: Mapping[str, Any]) -> Registration:
-    """Settings that are sent to another process take their game with them."""
+    """Unpickle a registration, and register its id if this process does not know it yet."""
     registration = Registration(env_id, source, defaults)
     if env_id not in _REGISTRY:
         _add(registration)
@@ -151,13 +174,13 @@ def ids() -> list[str]:
 
 
 def lookup(env_id: str) -> Registration:
-    """As in Gymnasium, `module:Id` first imports the module that registers the id."""
+    """The registration of an id. As in Gymnasium, `module:Id` first imports that module."""
     if isinstance(env_id, str) and ":" in env_id:
         module, _, env_id = env_id.rpartition(":")
         import_users_module(module)
     if not isinstance(env_id, str) or env_id not in _REGISTRY:
         raise BadValueError(
-            f"env must be one of {', '.join(_REGISTRY)}, not {env_id!r}; for a world of your own, "
+            f"env must be one of {', '.join(_REGISTRY)}, not {env_id!r}; for an id of your own, "
             "import the module that registers it, or write MODULE:ID"
         )
     return _REGISTRY[env_id]

@@ -1,9 +1,13 @@
-"""How every kernel is compiled and called. Only this and `cache` use Numba's private API."""
+"""How every kernel is compiled and called.
+
+A kernel is a compiled function that Python calls, and a helper is one that only compiled code
+calls. No module outside this package uses Numba's private API.
+"""
 
 import contextlib
 import functools
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, cast
 
 import numba
@@ -13,9 +17,10 @@ from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, is_jitted, register_jitable, typeof_impl
 
-from fishworld.kernels.cache import KernelCache
+from fishworld.kernels.cache import KernelCache, record_compilation
 from fishworld.kernels.interpreter import Function, interpreted, with_typed_numbers
 
 # Without Numba's runtime there is no reference counting, which costs more than a step.
@@ -33,6 +38,7 @@ def kernel(function: Function) -> Function:
 
 
 def _cached(function: Function) -> Function:
+    """Give a compiled function our disk cache."""
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         cast(Any, function)._cache = KernelCache(function)
     return function
@@ -53,8 +59,11 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
         super()._finalize_final_module()
 
 
-class _HelperCompiler(Compiler):  # type: ignore[misc]
+class HelperCompiler(Compiler):  # type: ignore[misc]
+    """Numba's usual compiler, without the work that only a function called from Python needs."""
+
     def compile_extra(self, function: Any) -> Any:
+        record_compilation(function)
         self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 
@@ -63,14 +72,19 @@ class _HelperOptions:
     """Tells Numba of a helper, and again in each process to which the helper is sent by value."""
 
     def __init__(self, function: Any, options: dict[str, Any]) -> None:
-        self._function, self._options = function, options
-        register_jitable(pipeline_class=_HelperCompiler, **_OPTIONS, **options)(function)
+        self._function = function
+        self.options = options
+        register_jitable(**{"pipeline_class": HelperCompiler} | _OPTIONS | options)(function)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _HelperOptions, (self._function, self._options)
+        return _HelperOptions, (self._function, self.options)
 
     def __repr__(self) -> str:
-        ordered = {k: sorted(v) if isinstance(v, set) else v for k, v in self._options.items()}
+        """The same in every process, since it is part of a cache key."""
+        ordered = {
+            name: sorted(value) if isinstance(value, set) else value
+            for name, value in self.options.items()
+        }
         return repr((_OPTIONS, ordered))
 
 
@@ -93,8 +107,18 @@ def inline(function: Function) -> Function:
     return helper(function, forceinline=True)
 
 
+def trusted(function: Function) -> Function:
+    """An `inline` helper that checks its own arguments, so a user's rule calls it unchecked.
+
+    Otherwise it and all that it calls would be compiled again, with checks, for each such rule.
+    """
+    function = inline(function)
+    cast(Any, function).is_trusted = True
+    return function
+
+
 def vectorised(function: Function) -> Function:
-    """A helper whose sums may be reordered, so that they use vector instructions."""
+    """A helper whose additions may be reordered, so that they use vector instructions."""
     return helper(function, fastmath={"reassoc", "nsz"})
 
 
@@ -108,19 +132,43 @@ def compile_in(kind: type, **constants: int) -> None:
         return types.NamedTuple(tuple(fields.values()), kind)
 
 
+_known_types: dict[Hashable, Any] = {}
+
+
+def type_of(value: Any) -> Any:
+    """`numba.typeof`, memoised. Numba takes milliseconds over the many records of a fish world."""
+    key = _what_decides_type(value)
+    if key not in _known_types:
+        _known_types[key] = numba.typeof(value)
+    return _known_types[key]
+
+
+def _what_decides_type(value: Any) -> Hashable:
+    if isinstance(value, tuple):
+        return type(value), *map(_what_decides_type, value)
+    if type(value) is np.ndarray:
+        flags = value.flags
+        memory = flags.c_contiguous, flags.f_contiguous, flags.writeable
+        return value.dtype, value.dtype.isalignedstruct, value.ndim, memory
+    return cast(Hashable, numba.typeof(value))
+
+
 def bind(function: Function, *example: Any) -> Function:
     """Return `function` for arguments typed like `example`, without Numba's type lookup.
 
-    The lookup costs more than a single world's step. The caller must pass those exact types.
+    The lookup costs more than one environment's step. The caller must pass those exact types.
     """
     if numba.config.DISABLE_JIT:
         return function
-    signature = tuple(numba.typeof(argument) for argument in example)
+    signature = tuple(map(type_of, example))
     return cast(Function, cast(Any, function).compile(signature))
 
 
 class Bound(Generic[Function]):
-    """`call` is a kernel that `bind`s itself at its first call, and again in a copy or pickle."""
+    """Holds a kernel as `call`, which is bound to the types of its first call's arguments.
+
+    Unlike the result of `bind`, it can be copied and pickled. The copy binds itself afresh.
+    """
 
     def __init__(self, function: Function) -> None:
         self._function = function
@@ -137,15 +185,16 @@ class Bound(Generic[Function]):
 
 
 def _bound_again(function: Any) -> Bound[Any]:
+    """Unpickle a `Bound`, from its kernel or from that kernel's name."""
     if isinstance(function, str):
         return Bound(pkgutil.resolve_name(function))
     return Bound(_cached(function) if is_jitted(function) else function)  # Numba sends no cache.
 
 
 class Made(Bound[Callable[..., Any]]):
-    """A `Bound` for the kernel that a cached function makes. A copy asks that function again.
+    """A `Bound` for the kernel `maker(*arguments)`. A copy calls `maker` again, so cache that.
 
-    It goes the way of `frozen_call`, so that a kernel that is called both ways is compiled once.
+    It passes arguments as `frozen_call` does, so a kernel that is called both ways compiles once.
     """
 
     def __init__(self, maker: Callable[..., Callable[..., Any]], *arguments: Any) -> None:
@@ -158,7 +207,7 @@ class Made(Bound[Callable[..., Any]]):
         thaw: Any = frozen_call(self._function, *arguments)
         [address] = thaw.args
         freeze = functools.partial(bind(_freeze, address, arguments), address)
-        del thaw.arguments
+        del thaw.arguments  # Each call brings its own, so the first need not be kept alive.
 
         def call(*arguments: Any) -> Any:
             freeze(arguments)
@@ -174,18 +223,29 @@ class Made(Bound[Callable[..., Any]]):
 def frozen_call(function: Callable[..., Any], *arguments: Any) -> Callable[[], int]:
     """`partial(function, *arguments)` for a kernel, but with the arguments unpacked only once.
 
-    Numba's unpacking of a world's many arrays costs more than its step. Keeping them in a
+    Numba's unpacking of an environment's many arrays costs more than its step. Keeping them in a
     `StructRef` would bring back reference counting, and half of that cost.
     """
     if numba.config.DISABLE_JIT:
         return functools.partial(function, *arguments)
-    kind, context = numba.typeof(arguments), cast(Any, function).targetctx
-    kept = np.zeros(context.get_abi_sizeof(context.get_value_type(kind)) // 8 + 1, np.int64)
-    address = kept.ctypes.data
-    bind(_freeze, address, arguments)(address, arguments)
-    call: Any = functools.partial(bind(_thawing(function, kind), address), address)
-    call.kept, call.arguments = kept, arguments
+    kind = type_of(arguments)
+    unpacked = np.zeros(_size_of(kind) // 8 + 1, np.int64)
+    address = unpacked.ctypes.data
+    freeze = bind(_freeze, address, arguments)
+    freeze(address, arguments)
+    thaw = bind(_thawing(function, kind), address)
+    call: Any = functools.partial(thaw, address)
+    # The kernel knows these by their addresses alone, so the call must keep them alive.
+    call.unpacked = unpacked
+    call.arguments = arguments
     return cast(Callable[[], int], call)
+
+
+@functools.cache
+def _size_of(kind: Any) -> int:
+    """How many bytes a value of this Numba type takes in compiled code."""
+    context = cpu_target.target_context
+    return int(context.get_abi_sizeof(context.get_value_type(kind)))
 
 
 @functools.cache
@@ -203,11 +263,14 @@ def _thawing(function: Any, kind: Any) -> Callable[[int], int]:
 
 @kernel
 def _freeze(address: int, arguments: tuple[Any, ...]) -> None:
+    """Leave the arguments at an address, in the form that compiled code uses."""
     _store(address, arguments)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _store(typing: Any, address: Any, value: Any) -> Any:
+    """Write a value at an address."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[1], builder.inttoptr(values[0], values[1].type.as_pointer()))
 
@@ -216,6 +279,8 @@ def _store(typing: Any, address: Any, value: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _load(typing: Any, address: Any, kind: Any) -> Any:
+    """Read a value of the type `kind` from an address."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         stored = context.get_value_type(kind.instance_type)
         return builder.load(builder.inttoptr(values[0], stored.as_pointer()))
@@ -225,16 +290,19 @@ def _load(typing: Any, address: Any, kind: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _read_anew(typing: Any, counter: Any) -> Any:
+    """Read `counter[0]` from memory, even in a loop: another thread may have changed it."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load_atomic(
-            context.make_array(counter)(context, builder, values[0]).data, "acquire", 8
-        )
+        array = context.make_array(counter)(context, builder, values[0])
+        return builder.load_atomic(array.data, "acquire", 8)
 
     return types.int64(counter), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """The processor's instruction behind `prefetch`."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data = context.make_array(array)(context, builder, values[0]).data
         address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)

@@ -29,6 +29,8 @@ def _call(module: str, name: str, *arguments: Any) -> Any:
 
 
 def interpreted(function: Function) -> Function:
+    """A kernel as plain Python, which is given its arguments as compiled code would see them."""
+
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         with np.errstate(all="ignore"):
@@ -39,7 +41,10 @@ def interpreted(function: Function) -> Function:
 
 
 def with_typed_numbers(function: Function) -> Function:
-    """Python's own numbers would keep `0.0 + float32` single, and make `np.uint32(-1)` an error."""
+    """Make a function's float constants and integer arguments NumPy's 64-bit numbers.
+
+    Python's own numbers would keep `0.0 + float32` single, and make `np.uint32(-1)` an error.
+    """
     code = function.__code__
     constants = (np.float64(each) if type(each) is float else each for each in code.co_consts)
     function.__code__ = code.replace(co_consts=tuple(constants))
@@ -53,7 +58,7 @@ def with_typed_numbers(function: Function) -> Function:
 
 
 def with_attributes(value: Any) -> Any:
-    """Small integers widen before they can overflow, and a record's fields are attributes."""
+    """A value as compiled code sees it: small integers widen, and fields are attributes."""
     if isinstance(value, np.integer) and value.itemsize < 8:
         return int(value)
     if isinstance(value, np.void):
@@ -64,6 +69,8 @@ def with_attributes(value: Any) -> Any:
 
 
 class _Array(np.ndarray[Any, Any]):
+    """An array whose elements are given `with_attributes`."""
+
     def __getitem__(self, index: Any) -> Any:
         return with_attributes(super().__getitem__(index))
 
@@ -72,6 +79,8 @@ class _Array(np.ndarray[Any, Any]):
 
 
 class _Record:
+    """One element of a structured array, whose fields are read and written as attributes."""
+
     def __init__(self, fields: np.void) -> None:
         vars(self)["_record"] = fields
 

@@ -21,6 +21,7 @@ _SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
 
 @inline
 def scramble(key: Key) -> Key:
+    """Mix a key's bits, so that neighbouring keys give unrelated results."""
     key = (key ^ (key >> np.uint64(30))) * _FIRST_FACTOR
     key = (key ^ (key >> np.uint64(27))) * _SECOND_FACTOR
     return key ^ (key >> np.uint64(31))
@@ -57,17 +58,17 @@ def _fill_branches(key: Key, purpose: int, first: int, streams: NDArray[np.uint6
         streams[offset] = branch(branch(key, purpose), first + offset)
 
 
-# Each purpose has its own streams, so that no evaluation meets a world that training has seen.
+# Each purpose has its own streams, so that no evaluation meets an episode that training has seen.
 ENVIRONMENT, EVALUATION, POLICY, FITTING = range(4)
 _LARGE_SEED = 2**63 - 2
-"""From here on a seed is no index that a kernel can count to, and is hashed."""
+"""Seeds from this one up are too large for a kernel's integers, and are hashed instead."""
 
 
 def streams_for(purpose: int, seed: int, first: int, count: int) -> NDArray[np.uint64]:
     """Streams `first` to `first + count` of a seed. Each depends on its number alone."""
     streams = np.empty(count, np.uint64)
-    key = seed if seed < 2**64 else np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]
-    _fill_branches(np.uint64(key), purpose, first, streams)
+    key = np.uint64(seed) if seed < 2**64 else _hashed(seed)
+    _fill_branches(key, purpose, first, streams)
     return streams
 
 
@@ -75,8 +76,11 @@ def environment_streams(seed: object, count: int) -> NDArray[np.uint64]:
     """The streams of environments seeded with `seed`, `seed + 1` and so on, or with entropy."""
     first = seed_or_entropy(seed)
     n_small = min(max(_LARGE_SEED - first, 0), count)
-    large = (
-        np.random.SeedSequence(first + n).generate_state(1, np.uint64)
-        for n in range(n_small, count)
-    )
-    return np.concatenate([streams_for(ENVIRONMENT, 0, min(first, _LARGE_SEED), n_small), *large])
+    small = streams_for(ENVIRONMENT, 0, min(first, _LARGE_SEED), n_small)
+    large = np.array([_hashed(first + offset) for offset in range(n_small, count)], np.uint64)
+    return np.concatenate([small, large])
+
+
+def _hashed(seed: int) -> Key:
+    """A key from a seed of any size."""
+    return np.uint64(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0])

@@ -23,7 +23,7 @@ _TAYLOR = tuple(1 / math.factorial(order) for order in range(14))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    """A vector that straddles two lines of the cache takes twice as long to load."""
+    """Zeros that start on a cache line. A vector that straddles two lines loads half as fast."""
     n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
     first = -room.ctypes.data % _CACHE_LINE
@@ -32,7 +32,11 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 @inline
 def _exp(exponent: float) -> float:
-    """exp to within two units in the last place. The C library's cannot be vectorised."""
+    """exp to within two units in the last place. The C library's cannot be vectorised.
+
+    It splits the exponent into `doublings * ln 2 + rest`, sums the Taylor series of the small rest,
+    and builds the power of two directly from its bits.
+    """
     shifted = exponent * _LOG2_E + _ROUNDER
     doublings = shifted - _ROUNDER
     rest = exponent - doublings * _LN2_HEAD - doublings * _LN2_TAIL
@@ -79,6 +83,7 @@ def weighted_dot(weights: Floats, first: Floats, second: Floats) -> float:
 
 @inline
 def extremes(values: Floats) -> tuple[float, float]:
+    """The lowest and the highest value."""
     lowest = highest = values[0]
     for index in range(len(values)):
         lowest, highest = min(lowest, values[index]), max(highest, values[index])
@@ -93,12 +98,14 @@ def fill(out: Reals, value: float) -> None:
 
 @inline
 def rescale(values: Floats, factor: float, shift: float) -> None:
+    """`values = values * factor + shift`, in place."""
     for index in range(len(values)):
         values[index] = values[index] * factor + shift
 
 
 @inline
 def add_multiple(out: Floats, factor: float, values: Floats) -> None:
+    """`out += factor * values`."""
     for index in range(len(out)):
         out[index] += factor * values[index]
 
@@ -111,14 +118,14 @@ def copy(values: NDArray[Any], out: NDArray[Any]) -> None:
 
 @inline
 def prefetch_all(cells: NDArray[Any]) -> None:
-    """Ask for the first of a map's four-byte cells: a batch of maps does not fit in the cache."""
+    """Start loading an array of four-byte cells into the processor's cache, up to a limit."""
     for cell in range(0, min(len(cells), _MOST_PREFETCHED), _CACHE_LINE // 4):
         prefetch(cells, cell)
 
 
 @inline
 def load_eight(values: NDArray[np.uint8], start: int) -> np.uint64:
-    """Eight bytes as one number. The compiler makes one instruction of this, and of the next."""
+    """Read eight bytes as one number, in what compiles to one instruction."""
     word = np.uint64(0)
     for offset in range(8):
         word |= np.uint64(values[np.uint64(start + offset)]) << np.uint64(8 * offset)
@@ -127,12 +134,14 @@ def load_eight(values: NDArray[np.uint8], start: int) -> np.uint64:
 
 @inline
 def store_eight(values: NDArray[np.uint8], start: int, word: np.uint64) -> None:
+    """Write one number as eight bytes, in what compiles to one instruction."""
     for offset in range(8):
         values[np.uint64(start + offset)] = word >> np.uint64(8 * offset) & np.uint64(255)
 
 
 @kernel
 def normalise(values: Floats) -> None:
+    """Scale the values, in place, so that they sum to 1."""
     rescale(values, 1.0 / total(values), 0.0)
 
 

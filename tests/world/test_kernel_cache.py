@@ -133,6 +133,36 @@ def test_a_constant_patched_after_a_helper_was_compiled_does_not_spoil_the_cache
     assert run("other") == (3, False)
 
 
+@pytest.mark.parametrize("compiler", [kernel, numba.njit])
+def test_a_constant_that_is_patched_and_restored_does_not_spoil_the_cache(project, compiler):
+    mine = load()
+    scaled = mine.helpers.scaled
+    mine.constants.GAIN = 3
+    assert compiler(lambda value: scaled(value))(1) == 3
+    mine.constants.GAIN = 2
+    mine.other(mine.constants.Pair(1, 5))
+    assert run("other") == (2, False)
+
+
+def test_a_function_stays_uncached_once_a_constant_of_its_has_changed(project):
+    mine = load()
+    _fingerprint(mine.score, ())  # As when a kernel is loaded, and no helper is compiled.
+    mine.constants.GAIN = 3
+    mine.score(mine.constants.Pair(1, 5))
+    mine.constants.GAIN = 2
+    mine.other(mine.constants.Pair(1, 5))
+    assert run("other") == (2, False)
+
+
+def test_an_edit_to_a_declared_signature_is_noticed(project):
+    edit(project / "helpers.py", "@inline", 'import numba\n@numba.njit("int64(int64)")')
+    edit(project / "helpers.py", "value, extra=0", "value")
+    edit(project / "helpers.py", "+ extra + 0", "+ 0.5")
+    assert run("other")[0] == 2
+    edit(project / "helpers.py", '"int64(', '"float64(')
+    assert run("other")[0] == 2.5
+
+
 @pytest.mark.parametrize(
     "damage",
     [lambda _: b"", lambda whole: whole[:-9], lambda whole: whole[:900] + bytes(9) + whole[909:]],

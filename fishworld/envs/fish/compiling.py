@@ -1,137 +1,203 @@
-"""Compiling the plain functions that users write, and saying what is wrong with them."""
+"""Compiling each of a user's rules and scripts by itself, to explain what is wrong with it.
+
+Inside the driver's kernels, the same mistakes would give pages of Numba's types.
+"""
 
 import dis
 import functools
 import inspect
 import re
-from collections.abc import Callable
-from types import FunctionType
-from typing import Any
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
 
 import numba
 from numba import types
 
 from fishworld.baselines.allocation import new_memories
+from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.fish import table_of
 from fishworld.baselines.memory import memory_of
 from fishworld.envs.fish.state import State
 from fishworld.errors import RuleError
 from fishworld.grid.rules import Rules
+from fishworld.grid.settings import GridSettings
 from fishworld.grid.world import World
-from fishworld.kernels.compiler import helper, kernel
+from fishworld.inspecting import is_ours, where
+from fishworld.kernels.compiler import kernel, type_of
+from fishworld.kernels.rule import Rule
 
-_NOTHING = "nothing, and change the world or the view in place", (types.NoneType,)
-_TRUTH = "True or False", (types.Boolean, types.Integer)
-_NUMBER = "a number", (types.Boolean, types.Integer, types.Float)
+
+class _Result(NamedTuple):
+    """What a function must return."""
+
+    meaning: str
+    allowed: tuple[type, ...]
+    """Classes of Numba's types."""
+
+
+_IN_PLACE = "nothing, and change the world or the view in place"
+_NOTHING = _Result(_IN_PLACE, (types.NoneType,))
+_TRUTH = _Result("True or False", (types.Boolean, types.Integer))
+_NUMBER = _Result("a number", (types.Boolean, types.Integer, types.Float))
+_MOVE = _Result("the move that the fish makes", (types.Integer,))
+_CHOICE = _Result("a move, or worlds.choice(move, word, voice)", (types.Integer,))
 _CONTRACT = {
-    "reset": (("world",), *_NOTHING),
-    "steer": (("world", "fish", "move"), "the move that the fish makes", (types.Integer,)),
-    "step": (("world",), *_NOTHING),
-    "is_done": (("world", "fish"), *_TRUTH),
-    "reward": (("world", "fish"), *_NUMBER),
-    "share": (("world", "own", "mean"), *_NUMBER),
-    "notice": (("world", "fish", "other", "view"), *_TRUTH),
-    "observe": (("world", "fish", "view"), _NOTHING[0], (types.NoneType, types.Boolean)),
+    "reset": (("world",), _NOTHING),
+    "steer": (("world", "fish", "move"), _MOVE),
+    "step": (("world",), _NOTHING),
+    "is_done": (("world", "fish"), _TRUTH),
+    "reward": (("world", "fish"), _NUMBER),
+    "share": (("world", "own", "mean"), _NUMBER),
+    "notice": (("world", "fish", "other", "view"), _TRUTH),
+    "observe": (("world", "fish", "view"), _Result(_IN_PLACE, (types.NoneType, types.Boolean))),
 }
+"""Each rule's arguments and result."""
 _ADVICE = (
-    "Rules may use numbers, tuples, loops, `math`, NumPy's functions of single numbers, and "
-    "functions of their own module or of fishworld.worlds. In place of a list, a dictionary or a "
-    "new array, declare a field. NUMBA_DISABLE_JIT=1 runs them as plain Python."
+    "Rules may use numbers, tuples, loops, `math`, NumPy's functions of single numbers, your own "
+    "functions and those of fishworld.worlds. In place of a list, a dictionary or a new array, "
+    "declare a field. NUMBA_DISABLE_JIT=1 runs them as plain Python."
 )
 
 
-def where(function: Any, line: int | None = None) -> str:
-    code = inspect.unwrap(function).__code__
-    return f"{code.co_name} ({code.co_filename}, line {line or code.co_firstlineno})"
+def as_rule(name: str, function: Any, checked: bool) -> Any:
+    """What the driver calls as the rule `name`, given the function that was passed for it."""
+    arguments, _ = _CONTRACT[name]
+    _check_arguments(name, function, arguments)
+    return _callable_by_kernels(function, f"the rule {name}", checked)
 
 
-def is_plain(function: Any) -> bool:
-    return not hasattr(function, "jit_options") or hasattr(function, "is_adopted")
+def as_script(name: str, script: Script, checked: bool) -> Script:
+    """A script whose `move` the driver can call."""
+    _check_arguments(name, script.move, _arguments_of(script))
+    return script._replace(move=_callable_by_kernels(script.move, f"the script {name}", checked))
 
 
-def adopt(function: Any) -> None:
-    """Let kernels call a function, and those of its module that it calls. Indexes are checked."""
-    if hasattr(function, "jit_options") or numba.config.DISABLE_JIT:
-        return
-    helper(function, forceinline=True, boundscheck=True)
-    function.is_adopted = True
-    # Looked up now, or at the first use for those that stand below it in their module.
-    adopt_callees(function)
+def _arguments_of(script: Script) -> tuple[str, ...]:
+    is_sighted = script.needs >= Needs.OBSERVATION
+    return ("memory", "beliefs", "last_move", "view") if is_sighted else ("memory",)
 
 
-def adopt_callees(function: Any) -> None:
-    nonlocals, module_names, *_ = inspect.getclosurevars(function)
-    for used in (*nonlocals.values(), *module_names.values()):
-        if isinstance(used, FunctionType) and used.__module__ == function.__module__:
-            adopt(used)
+def _callable_by_kernels(function: Any, role: str, checked: bool) -> Any:
+    """Our own helpers and the rules of other variants are that already."""
+    is_helper = hasattr(function, "jit_options") or numba.config.DISABLE_JIT
+    if isinstance(function, Rule) or (is_helper and is_ours(function.__module__ or "")):
+        return function
+    return Rule(function, role, checked)
 
 
-def check_arguments(rule: str, function: Any, arguments: tuple[str, ...] | None = None) -> None:
-    arguments = arguments or _CONTRACT[rule][0]
-    wanted = f"def {rule}({', '.join(arguments)})"
-    if not isinstance(function, FunctionType):
-        raise RuleError(f"{rule} must be a plain function, as in `{wanted}`, not {function!r}")
+def _check_arguments(name: str, function: Any, arguments: tuple[str, ...]) -> None:
+    wanted = f"def {name}({', '.join(arguments)})"
+    if not isinstance(function, FunctionType | Rule):
+        raise RuleError(f"{name} must be a plain function, as in `{wanted}`, not {function!r}")
     if len(inspect.signature(function).parameters) != len(arguments):
-        raise RuleError(f"{where(function)} takes the wrong arguments: write `{wanted}`")
+        code = inspect.unwrap(function).__code__
+        raise RuleError(f"{where(code)} takes the wrong arguments: write `{wanted}`")
 
 
-def check_rules(settings: Any, state: State) -> None:
-    """Compile each changed rule and script alone, where a failure can be traced to its line."""
-    rules: Rules = settings.game.rules
-    if numba.config.DISABLE_JIT or not (rules.changed or rules.scripts):
+def check_rules(settings: GridSettings, state: State) -> None:
+    """Raise a `RuleError` if a user's rule or script cannot be compiled for this state."""
+    if numba.config.DISABLE_JIT:
         return
-    of = dict(zip(State._fields, numba.typeof(state), strict=True))
-    constants, places = of["constants"].dtype, of["foods"].copy(ndim=1)
-    records = constants.typeof("settings"), constants.typeof("layout"), of["worlds"].dtype
-    arrays = of["fish"].copy(ndim=1), places, places, of["cells"].copy(ndim=2)
-    world = types.NamedTuple((of["torus"], *records, *arrays, types.boolean), World)
-    fish, view = of["fish"].dtype, of["sensed"]
-    kinds = {"world": world, "fish": fish, "other": fish, "view": view, "move": types.int64}
-    for rule in rules.changed:
-        arguments, *returns = _CONTRACT[rule]
-        signature = tuple(kinds.get(name, types.float64) for name in arguments)
-        _check(getattr(rules.functions, rule), signature, *returns)
-    for script in rules.scripts:
-        unfussy = script._replace(check=None, tables=None)
-        memories, beliefs = new_memories(settings, [unfussy], 1, (*table_of(settings), unfussy))
-        memory = numba.typeof(inspect.unwrap(memory_of)(memories, 0))
-        signature = (memory, numba.typeof(beliefs), types.int64, view)
-        meaning = "a move, or worlds.choice(move, word, voice)"
-        _check(script.move, signature[: 4 if beliefs else 1], meaning, (types.Integer,))
+    rules: Rules = settings.game.rules
+    for name, rule in rules.functions._asdict().items():
+        if isinstance(rule, Rule):
+            arguments, result = _CONTRACT[name]
+            _check(rule, _rule_signature(arguments, state), result)
+    for script in table_of(settings):
+        if isinstance(script.move, Rule):
+            _check(script.move, _script_signature(script, settings, state), _CHOICE)
+
+
+def _rule_signature(arguments: tuple[str, ...], state: State) -> tuple[Any, ...]:
+    """The Numba types of the arguments with these names."""
+    fish = type_of(state.fish).dtype
+    kinds = {
+        "world": _world_type(state),
+        "fish": fish,
+        "other": fish,
+        "view": type_of(state.sensed),
+        "move": types.int64,
+        "own": types.float64,
+        "mean": types.float64,
+    }
+    return tuple(kinds[name] for name in arguments)
+
+
+def _world_type(state: State) -> Any:
+    """The Numba type of what `world_of` gives."""
+    constants = type_of(state.constants).dtype
+    fields = {
+        "torus": type_of(state.torus),
+        "settings": constants.typeof("settings"),
+        "layout": constants.typeof("layout"),
+        "state": type_of(state.worlds).dtype,
+        "school": type_of(state.fish).copy(ndim=1),
+        "foods": type_of(state.foods).copy(ndim=1),
+        "landmarks": type_of(state.landmarks).copy(ndim=1),
+        "cells": type_of(state.cells).copy(ndim=2),
+        "usual_search": types.boolean,
+    }
+    return types.NamedTuple([fields[name] for name in World._fields], World)
+
+
+def _script_signature(script: Script, settings: GridSettings, state: State) -> tuple[Any, ...]:
+    """The Numba types of a script's arguments."""
+    # Only types are wanted, so its settings are not checked and its tables are not computed.
+    bare = script._replace(check=None, tables=None)
+    memories, beliefs = new_memories(settings, [bare], 1, (*table_of(settings), bare))
+    memory = inspect.unwrap(memory_of)(memories, 0)
+    signature = type_of(memory), type_of(beliefs), types.int64, type_of(state.sensed)
+    return signature[: len(_arguments_of(script))]
 
 
 @functools.cache
-def _check(function: Callable[..., Any], signature: Any, meaning: str, allowed: Any) -> None:
-    adopt_callees(function)
-    alone: Any = kernel(function)
+def _check(rule: Rule, signature: tuple[Any, ...], result: _Result) -> None:
+    """Compile one function, and check the type of what it returns."""
+    code = rule.__wrapped__.__code__
+    alone: Any = kernel(rule.as_helper)
     try:
         alone.compile(signature)
     except Exception as error:  # Numba's errors share no other base.
-        line, message = getattr(getattr(error, "loc", None), "line", None), str(error)
-        if isinstance(error, KeyError):  # All that older Numbas say of a missing field.
-            uses = (step for step in dis.get_instructions(function) if step.argval in error.args)
-            line = next((step.positions.lineno for step in uses if step.positions), None)
-            message = f"Field {error}"
-        reason = _reason(message, function.__code__.co_varnames[0], signature[0])
-        raise RuleError(f"{where(function, line)} cannot be compiled: {reason}") from None
+        line, message = _line_and_message(error, code)
+        reason = _reason(message, code.co_varnames[0], signature[0])
+        raise RuleError(f"{where(code, line)} cannot be compiled: {reason}") from None
     returned = alone.nopython_signatures[0].return_type
-    if not isinstance(returned, allowed):
-        raise RuleError(f"{where(function)} must always return {meaning}, not {returned}")
+    if not isinstance(returned, result.allowed):
+        raise RuleError(f"{where(code)} must always return {result.meaning}, not {returned}")
 
 
-def _reason(message: str, name: str, first: Any) -> str:
-    """The gist of Numba's message, without the types that it spells out."""
+def _line_and_message(error: Exception, code: CodeType) -> tuple[int | None, str]:
+    """Where compiling failed, if that is known, and what Numba said."""
+    if not isinstance(error, KeyError):
+        location = getattr(error, "loc", None)
+        return getattr(location, "line", None), str(error)
+    # Of a missing field, older versions of Numba give only the name.
+    uses = (each for each in dis.get_instructions(code) if each.argval in error.args)
+    line = next((use.positions.lineno for use in uses if use.positions), None)
+    return line, f"Field {error}"
+
+
+def _reason(message: str, first_name: str, first_type: Any) -> str:
+    """The gist of Numba's message, for a function whose first argument has this name and type."""
     if missing := re.search(r"(?:Field|[Aa]ttribute) '(\w+)'", message):
-        parts = dict(zip(first.fields, first, strict=True))
-        known = {part: of for part, of in parts.items() if isinstance(of, types.Record)}
-        known |= {"school[0]": parts["school"].dtype} if "school" in parts else {}
-        listed = "; ".join(
-            f"{name}.{part} has {', '.join(of.fields)}" for part, of in known.items()
-        )
-        return f"nothing there is named {missing[1]}; declare it, or mend the name. {listed}."
-    lines = re.sub(r"\x1b\[\d+m", "", message).splitlines()
+        known = _known_fields(first_name, first_type)
+        return f"nothing there is named {missing[1]}; declare it, or fix the name. {known}."
+    lines = re.sub(r"\x1b\[\d+m", "", message).splitlines()  # Without the terminal's colours.
     gist = next((line for line in lines if line and not line.startswith("Failed in")), "")
     if called := re.search(r"No implementation of function .*?function (\w+)", gist):
-        gist = f"{called[1]} does not take such arguments."
-        gist = "an index must be a whole number." if called[1].endswith("etitem") else gist
+        if called[1].endswith(("getitem", "setitem")):
+            gist = "an index must be a whole number."
+        else:
+            gist = f"{called[1]} does not take such arguments."
     return f"{gist:.200}\n{_ADVICE}"
+
+
+def _known_fields(name: str, kind: Any) -> str:
+    """A list of the fields in each record of a world or of a script's memory."""
+    parts = dict(zip(kind.fields, kind, strict=True))
+    records = {part: record for part, record in parts.items() if isinstance(record, types.Record)}
+    if "school" in parts:
+        records["school[0]"] = parts["school"].dtype
+    return "; ".join(
+        f"{name}.{part} has {', '.join(record.fields)}" for part, record in records.items()
+    )

@@ -4,15 +4,22 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from fishworld.baselines.decide import Needs, Script
+from fishworld.baselines.decide import Script
 from fishworld.baselines.fish import ScriptedFish
-from fishworld.envs.fish.compiling import adopt, check_arguments, is_plain
+from fishworld.envs.fish.compiling import as_rule, as_script
 from fishworld.envs.fish.state import joined
 from fishworld.envs.talk.settings import TalkSettings
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.layout import Entries
 from fishworld.grid.rules import Functions, Rules
+from fishworld.kernels.freezing import frozen
 from fishworld.protocols import SEARCH_TIME, Game
+
+_REQUIRED_RULES = ("reward", "share", "observe")
+"""The other rules may be None, which does nothing."""
+_DECLARATIONS = ("words", "can_stay", "info", "check_options", "draw", "probes", "is_true")
+"""The fields of `Rules` that a keyword replaces whole."""
+_GAME_FIELDS = tuple(field.name for field in dataclasses.fields(Game) if field.name != "rules")
 
 
 def variant(
@@ -34,73 +41,95 @@ def variant(
 
     Parts, fields, landmarks and scripted fish are added to those of `base`. `changes` replace its
     rules, such as `reset` or `reward`, or fields of its `Game`, such as `metric`.
+
+    Your functions are copied, with the helpers and constants that they use. To play an edit, call
+    `variant` again. A mistake in them, such as an index out of bounds or a value that does not fit
+    its field, raises a `RuleError`. `checked=False` leaves those checks out, for tested rules.
     """
     if not isinstance(getattr(base, "rules", None), Rules):
         raise BadTypeError(f"base must be a fish world, such as worlds.SEARCH, not {base!r:.60}")
     old: Rules = base.rules
     settings = settings or base.settings
-    if not (isinstance(settings, type) and issubclass(settings, base.settings)):
-        raise BadTypeError(f"settings must be a subclass of {base.settings.__name__}")
-    if issubclass(settings, TalkSettings) and not old.talks:
-        raise BadValueError("for talk, start from worlds.TALK or worlds.FORAGE_TALK")
-    functions, of_rules, of_game = _sorted(changes)
-    for rule, function in functions.items():
-        if function is not None or rule in ("reward", "share", "observe"):
-            check_arguments(rule, function)
-            adopt(function)
-    if "reward" in functions and base.metric == SEARCH_TIME and "metric" not in of_game:
-        raise BadValueError(
-            "a search is scored by the steps until a fish finishes, however it finishes and "
-            "whatever it is paid. Give metric=fishworld.RETURN to score your rewards, or "
-            "metric=fishworld.SEARCH_TIME to keep that score"
-        )
+    _check_settings(settings, base)
+    _check_keywords(changes, base)
     if isinstance(parts, Entries) or isinstance(landmarks, str):
         raise BadTypeError("parts and landmarks are lists, even if they hold only one")
-    places = ("food", "positions", *old.landmarks, *landmarks)  # The options of `reset`.
-    if len({*places}) < len(places):
-        raise BadValueError(f"each landmark needs a name of its own, among {', '.join(places)}")
+    _check_landmarks((*old.landmarks, *landmarks))
+
+    functions = _new_functions(changes, checked)
+    policies = {name: _as_policy(name, each, checked) for name, each in (scripted or {}).items()}
+    new_parts = [parts] if callable(parts) else parts
+    declarations = {name: frozen(changes[name]) for name in _DECLARATIONS if name in changes}
     rules = dataclasses.replace(
         old,
         functions=old.functions._replace(**functions),
-        changed=tuple(
-            rule for rule in Functions._fields if functions.get(rule, rule in old.changed)
-        ),
-        parts=(*old.parts, *([parts] if callable(parts) else parts)),
+        changed=_changed_rules(old, functions),
+        checked=old.checked or (checked and bool(functions)),
+        parts=(*old.parts, *map(frozen, new_parts)),
         world_fields=joined("a world", old.world_fields, world_fields or {}),
         fish_fields=joined("a fish", old.fish_fields, fish_fields or {}),
         cell_fields=joined("a cell", old.cell_fields, cell_fields or {}),
         landmarks=(*old.landmarks, *landmarks),
-        scripts=(*old.scripts, *(each for each in (scripted or {}).values() if _is_plain(each))),
         only_seen=only_seen,
         usual_search=usual_search,
-        **of_rules,
+        **declarations,
     )
-    added = {name: _as_policy(name, each) for name, each in (scripted or {}).items()}
-    table = {name: each for name, each in {**base.scripted, **added}.items() if each is not None}
-    return dataclasses.replace(base, settings=settings, rules=rules, scripted=table, **of_game)
+    if rules.usual_search and rules.can_stay:
+        raise BadValueError("usual_search is True, but in the usual search a fish cannot stay")
+
+    policies = {**base.scripted, **policies}
+    kept = {name: policy for name, policy in policies.items() if policy is not None}
+    game_fields = {name: changes[name] for name in _GAME_FIELDS if name in changes}
+    return dataclasses.replace(base, settings=settings, rules=rules, scripted=kept, **game_fields)
 
 
-def _sorted(changes: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """Those of the functions, of the rest of the rules, and of the game."""
-    of_rules = ("words", "can_stay", "info", "check_options", "draw", "probes", "is_true")
-    of_game = [field.name for field in dataclasses.fields(Game) if field.name != "rules"]
-    groups = Functions._fields, of_rules, of_game
-    if unknown := [name for name in changes if not any(name in group for group in groups)]:
-        raise BadTypeError(
-            f"variant has no {unknown[0]!r}; the rules are {', '.join(Functions._fields)}"
+def _check_settings(settings: Any, base: Game) -> None:
+    if not (isinstance(settings, type) and issubclass(settings, base.settings)):
+        raise BadTypeError(f"settings must be a subclass of {base.settings.__name__}")
+    if issubclass(settings, TalkSettings) and not base.rules.talks:
+        raise BadValueError("for talk, start from worlds.TALK or worlds.FORAGE_TALK")
+
+
+def _check_keywords(changes: Mapping[str, Any], base: Game) -> None:
+    """Refuse an unknown keyword, and a reward that the environment's score would ignore."""
+    for name in changes:
+        if name not in (*Functions._fields, *_DECLARATIONS, *_GAME_FIELDS):
+            rules = ", ".join(Functions._fields)
+            raise BadTypeError(f"variant has no {name!r}; the rules are {rules}")
+    if "reward" in changes and base.metric == SEARCH_TIME and "metric" not in changes:
+        raise BadValueError(
+            "a search is scored by the steps until a fish finishes, however it finishes and "
+            "whatever its rewards. Give metric=fishworld.RETURN to score your rewards, or "
+            "metric=fishworld.SEARCH_TIME to keep that score"
         )
-    return [{name: changes[name] for name in group if name in changes} for group in groups]
 
 
-def _is_plain(policy: Any) -> bool:
-    """Whether it is a script whose function was not written as a kernel's helper."""
-    return isinstance(policy, Script) and is_plain(policy.move)
+def _check_landmarks(landmarks: Sequence[str]) -> None:
+    """A landmark's name is an option of `reset`, so it must differ from the other options."""
+    options = ("food", "positions", *landmarks)
+    if len(set(options)) < len(options):
+        raise BadValueError(f"each landmark needs a name of its own, among {', '.join(options)}")
 
 
-def _as_policy(name: str, policy: Any) -> Any:
+def _new_functions(changes: Mapping[str, Any], checked: bool) -> dict[str, Any]:
+    """The rules that are given, as the driver calls them. None takes a rule away."""
+    functions = {name: changes[name] for name in Functions._fields if name in changes}
+    for name, function in functions.items():
+        if function is not None or name in _REQUIRED_RULES:
+            functions[name] = as_rule(name, function, checked)
+    return functions
+
+
+def _changed_rules(old: Rules, functions: Mapping[str, Any]) -> tuple[str, ...]:
+    """The names of the rules that this variant or an earlier one has supplied."""
+    inherited = set(old.changed) - functions.keys()
+    supplied = {name for name, function in functions.items() if function is not None}
+    return tuple(name for name in Functions._fields if name in inherited | supplied)
+
+
+def _as_policy(name: str, policy: Any, checked: bool) -> Any:
+    """A `Script` becomes a scripted fish. Any other policy stays as it is."""
     if not isinstance(policy, Script):
         return policy
-    arguments = ("memory", "beliefs", "last_move", "view")
-    check_arguments(name, policy.move, arguments[: 4 if policy.needs >= Needs.OBSERVATION else 1])
-    adopt(policy.move)
-    return ScriptedFish(policy)
+    script = as_script(name, policy, checked)
+    return ScriptedFish(script._replace(n_notes=frozen(script.n_notes)))

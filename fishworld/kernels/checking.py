@@ -1,0 +1,237 @@
+"""A compiler for users' functions, whose code raises an error where Numba's would go on wrongly.
+
+Numba reads and writes past the end of an array, and stores 300 in a byte as 44. Code from this
+compiler raises a `RuleError` that names the rule, the function and the line.
+"""
+
+import linecache
+import math
+import zlib
+from pathlib import Path
+from types import CodeType
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core import cgutils, ir
+from numba.core.callconv import CPUCallConv
+from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import register_pass
+from numba.core.cpu import CPUContext
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
+
+from fishworld.errors import RuleError
+from fishworld.inspecting import where
+from fishworld.kernels.compiler import HelperCompiler
+
+_LARGEST_INT64 = 2**63 - 1
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_VERSION = zlib.crc32(Path(__file__).read_bytes())
+
+_codes: dict[str, CodeType] = {}
+"""The code of each checked function, under a key that does not depend on where it was written."""
+
+
+class Site(NamedTuple):
+    """Which function is being checked, and for which rule. It is part of a kernel's cache key.
+
+    It holds no path and no line number, so a function that has only moved keeps its cached kernels.
+    """
+
+    function: str
+    rule: str
+    """These two are keys of `_codes`."""
+    role: str
+    version: int = _VERSION
+    """An edit to this file must not leave old checks in the cache."""
+
+
+def site_of(function: CodeType, rule: CodeType, role: str) -> Site:
+    """The `site` that a function needs as an attribute before it is compiled with checks."""
+    return Site(_key_for(function), _key_for(rule), role)
+
+
+def _key_for(code: CodeType) -> str:
+    key = f"{code.co_qualname}:{zlib.crc32(code.co_code + code.co_linetable)}"
+    _codes[key] = code
+    return key
+
+
+class _Message(NamedTuple):
+    """Compiled code keeps an error's arguments as a pickle, and this one unpickles as its text.
+
+    The text then says where the function stands when the error is raised.
+    """
+
+    site: Site
+    lines_down: int
+    problem: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _compose, tuple(self)
+
+
+def _compose(site: Site, lines_down: int, problem: str) -> str:
+    function, rule = _codes[site.function], _codes[site.rule]
+    line = function.co_firstlineno + lines_down
+    culprit = where(function, line)
+    if function is not rule:
+        culprit += f", which {where(rule)} calls,"
+    source = linecache.getline(function.co_filename, line).strip()
+    return f"in {site.role}, {culprit} {problem}\n    {source}".rstrip()
+
+
+def _integer_fits(value: int, lowest: int, highest: int) -> bool:
+    return lowest <= value <= highest
+
+
+def _float_fits(value: float, lowest: int, highest: int) -> bool:
+    return bool(lowest <= value < highest + 1.0 and value == np.floor(value))
+
+
+def _stays_finite(value: float) -> bool:
+    return abs(value) <= _LARGEST_FLOAT32 or not math.isfinite(value)
+
+
+class _CheckedLowering(Lower):  # type: ignore[misc]
+    """Generates a function's machine code, with a check before each store."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._function = self.func_ir.func_id.func
+        self._lines_down = 0
+        self.context.__class__ = _NamingContext  # Each lowering has its own copy of the context.
+        self.context.lowering = self
+
+    def message(self, problem: str) -> _Message:
+        """The message for a problem on the line that is being compiled."""
+        return _Message(self._function.site, self._lines_down, problem)
+
+    def lower_inst(self, instruction: Any) -> None:
+        self._follow(instruction.loc)
+        if isinstance(instruction, ir.SetAttr):
+            self._check_store(instruction.target, instruction.attr, instruction.value)
+        elif isinstance(instruction, ir.StaticSetItem):
+            self._check_store(instruction.target, instruction.index, instruction.value)
+        elif isinstance(instruction, ir.SetItem):
+            index = getattr(self.typeof(instruction.index.name), "literal_value", None)
+            self._check_store(instruction.target, index, instruction.value)
+        super().lower_inst(instruction)
+
+    def lower_call(self, result_type: Any, call: Any) -> Any:
+        callee = self.typeof(call.func.name)
+        if isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.Array):
+            method = self.func_ir.get_definition(call.func)
+            if method.attr == "fill":
+                self._check_store(method.value, None, *call.args)
+        return super().lower_call(result_type, call)
+
+    def _follow(self, location: Any) -> None:
+        """Keep to the function's own lines: those of a `merged` function count as its call's."""
+        code = self._function.__code__
+        own_lines = {line for _, _, line in code.co_lines()}
+        if location.filename == code.co_filename and location.line in own_lines:
+            self._lines_down = location.line - code.co_firstlineno
+
+    def _check_store(self, target: Any, index: Any, stored: Any) -> None:
+        """Check a value that goes into an array, or into the field `index` of a record."""
+        container = self.typeof(target.name)
+        if isinstance(container, types.Record) and isinstance(index, str | int):
+            field = index if isinstance(index, str) else list(container.fields)[index]
+            slot, place = container.typeof(field), f"the field {field}"
+        elif isinstance(container, types.Array):
+            slot, place = container, "its array"
+        else:
+            return
+        element = slot.dtype if isinstance(slot, types.Array) else slot
+        self._check_value(self.loadvar(stored.name), self.typeof(stored.name), element, place)
+
+    def _check_value(self, value: Any, kind: Any, element: Any, place: str) -> None:
+        """Check that a value of the type `kind` stays the same as one of the type `element`."""
+        if isinstance(kind, types.Optional):
+            value = self.context.cast(self.builder, value, kind, kind.type)
+            kind = kind.type
+        if isinstance(kind, types.BaseTuple):  # It fills a slice.
+            for item, item_kind in zip(
+                cgutils.unpack_tuple(self.builder, value), kind, strict=True
+            ):
+                self._check_value(item, item_kind, element, place)
+        elif kind == element or not isinstance(
+            kind, types.Integer | types.Float | types.IntEnumMember
+        ):
+            return
+        elif isinstance(element, types.Integer | types.Boolean):
+            self._check_whole_number(value, kind, element, place)
+        elif element == types.float32 and isinstance(kind, types.Float):
+            fits = self._evaluate(_stays_finite, (types.float64,), [value])
+            self._require(fits, f"stores a value that does not fit {place}, of the type float32")
+
+    def _check_whole_number(self, value: Any, kind: Any, element: Any, place: str) -> None:
+        if element == types.boolean:
+            lowest, highest = 0, 1
+        else:
+            lowest, highest = element.minval, min(element.maxval, _LARGEST_INT64)
+        problem = (
+            f"stores a value that does not fit {place}, which holds whole numbers from {lowest} "
+            f"to {highest}"
+        )
+        if isinstance(kind, types.Float):
+            test, wide = _float_fits, types.float64
+            problem += ". To drop a fraction, write int(value)"
+        else:
+            # Numba's difference of two small unsigned numbers is a uint64, so its sign is restored.
+            test, wide = _integer_fits, types.int64
+        widened = self.context.cast(self.builder, value, kind, wide)
+        limits = [self.context.get_constant(types.int64, limit) for limit in (lowest, highest)]
+        fits = self._evaluate(test, (wide, types.int64, types.int64), [widened, *limits])
+        self._require(fits, problem)
+
+    def _evaluate(self, test: Any, kinds: tuple[Any, ...], values: list[Any]) -> Any:
+        return self.context.compile_internal(self.builder, test, types.boolean(*kinds), values)
+
+    def _require(self, holds: Any, problem: str) -> None:
+        with cgutils.if_unlikely(self.builder, self.builder.not_(holds)):
+            self.call_conv.return_user_exc(self.builder, RuleError, (self.message(problem),))
+
+
+class _NamingConvention(CPUCallConv):  # type: ignore[misc]
+    """Numba checks the indexes itself. This replaces its error, which says nothing of the place."""
+
+    def return_user_exc(self, builder: Any, error: type, *arguments: Any, **keywords: Any) -> None:
+        lowering = self.context.lowering
+        # Numba's own subroutines have other builders, and are shared with unchecked functions.
+        if error is IndexError and builder is lowering.builder:
+            message = lowering.message("goes out of bounds: an index is outside its array or tuple")
+            super().return_user_exc(builder, RuleError, (message,))
+        else:
+            super().return_user_exc(builder, error, *arguments, **keywords)
+
+
+class _NamingContext(CPUContext):  # type: ignore[misc]
+    @property
+    def call_conv(self) -> _NamingConvention:
+        return _NamingConvention(self)
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _CheckedLoweringPass(NativeLowering):  # type: ignore[misc]
+    _name = "checked_lowering"
+    lowering_class = _CheckedLowering
+
+
+class CheckedCompiler(Compiler):  # type: ignore[misc]
+    """Numba's usual compiler, with checks. Give it as `pipeline_class`, with `boundscheck=True`."""
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        pipeline.passes = [
+            (_CheckedLoweringPass if stage is NativeLowering else stage, description)
+            for stage, description in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class CheckedHelperCompiler(CheckedCompiler, HelperCompiler):
+    """The same for a helper, which runs only as part of a kernel."""
