@@ -1,1 +1,1 @@
-"""Text, pictures and a window for both games."""
+"""Text, pictures, videos and a window. What one environment adds is in its own `drawing.py`."""

@@ -1,103 +1,99 @@
-"""A fish world for a person to play: drawn from one fish's observations, and nothing else."""
+"""A fish environment for a person to play: drawn from one fish's observations, and nothing else."""
 
-import dataclasses
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from fishworld.baselines.observer import Maps
-from fishworld.baselines.talk.belief import BLOCKS_ACROSS, BOAST, N_VOICES, OWN_SQUARE, TRUTH
 from fishworld.grid.actions import action_sizes
 from fishworld.grid.observation import Observation
 from fishworld.grid.rules import layout_of
-from fishworld.grid.torus import COLUMN_STEP, ROW_STEP
+from fishworld.grid.settings import WorldSettings
 from fishworld.protocols import Frame, Player
-from fishworld.rendering import legend
+from fishworld.rendering.heat_maps import UNSEEN, HeatMap
+from fishworld.rendering.legend import with_legend, write_labels
+from fishworld.rendering.marks import Mark
 from fishworld.rendering.picture import draw_picture
-from fishworld.rendering.scene import Remark, Scene
+from fishworld.rendering.scene import Scene
 
 _MOVE_KEYS = ("up", "right", "down", "left", "space")
-_TOPIC_KEYS = ("w", "d", "s", "a")
-_VOICES = ("tell the truth about", "deny that the food is in", "swear that the food is in")
+
+
+class WordKeys:
+    """How a person chooses what to say: a digit picks the word that goes with every move."""
+
+    def __init__(self, sizes: Sequence[int]) -> None:
+        """`sizes` has the number of words and, if fish have voices, the number of those."""
+        self.sizes = sizes
+        self.silence = self.word = sizes[0] - 1
+        self.voice = 0
+
+    def press(self, key: str) -> None:
+        if key.isdigit() and int(key) < self.sizes[0]:
+            self.word = int(key)
+
+    def help(self) -> str:
+        """Some lines for the caption."""
+        return f"The digits choose your word, which is {self.word}."
+
+    def marks(self, scene: Scene) -> list[Mark]:
+        """Whatever shows the present choice in the picture."""
+        return []
 
 
 class FirstPerson(Player):
-    """Shows what the fish senses and hears or, with `memory`, its map of the whole world too."""
+    """Shows what the fish senses and hears or, with `memory`, its map of the whole grid too.
 
+    To draw more, subclass it and override `annotate`.
+    """
+
+    instructions = "The arrow keys swim."
     sees_far = False
-    """Whether an observation can tell of cells beyond the square, even without talk."""
-    speaks_of_blocks = False
-    """Whether its words are talk's topics, even without talk."""
+    """Whether an observation can tell of cells beyond the square, so that the grid is shown."""
+    heat_map: HeatMap = UNSEEN
+    """What `memory` shows."""
+    word_keys: type[WordKeys] = WordKeys
 
-    def __init__(self, settings: Any, memory: bool) -> None:
-        self.settings, self._talks = settings, "topics" in layout_of(settings)
-        self.layout, self._sizes = layout_of(settings), action_sizes(settings)
-        self._side, self._has_topics = self.layout.side, self._talks or self.speaks_of_blocks
-        is_whole = memory or self._talks or self.sees_far
-        self._size = settings.shape if is_whole else (self._side, self._side)
-        self._heat_map = ("talk" if self._talks else "unseen") if memory else None
-        self._maps = Maps(settings, 1, self._heat_map) if self._heat_map else None
-        self._topic, self._voice, self._speaks = OWN_SQUARE, TRUTH, False
+    def __init__(self, settings: WorldSettings, memory: bool) -> None:
+        self.settings = settings
+        self.layout = layout_of(settings)
+        self.follower = self.heat_map.new_follower(settings, 1) if memory else None
+        self._n_moves, *word_sizes = action_sizes(settings)
+        self._keys = self.word_keys(word_sizes) if word_sizes else None
+        side = self.layout.side
+        self._shape = settings.shape if memory or self.sees_far else (side, side)
 
-    def press(self, key: str) -> Any:
-        if key in _MOVE_KEYS[: self._sizes[0]]:
-            if len(self._sizes) == 1:
-                return _MOVE_KEYS.index(key)
-            word = self._topic if self._speaks else self._sizes[1] - 1
-            return [_MOVE_KEYS.index(key), word, self._voice][: len(self._sizes)]
-        if self._has_topics:
-            self._choose_message(key)
-        elif len(self._sizes) > 1 and key.isdigit() and int(key) < self._sizes[1]:
-            self._topic, self._speaks = int(key), True
-        return None
-
-    def _choose_message(self, key: str) -> None:
-        if key in _TOPIC_KEYS:
-            way, (row, column) = _TOPIC_KEYS.index(key), divmod(self._topic, BLOCKS_ACROSS)
-            row, column = np.add((row, column), (ROW_STEP[way], COLUMN_STEP[way])) % BLOCKS_ACROSS
-            self._topic, self._speaks = int(row * BLOCKS_ACROSS + column), True
-        elif key == "t":
-            self._speaks = not self._speaks
-        elif key == "l" and len(self._sizes) > 2:
-            self._voice, self._speaks = (self._voice + 1) % N_VOICES, True
-
-    def see(self, observation: Observation) -> None:
-        if self._maps is not None:
-            self._maps.update(observation[None])
-        self._scene = self.scene_in(observation)
+    def annotate(self, scene: Scene, observation: Observation) -> Scene:
+        """From the usual scene of an observation, the scene to draw."""
+        return scene
 
     def scene_in(self, observation: Observation) -> Scene:
-        scene = Scene.seen_in(observation, self.layout, self._size)
-        if not self._talks:
-            return scene
-        topics, values = (
-            observation[self.layout[n]].reshape(self._side, -1) for n in self.layout.heard[:2]
-        )
-        corner = scene.positions[0] - self.settings.sensor_range
-        heard = [
-            Remark.of(self.settings, corner + cell, int(topics[*cell]) - 1, int(values[*cell]))
-            for cell in np.argwhere(topics)
-        ]
-        return dataclasses.replace(scene, messages=heard)
+        return self.annotate(Scene.seen_in(observation, self.layout, self._shape), observation)
+
+    def press(self, key: str) -> int | list[int] | None:
+        if key not in _MOVE_KEYS[: self._n_moves]:
+            if self._keys is not None:
+                self._keys.press(key)
+            return None
+        move = _MOVE_KEYS.index(key)
+        if self._keys is None:
+            return move
+        said = [self._keys.word, self._keys.voice]
+        return [move, *said[: len(self._keys.sizes)]]
+
+    def see(self, observation: Observation) -> None:
+        if self.follower is not None:
+            self.follower.update(observation[None])
+        self._scene = self.scene_in(observation)
 
     def picture(self, caption: str) -> Frame:
         scene = self._scene
-        if scene.readings:
-            caption += "\n" + ", ".join(scene.captions_of_readings())
-        if len(self._sizes) > 1 and not self._has_topics:
-            word = self._topic if self._speaks else self._sizes[1] - 1
-            caption += f"\nThe digits choose your word, which is {word}."
-        elif self._speaks:
-            own = Remark.of(self.settings, scene.positions[0], self._topic, 0)
-            scene = dataclasses.replace(scene, topic=own.block(self._size))
-        if self._has_topics:
-            caption += "\nW, A, S and D choose a block, and T speaks or falls silent."
-            caption += " L changes your voice." * (len(self._sizes) > 2)
-            voice = _VOICES[self._voice if self._talks else BOAST]
-            doing = f"{voice} the blue frame" if self._speaks else "are silent"
-            caption += f"\nAs you act, you {doing}."
-        heat = np.zeros(self._size, np.float32) if self._maps is None else self._maps.centred(0)
-        key = legend.key(scene, "you", self._heat_map)
-        return legend.with_legend(
-            legend.write_labels(draw_picture(scene, heat), scene), caption, key
-        )
+        if self._keys is not None:
+            caption += "\n" + self._keys.help()
+            scene = scene.with_marks(self._keys.marks(scene))
+        if self.follower is None:
+            heat, heat_map = np.zeros(self._shape, np.float32), None
+        else:
+            heat, heat_map = self.follower.centred(0), self.heat_map
+        picture = draw_picture(scene, heat)
+        write_labels(picture, scene)
+        return with_legend(picture, scene, caption, "you", heat_map)

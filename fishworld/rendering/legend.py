@@ -1,35 +1,123 @@
-"""A caption and a key under a picture, for people who watch it."""
+"""A caption and a key under a picture, for people who watch it. Writing text needs Pillow."""
 
 import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from fishworld.checks import import_extra
 from fishworld.grid.torus import EAST, NO_MOVE
+from fishworld.protocols import Frame
 from fishworld.rendering import palette, sprites
-from fishworld.rendering.picture import (
-    Frame,
-    belief_colours,
-    cell_size,
-    heat_strength,
-    message_colour,
-    tinted,
-)
+from fishworld.rendering.heat_maps import HeatMap, heat_colours
+from fishworld.rendering.marks import Block, Cell
+from fishworld.rendering.picture import cell_size, heat_strength, tinted
 from fishworld.rendering.scene import Scene
 
+# These are in pixels.
 _LEAST_WIDTH = 500
-_LINE = 24
+_LINE_HEIGHT = 24
 _ICON = 14
 _GAP = 6
-_RAMP = np.linspace(0, 1, 3 * _ICON) ** 2
-_HEAT_MAPS = {
-    "social": ("its social belief", _RAMP),
-    "talk": ("its talk belief", _RAMP),
-    "sceptic": ("a sceptic's belief", _RAMP),
-    "caller": ("a caller's belief", _RAMP),
-    "unseen": ("not yet sensed", np.ones(_ICON)),
-}
+
+_READINGS_IN_A_LINE = 3
+
+
+def with_legend(
+    picture: Frame, scene: Scene, caption: str, first_fish: str, heat_map: HeatMap | None
+) -> Frame:
+    """A scene's picture, above the caption and a key in which the first fish has this name.
+
+    Long lines are cut, so that all the frames of an episode have one size.
+    """
+    sentences = caption.split("\n")
+    for start in range(0, len(scene.readings), _READINGS_IN_A_LINE):
+        sentences.append(", ".join(scene.readings[start : start + _READINGS_IN_A_LINE]))
+    entries = [np.hstack([icon, _text(name)]) for name, icon in _icons(scene, first_fish, heat_map)]
+    lines = [*map(_text, sentences), *_wrapped(entries)]
+
+    height, width = picture.shape[:2]
+    frame = _paper(height + _GAP + len(lines) * _LINE_HEIGHT, max(width, _LEAST_WIDTH))
+    left = (frame.shape[1] - width) // 2
+    frame[:height, left : left + width] = picture
+    for number, line in enumerate(lines):
+        top = height + _GAP + number * _LINE_HEIGHT
+        frame[top : top + _LINE_HEIGHT, : line.shape[1]] = line[:, : frame.shape[1]]
+    return frame
+
+
+def write_labels(picture: Frame, scene: Scene) -> None:
+    """Write each block's label in its middle, side by side with any others of that block."""
+    labels: dict[Cell, list[str]] = {}
+    for mark in scene.marks:
+        if isinstance(mark, Block) and mark.label:
+            labels.setdefault(mark.centre(scene.shape), []).append(mark.label)
+    cell = cell_size(scene.shape)
+    for centre, words in labels.items():
+        text = _text(" ".join(words))[4:-4]
+        height, width = text.shape[:2]
+        rows = centre[0] * cell + (cell - height) // 2 + np.arange(height)
+        columns = centre[1] * cell + (cell - width) // 2 + np.arange(width)
+        picture[np.ix_(rows % picture.shape[0], columns % picture.shape[1])] = text
+
+
+def _icons(scene: Scene, first_fish: str, heat_map: HeatMap | None) -> Iterator[tuple[str, Frame]]:
+    """The meaning and the look of each thing that the scene can show."""
+    yield first_fish, _icon(sprites.first_fish(EAST, _ICON - 2, _ICON))
+    for group, name in enumerate(scene.group_names):
+        yield name, _icon(sprites.fish(EAST, group, _ICON, _ICON))
+    if scene.can_stay:
+        yield "stayed", _icon(sprites.fish(NO_MOVE, 0, _ICON, _ICON))
+    for meaning, mark in scene.key.items():
+        yield meaning, _icon(mark.icon(_ICON))
+    for number, name in enumerate(scene.landmarks):
+        yield name, _icon(sprites.landmark(number, _ICON, _ICON))
+    if scene.n_words > len(sprites.WORD_COLOURS):
+        yield "a word, by its number", _icon(sprites.word_label(0, scale=2))
+    else:
+        for word in range(scene.n_words):
+            yield f"says {word}", _icon(sprites.word_label(word, scale=2))
+    for number, name in enumerate(scene.layers):
+        yield name, _swatch(tinted(_paper(1, _ICON)[0], number, np.ones(_ICON)))
+    if heat_map is not None:
+        levels = np.linspace(0, 1, 3 * _ICON) ** 2 if heat_map.has_shades else np.ones(_ICON)
+        heat = (heat_strength(scene) * levels).astype(np.float32)
+        yield heat_map.meaning, _swatch(heat_colours(heat))
+
+
+def _wrapped(entries: Sequence[Frame]) -> list[Frame]:
+    """The entries side by side, in as many lines as they need."""
+    lines = [_paper(_LINE_HEIGHT, 0)]
+    for entry in entries:
+        if lines[-1].shape[1] + entry.shape[1] > _LEAST_WIDTH:
+            lines.append(entry)
+        else:
+            lines[-1] = np.hstack([lines[-1], entry])
+    return lines
+
+
+def _icon(sprite: sprites.Sprite) -> Frame:
+    tile = _paper(_LINE_HEIGHT, _GAP + _ICON)
+    sprites.stamp(tile, sprite, np.array([[(_LINE_HEIGHT - _ICON) // 2, _GAP - 1]]))
+    return tile
+
+
+def _swatch(colours: Frame) -> Frame:
+    """A strip with a column of each of these colours."""
+    tile = _paper(_LINE_HEIGHT, _GAP + len(colours))
+    tile[_GAP:-_GAP, _GAP:] = colours
+    return tile
+
+
+@functools.lru_cache(maxsize=64)
+def _text(words: str) -> Frame:
+    """One line, as wide as its words and a gap on each side."""
+    width = round(_font().getlength(words)) + 2 * _GAP
+    image = import_extra("PIL.Image", "render").new("RGB", (width, _LINE_HEIGHT), palette.PAPER)
+    pen = import_extra("PIL.ImageDraw", "render").Draw(image)
+    pen.text((_GAP, _LINE_HEIGHT / 2), words, palette.INK, _font(), anchor="lm")
+    return np.asarray(image)
 
 
 @functools.cache
@@ -37,106 +125,5 @@ def _font() -> Any:
     return import_extra("PIL.ImageFont", "render").load_default(13)
 
 
-def _text(words: str) -> Frame:
-    """One line, as wide as its words and a gap on each side."""
-    width = round(_font().getlength(words)) + 2 * _GAP
-    image = import_extra("PIL.Image", "render").new("RGB", (width, _LINE), palette.PAPER)
-    pen = import_extra("PIL.ImageDraw", "render").Draw(image)
-    pen.text((_GAP, _LINE / 2), words, palette.INK, _font(), anchor="lm")
-    return np.asarray(image)
-
-
 def _paper(height: int, width: int) -> Frame:
     return np.full((height, width, 3), palette.rgb(palette.PAPER), np.uint8)
-
-
-def _icon(sprite: sprites.Sprite) -> Frame:
-    tile = _paper(_LINE, _ICON + _GAP)
-    sprites.stamp(tile, sprite, np.array([[(_LINE - _ICON) // 2, _GAP - 1]]))
-    return tile
-
-
-def _frame_icon(is_high: bool) -> Frame:
-    tile, top = _paper(_LINE, _ICON + _GAP), (_LINE - _ICON) // 2
-    tile[top : top + _ICON, _GAP:] = message_colour(is_high)
-    tile[top + 2 : top + _ICON - 2, _GAP + 2 : -2] = palette.rgb(palette.PAPER)
-    return tile
-
-
-def key(scene: Scene, focal: str, heat_map: str | None) -> list[Frame]:
-    """The lines that say what each shape means, with this name for the first fish."""
-    names = tuple(scene.landmarks), tuple(scene.layers)
-    kinds = () if scene.unlike is None else scene.kind_names
-    talk = () if scene.messages is None else scene.message_names
-    splashes = scene.patch and scene.patch.can_splash
-    return _key(focal, heat_map, heat_strength(scene), *names, kinds, splashes, talk)
-
-
-@functools.cache
-def _key(
-    focal: str,
-    heat_map: str | None,
-    strength: float,
-    landmarks: tuple[str, ...],
-    layers: tuple[str, ...],
-    kinds: tuple[str, ...],
-    splashes: bool | None,
-    talk: tuple[str, ...],
-) -> list[Frame]:
-    icons = {
-        focal: _icon(sprites.fish(EAST, True, _ICON - 2, _ICON)),
-        "others": _icon(sprites.fish(EAST, False, _ICON, _ICON)),
-    }
-    if kinds:
-        icons[kinds[0]] = icons.pop("others")
-        icons[kinds[1]] = _icon(sprites.fish(EAST, False, _ICON, _ICON, unlike=True))
-    if splashes is not None:  # There is a patch.
-        icons["stayed"] = _icon(sprites.fish(NO_MOVE, False, _ICON, _ICON))
-        icons["portions left"] = _icon(sprites.pie(0.7, _ICON, _ICON))
-        icons |= {"splash": _icon(sprites.ripple(_ICON, _ICON))} if splashes else {}
-    else:
-        icons["food"] = _icon(sprites.food(_ICON, _ICON))
-    for number, name in enumerate(landmarks):
-        icons[name] = _icon(sprites.landmark(number, _ICON, _ICON))
-    for number, name in enumerate(layers):
-        icons[name] = swatch = _paper(_LINE, _GAP + _ICON)
-        swatch[_GAP:-_GAP, _GAP:] = tinted(swatch[0, 0], number, np.ones(1))
-    if heat_map:
-        meaning, levels = _HEAT_MAPS[heat_map]
-        icons[meaning] = _paper(_LINE, _GAP + len(levels))
-        icons[meaning][_GAP:-_GAP, _GAP:] = belief_colours(strength * levels.astype(np.float32))
-    if talk:
-        icons |= {talk[0]: _frame_icon(True), talk[1]: _frame_icon(False)}
-    lines = [_paper(_LINE, 0)]
-    for meaning, icon in icons.items():
-        entry = np.hstack([icon, _text(meaning)])
-        if lines[-1].shape[1] + entry.shape[1] > _LEAST_WIDTH:
-            lines.append(_paper(_LINE, 0))
-        lines[-1] = np.hstack([lines[-1], entry])
-    return lines
-
-
-def write_labels(picture: Frame, scene: Scene) -> Frame:
-    """Each message's label, side by side with any others in the middle of its block."""
-    labels: dict[tuple[int, int], str] = {}
-    for message in (each for each in scene.messages or () if each.label):
-        block = message.block(scene.settings.shape)
-        labels[block] = f"{labels.get(block, '')} {message.label}".strip()
-    for block, label in labels.items():
-        text, cell = _text(label)[4:-4], cell_size(scene.settings.shape)
-        top, left = np.multiply(block, cell) + (cell - np.array(text.shape[:2])) // 2
-        rows, columns = top + np.arange(len(text)), left + np.arange(text.shape[1])
-        picture[np.ix_(rows % len(picture), columns % picture.shape[1])] = text
-    return picture
-
-
-def with_legend(picture: Frame, caption: str, key: list[Frame]) -> Frame:
-    """The picture above the caption and the key. Long lines are cut, so that frames keep a size."""
-    lines, (height, width) = [*map(_text, caption.split("\n")), *key], picture.shape[:2]
-    frame = _paper(height + _GAP + len(lines) * _LINE, max(width, _LEAST_WIDTH))
-    left = (frame.shape[1] - width) // 2
-    frame[:height, left : left + width] = picture
-    for number, line in enumerate(lines):
-        top = height + _GAP + number * _LINE
-        frame[top : top + _LINE, : line.shape[1]] = line[:, : frame.shape[1]]
-    return frame

@@ -1,182 +1,170 @@
-"""A snapshot of one world, as a viewer needs it."""
+"""What is to be drawn of one instant, whether as a picture or as text."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from fishworld.baselines.allocation import torus_of
-from fishworld.baselines.talk.belief import SILENCE, block_offset, flat_byte
-from fishworld.grid.layout import TAGS, Compass, Layout, Plane
-from fishworld.grid.observation import (
-    MAX_COUNT,
-    UNLIKE,
-    Observation,
-)
+from fishworld.grid.actions import silence_of
+from fishworld.grid.layout import STAYED, TAGS, Compass, Layout, Plane
+from fishworld.grid.observation import ALIKE, UNLIKE, Observation
 from fishworld.grid.rules import layout_of
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import NO_MOVE
 from fishworld.grid.world import World
+from fishworld.rendering.marks import Cell, Food, Mark
 
-MOST_MESSAGES = 6
-"""More than this would hide the world."""
+USUAL_KEY = {"food": Food((0, 0))}
 
-Cell = tuple[int, int]
-
-
-class Patch(NamedTuple):
-    """Food that runs out."""
-
-    left: float
-    full: float
-    splash: Cell | None
-    can_splash: bool = True
-
-
-class Remark(NamedTuple):
-    speaker: Cell
-    offset: Cell
-    """How far down and right of the speaker the block's centre lies."""
-    value: int
-    is_high: bool
-    """It calls the block likelier than a flat belief does or, of a claim, it is believed."""
-    note: str = ""
-    """What text adds of it."""
-    label: str = ""
-    """What a player's picture writes in its block."""
-
-    @classmethod
-    def of(cls, settings: WorldSettings, speaker: Any, topic: int, value: int) -> Self:
-        torus, (row, column) = torus_of(settings), map(int, speaker)
-        down, right = map(int, block_offset(torus, topic))
-        return cls((row, column), (down, right), int(value), value > flat_byte(torus))
-
-    @property
-    def share(self) -> float:
-        return (self.value / MAX_COUNT) ** 2
-
-    def block(self, shape: Cell) -> Cell:
-        row, column = (np.add(self.speaker, self.offset) % shape).tolist()
-        return row, column
+_GROUPS_OF_TAGS = ("not tagged", "tagged unlike", "tagged alike")
 
 
 @dataclass(frozen=True)
 class Scene:
-    """What a world does not have is None."""
+    """One instant of an episode. Change it with `with_marks` or `dataclasses.replace`.
 
-    settings: WorldSettings
+    The first fish is the one whose square and heat map are shown.
+    """
+
+    shape: Cell
+    """The rows and columns of the grid."""
+    sensor_range: int
     steps: int
     foods: Sequence[Cell]
     positions: NDArray[np.int64]
     """[fish, (row, column)]"""
     last_moves: NDArray[np.int64]
-    found: NDArray[np.bool_]
+    """[fish]"""
+    finished: NDArray[np.bool_]
+    """[fish]: those that have finished are not drawn."""
+    groups: NDArray[np.int64]
+    """[fish]: 0, 1 or 2, for a dark, a purple or a green fish."""
+    group_names: Sequence[str] = ("others",)
+    """What the key calls each of those groups."""
+    can_stay: bool = False
+    words: Mapping[int, int] = field(default_factory=dict)
+    """The word of each fish that has just spoken, by the fish's number."""
+    n_words: int = 0
+    """How many words the key explains. Silence is not one of them."""
     landmarks: Mapping[str, Cell] = field(default_factory=dict)
     layers: Mapping[str, NDArray[np.uint8]] = field(default_factory=dict)
     """[row, column] of the terrain, and of the first fish's further planes."""
-    readings: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The first fish's further entries."""
-    unlike: NDArray[np.bool_] | None = None
-    """[fish]: it is of another kind than the first."""
-    kind_names: tuple[str, str] = "own kind", "other kind"
-    patch: Patch | None = None
-    messages: Sequence[Remark] | None = None
-    message_names: tuple[str, str] = '"likely here"', '"unlikely here"'
-    topic: Cell | None = None
-    """The centre of the block that a player has chosen to speak of."""
+    readings: Sequence[str] = ()
+    """The first fish's further parts that are not planes, each as its name and its numbers."""
+    marks: Sequence[Mark] = ()
+    """Further shapes, which are drawn under the fish."""
+    key: Mapping[str, Mark] = field(default_factory=USUAL_KEY.copy)
+    """An example of each kind of mark, by its meaning. Keep it the same for a whole episode."""
+    status: str = ""
+    """A few words for the caption."""
+    notes: Sequence[str] = ()
+    """Further lines for the text."""
 
     @classmethod
     def of(cls, settings: WorldSettings, world: World) -> Self:
-        fish, cells = np.asarray(world.school), np.asarray(world.cells)
-        names = settings.game.rules.landmarks
-        return cls(
-            settings,
+        """The whole truth about one instance."""
+        rules, layout = settings.game.rules, layout_of(settings)
+        school, cells = np.asarray(world.school), np.asarray(world.cells)
+        finished = school["finished"] > 0
+        landmarks = zip(rules.landmarks, world.landmarks, strict=True)
+        scene = cls(
+            shape=settings.shape,
+            sensor_range=settings.sensor_range,
             steps=int(world.state.steps),
-            foods=[(food.row, food.column) for food in world.foods],
-            positions=np.column_stack([fish["row"], fish["column"]]).astype(np.int64),
-            last_moves=fish["last_move"].astype(np.int64),
-            found=fish["finished"] > 0,
-            landmarks={
-                n: (at.row, at.column) for n, at in zip(names, world.landmarks, strict=True)
-            },
-            layers={name: cells[name] for name in layout_of(settings).terrain},
+            foods=[(int(food.row), int(food.column)) for food in world.foods],
+            positions=np.column_stack([school["row"], school["column"]]).astype(np.int64),
+            last_moves=school["last_move"].astype(np.int64),
+            finished=finished,
+            groups=np.zeros(len(school), np.int64),
+            can_stay=STAYED.name in layout,
+            landmarks={name: (int(at.row), int(at.column)) for name, at in landmarks},
+            layers={name: cells[name] for name in layout.terrain},
+            status=f"{sum(~finished)} of {len(school)} fish" if rules.functions.is_done else "",
         )
+        if (silence := silence_of(settings)) is None:
+            return scene
+        speakers = np.flatnonzero((school["word"] != silence) & ~finished).tolist()
+        words = {fish: int(school["word"][fish]) for fish in speakers}
+        return replace(scene, words=words, n_words=silence)
 
     @classmethod
-    def seen_in(cls, observation: Observation, layout: Layout, size: Cell) -> Self:
-        """What an observation shows, around a fish in the centre of such a grid."""
-        side, centre = layout.side, np.array(size) // 2
-        moved, corner = observation[layout["last_move"]][:NO_MOVE], centre - side // 2
-        neighbours = np.argwhere(observation[layout["neighbours"]].reshape(-1, side, side))
+    def seen_in(cls, observation: Observation, layout: Layout, shape: Cell) -> Self:
+        """Only what an observation shows, around a fish in the centre of a grid of this shape."""
+        side = layout.side
+        centre = np.array(shape) // 2
+        corner = centre - side // 2
         foods = corner + np.argwhere(observation[layout["food"]].reshape(side, side))
-        unlike = None
-        if TAGS in layout.parts:
-            tags = observation[layout[TAGS.name]].reshape(side, side)
-            unlike = np.append(False, tags[*neighbours[:, 1:].T] == UNLIKE)
+        # There is a plane of neighbours for each last move.
+        neighbours = np.argwhere(observation[layout["neighbours"]].reshape(-1, side, side))
+        flags = observation[layout["last_move"]][:NO_MOVE]
+        own_move = flags.argmax() if flags.any() else NO_MOVE
+        n_fish = 1 + len(neighbours)
         return cls(
-            WorldSettings(size, side // 2, n_fish=1),
+            shape=shape,
+            sensor_range=side // 2,
             steps=0,
             foods=[(row, column) for row, column in foods.tolist()],
             positions=np.vstack([centre, corner + neighbours[:, 1:]]),
-            last_moves=np.append(moved.argmax() if moved.any() else NO_MOVE, neighbours[:, 0]),
-            found=np.zeros(1 + len(neighbours), np.bool_),
-            unlike=unlike,
+            last_moves=np.append(own_move, neighbours[:, 0]),
+            finished=np.zeros(n_fish, np.bool_),
+            groups=np.zeros(n_fish, np.int64),
+            can_stay=STAYED.name in layout,
         ).with_parts(observation, layout)
 
     def with_parts(self, observation: Observation, layout: Layout) -> Self:
-        """With the parts of the first fish's observation that it does not yet show."""
-        layers, readings, side = dict(self.layers), {}, layout.side
-        shown = [*layers, *[TAGS.name] * (self.unlike is not None)]
-        for part in (part for part in layout.plain if part.name not in shown):
+        """This scene, with the environment's own parts of the first fish's observation."""
+        scene, layers, readings = self, dict(self.layers), []
+        for part in layout.plain:
             values = observation[layout[part.name]]
-            if isinstance(part, Plane):
-                layer = np.zeros(self.settings.shape, np.uint8)
-                layer[:side, :side] = values.reshape(-1, side, side).max(axis=0)
+            if part.name == TAGS.name:
+                scene = scene._with_tags(self._around_first_fish(values))
+            elif not isinstance(part, Plane):
+                prefixes = itertools.cycle("NESW" if isinstance(part, Compass) else [""])
+                numbers = (f"{next(prefixes)}{value}" for value in values)
+                readings.append(" ".join([part.name, *numbers]))
+            elif part.name not in self.layers:
                 name = f"{part.name}, as sensed" if part.name in self.landmarks else part.name
-                layers[name] = np.roll(layer, self.positions[0] - side // 2, (0, 1))
-            else:
-                labels = itertools.cycle("NESW" if isinstance(part, Compass) else [""])
-                readings[part.name] = [f"{next(labels)}{value}" for value in values]
-        return replace(self, layers=layers, readings=readings)
+                layers[name] = self._around_first_fish(values)
+        return replace(scene, layers=layers, readings=readings)
 
-    def with_talk(self, said: NDArray[np.uint8]) -> Self:
-        """From each fish's topic and value, the messages with a listener nearest the first fish."""
-        messages: list[Remark] = []
-        for fish in self._distances(0).argsort(kind="stable"):
-            listeners = (self._distances(fish) <= self.settings.sensor_range) & ~self.found
-            listeners[fish] = False
-            if said[fish, 0] != SILENCE and listeners.any():
-                messages.append(
-                    Remark.of(self.settings, self.positions[fish], *said[fish].tolist())
-                )
-            if len(messages) == MOST_MESSAGES:
-                break
-        return replace(self, messages=messages)
+    def _around_first_fish(self, planes: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """[row, column]: the greatest of some planes of its square, laid out on the grid."""
+        side = 2 * self.sensor_range + 1
+        grid = np.zeros(self.shape, np.uint8)
+        grid[:side, :side] = planes.reshape(-1, side, side).max(axis=0)
+        return np.roll(grid, self.positions[0] - self.sensor_range, (0, 1))
 
-    def kinds(self) -> list[NDArray[np.bool_]]:
-        """[fish]: which are still here of the first fish's kind and, if there is one, the other."""
-        here = ~self.found
-        return [here] if self.unlike is None else [here & ~self.unlike, here & self.unlike]
+    def _with_tags(self, tags: NDArray[np.uint8]) -> Self:
+        """Each fish takes the colour of the tag that the first fish sees on its cell."""
+        own_tags = tags[*self.positions.T]
+        groups = np.select([own_tags == UNLIKE, own_tags == ALIKE], [1, 2])
+        return replace(self, groups=groups, group_names=_GROUPS_OF_TAGS)
 
-    def _distances(self, fish: int) -> NDArray[np.int64]:
-        apart = abs(self.positions - self.positions[fish])
-        return np.minimum(apart, self.settings.shape - apart).max(axis=1)  # type: ignore[no-any-return]
+    def with_marks(self, marks: Iterable[Mark], key: Mapping[str, Mark] | None = None) -> Self:
+        """This scene with more marks, and with more entries in its key."""
+        return replace(self, marks=[*self.marks, *marks], key={**self.key, **(key or {})})
 
-    def square(self, centre: Any) -> NDArray[np.bool_]:
-        """[row, column]: the cells that a fish at `centre` senses."""
-        sensor_range = self.settings.sensor_range
-        square = np.zeros(self.settings.shape, np.bool_)
-        square[: 2 * sensor_range + 1, : 2 * sensor_range + 1] = True
-        return np.roll(square, np.subtract(centre, sensor_range), (0, 1))
+    def cell_of(self, fish: int) -> Cell:
+        row, column = self.positions[fish].tolist()
+        return row, column
+
+    def distances_from(self, cell: ArrayLike) -> NDArray[np.int64]:
+        """[fish]: the least sensor range at which each fish would sense this cell."""
+        gaps = abs(self.positions - np.asarray(cell))
+        return np.asarray(np.minimum(gaps, self.shape - gaps).max(axis=1))
+
+    def others_in(self, group: int) -> NDArray[np.bool_]:
+        """[fish]: those of a group that are drawn, apart from the first fish."""
+        shown = (self.groups == group) & ~self.finished
+        shown[0] = False
+        return np.asarray(shown)
+
+    def sensed_cells(self) -> NDArray[np.bool_]:
+        """[row, column]: the first fish's square."""
+        return self._around_first_fish(np.ones((2 * self.sensor_range + 1) ** 2, np.uint8)) > 0
 
     def caption(self) -> str:
-        words = f"{int((~self.found).sum())} of {len(self.found)} searching"
-        if self.patch is not None:
-            words = f"{self.patch.left:,.15g} portions left" + ", splash" * bool(self.patch.splash)
-        return ", ".join([f"step {self.steps}", words, *self.captions_of_readings()])
-
-    def captions_of_readings(self) -> list[str]:
-        return [" ".join([name, *values]) for name, values in self.readings.items()]
+        return f"step {self.steps}, {self.status}" if self.status else f"step {self.steps}"

@@ -1,5 +1,6 @@
 """Saving frames as a GIF or an MP4 file."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,10 @@ import numpy as np
 from fishworld.checks import import_extra
 from fishworld.errors import BadValueError, TooLargeError
 from fishworld.files import new_file
+from fishworld.protocols import Frame
 from fishworld.rendering import palette
-from fishworld.rendering.picture import Frame, belief_colours, grid_colours
+from fishworld.rendering.heat_maps import heat_colours
+from fishworld.rendering.picture import grid_colours
 
 MAX_GIF_BYTES = 2**30
 """A GIF's frames are all held in memory, at a byte a pixel, until it is written."""
@@ -27,7 +30,7 @@ def save_video(path: Path, frames: Iterable[Frame], fps: float) -> None:
 
 def _gif_colours() -> Frame:
     """One palette for all frames: colours fitted to each would flicker, and compress worse."""
-    heat = belief_colours(np.linspace(0, 1, 12, dtype=np.float32) ** 2)
+    heat = heat_colours(np.linspace(0, 1, 12, dtype=np.float32) ** 2)
     white = palette.rgb(palette.WHITE)
     tints = [np.linspace(palette.rgb(colour), white, 7) for colour in palette.HUES]
     greys = np.linspace(palette.rgb(palette.INK), white, 6)
@@ -36,6 +39,11 @@ def _gif_colours() -> Frame:
 
 
 def _write_gif(path: Path, frames: Iterable[Frame], fps: float) -> None:
+    path.write_bytes(gif_bytes(frames, fps))
+
+
+def gif_bytes(frames: Iterable[Frame], fps: float) -> bytes:
+    """The contents of a GIF file that repeats for ever."""
     image = import_extra("PIL.Image", "render")
     colours = image.new("P", (1, 1))
     colours.putpalette(_gif_colours().tobytes())
@@ -47,7 +55,9 @@ def _write_gif(path: Path, frames: Iterable[Frame], fps: float) -> None:
                 "save an .mp4, or fewer episodes or steps"
             )
         pages.append(image.fromarray(frame).quantize(palette=colours, dither=image.Dither.NONE))
-    pages[0].save(path, "GIF", save_all=True, append_images=pages[1:], duration=1000 / fps, loop=0)
+    gif = io.BytesIO()
+    pages[0].save(gif, "GIF", save_all=True, append_images=pages[1:], duration=1000 / fps, loop=0)
+    return gif.getvalue()
 
 
 def _write_mp4(path: Path, frames: Iterable[Frame], fps: float) -> None:

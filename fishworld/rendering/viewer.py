@@ -1,46 +1,68 @@
-"""The renderer of a fish world."""
+"""The renderer of a fish environment, which shows the whole grid."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fishworld.baselines.decide import Needs
-from fishworld.baselines.observer import Maps
 from fishworld.checks import one_of
 from fishworld.grid.observation import Observation
 from fishworld.protocols import Frame, Mask, Renderer
-from fishworld.rendering import legend
+from fishworld.rendering.heat_maps import UNSEEN, Follower, HeatMap
+from fishworld.rendering.legend import with_legend
 from fishworld.rendering.picture import draw_picture
 from fishworld.rendering.scene import Scene
 from fishworld.rendering.text import draw_text
+
+if TYPE_CHECKING:
+    from fishworld.envs.fish.env import FishEnv
 
 _MAX_PENDING_BYTES = 2**24
 
 
 class Viewer(Renderer):
-    """Follows the first fish of each world, and draws a belief that its observations give.
+    """Draws each instance of a batch, over a heat map that its first fish's observations give.
 
-    Beliefs are brought up to date only when needed, since some tools set a render mode that they
-    never use.
+    To draw more, subclass it and override `annotate`. `self.env.world(instance)` is an instance as
+    its rules see it.
     """
 
-    def __init__(
-        self, env: Any, heat_maps: tuple[str, ...] = ("social", "unseen"), maps: type[Maps] = Maps
-    ) -> None:
-        """The first of `heat_maps` is the usual one."""
-        self._env, self._settings, self._make_maps = env, env.settings, maps
-        self._choices, self._heat_map = heat_maps, heat_maps[0]
-        self._pending: list[Observation] = []
-        self._maps: Maps | None = None
+    heat_maps: Mapping[str, HeatMap] = {"unseen": UNSEEN}
+    """Those that `watch` offers as its `belief`. The first is the usual one."""
+
+    def __init__(self, env: "FishEnv") -> None:
+        self.env = env
+        self._heat_map = next(iter(self.heat_maps.values()))
         self._latest = np.zeros((env.n_envs, env.layout.length), np.uint8)
+        # Some tools set a render mode that they never use, so maps are updated only when needed.
+        self._pending: list[Observation] = []
+        self._follower: Follower | None = None
+
+    def annotate(self, scene: Scene, instance: int) -> Scene:
+        """From the usual scene of one instance of the batch, the scene to draw."""
+        return scene
+
+    def heat_map_for(self, policy: str) -> str:
+        """The name of the heat map that suits a policy. A script with no belief gets "unseen"."""
+        script = getattr(self.env.settings.game.scripted.get(policy), "script", None)
+        if script is not None and script.needs < Needs.BELIEF and "unseen" in self.heat_maps:
+            return "unseen"
+        return next(iter(self.heat_maps))
+
+    def follower(self) -> Follower:
+        """What keeps the chosen heat map, brought up to date."""
+        if self._follower is None:
+            self._follower = self._heat_map.new_follower(self.env.settings, self.env.n_envs)
+        for observations in self._pending:
+            self._follower.update(observations)
+        self._pending.clear()
+        return self._follower
 
     def suit(self, policy: str, belief: str | None) -> None:
-        script = getattr(self._settings.game.scripted.get(policy), "script", None)
-        usual = "unseen" if script and script.needs < Needs.BELIEF else self._choices[0]
-        self._choose(belief or usual)
-
-    def _choose(self, heat_map: str) -> None:
-        self._heat_map = one_of("belief", heat_map, self._choices)
+        name = one_of("belief", belief or self.heat_map_for(policy), tuple(self.heat_maps))
+        self._heat_map = self.heat_maps[name]
 
     def follow(self, observations: Observation, first: Mask, moved: Mask) -> None:
         if first.all():
@@ -48,30 +70,27 @@ class Viewer(Renderer):
         self._latest[moved] = observations[moved]
         self._pending.append(observations * moved[:, None])
         if len(self._pending) * observations.nbytes > _MAX_PENDING_BYTES:
-            self._catch_up()
-
-    def _catch_up(self) -> Any:
-        if self._maps is None:
-            self._maps = self._make_maps(self._settings, self._env.n_envs, self._heat_map)
-        for observations in self._pending:
-            self._maps.update(observations)
-        self._pending.clear()
-        return self._maps
-
-    def _scene_and_belief(self, world: int) -> tuple[Scene, Any]:
-        scene = self._env.scene(world).with_parts(self._latest[world], self._env.layout)
-        shape = self._settings.shape
-        centred = self._catch_up().centred(world)
-        return scene, np.roll(centred, scene.positions[0] - np.array(shape) // 2, (0, 1))
+            self.follower()
 
     def text(self, env: int) -> str:
-        return draw_text(*self._scene_and_belief(env))
+        scene = self._scene(env)
+        return draw_text(scene, self._heat(scene, env))
 
     def picture(self, env: int) -> Frame:
-        return draw_picture(*self._scene_and_belief(env))
+        scene = self._scene(env)
+        return draw_picture(scene, self._heat(scene, env))
 
     def poster(self, env: int, title: str) -> Frame:
-        scene, belief = self._scene_and_belief(env)
+        scene = self._scene(env)
+        picture = draw_picture(scene, self._heat(scene, env))
         caption = f"{' '.join(title.split())}: {scene.caption()}"
-        key = legend.key(scene, "first fish", self._heat_map)
-        return legend.with_legend(draw_picture(scene, belief), caption, key)
+        return with_legend(picture, scene, caption, "first fish", self._heat_map)
+
+    def _scene(self, instance: int) -> Scene:
+        scene = Scene.of(self.env.settings, self.env.world(instance))
+        return self.annotate(scene.with_parts(self._latest[instance], self.env.layout), instance)
+
+    def _heat(self, scene: Scene, instance: int) -> NDArray[np.float32]:
+        """The first fish's map, moved from the centre to where that fish is."""
+        shift = scene.positions[0] - np.array(scene.shape) // 2
+        return np.roll(self.follower().centred(instance), shift, (0, 1))

@@ -6,8 +6,9 @@ import pytest
 
 import fishworld
 from fishworld import registry
+from fishworld.drawing import Block, Ring
+from fishworld.envs.talk.drawing import MOST_MESSAGES
 from fishworld.rendering import palette
-from fishworld.rendering.scene import MOST_MESSAGES, Remark
 
 FORAGE, TALK, FORAGE_TALK = "FishworldForage-v0", "FishworldTalk-v0", "FishworldForageTalk-v0"
 CELL, STAY, SILENCE = 20, 4, 25
@@ -87,9 +88,11 @@ def test_a_player_sees_a_splash_and_what_it_hears():
     world, observations = played(FORAGE_TALK, None, [(10, 1), (5, 5), (11, 1)], steps)
     player = fishworld.game(FORAGE_TALK).player(world.settings, False)
     scene = player.scene_in(observations["fish_0"])
-    assert (scene.foods, scene.patch.splash) == ([], (7, 16))
+    splash, *_, message = scene.marks
+    assert splash == Ring((7, 16), 2.8)
+    assert not any(mark.symbol == "F" for mark in scene.marks)
     assert scene.last_moves.tolist() == [STAY, STAY]
-    assert scene.messages == [Remark((13, 12), (-5, 0), 0, False)]
+    assert message == Block((13, 12), (-5, 0), palette.INK, line_width=3)
 
 
 def test_keys_choose_a_move_a_block_and_a_voice():

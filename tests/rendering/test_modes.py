@@ -11,7 +11,8 @@ from pettingzoo.test import render_test
 
 import fishworld
 from fishworld.rendering import palette
-from fishworld.rendering.picture import belief_colours, cell_size
+from fishworld.rendering.heat_maps import heat_colours
+from fishworld.rendering.picture import cell_size
 from fishworld.rendering.scene import Scene
 
 SCENE = {"food": (5, 8), "positions": [(1, 1), (3, 4)]}
@@ -60,7 +61,7 @@ def test_a_picture_shows_the_same_scene():
     assert colour_at(frame, 3, 5) == palette.rgb(palette.INK)
     assert colour_at(frame, 5, 8) == palette.rgb(palette.YELLOW)
     assert colour_at(frame, 2, 1) == colour_at(frame, 6, 0) == palette.rgb(palette.WHITE)
-    assert colour_at(frame, 4, 9) == tuple(belief_colours(np.ones(1))[0])
+    assert colour_at(frame, 4, 9) == tuple(heat_colours(np.ones(1))[0])
     for row in (6 * CELL, 2 * CELL - 1):  # The square's top, across the edge, and its bottom.
         assert (frame[row, : 3 * CELL] == palette.rgb(palette.VERMILION)).all()
 

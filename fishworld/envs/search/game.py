@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,28 +12,19 @@ from fishworld.baselines.learned.map_features import MAPS, MapFeatures
 from fishworld.baselines.search.scripted import SCRIPTS, TALKERS
 from fishworld.envs.fish.game import fish_game, with_talk
 from fishworld.envs.search.bounds import non_social_bound
+from fishworld.envs.search.drawing import SearchPlayer, SearchViewer
 from fishworld.envs.search.rules import RULES
 from fishworld.envs.search.settings import SearchSettings, SearchTalkSettings
+from fishworld.envs.talk.drawing import player_with_talk, viewer_with_talk
 from fishworld.errors import BadValueError
 from fishworld.grid.rules import is_usual_search
-from fishworld.grid.world import World
 from fishworld.protocols import SEARCH_TIME, Recipe
-from fishworld.rendering.first_person import FirstPerson
-from fishworld.rendering.scene import Scene
-from fishworld.rendering.viewer import Viewer
 
 
 def _check_decoy(options: Mapping[str, Any]) -> None:
     food, decoy = options.get("food"), options.get("decoy")
     if decoy is not None and (food is None or np.array_equal(food, decoy)):
         raise BadValueError("options['decoy'] needs options['food'], on a different cell")
-
-
-def draw(scene: Scene, world: World) -> Scene:
-    """A decoy that nobody seeks is left out."""
-    unused = () if world.settings.n_decoys else ("decoy",)
-    shown = {name: cell for name, cell in scene.landmarks.items() if name not in unused}
-    return dataclasses.replace(scene, landmarks=shown)
 
 
 def _bound(settings: SearchSettings) -> float | None:
@@ -46,22 +36,12 @@ def _usual_length(settings: SearchSettings) -> int:
     return rows * columns // (2 * settings.sensor_range + 1)
 
 
-class SearchPlayer(FirstPerson):
-    instructions = "Find the food with the arrow keys."
-
-    def yardstick(self) -> str | None:
-        if not is_usual_search(self.settings):
-            return None
-        bound = non_social_bound(self.settings)
-        return f"Without social information, the best mean is {bound:.2f}."
-
-
 SEARCH = fish_game(
     SearchSettings,
-    dataclasses.replace(RULES, check_options=_check_decoy, draw=draw),
+    dataclasses.replace(RULES, check_options=_check_decoy),
     SCRIPTS,
     metric=SEARCH_TIME,
-    renderer=Viewer,
+    renderer=SearchViewer,
     player=SearchPlayer,
     bound=_bound,
     inputs=dict.fromkeys(MAPS, MapFeatures) | dict.fromkeys(("belief", "unseen", "raw"), Features),
@@ -76,7 +56,8 @@ TALK = with_talk(
     SEARCH,
     TALKERS,
     settings=SearchTalkSettings,
-    renderer=partial(Viewer, heat_maps=("talk", "social", "unseen")),
+    renderer=viewer_with_talk(SearchViewer),
+    player=player_with_talk(SearchPlayer),
     bound=None,
     inputs=dict.fromkeys(MAPS, TalkFeatures),
     recipe=Recipe(reward_scale=0.02),

@@ -12,7 +12,7 @@ from fishworld.baselines.trust.sceptics import CLAIMANTS
 from fishworld.envs.fish.variant import variant
 from fishworld.envs.forage.game import FORAGE
 from fishworld.envs.talk.truthfulness import is_true
-from fishworld.envs.trust.pictures import TrustPlayer, TrustViewer
+from fishworld.envs.trust.drawing import TrustPlayer, TrustViewer
 from fishworld.envs.trust.rules import observe, reset, step
 from fishworld.envs.trust.settings import TrustSettings
 from fishworld.grid.rules import Field
