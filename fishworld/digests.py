@@ -16,45 +16,77 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.inspecting import is_library, is_ours, module_of, outer_names, scope_of
+from fishworld.inspecting import is_editable, is_ours, module_of, outer_names, package_of, scope_of
+from fishworld.protocols import Policy
+from fishworld.settings import Settings
 
 _LITERALS = (numbers.Number, str, bytes, range, slice, enum.Enum, np.dtype, type(None))
 _JUMPS = frozenset((*dis.hasjrel, *dis.hasjabs))
+_OF_RULES = (
+    "functions",
+    "parts",
+    "world_fields",
+    "fish_fields",
+    "cell_fields",
+    "landmarks",
+    "words",
+    "can_stay",
+)
+"""The attributes of a fish world's `Rules` that decide what happens in an episode."""
 
 
 def digest(value: Any) -> str:
     """A digest of a function, class or object, with the helpers and data that it uses.
 
-    The user's own functions and classes count by their code. Those of Fishworld and of installed
-    packages count by their names, so that an upgrade is not taken for an edit.
+    The user's own functions and classes count by their code. Those of Fishworld and of other
+    libraries count by their names, so that an upgrade is not taken for an edit.
     """
-    description = repr(list(_Describer().describe(value)))
-    return hashlib.sha256(description.encode()).hexdigest()[:16]
+    return _Describer(value).digest(value)
 
 
-def rules_digest(settings: Any) -> str | None:
+def rules_digest(settings: Settings) -> str | None:
     """A digest of the rules of the environment that these settings belong to.
 
     It covers the classes of the settings and the environment, the rules and declarations of a fish
-    world, and the scripted policies. It leaves out the settings' values, pictures and training
-    defaults. Fishworld's own ids give None.
+    world, and the user's scripted policies. It leaves out the settings' values, pictures and
+    training defaults. Fishworld's own ids give None.
     """
-    if isinstance(settings.registration.source, str):
+    if settings.registration is None or isinstance(settings.registration.source, str):
         return None
     game = settings.game
-    rules = {} if game.rules is None else vars(game.rules) | {"draw": None, "probes": None}
-    return digest((game.settings, game.make_env, game.metric, rules, game.scripted))
+    rules = [getattr(game.rules, name) for name in _OF_RULES] if game.rules else []
+    scripted = {name: policy for name, policy in game.scripted.items() if _has_users_code(policy)}
+    describer = _Describer(game.settings, game.make_env)
+    return describer.digest((game.settings, game.make_env, game.metric, rules, scripted))
+
+
+def _has_users_code(policy: Any) -> bool:
+    describer = _Describer(policy)
+    describer.digest(policy)
+    return describer.has_met_users_code
 
 
 class _Describer:
     """Turns a value into a flat series of plain values, which differs if its behaviour can."""
 
-    def __init__(self) -> None:
+    def __init__(self, *given: Any) -> None:
+        """The packages that define what the user has `given` count as the user's own."""
+        definitions = [each for each in given if isinstance(each, FunctionType | type | Policy)]
+        self._own_packages = {package_of(each.__module__) for each in definitions}
         self._open: list[int] = []
         """The identities of the values that are being described, outermost first."""
         self._described: dict[Any, str] = {}
+        self.has_met_users_code = False
+
+    def digest(self, value: Any) -> str:
+        description = repr(list(self.describe(value)))
+        return hashlib.sha256(description.encode()).hexdigest()[:16]
+
+    def _is_users(self, module: str) -> bool:
+        return is_editable(module, self._own_packages)
 
     def describe(self, value: Any) -> Iterator[object]:
+        """A literal as it is written, and anything else as a hash of its parts."""
         if isinstance(value, np.generic):
             yield repr(value.item())
         elif isinstance(value, _LITERALS):
@@ -72,10 +104,13 @@ class _Describer:
             yield summary
 
     def _parts(self, value: Any) -> Iterator[object]:
+        """The descriptions of what a value is made of."""
         if isinstance(value, np.ndarray):
             yield str(value.dtype), value.shape
-            is_of_objects = value.dtype.hasobject
-            yield from self.describe(value.tolist()) if is_of_objects else [_hashed(value)]
+            if value.dtype.hasobject:
+                yield from self.describe(value.tolist())
+            else:
+                yield hashlib.sha256(value.tobytes()).hexdigest()
         elif isinstance(value, Mapping):
             for key, item in value.items():
                 yield from self.describe((key, item))
@@ -85,7 +120,7 @@ class _Describer:
             yield getattr(value, "_fields", None)
             for item in value:
                 yield from self.describe(item)
-            if not is_library(type(value).__module__):
+            if self._is_users(type(value).__module__):
                 yield from self.describe(type(value))
         elif isinstance(value, CodeType):
             yield from self._code(value)
@@ -103,6 +138,7 @@ class _Describer:
         instructions = list(dis.get_instructions(code))
         kept = [each for each in instructions if each.opname not in ("NOP", "EXTENDED_ARG")]
         offsets = [each.offset for each in kept]
+        self.has_met_users_code = True
         yield code.co_argcount, code.co_kwonlyargcount
         for instruction in kept:
             yield instruction.opname
@@ -114,8 +150,9 @@ class _Describer:
                 yield from self.describe(instruction.argval)
 
     def _function(self, function: FunctionType) -> Iterator[object]:
+        """A user's function counts by its code, its defaults and all that it reads."""
         # A frozen copy has a `decoration`, and is the user's even if its package is installed.
-        if is_library(module_of(function)) and not hasattr(function, "decoration"):
+        if not self._is_users(module_of(function)) and not hasattr(function, "decoration"):
             if hasattr(function, "__wrapped__"):  # A decorator may hold the user's code.
                 yield from self._parts(function.__wrapped__)
             else:
@@ -127,12 +164,13 @@ class _Describer:
         for name, *attributes in outer_names(function.__code__):
             value = scope.get(name)
             for attribute in attributes:
-                if isinstance(value, ModuleType) and not is_library(value.__name__):
+                if isinstance(value, ModuleType) and self._is_users(value.__name__):
                     value = getattr(value, attribute, None)
             yield from self.describe(value)
 
     def _class(self, kind: type) -> Iterator[object]:
-        if is_library(kind.__module__):
+        """A user's class counts by its bases, methods and attributes."""
+        if not self._is_users(kind.__module__):
             yield kind.__name__
             return
         yield from self.describe(kind.__bases__)
@@ -159,19 +197,18 @@ class _Describer:
             yield from self.describe(value.detach().cpu().double().numpy())
         elif hasattr(kind, "__array__"):
             yield from self.describe(np.asarray(value))
-        elif _has_telling_attributes(kind):
+        elif self._has_telling_attributes(kind):
             yield from self.describe(_attributes(value))
         elif hasattr(kind, "get_parameters"):  # A Stable-Baselines3 model.
             yield from self.describe(value.get_parameters())
         else:
             yield getattr(value, "__name__", None)
 
-
-def _has_telling_attributes(kind: type) -> bool:
-    """A library's attributes, such as those of a logger or a random generator, vary by process."""
-    is_network = hasattr(kind, "state_dict")
-    is_plain = kind is SimpleNamespace or is_ours(kind.__module__)
-    return is_network or is_plain or not is_library(kind.__module__)
+    def _has_telling_attributes(self, kind: type) -> bool:
+        """Those of a library's object, such as a logger or a random generator, vary by process."""
+        is_network = hasattr(kind, "state_dict")
+        is_plain = kind is SimpleNamespace or is_ours(kind.__module__)
+        return is_network or is_plain or self._is_users(kind.__module__)
 
 
 def _attributes(value: Any) -> dict[str, Any]:
@@ -184,7 +221,3 @@ def _attributes(value: Any) -> dict[str, Any]:
         for name in sorted(attributes)
         if not isinstance(getattr(type(value), name, None), functools.cached_property)
     }
-
-
-def _hashed(array: np.ndarray[Any, Any]) -> str:
-    return hashlib.sha256(array.tobytes()).hexdigest()

@@ -5,9 +5,12 @@ import dis
 import functools
 import site
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
+
+_ALWAYS_LIBRARIES = frozenset(("fishworld", "numba", "numpy", *sys.stdlib_module_names))
 
 
 @functools.cache
@@ -48,20 +51,32 @@ def module_of(function: FunctionType) -> str:
     return str(function.__globals__.get("__name__", function.__module__))
 
 
-def is_ours(module: str) -> bool:
+def package_of(module: str | None) -> str:
+    """The outermost package of the module of this name. A function may have no module."""
+    return (module or "").partition(".")[0]
+
+
+def is_ours(module: str | None) -> bool:
     """Whether the module of this name is part of Fishworld."""
-    return module.partition(".")[0] == "fishworld"
+    return package_of(module) == "fishworld"
 
 
-def is_library(module: str) -> bool:
+def is_library(module: str | None) -> bool:
     """Whether the module of this name belongs to Fishworld, Python or an installed package."""
-    if is_ours(module) or module.partition(".")[0] in sys.stdlib_module_names:
+    if package_of(module) in _ALWAYS_LIBRARIES:
         return True
-    file = getattr(sys.modules.get(module), "__file__", None)
+    file = getattr(sys.modules.get(module or ""), "__file__", None)
     if file is None or module == "__main__":
         return False
     folders = *site.getsitepackages(), site.getusersitepackages()
     return any(Path(file).is_relative_to(folder) for folder in folders)
+
+
+def is_editable(module: str | None, own_packages: Collection[str]) -> bool:
+    """Whether a module is the user's. Their own packages count even if they are installed."""
+    package = package_of(module)
+    is_own = package in own_packages and package not in _ALWAYS_LIBRARIES
+    return is_own or not is_library(module)
 
 
 def where(code: CodeType, line: int | None = None) -> str:

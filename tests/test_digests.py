@@ -110,3 +110,18 @@ def test_another_process_gets_the_same_digests():
 def test_our_own_ids_have_no_digest(env):
     assert env in fishworld.ids()
     assert rules_digest(registry.settings_for(env)) is None
+
+
+def test_a_new_scripted_fish_of_ours_is_no_edit_to_a_users_world():
+    fewer = WORLD.replace("scripted={", 'scripted={"social": None, ')
+    assert rules_digest(defined(WORLD, "settings")) == rules_digest(defined(fewer, "settings"))
+
+
+def test_a_network_counts_by_its_weights():
+    torch = pytest.importorskip("torch")
+
+    def network(seed):
+        torch.manual_seed(seed)
+        return torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.ReLU())
+
+    assert digest(network(0)) == digest(network(0)) != digest(network(1))

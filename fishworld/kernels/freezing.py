@@ -10,6 +10,7 @@ import contextlib
 import functools
 import pickle
 import uuid
+from abc import ABC, abstractmethod
 from types import CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from fishworld.errors import RuleError
-from fishworld.inspecting import is_library, is_ours, outer_names, scope_of, where
+from fishworld.inspecting import is_editable, is_ours, outer_names, package_of, scope_of, where
 from fishworld.kernels.cache import declared_signatures
 
 
@@ -45,7 +46,7 @@ class UndefinedNameError(RuleError):
     """A function reads a variable that has no value yet."""
 
 
-class Copier:
+class Copier(ABC):
     """Copies a function, with the functions and data that it reads from outside itself.
 
     A subclass says which functions and modules are copied, and what becomes of each copy.
@@ -54,15 +55,17 @@ class Copier:
     def __init__(self) -> None:
         self._copies: dict[Any, Any] = {}
 
+    @abstractmethod
     def takes_function(self, function: Any) -> bool:
-        raise NotImplementedError
+        """Whether to copy this function. Otherwise its callers' copies call the original."""
 
+    @abstractmethod
     def takes_module(self, name: str) -> bool:
-        raise NotImplementedError
+        """Whether to copy the attributes that are read from the module of this name."""
 
+    @abstractmethod
     def decorate(self, copy: FunctionType, decoration: Decoration) -> Any:
-        """What stands in for the original function."""
-        raise NotImplementedError
+        """What takes the place of the original function, given a plain copy of it."""
 
     def copy_function(self, function: Any) -> Any:
         """A copy with global and enclosed variables of its own."""
@@ -103,6 +106,7 @@ class Copier:
         return copy
 
     def _copy_value(self, value: Any) -> Any:
+        """A copy of a function, array or container. Anything else is shared with the original."""
         if isinstance(value, FunctionType) or is_jitted(value):
             return self.copy_function(value) if self.takes_function(value) else value
         if isinstance(value, np.ndarray):
@@ -125,30 +129,24 @@ def _by_first_name(paths: list[list[str]]) -> dict[str, list[list[str]]]:
 
 
 class _Freezer(Copier):
-    """Copies what a user may edit. Fishworld and other libraries do not change as it runs."""
+    """Copies what a user may edit. The code of Fishworld and of libraries is left as it is."""
 
     def __init__(self, function: FunctionType) -> None:
         super().__init__()
-        self._own_package = _package(function.__module__)
+        self._own_packages = {package_of(function.__module__)}
 
     def takes_function(self, function: Any) -> bool:
-        module = function.__module__ or ""
-        if is_ours(module):
+        if is_ours(function.__module__):
             return False
         is_marked = is_jitted(function) or hasattr(function, "jit_options")
-        return is_marked or self.takes_module(module)
+        return is_marked or self.takes_module(function.__module__)
 
     def takes_module(self, name: str) -> bool:
-        is_own = _package(name) == self._own_package and not is_ours(name)
-        return is_own or not is_library(name)
+        return is_editable(name, self._own_packages)
 
     def decorate(self, copy: Any, decoration: Decoration) -> Any:
         copy.decoration = decoration
         return copy
-
-
-def _package(module: str | None) -> str:
-    return (module or "").partition(".")[0]
 
 
 class Frozen:
@@ -162,6 +160,7 @@ class Frozen:
         self.__name__ = function.__name__
         self._identity = uuid.uuid4()
         self._source: FunctionType | bytes = function
+        """The user's function, or the pickled copy once there is one."""
         with contextlib.suppress(UndefinedNameError):
             self.__wrapped__ = _Freezer(function).copy_function(function)
 
@@ -188,6 +187,7 @@ class Frozen:
         return self
 
     def __getstate__(self) -> dict[str, Any]:
+        """Only cloudpickle can send a function by value, so its bytes go in the state."""
         if not isinstance(self._source, bytes):
             self._source = cloudpickle.dumps(self.__wrapped__)
         return {
@@ -199,5 +199,5 @@ class Frozen:
 
 def frozen(value: Any) -> Any:
     """A `Frozen` in place of a user's function. Any other value is returned as it is."""
-    is_users = isinstance(value, FunctionType) and not is_ours(value.__module__ or "")
+    is_users = isinstance(value, FunctionType) and not is_ours(value.__module__)
     return Frozen(value) if is_users else value

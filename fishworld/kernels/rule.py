@@ -53,6 +53,7 @@ class _HelperMaker(Copier):
         self._with_signatures: list[tuple[Any, tuple[Any, ...]]] = []
 
     def make(self) -> Any:
+        """The rule's helper. What was declared with signatures is compiled now, as Numba does."""
         function = self.copy_function(self._rule.__wrapped__)
         for dispatcher, _ in self._with_signatures:
             record_compilation(dispatcher.py_func)
@@ -65,7 +66,7 @@ class _HelperMaker(Copier):
     def takes_function(self, function: Any) -> bool:
         if is_jitted(function) or hasattr(function, "jit_options"):
             return self._rule.checked and not hasattr(function, "is_trusted")
-        return hasattr(function, "decoration") or is_ours(function.__module__ or "")
+        return hasattr(function, "decoration") or is_ours(function.__module__)
 
     def takes_module(self, name: str) -> bool:
         return is_ours(name) or not is_library(name)
