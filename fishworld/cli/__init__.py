@@ -10,15 +10,15 @@ from fishworld.cli.output import survive_any_encoding
 from fishworld.errors import BadValueError, PolicyError, UsageError
 
 COMMANDS = {
-    "evaluate": "a policy's mean search time or return, with its error",
-    "benchmark": "policies in scenarios or a sweep, with what they gain from others",
-    "train": "train a fish, a whole school, Alice or Bob",
+    "evaluate": "a policy's mean search time or return, with its standard error",
+    "benchmark": "compare policies over scenarios or settings, with their social gains",
+    "train": "train a policy, among fixed co-players or in self-play",
     "analyse": "what a policy's moves or messages tell, and how its fish school",
-    "payoffs": "where a population of policies settles, and who can invade it",
-    "exploitability": "what one agent gains by learning to exploit a policy",
-    "reproduce": "the figures of both papers",
+    "payoffs": "the payoff table of a population of policies, and its equilibria",
+    "exploitability": "what one agent gains by training a best response to a policy",
+    "reproduce": "reproduce the figures of both papers",
     "watch": "show a policy in a window, or save a video",
-    "play": "search with the arrow keys",
+    "play": "be a fish, with the keyboard",
     "record": "save a policy's episodes as a Minari dataset",
 }
 
@@ -26,8 +26,10 @@ _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the program's own. Returns the exit status."""
     survive_any_encoding()
-    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    arguments = sys.argv[1:] if arguments is None else arguments
+    command, *rest = arguments or ["--help"]
     if command in ("--help", "-h"):
         listing = (f"  {name:<16}{meaning}" for name, meaning in COMMANDS.items())
         print("usage: fishworld COMMAND [--help]\n", *listing, sep="\n")

@@ -1,4 +1,4 @@
-"""What commands print."""
+"""Printing a command's result as a table or as JSON, in any terminal or pipe."""
 
 import codecs
 import io
@@ -33,7 +33,7 @@ def print_json(content: object) -> None:
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Cells are plain text, never markup, and fold rather than lose digits."""
+    """Print a table. Its cells are plain text, never markup, and fold rather than lose digits."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for number, name in enumerate(header):
         table.add_column(Text(name), justify="right" if number else "left", overflow="fold")

@@ -1,4 +1,4 @@
-"""`fishworld play`."""
+"""`fishworld play`: a person steers one fish with the keyboard."""
 
 import contextlib
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from fishworld.protocols import REFUSE, REFUSED, BatchedEnv, Frame, Player
 from fishworld.rendering.window import Window
 
 _FRAMES_PER_SECOND = 30
-_ONLY_WORLD = np.ones(1, np.bool_)
+_ONLY_INSTANCE = np.ones(1, np.bool_)
 
 
 @dataclass(frozen=True)
@@ -27,31 +27,37 @@ class Options:
     """Be a fish, seeing only what a fish sees. The window lists the keys, and Escape quits."""
 
     env: str | None = None
-    """a fish world's id"""
+    """a fish environment's id"""
     scenario: str | None = None
-    """take the world from this scenario, which must have one focal fish"""
+    """take the settings from this scenario, which must have one focal fish"""
     seed: int | None = None
-    """the same seed gives the same worlds; by default they are new each time"""
+    """the same seed gives the same episodes; by default they are new each time"""
     memory: bool = False
-    """also show which cells you have sensed or, in a world with talk, your talk belief"""
+    """also show which cells you have sensed or, where fish talk, your talk belief"""
 
 
 class _Episodes:
+    """One episode after another, which advance as keys are pressed."""
+
     def __init__(self, env: BatchedEnv, player: Player, seed: int) -> None:
-        self._env, self._player, self._out = env, player, env.new_timestep()
-        self._check = ActionCheck(env.action_space, env.action_help)
-        self.scores: list[Any] = []
+        self.scores: list[float] = []
+        """The person's score in each episode that has ended."""
         self.any_cut_short = False
-        env.seed(_ONLY_WORLD, environment_streams(seed, 1))
+        self._env = env
+        self._player = player
+        self._out = env.new_timestep()
+        self._check = ActionCheck(env.action_space, env.action_help)
+        env.seed(_ONLY_INSTANCE, environment_streams(seed, 1))
         self._begin()
 
     def _begin(self) -> None:
-        self._env.reset(_ONLY_WORLD)
-        self._env.observe(_ONLY_WORLD, self._out)
+        self._env.reset(_ONLY_INSTANCE)
+        self._env.observe(_ONLY_INSTANCE, self._out)
         self._player.see(self._out.observations[0].copy())
         self._caption = f"{self._player.instructions} Escape quits."
 
     def press(self, key: str) -> None:
+        """Act, if the key is an action, or begin the next episode if this one is over."""
         action = self._player.press(key)
         if self._env.running()[0]:
             if action is not None:
@@ -60,18 +66,23 @@ class _Episodes:
             self._begin()
 
     def _act(self, action: Any) -> None:
-        env, actions = self._env, self._check.many([action], (1,))
+        env = self._env
+        actions = self._check.many([action], (1,))
         if env.step(actions, self._out, REFUSE, True) == REFUSED:
             self._check.explain(env, actions, REFUSE)
         self._player.see(self._out.observations[0].copy())
-        while env.running()[0] and not env.active()[0, 0]:  # It waits for the others.
+        while env.running()[0] and not env.active()[0, 0]:  # Let the other fish finish.
             env.step(actions, self._out, REFUSE, True)
-        score, cut_short = (part[0, 0].item() for part in env.scores())
+        scores = env.scores()
+        score = scores.values[0, 0].item()
+        cut_short = bool(scores.cut_short[0, 0])
         self._caption = f"Your {env.settings.game.metric.name}: {round(score, 2):,.15g}."
         if not env.running()[0]:
             self.scores.append(score)
             self.any_cut_short |= cut_short
-            self._caption += f" {'Out of time' if cut_short else 'Done'}! Enter begins a new world."
+            self._caption += (
+                f" {'Out of time' if cut_short else 'Done'}! Enter begins a new episode."
+            )
 
     def frame(self) -> Frame:
         return self._player.picture(self._caption)
@@ -81,7 +92,8 @@ def main(arguments: list[str]) -> None:
     options, settings = parse("play", Options, arguments)
     env_id, settings = world_of(options.scenario, options.env, settings)
     env_id = env_id or registry.DEFAULT_ID
-    game, seed = registry.game(env_id), seed_or_entropy(options.seed)
+    game = registry.game(env_id)
+    seed = seed_or_entropy(options.seed)
     if game.player is None:
         playable = ", ".join(env for env in registry.ids() if registry.game(env).player)
         raise BadValueError(f"{env_id} has no player, so it cannot be played; try {playable}")
@@ -89,16 +101,22 @@ def main(arguments: list[str]) -> None:
     player = registry.load(game.player)(env.settings, options.memory)
     with contextlib.closing(Window()) as window:
         window.open("play needs one, but `fishworld watch --out FILE.gif` saves a video without")
-        episodes, keys = _Episodes(env, player, seed), list[str]()
-        frame = episodes.frame()
-        while "escape" not in keys:
-            window.show(frame, _FRAMES_PER_SECOND)
-            for key in (keys := window.keys()):
-                episodes.press(key)
-                frame = episodes.frame()
+        episodes = _Episodes(env, player, seed)
+        _play_until_escape(episodes, window)
     if episodes.scores:
         listed = ", ".join(str(round(score, 2)) for score in episodes.scores)
-        mean = f"{'≥ ' if episodes.any_cut_short else ''}{Estimate.of(episodes.scores)}"
+        mean = Estimate.of(episodes.scores).bounded(below=episodes.any_cut_short)
         print(f"Your {game.metric.name}s: {listed}. Mean: {mean}.")
         if yardstick := player.yardstick():
             print(yardstick)
+
+
+def _play_until_escape(episodes: _Episodes, window: Window) -> None:
+    frame = episodes.frame()
+    while True:
+        window.show(frame, _FRAMES_PER_SECOND)
+        for key in window.keys():
+            if key == "escape":
+                return
+            episodes.press(key)
+            frame = episodes.frame()

@@ -1,4 +1,4 @@
-"""`fishworld record`."""
+"""`fishworld record`: save a policy's episodes as a Minari dataset."""
 
 from dataclasses import dataclass
 

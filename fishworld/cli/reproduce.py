@@ -1,4 +1,4 @@
-"""`fishworld reproduce`."""
+"""`fishworld reproduce`: plot the papers' figures, and compare our values with theirs."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +23,7 @@ class Options:
     seed: int = 0
     """the same seed gives the same numbers, on any number of workers"""
     scale: float = 1.0
-    """multiplies every sample: 4 halves the errors"""
+    """multiplies every number of episodes: 4 halves the errors"""
     workers: WorkerCount = None
     ray: RayAddress = None
 
@@ -39,11 +39,11 @@ def main(arguments: list[str]) -> None:
         ray=options.ray,
         progress=True,
     )
-    rows = [
-        (name, row.quantity, row.paper, row.ours_as_text, row.sample, "yes" if row.agrees else "no")
-        for name, figure in comparisons.items()
-        for row in figure
-    ]
+    rows = []
+    for figure, its_comparisons in comparisons.items():
+        for each in its_comparisons:
+            agrees = "yes" if each.agrees else "no"
+            rows.append((figure, each.quantity, each.paper, each.ours_as_text, each.sample, agrees))
     header = ["figure", "quantity", "paper", "ours ± standard error", "sample", "agrees"]
     print_table(f"The papers against us, seed {options.seed}", header, rows)
     print(f"The plots, their data and this table are in {options.out}")

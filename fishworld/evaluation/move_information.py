@@ -37,7 +37,7 @@ ACTIVITIES = ("feeding", "searching")
 """The keys of `Analysis.speech`: for steps with the food in the fish's square, and for the rest."""
 
 _FORMAT = 4
-"""Of `as_json`. It has every key of format 3, and also `words_about`."""
+"""Of `as_json`. It has every key of format 3, `words_about`, and the `relation` of a bound."""
 
 # The limits of `undersampled`.
 _LEAST_MEAN_COUNT = 5

@@ -75,7 +75,7 @@ class Trajectory(_Path):
         return Table(title, ["array", "shape", "type"], rows)
 
     def table(self) -> Table:
-        """A row for each step of each fish, with its action and the places. It has no `fields`."""
+        """A row for each step of each fish, with its action, the places and the fields."""
         n_instants, n_fish = self.moves.shape
         columns = {
             "step": np.arange(n_instants)[:, None],
@@ -89,6 +89,10 @@ class Trajectory(_Path):
             columns |= {"word": self.said[..., 0], "value": self.said[..., 1]}
         for name, place in {"food": self.food, **self.landmarks}.items():
             columns |= {f"{name} row": place[:, :1], f"{name} column": place[:, 1:]}
+        for name, values in self.fields.items():
+            if values.shape in ((n_instants,), (n_instants, n_fish)):  # Others fit in no column.
+                heading = f"{name} field" if name in columns else name
+                columns[heading] = values.reshape(n_instants, -1)
         cells = [np.broadcast_to(each, self.moves.shape).ravel() for each in columns.values()]
         rows = list(zip(*(column.tolist() for column in cells), strict=True))
         return Table(self._contents().title, list(columns), rows)

@@ -1,4 +1,4 @@
-"""The look that all figures share."""
+"""The look that all Matplotlib figures share."""
 
 import contextlib
 import io
@@ -44,14 +44,16 @@ def new_figure() -> Iterator[Any]:
 
 
 def save(figure: Any, path: Path) -> None:
+    """Write a figure whole, in the format that the path's suffix names."""
     picture = io.BytesIO()
     figure.savefig(picture, format=path.suffix[1:])
     write_atomically(path, picture.getvalue())
 
 
 def look(number: int) -> dict[str, Any]:
-    """Each series has its own marker as well as its own colour."""
-    colour, marker = COLOURS[number % len(COLOURS)], MARKERS[number % len(MARKERS)]
+    """The options of `errorbar` that give a series its own marker and its own colour."""
+    colour = COLOURS[number % len(COLOURS)]
+    marker = MARKERS[number % len(MARKERS)]
     return {"color": colour, "marker": marker, "elinewidth": 1}
 
 

@@ -17,7 +17,7 @@ class NoDisplayError(UsageError, RuntimeError):
 
 
 class Window:
-    """Opens at the first frame. Copies and pickles start closed."""
+    """A pygame window, which opens at the first frame. Copies and pickles start closed."""
 
     def __init__(self) -> None:
         self._pygame: Any = None
@@ -27,6 +27,7 @@ class Window:
         return Window, ()
 
     def open(self, alternative: str = "use render_mode 'rgb_array' or 'ansi'") -> None:
+        """Open it. If there is no display, the error suggests `alternative`."""
         if self._pygame is not None:
             return
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -37,16 +38,17 @@ class Window:
         except pygame.error as error:
             raise NoDisplayError(advice) from error
         # With no screen, SDL silently draws to memory unless a driver was asked for.
-        if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get(
-            "SDL_VIDEODRIVER"
-        ):
+        is_invisible = pygame.display.get_driver() in ("offscreen", "dummy")
+        if is_invisible and not os.environ.get("SDL_VIDEODRIVER"):
             pygame.display.quit()
             raise NoDisplayError(advice)
         pygame.display.set_caption("Fishworld")
         pygame.key.set_repeat(*_KEY_REPEAT_MS)
-        self._pygame, self._clock = pygame, pygame.time.Clock()
+        self._pygame = pygame
+        self._clock = pygame.time.Clock()
 
     def show(self, frame: NDArray[np.uint8], fps: float) -> None:
+        """Show a frame, and wait for as long as keeps the rate at `fps`."""
         self.open()
         pygame = self._pygame
         picture = pygame.surfarray.make_surface(frame.swapaxes(0, 1))

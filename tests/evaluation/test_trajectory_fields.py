@@ -39,4 +39,5 @@ def test_a_trajectory_lists_its_arrays_and_has_a_long_table():
     assert "is_decoy" in path._repr_html_()
     table = path.table()
     assert table.header[:4] == ["step", "fish", "row", "column"]
+    assert table.header[-1] == "is_decoy"
     assert table.rows[-1][:4] == (len(path.moves) - 1, 3, *path.positions[-1, 3])

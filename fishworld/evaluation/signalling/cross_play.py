@@ -16,6 +16,7 @@ from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.evaluation.scenarios import Scenario
+from fishworld.evaluation.tables import Table, Tabular
 from fishworld.policies.named import Named
 from fishworld.policies.resolve import policy
 from fishworld.protocols import PolicyLike
@@ -24,9 +25,12 @@ MAX_PAIRS = 100
 _HOW_TO_RUN = ("workers", "ray", "progress")
 
 
-@dataclasses.dataclass(frozen=True)
-class CrossPlay:
-    """Alice's returns. The errors count both the choice of pairs and the choice of episodes."""
+@dataclasses.dataclass(frozen=True, repr=False)
+class CrossPlay(Tabular):
+    """The return of every pair's Alice with every pair's Bob.
+
+    The errors count both the choice of pairs and the choice of episodes.
+    """
 
     results: list[list[Result]]
     """[Alice's pair][Bob's pair]"""
@@ -65,13 +69,22 @@ class CrossPlay:
         crossed = self.crossed
         return f"together {self.together}" + (f", crossed {crossed}" if crossed else "")
 
+    def __repr__(self) -> str:
+        return repr(self.table())
+
+    def table(self) -> Table:
+        """A row for each Alice, and a column for each Bob."""
+        header = ["", *(f"Bob {pair}" for pair in range(len(self.results)))]
+        rows = [[f"Alice {pair}", *row] for pair, row in enumerate(self.results)]
+        return Table(f"Alice's return: {self}", header, rows)
+
 
 def cross_play(pairs: Iterable[PolicyLike], *, env: str | None = None, **given: Any) -> CrossPlay:
     """Evaluate the Alice of each pair with the Bob of each pair, all on the same episodes.
 
     A pair is a run folder that holds both players, or a tuple `(alice, bob)` of any two policies.
-    The other arguments are those of `evaluate`. Without `env`, the game is the one that the first
-    Alice would be evaluated in.
+    The other arguments are those of `evaluate`. Without `env`, the environment is the one in which
+    the first Alice would be evaluated.
     """
     if isinstance(pairs, str) or not isinstance(pairs, Iterable):
         raise BadTypeError(

@@ -37,7 +37,8 @@ N_CONVERSATIONS = 32
 MIN_REPLAYS, MAX_REPLAYS = 256, 8192
 _REPLAYS_PER_CELL = 7
 """On average, in a table of messages by actions. The jackknife needs about this many."""
-_FORMAT = 1
+_FORMAT = 2
+"""Of `as_json`. As format 1, but an estimate that is a bound has its `relation`."""
 _NULL_ERRORS = 4
 _N_GROUPS = 16
 _DIGITS = 10  # What the jackknife makes of rounding errors lies beyond these.
@@ -109,6 +110,7 @@ class SignallingAnalysis(Tabular):
         ]
 
     def as_json(self) -> dict[str, Any]:
+        """Every field, as `fishworld analyse --json` prints it."""
         values = {
             name: value.as_json() if isinstance(value, Estimate) else value
             for name, value in vars(self).items()
