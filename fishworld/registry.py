@@ -6,6 +6,7 @@ it with Gymnasium and PettingZoo.
 
 import dataclasses
 import functools
+import multiprocessing
 import pkgutil
 import warnings
 from collections.abc import Mapping
@@ -113,10 +114,7 @@ def register(env_id: str, game: Game, /, **settings: Any) -> None:
     _check_names(kind)
     registration = Registration(env_id, game, settings)
     registration.settings({})  # Refuses bad defaults.
-    with warnings.catch_warnings():
-        if env_id in _REGISTRY:  # As when a notebook's cell is run again.
-            warnings.filterwarnings("ignore", ".*Overriding")
-        _add(registration)
+    _add_or_replace(registration)
 
 
 def _check_names(kind: type[Settings]) -> None:
@@ -160,11 +158,24 @@ def _add(registration: Registration, entry: tuple[str, str, str] = _USUAL_ENTRY)
     _REGISTRY[env_id] = registration
 
 
-def _arrive(env_id: str, source: Game | str, defaults: Mapping[str, Any]) -> Registration:
-    """Unpickle a registration, and register its id if this process does not know it yet."""
-    registration = Registration(env_id, source, defaults)
-    if env_id not in _REGISTRY:
+def _add_or_replace(registration: Registration) -> None:
+    """Replacing a user's own id is quiet, since each run of a notebook's cell does that."""
+    with warnings.catch_warnings():
+        if registration.id in _REGISTRY:
+            warnings.filterwarnings("ignore", ".*Overriding")
         _add(registration)
+
+
+def _arrive(env_id: str, source: Game | str, defaults: Mapping[str, Any]) -> Registration:
+    """Unpickle a registration, and register its id if this process does not know it yet.
+
+    In a worker it also replaces a user's id. The worker may have registered that by importing the
+    user's module, whose constants or file may have changed since the parent made the game.
+    """
+    registration = Registration(env_id, source, defaults)
+    is_worker = multiprocessing.parent_process() is not None
+    if env_id not in _REGISTRY or (is_worker and isinstance(source, Game)):
+        _add_or_replace(registration)
     return registration
 
 

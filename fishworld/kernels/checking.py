@@ -6,6 +6,7 @@ compiler raises a `RuleError` that names the rule, the function and the line.
 
 import linecache
 import math
+import operator
 import zlib
 from pathlib import Path
 from types import CodeType
@@ -27,6 +28,8 @@ from fishworld.kernels.compiler import HelperCompiler
 
 _LARGEST_INT64 = 2**63 - 1
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_NUMBERS = (types.Integer, types.Float, types.IntEnumMember)
+"""The types whose values may not fit. A boolean fits anywhere."""
 _VERSION = zlib.crc32(Path(__file__).read_bytes())
 
 _codes: dict[str, CodeType] = {}
@@ -48,7 +51,7 @@ class Site(NamedTuple):
 
 
 def site_of(function: CodeType, rule: CodeType, role: str) -> Site:
-    """The `site` that a function needs as an attribute before it is compiled with checks."""
+    """The site of a function that is a rule, or that this rule calls."""
     return Site(_key_for(function), _key_for(rule), role)
 
 
@@ -73,6 +76,7 @@ class _Message(NamedTuple):
 
 
 def _compose(site: Site, lines_down: int, problem: str) -> str:
+    """The text of an error, which ends with the line of source, if Python can find that."""
     function, rule = _codes[site.function], _codes[site.rule]
     line = function.co_firstlineno + lines_down
     culprit = where(function, line)
@@ -109,6 +113,7 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         return _Message(self._function.site, self._lines_down, problem)
 
     def lower_inst(self, instruction: Any) -> None:
+        """Numba calls this for each statement."""
         self._follow(instruction.loc)
         if isinstance(instruction, ir.SetAttr):
             self._check_store(instruction.target, instruction.attr, instruction.value)
@@ -120,12 +125,23 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         super().lower_inst(instruction)
 
     def lower_call(self, result_type: Any, call: Any) -> Any:
+        """An array's `fill` is a store too."""
         callee = self.typeof(call.func.name)
         if isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.Array):
             method = self.func_ir.get_definition(call.func)
             if method.attr == "fill":
                 self._check_store(method.value, None, *call.args)
         return super().lower_call(result_type, call)
+
+    def lower_binop(self, result_type: Any, expression: Any, operation: Any) -> Any:
+        """Numba's integer division by zero gives 0. That of floats gives an infinity or NaN."""
+        is_division = operation in (operator.floordiv, operator.mod)
+        if is_division and isinstance(result_type, types.Integer):
+            divisor = self.loadvar(expression.rhs.name)
+            kind = self.typeof(expression.rhs.name)
+            is_not_zero = self.context.cast(self.builder, divisor, kind, types.boolean)
+            self._require(is_not_zero, "divides a whole number by zero")
+        return super().lower_binop(result_type, expression, operation)
 
     def _follow(self, location: Any) -> None:
         """Keep to the function's own lines: those of a `merged` function count as its call's."""
@@ -157,9 +173,7 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
                 cgutils.unpack_tuple(self.builder, value), kind, strict=True
             ):
                 self._check_value(item, item_kind, element, place)
-        elif kind == element or not isinstance(
-            kind, types.Integer | types.Float | types.IntEnumMember
-        ):
+        elif kind == element or not isinstance(kind, _NUMBERS):
             return
         elif isinstance(element, types.Integer | types.Boolean):
             self._check_whole_number(value, kind, element, place)
@@ -168,6 +182,7 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
             self._require(fits, f"stores a value that does not fit {place}, of the type float32")
 
     def _check_whole_number(self, value: Any, kind: Any, element: Any, place: str) -> None:
+        """Check that a number has no fraction, and lies in the range of the type `element`."""
         if element == types.boolean:
             lowest, highest = 0, 1
         else:
@@ -188,9 +203,11 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         self._require(fits, problem)
 
     def _evaluate(self, test: Any, kinds: tuple[Any, ...], values: list[Any]) -> Any:
+        """Generate a call of the Python function `test`, for values of these types."""
         return self.context.compile_internal(self.builder, test, types.boolean(*kinds), values)
 
     def _require(self, holds: Any, problem: str) -> None:
+        """Generate code that raises an error unless the generated condition `holds`."""
         with cgutils.if_unlikely(self.builder, self.builder.not_(holds)):
             self.call_conv.return_user_exc(self.builder, RuleError, (self.message(problem),))
 
@@ -209,6 +226,8 @@ class _NamingConvention(CPUCallConv):  # type: ignore[misc]
 
 
 class _NamingContext(CPUContext):  # type: ignore[misc]
+    """A context that raises its errors through `_NamingConvention`."""
+
     @property
     def call_conv(self) -> _NamingConvention:
         return _NamingConvention(self)
@@ -216,12 +235,24 @@ class _NamingContext(CPUContext):  # type: ignore[misc]
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _CheckedLoweringPass(NativeLowering):  # type: ignore[misc]
+    """The last stage of compiling, with `_CheckedLowering` in place of Numba's own."""
+
     _name = "checked_lowering"
     lowering_class = _CheckedLowering
 
 
 class CheckedCompiler(Compiler):  # type: ignore[misc]
-    """Numba's usual compiler, with checks. Give it as `pipeline_class`, with `boundscheck=True`."""
+    """Numba's usual compiler, with checks. Give it as `pipeline_class`, with `boundscheck=True`.
+
+    The function needs two attributes: its `site`, and a list of `failures` to compile.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        try:
+            return super().compile_extra(function)
+        except Exception as error:  # Numba will report only that the caller's call is wrong.
+            function.failures.append((function, error))
+            raise
 
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()

@@ -32,6 +32,11 @@ class Rule(Frozen):
         """The helper that compiled code calls in its place."""
         return _HelperMaker(self).make()
 
+    @functools.cached_property
+    def failures(self) -> list[tuple[FunctionType, Exception]]:
+        """The functions that it calls and that could not be compiled, innermost first."""
+        return []
+
     @property
     def _numba_type_(self) -> Any:
         """Numba asks an unknown object for this."""
@@ -76,6 +81,7 @@ class _HelperMaker(Copier):
         options = dict(decoration.options)
         if self._rule.checked:
             copy.site = site_of(copy.__code__, self._rule.__wrapped__.__code__, self._rule.role)
+            copy.failures = self._rule.failures
             compiler = CheckedCompiler if decoration.is_dispatcher else CheckedHelperCompiler
             options |= {"boundscheck": True, "pipeline_class": compiler}
         if not decoration.is_dispatcher:

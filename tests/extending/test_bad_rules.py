@@ -160,6 +160,16 @@ def test_a_rule_that_cannot_be_compiled_is_named_with_its_line(rule, function, l
         gym.make("Broken-v0")
 
 
+def test_a_helper_that_cannot_be_compiled_is_named_with_its_rule():
+    def step(world):
+        by_name(world)
+
+    fishworld.register("Broken-v0", worlds.variant(worlds.SEARCH, step=step))
+    line = by_name.__code__.co_firstlineno + 1
+    with pytest.raises(RuleError, match=rf"by_name \(.*line {line}\), which step .*whole number"):
+        gym.make("Broken-v0")
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -1,11 +1,13 @@
 """A user's function keeps the values that it was given with, and its mistakes raise errors."""
 
 import importlib
+import inspect
 import pickle
 import subprocess
 import sys
 
 import gymnasium as gym
+import loky
 import numba
 import numpy as np
 import pytest
@@ -147,6 +149,22 @@ def test_a_difference_of_two_bytes_fits_a_signed_field():
     assert record["short"] == -3
 
 
+def divide(record, view, where, value):
+    record.short = 7
+    if where:
+        record.short //= value
+    return record.short % value
+
+
+@pytest.mark.parametrize(("where", "remainder"), [(0, 3), (1, 1)])
+def test_a_whole_number_cannot_be_divided_by_zero(where, remainder):
+    step = compiled(Rule(divide, "the rule step", checked=True))
+    assert step(*blank(), where, 4) == remainder
+    line = divide.__code__.co_firstlineno + 4 - where
+    with pytest.raises(RuleError, match=rf"line {line}\) divides a whole number by zero"):
+        step(*blank(), where, 0)
+
+
 def test_unchecked_rules_wrap_round():
     record, view = blank()
     compiled(Rule(store, "the rule step", checked=False))(record, view, 0, 300)
@@ -286,3 +304,74 @@ def test_memoised_types_are_numbas():
     values = [square, square.T, square[::2], square[0], constant, square.astype("f4"), packed]
     values += [padded, 1, 2**63, 1.0, True, None, (1, square), (1.0, square)]
     assert [type_of(value) for value in values * 2] == [numba.typeof(value) for value in values * 2]
+
+
+WORLD = """
+from dataclasses import dataclass
+import fishworld
+from fishworld import worlds
+
+COST = 1.0
+
+@dataclass(frozen=True)
+class Settings(worlds.SearchSettings):
+    pass
+
+def reward(world, fish):
+    return -COST
+
+def register():
+    game = worlds.variant(worlds.SEARCH, settings=Settings, reward=reward, metric=fishworld.RETURN)
+    fishworld.register("Costly-v0", game)
+
+register()
+"""
+
+
+@pytest.mark.usefixtures("own_registry")
+def test_a_worker_plays_the_parents_rules_and_not_those_of_its_own_import(tmp_path, monkeypatch):
+    def rewards(settings):
+        games = settings.game, fishworld.game(settings.env)
+        return [game.rules.functions.reward(None, None) for game in games]
+
+    (tmp_path / "costly.py").write_text(WORLD, "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    costly = importlib.import_module("costly")
+    costly.COST = 5.0
+    costly.register()
+    costly.COST = 9.0
+    with loky.ProcessPoolExecutor(1) as pool:
+        in_worker = pool.submit(rewards, fishworld.registry.settings_for("Costly-v0")).result()
+    assert in_worker == [-5.0, -5.0]
+
+
+def calling(rule):
+    """A user's rule that does nothing but call one of ours."""
+    n_arguments = len(inspect.signature(rule).parameters)
+    return {
+        1: lambda world: rule(world),
+        2: lambda world, fish: rule(world, fish),
+        3: lambda world, fish, view: rule(world, fish, view),
+        4: lambda world, fish, other, view: rule(world, fish, other, view),
+    }[n_arguments]
+
+
+@pytest.mark.heavy  # It compiles an environment.
+@pytest.mark.usefixtures("own_registry")
+@pytest.mark.parametrize("env", ["FishworldKinds-v0", "FishworldForage-v0", "FishworldTrust-v0"])
+def test_our_rules_pass_the_checks_and_play_alike_under_them(env):
+    ours = fishworld.registry.lookup(env)
+    rules = {
+        name: calling(rule)
+        for name, rule in ours.game.rules.functions._asdict().items()
+        if rule is not None
+    }
+    game = worlds.variant(ours.game, metric=ours.game.metric, **rules)
+    fishworld.register("Checked-v0", game, **ours.defaults)
+    batches = [fishworld.Simulator(8, env=each, autoreset=True) for each in (env, "Checked-v0")]
+    assert np.array_equal(*(batch.reset(seed=0) for batch in batches))
+    space, shape = batches[0].action_space, batches[0].shape
+    sizes = space.nvec if space.shape else space.n
+    for actions in np.random.default_rng(0).integers(sizes, size=(600, *shape, *space.shape)):
+        for part, checked_part in zip(*(batch.step(actions) for batch in batches), strict=True):
+            assert np.array_equal(part, checked_part)

@@ -22,7 +22,7 @@ from fishworld.errors import RuleError
 from fishworld.grid.rules import Rules
 from fishworld.grid.settings import GridSettings
 from fishworld.grid.world import World
-from fishworld.inspecting import is_ours, where
+from fishworld.inspecting import is_ours, module_of, where
 from fishworld.kernels.compiler import kernel, type_of
 from fishworld.kernels.rule import Rule
 
@@ -80,7 +80,7 @@ def _arguments_of(script: Script) -> tuple[str, ...]:
 def _callable_by_kernels(function: Any, role: str, checked: bool) -> Any:
     """Our own helpers and the rules of other variants are that already."""
     is_helper = hasattr(function, "jit_options") or numba.config.DISABLE_JIT
-    if isinstance(function, Rule) or (is_helper and is_ours(function.__module__ or "")):
+    if isinstance(function, Rule) or (is_helper and is_ours(function.__module__)):
         return function
     return Rule(function, role, checked)
 
@@ -155,15 +155,26 @@ def _check(rule: Rule, signature: tuple[Any, ...], result: _Result) -> None:
     """Compile one function, and check the type of what it returns."""
     code = rule.__wrapped__.__code__
     alone: Any = kernel(rule.as_helper)
+    rule.failures.clear()
     try:
         alone.compile(signature)
     except Exception as error:  # Numba's errors share no other base.
-        line, message = _line_and_message(error, code)
+        culprit, cause = _first_failure(rule) or (code, error)
+        line, message = _line_and_message(cause, culprit)
         reason = _reason(message, code.co_varnames[0], signature[0])
-        raise RuleError(f"{where(code, line)} cannot be compiled: {reason}") from None
+        caller = "" if culprit is code else f", which {where(code)} calls,"
+        raise RuleError(f"{where(culprit, line)}{caller} cannot be compiled: {reason}") from None
     returned = alone.nopython_signatures[0].return_type
     if not isinstance(returned, result.allowed):
         raise RuleError(f"{where(code)} must always return {result.meaning}, not {returned}")
+
+
+def _first_failure(rule: Rule) -> tuple[CodeType, Exception] | None:
+    """The innermost of the user's helpers that could not be compiled, if any, and its error."""
+    for function, error in rule.failures:
+        if not is_ours(module_of(function)):
+            return function.__code__, error
+    return None
 
 
 def _line_and_message(error: Exception, code: CodeType) -> tuple[int | None, str]:
