@@ -21,6 +21,7 @@ FORAGE = fish_game(
     FORAGERS,
     renderer=ForageViewer,
     player=ForagePlayer,
+    scenarios="fishworld.envs.forage.scenarios:FORAGE_SCENARIOS",
     inputs=dict.fromkeys(MAPS, ForageFeatures),
     # A patch lasts longer than a search, so fish look further ahead.
     recipe=Recipe(
@@ -35,5 +36,6 @@ FORAGE_TALK = with_talk(
     settings=ForageTalkSettings,
     renderer=viewer_with_talk(ForageViewer),
     player=player_with_talk(ForagePlayer),
+    scenarios="fishworld.envs.forage.scenarios:FORAGE_TALK_SCENARIOS",
     inputs=dict.fromkeys(MAPS, ForageTalkFeatures),
 )

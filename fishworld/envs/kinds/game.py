@@ -18,6 +18,7 @@ def _parts(settings: KindsSettings) -> list[Entries]:
 KINDS = variant(
     search.SEARCH,
     settings=KindsSettings,
+    scenarios="fishworld.envs.kinds.scenarios:KINDS_SCENARIOS",
     parts=_parts,
     reset=reset,
     notice=notice,

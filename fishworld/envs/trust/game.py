@@ -31,6 +31,7 @@ def _last_name(settings: TrustSettings) -> int:
 TRUST = variant(
     FORAGE,
     settings=TrustSettings,
+    scenarios="fishworld.envs.trust.scenarios:TRUST_SCENARIOS",
     parts=_parts,
     words={"a block from 0 to 24 to claim, or 25 for silence": N_TOPICS + 1},
     fish_fields={
