@@ -115,7 +115,7 @@ def _play_until_escape(episodes: _Episodes, window: Window) -> None:
     frame = episodes.frame()
     while True:
         window.show(frame, _FRAMES_PER_SECOND)
-        for key in window.keys():
+        for key in window.pressed_keys():
             if key == "escape":
                 return
             episodes.press(key)

@@ -58,7 +58,7 @@ class Animation:
             paused = False
             while True:
                 window.show(frame, self.fps)
-                keys = window.keys()
+                keys = window.pressed_keys()
                 if "escape" in keys:
                     return
                 paused ^= "space" in keys

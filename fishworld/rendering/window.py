@@ -60,7 +60,7 @@ class Window:
         pygame.display.flip()
         self._clock.tick(fps)
 
-    def keys(self) -> list[str]:
+    def pressed_keys(self) -> list[str]:
         """The names of the keys pressed since the last call. Closing the window is "escape"."""
         pygame = self._pygame
         return [
