@@ -115,7 +115,7 @@ def parse(
         raise BadValueError(f"unknown setting or argument {unknown[0]}; add --help to list them")
 
     options, *parsed_groups = vars(parsed).values()
-    given = {}
+    given: dict[str, Any] = {}
     for flags in parsed_groups:
         given |= {name: value for name, value in vars(flags).items() if value is not None}
     return options, given

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fishworld.baselines.decide import Needs
 from fishworld.checks import one_of
 from fishworld.grid.observation import Observation
+from fishworld.grid.rules import layout_of
 from fishworld.protocols import Frame, Mask, Renderer
 from fishworld.rendering.heat_maps import UNSEEN, Follower, HeatMap
 from fishworld.rendering.legend import with_legend
@@ -34,8 +35,9 @@ class Viewer(Renderer):
 
     def __init__(self, env: "FishEnv") -> None:
         self.env = env
+        self._layout = layout_of(env.settings)
         self._heat_map = next(iter(self.heat_maps.values()))
-        self._latest = np.zeros((env.n_envs, env.layout.length), np.uint8)
+        self._latest = np.zeros((env.n_envs, self._layout.length), np.uint8)
         # Some tools set a render mode that they never use, so maps are updated only when needed.
         self._pending: list[Observation] = []
         self._follower: Follower | None = None
@@ -88,7 +90,7 @@ class Viewer(Renderer):
 
     def _scene(self, instance: int) -> Scene:
         scene = Scene.of(self.env.settings, self.env.world(instance))
-        return self.annotate(scene.with_parts(self._latest[instance], self.env.layout), instance)
+        return self.annotate(scene.with_parts(self._latest[instance], self._layout), instance)
 
     def _heat(self, scene: Scene, instance: int) -> NDArray[np.float32]:
         """The first fish's map, moved from the centre to where that fish is."""

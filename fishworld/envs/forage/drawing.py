@@ -53,7 +53,7 @@ def _with_splash(scene: Scene, splash: Cell | None) -> Scene:
     if splash is not None:
         witnesses = np.flatnonzero((scene.last_moves == STAY) & ~scene.finished)
         rings = [Ring(splash, width=2.8), Ring(splash, width=3.8)]
-        rings += [Ring(scene.cell_of(fish), width=1.4) for fish in witnesses]
+        rings += [Ring(scene.cell_of(fish), width=1.4) for fish in witnesses.tolist()]
     return scene.with_marks(rings, key={"splash": Ring((0, 0), width=1)})
 
 
