@@ -18,6 +18,7 @@ import numpy as np
 
 from fishworld.inspecting import is_editable, is_ours, module_of, outer_names, package_of, scope_of
 from fishworld.protocols import Policy
+from fishworld.registry import is_built_in
 from fishworld.settings import Settings
 
 _LITERALS = (numbers.Number, str, bytes, range, slice, enum.Enum, np.dtype, type(None))
@@ -51,7 +52,7 @@ def rules_digest(settings: Settings) -> str | None:
     world, and the user's scripted policies. It leaves out the settings' values, pictures and
     training defaults. Fishworld's own ids give None.
     """
-    if settings.registration is None or isinstance(settings.registration.source, str):
+    if is_built_in(settings.env):
         return None
     game = settings.game
     rules = [getattr(game.rules, name) for name in _OF_RULES] if game.rules else []

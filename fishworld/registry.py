@@ -100,7 +100,7 @@ def register(env_id: str, game: Game, /, **settings: Any) -> None:
 
     Registering an id again replaces it. Environments that were made before keep the old rules.
     """
-    if env_id in _FISH_WORLDS | _SIGNALLING_GAMES:
+    if is_built_in(env_id):
         raise BadValueError(f"{env_id} is one of Fishworld's own ids; choose another")
     if not isinstance(game, Game):
         raise BadTypeError(f"register takes fishworld.Game(settings, make_env), not {game!r}")
@@ -174,7 +174,7 @@ def _arrive(env_id: str, source: Game | str, defaults: Mapping[str, Any]) -> Reg
     """
     registration = Registration(env_id, source, defaults)
     is_worker = multiprocessing.parent_process() is not None
-    if env_id not in _REGISTRY or (is_worker and isinstance(source, Game)):
+    if env_id not in _REGISTRY or (is_worker and not is_built_in(env_id)):
         _add_or_replace(registration)
     return registration
 
@@ -182,6 +182,11 @@ def _arrive(env_id: str, source: Game | str, defaults: Mapping[str, Any]) -> Reg
 def ids() -> list[str]:
     """Every registered id."""
     return list(_REGISTRY)
+
+
+def is_built_in(env_id: str) -> bool:
+    """Whether an id is one of Fishworld's own."""
+    return env_id in _FISH_WORLDS or env_id in _SIGNALLING_GAMES
 
 
 def lookup(env_id: str) -> Registration:

@@ -14,7 +14,7 @@ from fishworld.envs.fish.env import FishEnv
 from fishworld.errors import RuleError, UsageError
 from fishworld.grid.actions import action_sizes
 from fishworld.grid.rules import layout_of, rules_of
-from fishworld.grid.settings import GridSettings
+from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES
 from fishworld.kernels.rule import Rule
 from fishworld.kernels.streams import environment_streams
@@ -58,7 +58,7 @@ def check_fish_rules(settings: Any) -> None:
         _check_usual_search(settings, steps)
 
 
-def _check_repeatable(settings: GridSettings, steps: _Steps) -> None:
+def _check_repeatable(settings: WorldSettings, steps: _Steps) -> None:
     if not _same(steps, _play(settings)):
         raise RuleError(
             "a seed must repeat its episodes, so draw all random numbers with random_below or "
@@ -66,7 +66,7 @@ def _check_repeatable(settings: GridSettings, steps: _Steps) -> None:
         )
 
 
-def _check_stays_are_shown(settings: GridSettings, steps: _Steps) -> None:
+def _check_stays_are_shown(settings: WorldSettings, steps: _Steps) -> None:
     """After a stay, none of the flags for the last move is set."""
     layout = layout_of(settings)
     flags = steps.observations[:, layout["last_move"]]
@@ -76,7 +76,7 @@ def _check_stays_are_shown(settings: GridSettings, steps: _Steps) -> None:
         )
 
 
-def _check_inherited_setting(settings: GridSettings, steps: _Steps, name: str, value: Any) -> None:
+def _check_inherited_setting(settings: WorldSettings, steps: _Steps, name: str, value: Any) -> None:
     """Another value of a setting must change the episodes, or a user who sets it is misled."""
     usual = getattr(settings, name)
     if usual == value or settings.n_fish == 1:
@@ -93,7 +93,7 @@ def _check_inherited_setting(settings: GridSettings, steps: _Steps, name: str, v
         )
 
 
-def _check_only_seen(settings: GridSettings, steps: _Steps) -> None:
+def _check_only_seen(settings: WorldSettings, steps: _Steps) -> None:
     """With fewer co-players, nothing may differ but what a fish sees of them."""
     without_roles = {name: 0 for name in settings.role_counts if getattr(settings, name)}
     in_a_pair = _play(settings.replace(n_fish=2, **without_roles))
@@ -103,7 +103,7 @@ def _check_only_seen(settings: GridSettings, steps: _Steps) -> None:
         )
 
 
-def _without_neighbours(settings: GridSettings, steps: _Steps) -> _Steps:
+def _without_neighbours(settings: WorldSettings, steps: _Steps) -> _Steps:
     layout = layout_of(settings)
     observations = steps.observations.copy()
     for name in layout.neighbours:
@@ -111,7 +111,7 @@ def _without_neighbours(settings: GridSettings, steps: _Steps) -> _Steps:
     return steps._replace(observations=observations, n_present=np.empty(0))
 
 
-def _check_usual_search(settings: GridSettings, steps: _Steps) -> None:
+def _check_usual_search(settings: WorldSettings, steps: _Steps) -> None:
     """A fish must move as it chose, lose 1 a move, and finish just when it senses the one food."""
     layout = layout_of(settings)
     flags = steps.observations[:, layout["last_move"]]
@@ -131,7 +131,7 @@ def _same(one: _Steps, other: _Steps) -> bool:
     return all(map(np.array_equal, one, other))
 
 
-def _play(settings: GridSettings) -> _Steps:
+def _play(settings: WorldSettings) -> _Steps:
     """Play seeded episodes, in which the first fish acts at random."""
     env = FishEnv(settings, 1)
     out = env.new_timestep()

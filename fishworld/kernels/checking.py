@@ -86,7 +86,7 @@ def _compose(site: Site, lines_down: int, problem: str) -> str:
     return f"in {site.role}, {culprit} {problem}\n    {source}".rstrip()
 
 
-def _integer_fits(value: int, lowest: int, highest: int) -> bool:
+def _integer_fits(value: float, lowest: int, highest: int) -> bool:
     return lowest <= value <= highest
 
 

@@ -20,7 +20,7 @@ from fishworld.baselines.memory import memory_of
 from fishworld.envs.fish.state import State
 from fishworld.errors import RuleError
 from fishworld.grid.rules import Rules
-from fishworld.grid.settings import GridSettings
+from fishworld.grid.settings import WorldSettings
 from fishworld.grid.world import World
 from fishworld.inspecting import is_ours, module_of, where
 from fishworld.kernels.compiler import kernel, type_of
@@ -94,7 +94,7 @@ def _check_arguments(name: str, function: Any, arguments: tuple[str, ...]) -> No
         raise RuleError(f"{where(code)} takes the wrong arguments: write `{wanted}`")
 
 
-def check_rules(settings: GridSettings, state: State) -> None:
+def check_rules(settings: WorldSettings, state: State) -> None:
     """Raise a `RuleError` if a user's rule or script cannot be compiled for this state."""
     if numba.config.DISABLE_JIT:
         return
@@ -140,7 +140,7 @@ def _world_type(state: State) -> Any:
     return types.NamedTuple([fields[name] for name in World._fields], World)
 
 
-def _script_signature(script: Script, settings: GridSettings, state: State) -> tuple[Any, ...]:
+def _script_signature(script: Script, settings: WorldSettings, state: State) -> tuple[Any, ...]:
     """The Numba types of a script's arguments."""
     # Only types are wanted, so its settings are not checked and its tables are not computed.
     bare = script._replace(check=None, tables=None)
