@@ -4,6 +4,7 @@ import dataclasses
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from fishworld.errors import BadValueError
 Mask = NDArray[np.bool_]
 Streams = NDArray[np.uint64]
 """Seeds: 64 random bits each."""
+StateLayout = Mapping[str, slice | NDArray[np.int64]]
 Frame = NDArray[np.uint8]
 PolicyLike = Any
 """Whatever `fishworld.policy` takes."""
@@ -80,7 +82,7 @@ class BatchedEnv(ABC):
     state_space: Space[Any]
     layout: Mapping[str, slice] = {}
     """The slice of an observation that each part takes, if its parts have names."""
-    state_layout: Mapping[str, slice | NDArray[np.int64]] = {}
+    state_layout: StateLayout = MappingProxyType({})
     """Where each named part lies in a row of `state()`: a slice, or else an array of indexes."""
     info_name: str
     info_dtype: type = np.int64
@@ -314,6 +316,8 @@ class Recipe:
     """From the settings, roughly how many steps a learner's episode takes."""
     baselines: Sequence[str] | None = None
     """The scripted names that a run's report shows, if not all."""
+    warm_up: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """Easier settings for the first part of a run, where the first reward is hard to find."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -336,12 +340,20 @@ class Game:
     """Makes a `Player` from the settings and whether to show memory."""
     begins: Callable[[Any, NDArray[Any]], Mask] | None = None
     """From the settings and observations, which of those begin an episode. For `baselines.make`."""
-    play_out: Callable[[str, Any, Streams, bool], Scores | None] | None = None
-    """A quicker way to a scripted name's scores, or everyone's, for each stream; or None."""
+    play_out: Callable[[Any, Any, Streams, bool], Scores | None] | None = None
+    """A quicker way to play scripted agents, which may decline by returning None.
+
+    It takes the focal agents' scripted name or `ScriptedMix`, the settings, a stream for each
+    episode, and whether to score every agent and not just the focal ones.
+    """
     scenarios: Sequence[Any] | str = ()
     """The named `Scenario`s that `benchmark` plays in it."""
     rules: Any = None
     """For a fish world, what `worlds.variant` has made of its rules."""
+    for_talk: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    """Keywords that `worlds.with_talk` uses for this game, such as its `scripted` talkers."""
+    word_value: int | None = None
+    """The value that trajectories record with every word, if that is not the speaker's voice."""
     bound: Callable[[Any], float | None] | None = None
     """From the settings, the best score without social information, if it is known."""
     implied: Callable[[Any, Mapping[str, Any]], dict[str, Any]] | None = None

@@ -1,1 +1,4 @@
-"""What fish worlds share. Food, rewards and endings belong to each world."""
+"""What all fish environments share: the torus, observations, neighbours, and the rules' contract.
+
+Food, rewards and endings belong to each environment.
+"""

@@ -125,6 +125,14 @@ def end_survey(around: Survey) -> None:
 
 
 @inline
+def forget_surveys(sight: Sight) -> None:
+    """Clear what a survey has left behind if it was never ended."""
+    sight.counts[:] = 0
+    sight.bands[:] = 0
+    sight.first_in_cell[:] = NOBODY
+
+
+@inline
 def find_nearby(around: Survey, viewer: Record) -> int:
     """List in `sight.nearby` the fish in a viewer's square, maybe itself too. Returns how many."""
     torus, sight, n_nearby = around.torus, around.sight, 0

@@ -95,5 +95,8 @@ def show_way(view: Observation, start: int, down: int, right: int) -> None:
 @inline
 def shown_way(view: Observation, start: int) -> tuple[int, int]:
     """How far down and right a `Compass` of distances points."""
-    down = as_int(view[start + SOUTH]) - as_int(view[start + NORTH])
-    return down, as_int(view[start + EAST]) - as_int(view[start + WEST])
+    north = as_int(view[np.uint64(start + NORTH)])
+    east = as_int(view[np.uint64(start + EAST)])
+    south = as_int(view[np.uint64(start + SOUTH)])
+    west = as_int(view[np.uint64(start + WEST)])
+    return south - north, east - west

@@ -14,13 +14,15 @@ from fishworld.kernels.compiler import inline
 from fishworld.kernels.streams import Key, below, branch
 
 Given = NDArray[np.int64]
-"""The flat cells of a world's foods, landmarks and fish, or nothing. Any may be `RANDOM_CELL`."""
+"""The cells of the foods, landmarks and fish, counted row by row. Any may be `RANDOM_CELL`."""
 RANDOM_CELL = -1
 NOTHING_GIVEN = np.empty(0, np.int64)
+"""Everything starts on a random cell."""
 
 
 @inline
 def _cell(world: World, given: Given, slot: int, bits: Key) -> tuple[int, bool]:
+    """The cell that is given in this slot, or else a random one, and whether it was given."""
     if len(given) and given[slot] != RANDOM_CELL:
         return given[slot], True
     return below(bits, world.torus.rows * world.torus.columns), False
@@ -28,7 +30,13 @@ def _cell(world: World, given: Given, slot: int, bits: Key) -> tuple[int, bool]:
 
 @inline
 def scatter(world: World, given: Given) -> None:
-    key, n_foods, n_landmarks = world.state.key, len(world.foods), len(world.landmarks)
+    """Put everything on its first cell.
+
+    Each thing has random bits of its own, so adding a fish or placing one moves nothing else.
+    """
+    key = world.state.key
+    n_foods = len(world.foods)
+    n_landmarks = len(world.landmarks)
     bits = branch(key, FOOD_KEY)
     for slot in range(n_foods):
         cell, world.foods[slot].by_hand = _cell(world, given, slot, bits)
@@ -47,35 +55,41 @@ def scatter(world: World, given: Given) -> None:
 def given_cells(
     options: Mapping[str, Any] | None, settings: WorldSettings, landmarks: Sequence[str]
 ) -> Given:
+    """Check the options of `reset`, and turn them into what `scatter` takes."""
     if not options:
         return NOTHING_GIVEN
-    counts: dict[str, tuple[int, ...]] = {
-        "food": (settings.n_foods,) if settings.n_foods != 1 else (),
-        **dict.fromkeys(landmarks, ()),
-        "positions": (settings.n_fish,),
+    # For each option, how many (row, column) pairs it lists. None stands for one bare pair.
+    counts: dict[str, int | None] = {
+        "food": settings.n_foods if settings.n_foods > 1 else None,
+        **dict.fromkeys(landmarks),
+        "positions": settings.n_fish,
     }
+    names = tuple(counts)
     if not isinstance(options, Mapping):
-        raise BadTypeError(f"options must be a dictionary with {(*counts,)}, not {options!r}")
+        raise BadTypeError(f"options must be a dictionary with {names}, not {options!r}")
     # Not an error, because libraries pass options of their own.
     if unknown := [name for name in options if name not in counts]:
-        warnings.warn(f"ignoring reset options {unknown}: Fishworld has {(*counts,)}", stacklevel=5)
-    cells = [_flat_cells(name, options.get(name), each, settings) for name, each in counts.items()]
+        warnings.warn(f"ignoring reset options {unknown}: Fishworld has {names}", stacklevel=5)
+    cells = [_flat_cells(name, options.get(name), counts[name], settings) for name in names]
     return np.concatenate(cells, axis=None)
 
 
-def _flat_cells(name: str, value: Any, count: tuple[int, ...], settings: WorldSettings) -> Any:
+def _flat_cells(name: str, value: Any, count: int | None, settings: WorldSettings) -> Any:
+    """The cells of one option, counted row by row."""
+    shape = () if count is None else (count,)
     if value is None:
-        return np.full(count, RANDOM_CELL)
+        return np.full(shape, RANDOM_CELL)
     rows, columns = settings.shape
-    each = f" for each of the {count[0]} {'foods' if name == 'food' else 'fish'}" if count else ""
+    things = "foods" if name == "food" else "fish"
+    for_each = "" if count is None else f" for each of the {count} {things}"
     message = (
-        f"options[{name!r}] must be a (row, column) pair of integers{each}, "
+        f"options[{name!r}] must be a (row, column) pair of integers{for_each}, "
         f"from (0, 0) to ({rows - 1}, {columns - 1}), not {value!r:.200}"
     )
     try:
-        cells = np.asarray(value)
-        if cells.shape == (*count, 2) and cells.dtype.kind in "iu":
-            return np.ravel_multi_index(tuple(cells.T), settings.shape)
+        pairs = np.asarray(value)
+        if pairs.shape == (*shape, 2) and pairs.dtype.kind in "iu":
+            return np.ravel_multi_index(tuple(pairs.T), settings.shape)
     except ValueError as error:
         raise BadValueError(message) from error
     raise BadValueError(message)

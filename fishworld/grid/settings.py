@@ -1,4 +1,4 @@
-"""The settings that fish worlds share."""
+"""The settings that fish environments share."""
 
 import dataclasses
 import os
@@ -21,14 +21,21 @@ MAX_STEPS = 10**9
 NEIGHBOURS = ("moves", "presence", "shuffled", "hidden")
 
 
+def co_players(default: PolicyLike) -> Any:
+    """The setting `others` with this default, as in `others: object = co_players("producer")`."""
+    meaning = "the policy of the other fish, or a mix with a count for each"
+    return setting(default, meaning, holds_policies=True)
+
+
 def _read_size(text: str) -> Any:
+    """A flag's text, such as "25" or "11x17"."""
     sides = [read_number(side) for side in re.split(r"[\sx,]+", text.strip())]
     return sides[0] if len(sides) == 1 else sides
 
 
 @dataclasses.dataclass(frozen=True)
 class GridSettings(Settings):
-    """A torus and who swims in it. A world of your own can add its settings to these."""
+    """A torus and who swims in it. An environment of your own can add its settings to these."""
 
     size: int | tuple[int, int] = setting(
         25, "side of the torus, or its rows and columns, as in 11x17", parse=_read_size
@@ -36,11 +43,9 @@ class GridSettings(Settings):
     sensor_range: int = setting(
         2, "a fish senses the square within this many cells", (0, MAX_SIDE // 2 - 1)
     )
-    n_fish: int = setting(10, "everyone in the world", (1, MAX_FISH))
+    n_fish: int = setting(10, "how many fish there are in all", (1, MAX_FISH))
     n_focal: int = setting(1, "how many fish you or the evaluated policy move", (1, MAX_FISH))
-    others: PolicyLike = setting(
-        "infotaxis", "the policy of the rest, or a mix with a count for each", holds_policies=True
-    )
+    others: PolicyLike = co_players("infotaxis")
     max_steps: int | None = setting(
         None, "truncate after this many steps, or at 4 x cells", (1, MAX_STEPS)
     )
@@ -48,7 +53,7 @@ class GridSettings(Settings):
     role_counts: ClassVar[tuple[str, ...]] = ()
     """The settings that count other fish with a role of their own. At 0, all fish are alike."""
 
-    # What scripted fish assume of a world that has no such settings.
+    # What scripted fish assume of an environment that has no such settings.
     neighbours = "moves"
     observe_prob = 1.0
     n_decoys = 0  # TEMPORARY
@@ -63,7 +68,7 @@ class GridSettings(Settings):
 
     @classmethod
     def for_many_agents(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Every fish is focal, unless it is said or a mix counts the others."""
+        """Every fish is focal, unless `n_focal` is given or a mix counts the others."""
         if "n_focal" in values:
             return values
         n_fish = whole_number("n_fish", values.get("n_fish", cls.n_fish), 1, MAX_FISH)
@@ -81,6 +86,7 @@ class GridSettings(Settings):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The rows and columns of the torus."""
         return self.size if isinstance(self.size, tuple) else (self.size, self.size)
 
     @property
@@ -102,8 +108,9 @@ class GridSettings(Settings):
 
     @property
     def bytes_per_env(self) -> int:
-        view = 32 * (2 * self.sensor_range + 1) ** 2
-        return self.n_fish * (6 * self.shape[0] * self.shape[1] + view)
+        for_maps = 6 * self.shape[0] * self.shape[1]
+        for_observations = 32 * (2 * self.sensor_range + 1) ** 2
+        return self.n_fish * (for_maps + for_observations)
 
     @property
     def mix(self) -> list[tuple[PolicyLike, int]]:
@@ -113,6 +120,7 @@ class GridSettings(Settings):
         return sorted(self.others.items(), key=lambda group: self.is_scripted(group[0]))
 
     def is_scripted(self, policy: PolicyLike) -> bool:
+        """Whether this is the name of one of the game's scripted fish."""
         return isinstance(policy, str) and policy in self.game.scripted
 
     def _checked_size(self) -> int | tuple[int, int]:
@@ -143,11 +151,12 @@ class GridSettings(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class WorldSettings(GridSettings):
-    """What every world of the fish layer has, such as the controls on what fish see."""
+    """The settings of every fish environment, with the controls on what fish see of each other."""
 
+    others: PolicyLike = co_players("random")
     neighbours: str = setting("moves", "what a fish sees of others", choices=NEIGHBOURS)
     observe_prob: float = setting(
-        1.0, "the chance of noticing each neighbour at each step", (0.0, 1.0)
+        1.0, "the probability of noticing each neighbour at each step", (0.0, 1.0)
     )
     likelihood: Any = setting(
         None, "the table, or its .npy file, with which social fish read moves", parse=str
@@ -156,8 +165,10 @@ class WorldSettings(GridSettings):
         0.0, "the weight of everyone's mean reward in each fish's own", (0.0, 1.0)
     )
 
+    needs_channel: ClassVar[bool] = False
+    """Whether these settings are those of a `Channel`, and would do nothing without it."""
     n_foods = 1
-    """A world with more changes this, or declares a setting of this name."""
+    """An environment with more changes this, or declares a setting of this name."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -166,10 +177,11 @@ class WorldSettings(GridSettings):
             self.keep("likelihood", self._checked_likelihood())
 
     def is_scripted(self, policy: PolicyLike) -> bool:
-        """Whether it is compiled into the world. A table may name policies in Python too."""
+        """Whether this names a compiled fish. `Game.scripted` can also hold Python policies."""
         return super().is_scripted(policy) and hasattr(self.game.scripted[policy], "script")
 
     def _checked_likelihood(self) -> Any:
+        """The table as a read-only array of its own, from an array or a file."""
         shape = (4, *self.shape)
         wanted = f"likelihood must be a table of shape {shape} with values from 0 to 1"
         try:

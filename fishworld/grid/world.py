@@ -1,6 +1,5 @@
-"""One world as its rules see it, and the words that rules are written in."""
+"""One instance of an environment as its rules see it, and the functions that rules can call."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from fishworld.grid.torus import (
     shortest_way,
     wrap,
 )
-from fishworld.kernels.compiler import as_int, helper, inline
+from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Key, Record, below, branch, draw, uniform
 
 WORLD_FIELDS = {
@@ -24,13 +23,14 @@ WORLD_FIELDS = {
     "key": np.uint64,  # All of one episode's randomness branches from it.
     "stream": np.uint64,  # For the rules to draw from.
     "steps": np.int32,
-    # Each of these three counts the first fish of the roster.
+    # The next three count fish from the start of the roster, which `envs/fish/driver.py` explains.
     "n_decided": np.int16,  # Have chosen their next action.
     "n_active": np.int16,  # Will take the next step.
     "n_stepped": np.int16,  # Took part in the last step or reset.
     "n_awaited": np.int16,  # Awaited fish that are still active. The episode is over at 0.
 }
-FISH_FIELDS = {  # And a row and a column.
+"""What the driver keeps for each instance."""
+FISH_FIELDS = {
     "reward": np.float64,
     "steps": np.int32,  # In a search, its search time.
     "number": np.uint16,
@@ -42,16 +42,17 @@ FISH_FIELDS = {  # And a row and a column.
     "saw_something": np.uint8,  # The planes of its last observation may hold more than zeros.
     "next_move": np.uint8,  # What a scripted fish has chosen.
 }
+"""What it keeps for each fish, besides a row and a column."""
 WORD_FIELDS = dict.fromkeys(("word", "voice", "next_word", "next_voice"), np.uint8)
 """A fish has these too, if its action is more than a move."""
 
 School = NDArray[Any]
-"""The records of one world's fish, in the order of their numbers."""
+"""The records of one instance's fish, in the order of their numbers."""
 Numbers = NDArray[np.uint16]
-"""Some of a school's fish."""
+"""The numbers of some of a school's fish."""
 
 FOOD_KEY, LANDMARK_KEY, POSITION_KEY, POLICY_KEY, NOISE_KEY, CHANNEL_KEY, RULES_KEY = range(7)
-"""The branches of an episode's key."""
+"""The branches of an episode's key. Each use has its own, so that none disturbs another."""
 
 
 class World(NamedTuple):
@@ -77,8 +78,13 @@ class World(NamedTuple):
     """Whether a fish is known to finish just when it senses the food."""
 
 
-# These index with what a user's rule gives them.
-_checked = functools.partial(helper, forceinline=True, boundscheck=True)
+@inline
+def next_episode_key(state: Record) -> Key:
+    """Draw the key of an instance's next episode from its stream of `episodes`."""
+    state.stream = state.episodes
+    key = draw(state)
+    state.episodes = state.stream
+    return key
 
 
 @inline
@@ -105,11 +111,30 @@ def put(world: World, place: Record, cell: int) -> None:
     place.row, place.column = divmod(cell, world.torus.columns)
 
 
-@_checked
+@inline
+def respawn(world: World, place: Record, count: int) -> None:
+    """Put a food or a landmark on the random cell number `count` of this episode.
+
+    That sequence of cells is the same whatever the fish do, so two policies that are compared on
+    one seed meet the same food.
+    """
+    bits = branch(branch(world.state.key, FOOD_KEY), as_int(count))
+    put(world, place, below(bits, world.torus.rows * world.torus.columns))
+
+
+@inline
+def blend_rewards(world: World, own: float, mean: float) -> float:
+    """The usual rule `share`: go `shared_reward` of the way from a fish's reward to the mean."""
+    return own + world.settings.shared_reward * (mean - own)  # type: ignore[no-any-return]
+
+
+@inline
 def ahead(world: World, place: Record, move: int) -> tuple[int, int]:
     """The row and column that a move leads to."""
-    row, column = place.row + ROW_STEP[move], place.column + COLUMN_STEP[move]
-    return wrap(row, world.torus.rows), wrap(column, world.torus.columns)
+    index = np.uint64(move)  # So that a negative move is out of bounds.
+    row = wrap(place.row + ROW_STEP[index], world.torus.rows)
+    column = wrap(place.column + COLUMN_STEP[index], world.torus.columns)
+    return row, column
 
 
 @inline
@@ -132,7 +157,7 @@ def senses(world: World, fish: Record, place: Record) -> bool:
     return is_sensed(world.torus, down, right)
 
 
-@_checked
+@inline
 def show(
     world: World, fish: Record, place: Record, view: Observation, plane: int, value: int
 ) -> bool:
@@ -140,11 +165,11 @@ def show(
     down, right = offset_to(fish, place)
     is_in_view = is_sensed(world.torus, down, right)
     if is_in_view:
-        view[plane + sensed_index(world.torus, down, right)] = value
+        view[np.uint64(plane + sensed_index(world.torus, down, right))] = value
     return is_in_view
 
 
-@_checked
+@inline
 def show_tag(world: World, fish: Record, other: Record, view: Observation, is_alike: bool) -> None:
     """Tag a neighbour that the fish notices. A cell of the plane `TAGS` keeps its highest tag."""
     down, right = offset_to(fish, other)

@@ -114,7 +114,7 @@ def test_a_plain_model_agrees_step_for_step(settings):
 def test_no_lie_kills_a_belief(size, trust):
     simulator = fishworld.Simulator(8, env=FORAGE_TALK, size=size, trust=trust, portions=300)
     simulator.reset(seed=0)
-    beliefs = simulator._env._state.talk.beliefs
+    beliefs = simulator._env._state.channel.beliefs
     for actions in np.random.default_rng(0).integers([5, 26, 3], size=(300, 8, 10, 3)):
         assert np.isfinite(simulator.step(actions).rewards).all()
         assert (beliefs.cells >= 0).all()

@@ -1,1 +1,1 @@
-"""The fish layer: one compiled driver for every world that is written as `grid.rules.Rules`."""
+"""The machinery behind every fish environment: it compiles rules, and runs them for a batch."""

@@ -1,34 +1,50 @@
-"""What the `Game` of every fish world has."""
+"""What the `Game` of every fish environment has, and the empty one from which others can start."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from fishworld.baselines.decide import Script
+from fishworld.baselines.choice import random_move
+from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.fish import as_policies
+from fishworld.drawing import FirstPerson, Viewer
 from fishworld.envs.fish.env import FishEnv, play_out
-from fishworld.envs.talk.channel import TALK_PARTS, talk_words
-from fishworld.envs.talk.truthfulness import is_true
-from fishworld.grid.rules import Rules, begins
+from fishworld.grid.observation import Observation
+from fishworld.grid.rules import Functions, Rules, begins
+from fishworld.grid.settings import WorldSettings
+from fishworld.grid.world import World, blend_rewards
+from fishworld.kernels.compiler import inline
+from fishworld.kernels.streams import Record
 from fishworld.protocols import Game
 
 
 def fish_game(
-    settings: type[Any], rules: Rules, scripts: Mapping[str, Script], **more: Any
+    settings: type[WorldSettings], rules: Rules, scripts: Mapping[str, Script], **fields: Any
 ) -> Game:
-    shared: dict[str, Any] = {"rules": rules, "begins": begins, "play_out": play_out}
-    return Game(settings, FishEnv, as_policies(scripts), **shared, **more)
-
-
-def with_talk(game: Game, scripts: Mapping[str, Script], **changes: Any) -> Game:
-    """The same world with a channel. Neighbours then matter by what they say, too."""
-    rules = dataclasses.replace(
-        game.rules,
-        parts=(*game.rules.parts, *TALK_PARTS),
-        words=talk_words,
-        talks=True,
-        is_true=is_true,
-        only_seen=False,
+    """The game that `FishEnv` runs by these rules. `fields` are any further ones of `Game`."""
+    scripted = as_policies(scripts)
+    return Game(
+        settings, FishEnv, scripted, rules=rules, begins=begins, play_out=play_out, **fields
     )
-    scripted = {**game.scripted, **as_policies(scripts)}
-    return dataclasses.replace(game, rules=rules, scripted=scripted, **changes)
+
+
+@inline
+def _no_reward(world: World, fish: Record) -> float:
+    return 0.0
+
+
+@inline
+def _show_no_food(world: World, fish: Record, view: Observation) -> bool:
+    return False
+
+
+EMPTY = fish_game(
+    WorldSettings,
+    Rules(
+        Functions(reward=_no_reward, share=blend_rewards, observe=_show_no_food),
+        info=("steps", "steps"),
+    ),
+    {"random": Script(random_move, Needs.NOTHING)},
+    renderer=Viewer,
+    player=FirstPerson,
+)
+"""Fish swim and see one another, and nothing else happens: no food is shown, no reward is given."""

@@ -1,28 +1,35 @@
-"""How the driver makes a fish's observation, and what fish say of theirs."""
+"""How a fish's observation is put together, and how fish speak of what they have observed.
 
+`driver.py` explains how these functions are made for each `Design`.
+"""
+
+import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from fishworld.envs.fish.guards import places_check
 from fishworld.envs.fish.state import Design, State, world_of
-from fishworld.envs.talk.channel import hear, prepare, speak
 from fishworld.grid import counting
 from fishworld.grid.neighbours import (
     COUNTS,
     NOBODY,
     Survey,
+    end_survey,
     entry_of,
     find_nearby,
     shown_move,
+    survey,
 )
 from fishworld.grid.observation import MAX_COUNT, N_PLANES, Observation, erase, plane_start
 from fishworld.grid.torus import STAY, sensed_side, wrap
 from fishworld.grid.world import World
-from fishworld.kernels.compiler import as_int, inline
+from fishworld.kernels.compiler import inline
 from fishworld.kernels.streams import Record
-from fishworld.kernels.vectors import copy
 
 Show = Callable[[World, Record, Observation], None]
+"""Writes one part of a fish's observation."""
 
 
 @inline
@@ -30,19 +37,26 @@ def _show_nothing(world: World, fish: Record, view: Observation) -> None:
     pass
 
 
-def _terrain_shower(names: tuple[str, ...]) -> Show:
+def _make_show_terrain(names: tuple[str, ...]) -> Show:
+    """The compiled function that copies the sensed square of each of these fields of the cells."""
     if not names:
         return _show_nothing
-    name, show_the_rest = names[0], _terrain_shower(names[1:])
+    # Compiled code needs a field's name as a constant, so each name gets a function of its own.
+    name = names[0]
+    show_the_rest = _make_show_terrain(names[1:])
 
     @inline
     def show_terrain(world: World, fish: Record, view: Observation) -> None:
-        (rows, columns, reach), side = world.torus, sensed_side(world.torus)
+        rows, columns, sensor_range = world.torus
+        side = sensed_side(world.torus)
         # Read once: for all that the compiler knows, a write to the view could change them.
-        start, top, left = world.layout[name], fish.row - reach, fish.column - reach
+        start = world.layout[name]
+        top = fish.row - sensor_range
+        left = fish.column - sensor_range
         is_unbroken = 0 <= left <= columns - side  # Mostly, which spares wrapping each column.
         for down in range(side):
-            line, first = world.cells[wrap(top + down, rows)], start + down * side
+            line = world.cells[wrap(top + down, rows)]
+            first = start + down * side
             if is_unbroken:
                 for right in range(side):
                     view[np.uint64(first + right)] = line[np.uint64(left + right)][name]
@@ -54,12 +68,14 @@ def _terrain_shower(names: tuple[str, ...]) -> Show:
     return show_terrain
 
 
-def _move_shower(design: Design) -> Show:
-    may_stay, shows_stay = design.may_stay, design.shows_stay
+@functools.cache
+def _make_show_own_move(may_stay: bool, shows_stay: bool) -> Show:
+    """The compiled function that flags a fish's last move, or that it has stayed."""
 
     @inline
     def show_own_move(world: World, fish: Record, view: Observation) -> None:
-        if not (may_stay and fish.last_move == STAY and fish.steps):
+        has_stayed = may_stay and fish.last_move == STAY and fish.steps > 0
+        if not has_stayed:
             view[np.uint64(plane_start(world.torus, N_PLANES) + fish.last_move)] = 1
         elif shows_stay:
             view[np.uint64(world.layout.stayed)] = 1
@@ -67,19 +83,26 @@ def _move_shower(design: Design) -> Show:
     return show_own_move
 
 
-def looker(design: Design) -> Callable[..., bool]:
-    """A compiled function that writes a fish's whole observation over zeros.
+@functools.cache
+def make_look(design: Design) -> Callable[[State, int, Record, Survey, Observation], bool]:
+    """The compiled function that writes a fish's whole observation over zeros.
 
-    It returns False if the shared planes have stayed empty, which spares erasing them. The search's
-    `observe` helps with that, by returning whether it has shown food.
+    Where the design `erases_lazily`, it returns False if the planes of food and neighbours have
+    stayed empty, so that they need not be erased before the next observation.
     """
-    observe, notice, talks = design.functions.observe, design.functions.notice, design.talks
-    show_own_move, show_terrain = _move_shower(design), _terrain_shower(design.terrain)
-    notices_all, is_lazy = notice is None, design.erases_lazily
+    observe = design.functions.observe
+    notice: Any = design.functions.notice
+    notices_all = notice is None
+    show_own_move = _make_show_own_move(design.may_stay, design.shows_stay)
+    show_terrain = _make_show_terrain(design.terrain)
+    show_messages: Any = design.channel and design.channel.show
+    has_channel = design.channel is not None
+    erases_lazily = design.erases_lazily
 
     @inline
     def look(state: State, env: int, fish: Record, around: Survey, view: Observation) -> bool:
-        world, has_neighbours = world_of(state, env), around.method == COUNTS
+        world = world_of(state, env)
+        has_neighbours = around.method == COUNTS
         if around.method == COUNTS:
             counting.copy_square(state.torus, state.sight.counts, fish, view)
         elif state.terms.n_fish > 1:
@@ -87,15 +110,14 @@ def looker(design: Design) -> Callable[..., bool]:
                 other = world.school[state.sight.nearby[place]]
                 move = shown_move(around, fish, other)
                 entry = entry_of(state.torus, fish, other, move)  # Before `notice` writes: quicker.
-                if move != NOBODY and (notices_all or notice(world, fish, other, view)):  # type: ignore[misc]
+                if move != NOBODY and (notices_all or notice(world, fish, other, view)):
                     view[entry] += view[entry] < MAX_COUNT
                     has_neighbours = True
         show_own_move(world, fish, view)
         show_terrain(world, fish, view)
-        if talks:
-            heard = state.talk.heard[env * state.terms.n_fish + fish.number]  # type: ignore[union-attr]
-            copy(heard, view[world.layout.topics :])
-        if is_lazy:
+        if has_channel:
+            show_messages(state.channel, env, world, fish, view)
+        if erases_lazily:
             return observe(world, fish, view) | has_neighbours  # type: ignore[no-any-return]
         observe(world, fish, view)
         return True
@@ -103,23 +125,45 @@ def looker(design: Design) -> Callable[..., bool]:
     return look
 
 
-def converser(design: Design) -> Callable[[State, int], None]:
-    """A compiled function in which the fish that have just acted speak, and then hear."""
-    observe, show_own_move = design.functions.observe, _move_shower(design)
+@functools.cache
+def make_converse(design: Design) -> Any:
+    """The compiled function in which the fish that have just acted speak, and then hear.
+
+    A fish speaks of what its observation shows it, by whatever rules. None without a channel.
+    """
+    if design.channel is None:
+        return None
+    prepare = design.channel.prepare
+    speak = design.channel.speak
+    deliver = design.channel.deliver
+    observe = design.functions.observe
+    look = make_look(design)
+    show_own_move = _make_show_own_move(design.may_stay, design.shows_stay)
+    check_places = places_check(design, "notice", "observe")
+    # Only a variant's own rules can make the food depend on the rest of the observation.
+    needs_whole_view = not design.erases_lazily
 
     @inline
     def converse(state: State, env: int) -> None:
-        world, talk, view = world_of(state, env), state.talk, state.sensed
-        assert talk is not None
-        present, first = state.roster[env, : world.state.n_stepped], env * state.terms.n_fish
+        world = world_of(state, env)
+        view = state.sensed
+        present = state.roster[env, : world.state.n_stepped]
         for number in present:
-            prepare(talk, state.torus, first + number, world.school[number])
+            prepare(state.channel, env, world, world.school[number])
+        around = survey(
+            state.torus, state.sight, world.state, world.school, present, len(present), True
+        )
         for number in present:
             fish = world.school[number]
-            erase(state.torus, view, True, False)
-            show_own_move(world, fish, view)
-            observe(world, fish, view)  # Its belief holds what it senses, by whatever rule.
-            speak(talk, state.torus, first + number, fish, as_int(world.state.steps), view)
-        hear(talk, state.torus, state.sight, world.state, world.school, present, first)
+            erase(state.torus, view, True, needs_whole_view)
+            if needs_whole_view:
+                look(state, env, fish, around, view)
+            else:
+                show_own_move(world, fish, view)
+                observe(world, fish, view)
+            speak(state.channel, env, world, fish, view)
+        check_places(world)
+        deliver(state.channel, env, around)
+        end_survey(around)
 
     return converse

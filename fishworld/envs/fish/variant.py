@@ -8,7 +8,6 @@ from fishworld.baselines.decide import Script
 from fishworld.baselines.fish import ScriptedFish
 from fishworld.envs.fish.compiling import as_rule, as_script
 from fishworld.envs.fish.state import joined
-from fishworld.envs.talk.settings import TalkSettings
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.layout import Entries
 from fishworld.grid.rules import Functions, Rules
@@ -17,7 +16,7 @@ from fishworld.protocols import SEARCH_TIME, Game
 
 _REQUIRED_RULES = ("reward", "share", "observe")
 """The other rules may be None, which does nothing."""
-_DECLARATIONS = ("words", "can_stay", "info", "check_options", "draw", "probes", "is_true")
+_DECLARATIONS = ("words", "can_stay", "info", "check_options", "probes", "is_true")
 """The fields of `Rules` that a keyword replaces whole."""
 _GAME_FIELDS = tuple(field.name for field in dataclasses.fields(Game) if field.name != "rules")
 
@@ -64,7 +63,7 @@ def variant(
         old,
         functions=old.functions._replace(**functions),
         changed=_changed_rules(old, functions),
-        checked=old.checked or (checked and bool(functions)),
+        checked=_checked_rules(old, functions, checked),
         parts=(*old.parts, *map(frozen, new_parts)),
         world_fields=joined("a world", old.world_fields, world_fields or {}),
         fish_fields=joined("a fish", old.fish_fields, fish_fields or {}),
@@ -86,8 +85,8 @@ def variant(
 def _check_settings(settings: Any, base: Game) -> None:
     if not (isinstance(settings, type) and issubclass(settings, base.settings)):
         raise BadTypeError(f"settings must be a subclass of {base.settings.__name__}")
-    if issubclass(settings, TalkSettings) and not base.rules.talks:
-        raise BadValueError("for talk, start from worlds.TALK or worlds.FORAGE_TALK")
+    if settings.needs_channel and base.rules.channel is None:
+        raise BadValueError("for talk, start from worlds.with_talk(base)")
 
 
 def _check_keywords(changes: Mapping[str, Any], base: Game) -> None:
@@ -124,6 +123,13 @@ def _changed_rules(old: Rules, functions: Mapping[str, Any]) -> tuple[str, ...]:
     """The names of the rules that this variant or an earlier one has supplied."""
     inherited = set(old.changed) - functions.keys()
     supplied = {name for name, function in functions.items() if function is not None}
+    return tuple(name for name in Functions._fields if name in inherited | supplied)
+
+
+def _checked_rules(old: Rules, functions: Mapping[str, Any], checked: bool) -> tuple[str, ...]:
+    """The names of the rules after which the driver looks for mistakes."""
+    inherited = set(old.checked) - functions.keys()
+    supplied = {name for name, function in functions.items() if checked and function is not None}
     return tuple(name for name in Functions._fields if name in inherited | supplied)
 
 

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.drawing import Cell, FirstPerson, Mark, Pie, Ring, Scene, Viewer
-from fishworld.grid.observation import shown_way
-from fishworld.grid.torus import STAY
+from fishworld.worlds import STAY, shown_way
 
 _MOST_PORTIONS_SHOWN = 255
 """An observation holds the portions that are left in one byte."""

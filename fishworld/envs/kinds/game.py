@@ -1,33 +1,33 @@
-"""The world of unlike fish, as the rest of the package knows it."""
+"""The search among two kinds of fish, as the rest of the package knows it."""
 
 import dataclasses
 
+from fishworld import worlds
 from fishworld.baselines.kinds.discerning import DISCERNING
-from fishworld.envs.fish.variant import variant
+from fishworld.envs.kinds import rules
 from fishworld.envs.kinds.drawing import KindsViewer
-from fishworld.envs.kinds.rules import notice, reset
 from fishworld.envs.kinds.settings import KindsSettings
-from fishworld.envs.search import game as search
-from fishworld.grid.layout import TAGS, Entries
 
 
-def _parts(settings: KindsSettings) -> list[Entries]:
-    return [dataclasses.replace(TAGS, count=int(settings.tags))]
+def _parts(settings: KindsSettings) -> list[worlds.Entries]:
+    """Without `tags` the plane is absent, but the rules can still name it."""
+    return [dataclasses.replace(worlds.TAGS, count=int(settings.tags))]
 
 
-KINDS = variant(
-    search.SEARCH,
+KINDS = worlds.variant(
+    worlds.SEARCH,
     settings=KindsSettings,
-    scenarios="fishworld.envs.kinds.scenarios:KINDS_SCENARIOS",
     parts=_parts,
-    reset=reset,
-    notice=notice,
-    scripted={"discerning": DISCERNING},
+    reset=rules.reset,
+    notice=rules.notice,
+    checked=False,
     only_seen=True,
     usual_search=True,
-    check_options=None,  # A decoy may be placed on the food.
+    check_options=None,  # Here a decoy may be placed on the food.
+    scripted={"discerning": DISCERNING},
+    scenarios="fishworld.envs.kinds.scenarios:KINDS_SCENARIOS",
     renderer=KindsViewer,
     recipe=dataclasses.replace(
-        search.SEARCH.recipe, baselines=("infotaxis", "planner", "discerning")
+        worlds.SEARCH.recipe, baselines=("infotaxis", "planner", "discerning")
     ),
 )

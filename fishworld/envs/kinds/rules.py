@@ -1,23 +1,23 @@
-"""What differs from the search world's rules. The two kinds are the decoys and the rest."""
+"""Where the rules differ from the search's. The two kinds are its decoys and the other fish."""
 
-from fishworld.envs.search import rules as search
-from fishworld.grid.observation import Observation
-from fishworld.grid.world import World, random_share, show_tag
-from fishworld.kernels.compiler import inline
-from fishworld.kernels.streams import Record
+from fishworld import worlds
+from fishworld.worlds import Observation, Record, World
 
 
-@inline
+@worlds.helper
 def reset(world: World) -> None:
-    """With chance `similarity`, the decoys seek the food itself."""
-    search.reset(world)
-    food, decoy = world.foods[0], world.landmarks[0]
-    if not decoy.by_hand and random_share(world.state) < world.settings.similarity:
-        decoy.row, decoy.column = food.row, food.column
+    """With probability `similarity`, the second kind seeks the food itself."""
+    worlds.search.reset(world)
+    food = world.foods[0]
+    decoy = world.landmarks[0]
+    if not decoy.by_hand and worlds.random_share(world.state) < world.settings.similarity:
+        decoy.row = food.row
+        decoy.column = food.column
 
 
-@inline
+@worlds.helper
 def notice(world: World, fish: Record, other: Record, view: Observation) -> bool:
+    """A fish notices every neighbour and, with `tags`, whether it is of its own kind."""
     if world.settings.tags:
-        show_tag(world, fish, other, view, fish.is_decoy == other.is_decoy)
+        worlds.show_tag(world, fish, other, view, fish.is_decoy == other.is_decoy)
     return True

@@ -1,26 +1,32 @@
-"""The settings of the world of unlike fish."""
+"""The settings of the search among two kinds of fish."""
 
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
-from fishworld.checks import whole_number
-from fishworld.envs.search.settings import SearchSettings
-from fishworld.grid.settings import MAX_FISH
-from fishworld.settings import setting
+from fishworld import setting, worlds
 
 
 def _count_decoys(n_fish: Any, n_decoys: Any) -> int:
-    n_fish = whole_number("n_fish", n_fish, 1, MAX_FISH)
-    return n_fish // 2 if n_decoys is None else whole_number("n_decoys", n_decoys, 0, n_fish - 1)
+    """How many fish are of the second kind: half of all, unless `n_decoys` says."""
+    n_fish = worlds.whole_number("n_fish", n_fish, 1, worlds.MAX_FISH)
+    if n_decoys is None:
+        return int(n_fish // 2)
+    return worlds.whole_number("n_decoys", n_decoys, 0, n_fish - 1)
 
 
 @dataclasses.dataclass(frozen=True)
-class KindsSettings(SearchSettings):
+class KindsSettings(worlds.SearchSettings):
+    """The search's settings, with how alike the two kinds are and whether fish can tell them."""
+
     n_decoys: int = setting(
-        None, "how many of the others are of the second kind, or half of all fish", (0, MAX_FISH)
+        None,
+        "how many of the others are of the second kind, or half of all fish",
+        (0, worlds.MAX_FISH),
     )
-    similarity: float = setting(0.0, "the chance that both kinds seek the same cell", (0.0, 1.0))
+    similarity: float = setting(
+        0.0, "the probability that both kinds seek the same cell", (0.0, 1.0)
+    )
     tags: bool = setting(False, "a fish sees which neighbours are of its own kind")
 
     def __post_init__(self) -> None:
@@ -29,7 +35,7 @@ class KindsSettings(SearchSettings):
 
     @classmethod
     def for_many_agents(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """The whole of the first kind is focal, unless it is said or a mix counts the others."""
+        """All of the first kind are focal, unless `n_focal` is given or a mix counts the others."""
         n_fish = values.get("n_fish", cls.n_fish)
         n_decoys = _count_decoys(n_fish, values.get("n_decoys"))
         if n_decoys and not isinstance(values.get("others"), Mapping):

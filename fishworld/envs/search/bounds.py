@@ -1,4 +1,4 @@
-"""Exact values to hold measured search times against."""
+"""Exact values to compare measured search times with."""
 
 import numpy as np
 
@@ -6,7 +6,12 @@ from fishworld.grid.settings import WorldSettings
 
 
 def non_social_bound(settings: WorldSettings) -> float:
-    """The least mean search time without social information: a full new strip at every move."""
-    side, n_cells = 2 * settings.sensor_range + 1, settings.shape[0] * settings.shape[1]
-    order_found = np.arange(1, n_cells - side**2 + 1)
-    return float(np.ceil(order_found / side).sum() / n_cells)
+    """The least mean search time of a fish that learns nothing from others.
+
+    Such a fish can do no better than to uncover a whole strip of new cells with every move.
+    """
+    side = 2 * settings.sensor_range + 1
+    n_cells = settings.shape[0] * settings.shape[1]
+    order_uncovered = np.arange(1, n_cells - side**2 + 1)  # Its first square takes no move.
+    moves_to_uncover = np.ceil(order_uncovered / side)
+    return float(moves_to_uncover.sum() / n_cells)

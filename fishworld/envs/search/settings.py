@@ -1,17 +1,20 @@
-"""The search world's own settings."""
+"""The search environment's own settings."""
 
 import dataclasses
 
 from fishworld.checks import whole_number
 from fishworld.envs.talk.settings import TalkSettings
 from fishworld.errors import BadValueError
-from fishworld.grid.settings import MAX_FISH, WorldSettings
+from fishworld.grid.settings import MAX_FISH, WorldSettings, co_players
 from fishworld.protocols import PolicyLike
 from fishworld.settings import setting
 
 
 @dataclasses.dataclass(frozen=True)
 class SearchSettings(WorldSettings):
+    """The settings of the search, in which some other fish may be decoys that seek another cell."""
+
+    others: PolicyLike = co_players("infotaxis")
     n_decoys: int = setting(0, "how many of the others seek a different food cell", (0, MAX_FISH))
 
     role_counts = ("n_decoys",)
@@ -29,7 +32,7 @@ class SearchSettings(WorldSettings):
 
 @dataclasses.dataclass(frozen=True)
 class SearchTalkSettings(SearchSettings, TalkSettings):
-    others: PolicyLike = setting(
-        "talker", "the policy of the rest, or a mix with a count for each", holds_policies=True
-    )
+    """The settings of the search with talk."""
+
+    others: PolicyLike = co_players("talker")
     last_word: bool = setting(True, "a finder says where the food is as it vanishes")

@@ -28,6 +28,7 @@ class TalkSettings(WorldSettings):
         choices=HEARINGS,
     )
 
+    needs_channel = True
     last_word = False
     """Whether a finder says where the food is as it vanishes. A subclass can make it a setting."""
 
