@@ -1,1 +1,5 @@
-"""Fishworld's speed beside its peers. Run `python -m benchmarks` from the repository's root."""
+"""Timings of Fishworld and its peers. `python -m benchmarks --help` says how to run them.
+
+Each measurement is a `timing.Burst`: a small piece of work that can be repeated. Two bursts take
+turns, and their ratio is one row of a table. `targets.py` has the rows that contributors aim at.
+"""

@@ -1,26 +1,24 @@
-"""`python -m benchmarks`."""
+"""The command `python -m benchmarks`: which tables it makes, and in which order."""
 
 import contextlib
-import sys
 import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, get_args
 
 import tyro
 
-from benchmarks import growth, release, report, rows, survey, targets, timing
-from benchmarks.timing import elsewhere
+from benchmarks import comparisons, growth, report, rows, survey, targets, timing
+from benchmarks.other_python import OtherPython, other_python
 
-Usual = Literal[
-    "snake", "training", "own", "worlds", "threads", "start", "peers", "learning", "release"
-]
-Part = Literal[Usual, "survey", "growth", "memory"]
+UsualPart = Literal["targets", "snake", "training", "own", "worlds", "threads", "peers"]
+Part = Literal[UsualPart, "survey", "growth"]
 
 
 def main(
     pufferlib: tyro.conf.Positional[Path | None] = None,
-    released: Path | None = None,
-    parts: tuple[Part, ...] = get_args(Usual),
+    jaxmarl: Path | None = None,
+    parts: tuple[Part, ...] = get_args(UsualPart),
     save: bool = True,
     rehearse: bool = False,
 ) -> None:
@@ -28,44 +26,56 @@ def main(
 
     Args:
         pufferlib: A Python that has PufferLib 3.0, with its `snake` built.
-        released: A checkout of an earlier Fishworld, to compare with.
+        jaxmarl: A Python that has JaxMARL, and all that Fishworld needs.
         parts: The tables to make.
         save: Whether to rewrite them in benchmarks/results.md and docs/speed.md.
         rehearse: Only run a little of every row, which compiles its kernels, and save nothing.
     """
-    if pufferlib and not pufferlib.is_file():
-        raise SystemExit(f"{pufferlib} is no program; give one such as VENV/bin/python")
-    if released and not (released / "fishworld/__init__.py").is_file():
-        raise SystemExit(f"{released} is no checkout of Fishworld")
+    for python in (pufferlib, jaxmarl):
+        if python and not python.is_file():
+            raise SystemExit(f"{python} is no program; give one such as VENV/bin/python")
     if rehearse:
         timing.ROUNDS, timing.SECONDS, timing.SCALE = timing.REHEARSAL
     print(report.machine())
     with contextlib.ExitStack() as workers:
-        theirs = pufferlib and workers.enter_context(elsewhere(pufferlib))
-        earlier = released and workers.enter_context(elsewhere(Path(sys.executable), released))
-        tables = {
-            "snake": (rows.HEADER, theirs and targets.against_snake(theirs)),
-            "training": (rows.HEADER, targets.trainers(theirs)),
-            "own": (rows.HEADER, targets.conveniences()),
-            "worlds": (rows.HEADER, targets.worlds()),
-            "threads": (rows.HEADER, targets.in_wall_time()),
-            "start": (targets.START_HEADER, targets.start_up()),
-            "peers": (rows.HEADER, targets.against_peers()),
-            "learning": (release.LEARNING_HEADER, release.learning(earlier)),
-            "release": (release.HEADER, earlier and release.rates(earlier, theirs)),
-            "survey": (survey.HEADER, survey.rows()),
-            "growth": (growth.HEADER, growth.rows()),
-            "memory": (release.MEMORY_HEADER, earlier and release.memory(earlier)),
-        }
+        with_pufferlib = workers.enter_context(other_python(pufferlib)) if pufferlib else None
+        with_jaxmarl = workers.enter_context(other_python(jaxmarl)) if jaxmarl else None
         for part in parts:
-            (header, measuring), start, found = tables[part], time.perf_counter(), []
-            if measuring is None:
-                print(f"\n{part}: left out, with nothing to compare with (see --help)")
+            if part == "snake" and with_pufferlib is None:
+                print("\nsnake: left out, for it needs PufferLib (see --help)")
                 continue
-            print(f"\n{part}:\n{report.table(header)}")
-            for row in measuring:
-                found.append(row)
-                print(report.line(row), flush=True)
-            print(f"({time.perf_counter() - start:.0f} s)")
+            header, measuring = _table(part, with_pufferlib, with_jaxmarl)
+            found = _print_as_measured(part, header, measuring)
             if save and not rehearse:
                 report.save(part, header, found)
+
+
+def _table(
+    part: Part, pufferlib: OtherPython | None, jaxmarl: OtherPython | None
+) -> tuple[Sequence[str], Iterable[Sequence[str]]]:
+    """A table's header, and a generator that measures each row when it is asked for it."""
+    tables = {
+        "targets": (targets.HEADER, targets.rows(pufferlib, jaxmarl)),
+        "snake": (rows.HEADER, comparisons.against_snake(pufferlib)),
+        "training": (rows.HEADER, comparisons.trainers(pufferlib)),
+        "own": (rows.HEADER, comparisons.conveniences()),
+        "worlds": (rows.HEADER, comparisons.environments()),
+        "threads": (rows.HEADER, comparisons.second_core()),
+        "peers": (rows.HEADER, comparisons.against_peers()),
+        "survey": (survey.HEADER, survey.rows()),
+        "growth": (growth.HEADER, growth.rows()),
+    }
+    return tables[part]
+
+
+def _print_as_measured(
+    part: Part, header: Sequence[str], measuring: Iterable[Sequence[str]]
+) -> list[Sequence[str]]:
+    print(f"\n{part}:\n{report.table(header)}")
+    start = time.perf_counter()
+    found = []
+    for row in measuring:
+        found.append(row)
+        print(report.line(row), flush=True)
+    print(f"({time.perf_counter() - start:.0f} s)")
+    return found

@@ -12,6 +12,8 @@ _MOVES = gym.spaces.Discrete(4)
 
 
 class DoNothing(gym.Env[Any, Any]):
+    """Our spaces, and no work but a fresh observation."""
+
     observation_space = gym.spaces.Box(0, 255, _OBSERVATION.shape, np.uint8)
     action_space = _MOVES
 
@@ -45,6 +47,7 @@ class DoNothingInParallel:
 
 
 def _single(env: Any) -> Burst:
+    """Random steps in a Gymnasium environment."""
     moves = np.random.default_rng(0).integers(env.action_space.n, size=scaled(1000)).tolist()
 
     def run() -> int:
@@ -58,7 +61,7 @@ def _single(env: Any) -> Burst:
 
 
 def _parallel(env: Any) -> Burst:
-    """One of MPE2's episodes, which last 25 steps."""
+    """25 random steps, one of MPE2's episodes, in a PettingZoo environment. Counts agent steps."""
     env.reset(seed=0)
     steps = [
         {agent: env.action_space(agent).sample() for agent in env.agents} for _ in range(scaled(25))

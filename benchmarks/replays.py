@@ -1,4 +1,9 @@
-"""Our interfaces, stepped with recorded actions, so that fish search well at no cost to the time.
+"""Each of our interfaces, stepped with recorded actions.
+
+Fish that move at random outlast their neighbours, and would leave us timing an empty grid. So a
+scripted policy plays first, untimed, and its actions go on a `Tape`. Replayed from the same seed,
+they give the same good search without the policy's cost. Each interface has a pair of functions:
+`_play_...` is a generator that plays for the recording, and the public one makes the burst.
 
 Each burst counts the moves of live fish that are moved from outside. A finished fish counts for
 nothing, nor does the step that only begins an episode, but the time of both is included.
@@ -15,10 +20,13 @@ import fishworld
 from benchmarks.timing import Burst, scaled
 from fishworld import baselines, wrappers
 
-SEARCH, SOLO, TALK = "Fishworld-v0", "FishworldSolo-v0", "FishworldTalk-v0"
-KINDS, TRUST = "FishworldKinds-v0", "FishworldTrust-v0"
+SEARCH = "Fishworld-v0"
+SOLO = "FishworldSolo-v0"
+TALK = "FishworldTalk-v0"
+KINDS = "FishworldKinds-v0"
+TRUST = "FishworldTrust-v0"
 _LEAST_STEPS = 400
-"""Several episodes long, so that the worlds fall out of step with one another."""
+"""Several episodes long, so that the instances fall out of step with one another."""
 _LEAST_MOVES = 10_000
 _TALK_ACTIONS = 4, 26
 _INTERFACE_OPTIONS = ("copy", "threads", "dtype", "wait_for_all")
@@ -27,6 +35,8 @@ Wrapper = Callable[[Any], Any] | None
 
 
 class Tape(NamedTuple):
+    """Recorded actions, and how many moves of live fish they make."""
+
     parts: list[list[Any]]
     """The actions of each step. A reset comes after each part but the last."""
     n_moves: int
@@ -50,7 +60,7 @@ def _relative(part: list[Any]) -> list[Any]:
     return list(map(turn, part, [0, *part]))
 
 
-def _replay_one_world(env: Any, tape: Tape, wrapper: Wrapper) -> Burst:
+def _replay_one_instance(env: Any, tape: Tape, wrapper: Wrapper) -> Burst:
     if wrapper is wrappers.Features:
         tape = tape._replace(parts=[_relative(part) for part in tape.parts])
     return _replay(wrapper(env) if wrapper else env, tape)
@@ -71,28 +81,39 @@ def _replay(env: Any, tape: Tape, rewind: Callable[[], object] | None = None) ->
 
 @functools.lru_cache(maxsize=2)
 def _record(
-    play: Any, env_id: str, n_worlds: int, policy: str, steps: Any, **settings: Any
+    play: Any, env_id: str, n_instances: int, policy: str, steps: Any, **settings: Any
 ) -> Tape:
-    """`play` yields each step's actions with the live fish among them, and None for a reset."""
-    world = {name: value for name, value in settings.items() if name != "others"}
-    game = play(env_id, n_worlds, baselines.make(policy, 0, env=env_id, **world), settings)
+    """Record `play`, which yields each step's actions and count of live fish, or None to reset."""
+    policy_settings = {name: value for name, value in settings.items() if name != "others"}
+    act = baselines.make(policy, 0, env=env_id, **policy_settings)
+    playing = play(env_id, n_instances, act, settings)
+    least_steps = scaled(steps or _LEAST_STEPS)
+    least_moves = 0 if steps else scaled(_LEAST_MOVES)
     parts: list[list[Any]] = [[]]
     n_moves = n_steps = 0
-    while n_steps < scaled(steps or _LEAST_STEPS) or (not steps and n_moves < scaled(_LEAST_MOVES)):
-        if (move := next(game)) is None:
+    while n_steps < least_steps or n_moves < least_moves:
+        step = next(playing)
+        if step is None:
             parts.append([])
-        else:
-            parts[-1].append(move[0])
-            n_moves, n_steps = n_moves + int(move[1]), n_steps + 1
+            continue
+        actions, n_live = step
+        parts[-1].append(actions)
+        n_moves += int(n_live)
+        n_steps += 1
     return Tape(parts, n_moves)
 
 
-def _tape(play: Any, env_id: str, n_worlds: int, given: dict[str, Any]) -> Tape:
-    """Takes `policy`, `steps` and `numbered` out of `given`, leaving the environment's keywords."""
+def _tape(play: Any, env_id: str, n_instances: int, given: dict[str, Any]) -> Tape:
+    """The tape for a burst's keywords. Three of them are taken out of `given`:
+
+    `policy` is the script to record, `steps` fixes the length, and `numbered` asks for actions as
+    `FlatActions` takes them. The rest are the environment's.
+    """
     is_numbered = given.pop("numbered", False)
-    policy, steps = given.pop("policy", "infotaxis"), given.pop("steps", None)
+    policy = given.pop("policy", "infotaxis")
+    steps = given.pop("steps", None)
     settings = {name: value for name, value in given.items() if name not in _INTERFACE_OPTIONS}
-    tape = _record(play, env_id, n_worlds, policy, steps, **settings)
+    tape = _record(play, env_id, n_instances, policy, steps, **settings)
     if is_numbered:
         return tape._replace(parts=[[_numbered(step) for step in part] for part in tape.parts])
     return tape
@@ -102,7 +123,8 @@ def _play_single(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> Any
     env = gym.make(env_id, **settings)
     observation = env.reset(seed=0)[0]
     while True:
-        yield (action := act(observation)), 1
+        action = act(observation)
+        yield action, 1
         observation, _, terminated, truncated, _ = env.step(action)
         if terminated or truncated:
             yield None
@@ -110,24 +132,25 @@ def _play_single(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> Any
 
 
 def single(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
-    tape, env = _tape(_play_single, env_id, 1, given), gym.make(env_id, **given)
-    return _replay_one_world(env, tape, wrapper)
+    tape = _tape(_play_single, env_id, 1, given)
+    env = gym.make(env_id, **given)
+    return _replay_one_instance(env, tape, wrapper)
 
 
-def _play_vector(env_id: str, n_worlds: int, act: Any, settings: dict[str, Any]) -> Any:
-    env = gym.make_vec(env_id, n_worlds, **settings)
-    observations, n_ended = env.reset(seed=0)[0], 0
+def _play_vector(env_id: str, n_instances: int, act: Any, settings: dict[str, Any]) -> Any:
+    env = gym.make_vec(env_id, n_instances, **settings)
+    observations, _ = env.reset(seed=0)
+    n_ended = 0
     while True:
-        yield (actions := act(observations)), n_worlds - n_ended
+        actions = act(observations)
+        yield actions, n_instances - n_ended
         observations, _, terminated, truncated, _ = env.step(actions)
         n_ended = np.count_nonzero(terminated | truncated)
 
 
-def vector(n_worlds: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
-    tape, env = (
-        _tape(_play_vector, env_id, n_worlds, given),
-        gym.make_vec(env_id, n_worlds, **given),
-    )
+def vector(n_instances: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
+    tape = _tape(_play_vector, env_id, n_instances, given)
+    env = gym.make_vec(env_id, n_instances, **given)
     return _replay(wrapper(env) if wrapper else env, tape)
 
 
@@ -136,37 +159,42 @@ def _rewind_vec_env(env: Any) -> Any:
     return env.reset()
 
 
-def _play_vec_env(env_id: str, n_worlds: int, act: Any, settings: dict[str, Any]) -> Any:
-    env = wrappers.make_vec_env(env_id, n_worlds, **settings)
+def _play_vec_env(env_id: str, n_instances: int, act: Any, settings: dict[str, Any]) -> Any:
+    env = wrappers.make_vec_env(env_id, n_instances, **settings)
     observations = _rewind_vec_env(env)
     while True:
-        yield (actions := act(observations)), n_worlds
+        actions = act(observations)
+        yield actions, n_instances
         observations = env.step(actions)[0]
 
 
-def vec_env(n_worlds: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
-    tape = _tape(_play_vec_env, env_id, n_worlds, given)
-    env = wrappers.make_vec_env(env_id, n_worlds, wrapper=wrapper, **given)
+def vec_env(n_instances: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
+    tape = _tape(_play_vec_env, env_id, n_instances, given)
+    env = wrappers.make_vec_env(env_id, n_instances, wrapper=wrapper, **given)
     return _replay(env, tape, lambda: _rewind_vec_env(env))
 
 
-def _play_simulator(env_id: str, n_worlds: int, act: Any, settings: dict[str, Any]) -> Any:
-    env = fishworld.Simulator(n_worlds, autoreset=True, copy=False, env=env_id, **settings)
+def _play_simulator(env_id: str, n_instances: int, act: Any, settings: dict[str, Any]) -> Any:
+    env = fishworld.Simulator(n_instances, autoreset=True, copy=False, env=env_id, **settings)
     observations = env.reset(seed=0)
     while True:
-        yield (actions := act(observations)), np.count_nonzero(env.searching)
+        actions = act(observations)
+        yield actions, np.count_nonzero(env.searching)
         observations = env.step(actions).observations
 
 
-def simulator(n_worlds: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
-    tape = _tape(_play_simulator, env_id, n_worlds, given)
-    env = fishworld.Simulator(n_worlds, autoreset=True, env=env_id, **given)
+def simulator(
+    n_instances: int, env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any
+) -> Burst:
+    tape = _tape(_play_simulator, env_id, n_instances, given)
+    env = fishworld.Simulator(n_instances, autoreset=True, env=env_id, **given)
     return _replay(wrapper(env) if wrapper else env, tape)
 
 
 def _play_parallel(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> Any:
     env = fishworld.parallel_env(env=env_id, **settings)
-    observations, everyone = env.reset(seed=0)[0], env.possible_agents
+    observations, _ = env.reset(seed=0)
+    everyone = env.possible_agents
     blank = np.zeros_like(observations[everyone[0]])
     while True:
         rows = [observations[agent] if agent in env.agents else blank for agent in everyone]
@@ -182,7 +210,7 @@ def _play_parallel(env_id: str, _: int, act: Any, settings: dict[str, Any]) -> A
 def parallel(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
     tape = _tape(_play_parallel, env_id, 1, given)
     env = fishworld.parallel_env(env=env_id, **given)
-    return _replay_one_world(env, tape, wrapper)
+    return _replay_one_instance(env, tape, wrapper)
 
 
 def aec(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
@@ -196,7 +224,7 @@ def aec(env_id: str = SEARCH, wrapper: Wrapper = None, **given: Any) -> Burst:
                 env.reset()
             for actions in part:
                 for _ in actions:
-                    while any(env.last()[2:4]):
+                    while any(env.last()[2:4]):  # Terminated or truncated.
                         env.step(None)
                     env.step(actions[env.agent_selection])
         return tape.n_moves

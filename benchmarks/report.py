@@ -1,4 +1,4 @@
-"""The tables as Markdown, in `results.md` and in the page on speed."""
+"""Writing the tables as Markdown, in `results.md` and in the manual's page on speed."""
 
 import datetime
 import importlib.metadata
@@ -12,12 +12,15 @@ from llvmlite.binding import get_host_cpu_name
 from benchmarks.timing import ROOT
 from fishworld.evaluation.execution import usable_cores
 
-RESULTS, PAGE = ROOT / "benchmarks/results.md", ROOT / "docs/speed.md"
-_SHOWN_COLUMNS = 2
+RESULTS = ROOT / "benchmarks/results.md"
+PAGE = ROOT / "docs/speed.md"
+_DETAILS = "Least to most"
+"""The page on speed leaves out this column, and those after it."""
 _PACKAGES = ("numba", "numpy", "gymnasium", "pettingzoo", "torch", "minigrid", "mpe2", "scipy")
 
 
 def machine() -> str:
+    """A sentence that says when and on what the timings are taken."""
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in _PACKAGES)
     processor = f"{usable_cores()} cores of {get_host_cpu_name()} ({platform.machine()})"
     return (
@@ -36,16 +39,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]] = ()) -> str:
 
 
 def save(part: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """The page on speed gets the first columns only, and only of the parts that it shows."""
+    """Replace one part's table in the results, and on the page on speed if that shows it."""
     _fill(RESULTS, part, f"{table(header, rows)}\n\n{machine()}")
-    summary = [row[:_SHOWN_COLUMNS] for row in rows]
-    if _fill(PAGE, part, table(header[:_SHOWN_COLUMNS], summary)):
+    n_shown = header.index(_DETAILS) if _DETAILS in header else len(header)
+    summary = table(header[:n_shown], [row[:n_shown] for row in rows])
+    if _fill(PAGE, part, summary):
         _fill(PAGE, "machine", machine())
 
 
 def _fill(page: Path, part: str, content: str) -> bool:
-    """Returns whether the page has that part."""
-    opening, closing = f"<!-- benchmark: {part} -->", "<!-- end -->"
+    """Put `content` between a part's two markers. Returns whether the page has them."""
+    opening = f"<!-- benchmark: {part} -->"
+    closing = "<!-- end -->"
     text, n_found = re.subn(
         f"{opening}.*?{closing}",
         lambda _: f"{opening}\n\n{content}\n\n{closing}",

@@ -1,50 +1,47 @@
-"""A row of a table of ratios."""
+"""The ratio of two rates, and its row in a table."""
 
 from typing import NamedTuple
 
 from benchmarks.timing import Timer, in_turn, median_round
 
+HEADER = ("What", "Ratio", "Least to most", "Ours a second", "Theirs a second")
 
-class Row(NamedTuple):
-    what: str
-    measured: str
-    spread: str
-    ours: str
-    theirs: str
-    target: str
+Row = tuple[str, ...]
 
 
-HEADER = ("What", "Ratio", "Least to most", "Ours a second", "Theirs a second", "Target")
+class Ratio(NamedTuple):
+    """Our rate over theirs in the median round, and over all the rounds."""
+
+    median: float
+    least: float
+    most: float
+    ours: float
+    theirs: float
+
+
+def compare(ours: Timer, theirs: Timer, rounds: int | None = None) -> Ratio:
+    pairs = in_turn(ours, theirs, rounds)
+    ratios = [our_rate / their_rate for our_rate, their_rate in pairs]
+    our_rate, their_rate = median_round(pairs)
+    return Ratio(our_rate / their_rate, min(ratios), max(ratios), our_rate, their_rate)
+
+
+def ratio_row(what: str, ours: Timer, theirs: Timer, rounds: int | None = None) -> Row:
+    ratio = compare(ours, theirs, rounds)
+    spread = span(ratio.least, ratio.most)
+    return what, figure(ratio.median), spread, figure(ratio.ours), figure(ratio.theirs)
 
 
 def figure(number: float) -> str:
     """Three significant digits, never in scientific notation."""
-    return f"{float(f'{number:.3g}'):,.10g}"
+    rounded = float(f"{number:.3g}")
+    return f"{rounded:,.10g}"
 
 
-def ratio(
-    what: str, target: float | None, ours: Timer, theirs: Timer, rounds: int | None = None
-) -> Row:
-    """The median round."""
-    pairs = in_turn(ours, theirs, rounds)
-    middle = median_round(pairs)
-    least, median, most = (mine / other for mine, other in (pairs[0], middle, pairs[-1]))
-    return Row(
-        what,
-        figure(median),
-        f"{figure(least)} to {figure(most)}",
-        *map(figure, middle),
-        at_least(target, median),
-    )
+def span(least: float, most: float) -> str:
+    return f"{figure(least)} to {figure(most)}"
 
 
-def at_least(target: float | None, measured: float) -> str:
-    return "" if target is None else _verdict(target, measured < target)
-
-
-def at_most(target: float, measured: float) -> str:
-    return _verdict(target, measured > target)
-
-
-def _verdict(target: float, is_missed: bool) -> str:
-    return f"{target:g} (missed)" if is_missed else f"{target:g}"
+def batch_label(interface: str, copy: bool, n_instances: int, n_fish: int) -> str:
+    option = "" if copy else " with `copy=False`"
+    return f"`{interface}`{option}, {n_instances:,} x {n_fish}"

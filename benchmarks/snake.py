@@ -8,15 +8,16 @@ import numpy as np
 
 from benchmarks.timing import Burst
 
-_LEAST_STEPS, _LEAST_MOVES = 100, 20_000
+_LEAST_STEPS = 100
+_LEAST_MOVES = 20_000
 _LEARNERS = 1024
 
 
-def _worlds(n_worlds: int, n_snakes: int) -> Any:
+def _make_snake(n_instances: int, n_snakes: int) -> Any:
     from pufferlib.ocean.snake.snake import Snake
 
     return Snake(
-        num_envs=n_worlds,
+        num_envs=n_instances,
         width=25,
         height=25,
         num_snakes=n_snakes,
@@ -27,12 +28,14 @@ def _worlds(n_worlds: int, n_snakes: int) -> Any:
     )
 
 
-def steps(n_worlds: int, n_snakes: int) -> Burst:
+def steps(n_instances: int, n_snakes: int) -> Burst:
     """Random moves. A snake that dies is reborn in the same step, so every one is counted."""
-    env, n_agents = _worlds(n_worlds, n_snakes), n_worlds * n_snakes
+    env = _make_snake(n_instances, n_snakes)
     env.reset(0)
-    shape = max(_LEAST_STEPS, _LEAST_MOVES // n_agents), n_agents
-    moves = list(np.random.default_rng(0).integers(4, size=shape, dtype=env.actions.dtype))
+    n_agents = n_instances * n_snakes
+    n_steps = max(_LEAST_STEPS, _LEAST_MOVES // n_agents)
+    rng = np.random.default_rng(0)
+    moves = list(rng.integers(4, size=(n_steps, n_agents), dtype=env.actions.dtype))
 
     def run() -> int:
         step = env.step
@@ -43,8 +46,12 @@ def steps(n_worlds: int, n_snakes: int) -> Burst:
     return Burst(run)
 
 
-def training() -> Burst:
-    """Its default network and batches, with Adam, which is cheaper than its default of Muon."""
+def training(recurrent: bool) -> Burst:
+    """One rollout and update of PufferLib's trainer on lone snakes. Counts frames.
+
+    It has its default network of width 128, with or without its LSTM, and its default batches. We
+    give it Adam, which is cheaper than its default of Muon.
+    """
     import torch
     from pufferlib import models, pufferl
 
@@ -53,8 +60,13 @@ def training() -> Burst:
     del sys.argv[1:]  # It reads its settings from there.
     config = pufferl.load_config("default")["train"]
     config |= {"env": "snake", "device": "cpu", "optimizer": "adam", "total_timesteps": 10**9}
-    env = _worlds(_LEARNERS, 1)
-    trainer = pufferl.PuffeRL(config, env, models.Default(env))
+    config["use_rnn"] = recurrent
+    env = _make_snake(_LEARNERS, 1)
+    env.agents_per_batch = _LEARNERS  # The LSTM needs it, and only PufferLib's vectorisers set it.
+    network = models.Default(env)
+    if recurrent:
+        network = models.LSTMWrapper(env, network)
+    trainer = pufferl.PuffeRL(config, env, network)
 
     def run() -> int:
         before = trainer.global_step

@@ -1,4 +1,7 @@
-"""Each feature through each interface, on a small and a large input that nothing was tuned to."""
+"""The survey: each feature through each interface, at two sizes that nothing was tuned to.
+
+It is there to catch a combination that is far slower than its neighbours in the table.
+"""
 
 import math
 import os
@@ -21,8 +24,8 @@ HEADER = ("Feature", "Through", "Small", "Large")
 
 
 class Size(NamedTuple):
-    n_worlds: int
-    world: dict[str, Any]
+    n_instances: int
+    settings: dict[str, Any]
 
 
 SIZES = (
@@ -33,11 +36,12 @@ _STEPS = 40
 _TRAINING_STEPS = 2**15
 
 Case = tuple[str, str, Callable[[Size], Burst]]
+"""A feature, the interface that it is used through, and what makes its burst at a size."""
 
 
 def rows() -> Iterator[tuple[str, ...]]:
     for feature, through, make in (
-        *_worlds(),
+        *_environments(),
         *_options(),
         *_policies(),
         *_tools(),
@@ -47,10 +51,12 @@ def rows() -> Iterator[tuple[str, ...]]:
 
 
 def _replayed(burst: Any, *arguments: Any, **options: Any) -> Callable[[Size], Burst]:
+    """What makes a replay at a size. Interfaces of a single instance get more steps."""
+
     def make(size: Size) -> Burst:
         if burst in (replays.single, replays.parallel, replays.aec):
-            return burst(*arguments, steps=5 * _STEPS, **size.world, **options)
-        return burst(size.n_worlds, *arguments, steps=_STEPS, **size.world, **options)
+            return burst(*arguments, steps=5 * _STEPS, **size.settings, **options)
+        return burst(size.n_instances, *arguments, steps=_STEPS, **size.settings, **options)
 
     return make
 
@@ -65,7 +71,7 @@ _INTERFACES = {
 }
 
 
-def _worlds() -> Iterator[Case]:
+def _environments() -> Iterator[Case]:
     for name, env_id, policy in (
         ("search", replays.SEARCH, "infotaxis"),
         ("foraging", bursts.FORAGE, "producer"),
@@ -92,7 +98,8 @@ def _options() -> Iterator[Case]:
 
 
 def _first_steps(wrapper: Any, with_state: bool, size: Size) -> Burst:
-    env = wrapper(fishworld.Simulator(size.n_worlds, **size.world))
+    """Random steps in a wrapped `Simulator`. Counts the moves that get a reward."""
+    env = wrapper(fishworld.Simulator(size.n_instances, **size.settings))
     moves = np.random.default_rng(0).integers(4, size=(scaled(_STEPS), *env.shape))
 
     def run() -> int:
@@ -109,7 +116,7 @@ def _first_steps(wrapper: Any, with_state: bool, size: Size) -> Burst:
 def _model(size: Size) -> Any:
     from stable_baselines3 import PPO
 
-    return PPO("MlpPolicy", wrappers.make_vec_env(**size.world), device="cpu", seed=0)
+    return PPO("MlpPolicy", wrappers.make_vec_env(**size.settings), device="cpu", seed=0)
 
 
 def _policies() -> Iterator[Case]:
@@ -129,16 +136,16 @@ def _policies() -> Iterator[Case]:
 
 
 def _short(size: Size) -> dict[str, Any]:
-    return size.world | {"max_steps": scaled(_STEPS)}
+    return size.settings | {"max_steps": scaled(_STEPS)}
 
 
 def _evaluation(form: Any, size: Size) -> Burst:
-    n_focal = size.world["n_fish"]
-    return bursts.evaluation(form(size), size.n_worlds, n_focal=n_focal, **_short(size))
+    n_focal = size.settings["n_fish"]
+    return bursts.evaluation(form(size), size.n_instances, n_focal=n_focal, **_short(size))
 
 
 def _as_others(form: Any, size: Size) -> Burst:
-    return bursts.evaluation("sweep", size.n_worlds, others=form(size), **_short(size))
+    return bursts.evaluation("sweep", size.n_instances, others=form(size), **_short(size))
 
 
 def _tools() -> Iterator[Case]:
@@ -146,7 +153,7 @@ def _tools() -> Iterator[Case]:
     for name, use in {
         "`evaluate`": fishworld.evaluate,
         "`evaluate` with `groups`": partial(fishworld.evaluate, groups=True),
-        "`trajectories`": lambda *policy, **world: list(fishworld.trajectories(*policy, **world)),
+        "`trajectories`": _trajectories,
         "`analyse`": fishworld.analyse,
         "`benchmark`, varying one setting over two values": partial(fishworld.benchmark, **sweep),
     }.items():
@@ -155,34 +162,39 @@ def _tools() -> Iterator[Case]:
     yield "`watch`, to a GIF", "one `social` fish", partial(_tool, _watch, 0.001)
 
 
-def _tool(use: Any, episodes_a_world: float, size: Size) -> Burst:
-    world = _short(size) | {"episodes": math.ceil(episodes_a_world * size.n_worlds)}
-    n_moves = int(fishworld.evaluate("social", workers=1, **world).search_times.sum())
+def _tool(use: Any, episodes_per_instance: float, size: Size) -> Burst:
+    """One call of a tool such as `analyse`. Counts the moves that its episodes take."""
+    settings = _short(size) | {"episodes": math.ceil(episodes_per_instance * size.n_instances)}
+    n_moves = int(fishworld.evaluate("social", workers=1, **settings).search_times.sum())
 
     def run() -> int:
         with warnings.catch_warnings(action="ignore"):  # That the samples are small.
-            use("social", **world)
+            use("social", **settings)
         return n_moves
 
     return Burst(run)
 
 
-def _record(policy: str, **world: Any) -> None:
+def _trajectories(policy: str, **settings: Any) -> None:
+    list(fishworld.trajectories(policy, **settings))
+
+
+def _record(policy: str, **settings: Any) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict(os.environ, MINARI_DATASETS_PATH=folder),
     ):
-        fishworld.record(policy, "timed-v0", **world)
+        fishworld.record(policy, "timed-v0", **settings)
 
 
-def _watch(policy: str, **world: Any) -> None:
+def _watch(policy: str, **settings: Any) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        fishworld.watch(policy, f"{folder}/timed.gif", **world)
+        fishworld.watch(policy, f"{folder}/timed.gif", **settings)
 
 
 def _populations() -> Iterator[Case]:
     def equilibria(size: Size) -> Burst:
-        return bursts.equilibria(size.n_worlds // 3, **_short(size))
+        return bursts.equilibria(size.n_instances // 3, **_short(size))
 
     yield "`payoffs`, finding equilibria", "all fish, foraging", equilibria
     mixture = fishworld.Mixture({"producer": 0.5, "scrounger": 0.5})
@@ -196,7 +208,9 @@ def _populations() -> Iterator[Case]:
 
 
 def _training(choose: Callable[[int], dict[str, Any]], size: Size) -> Burst:
-    settings, steps = _short(size) | choose(size.world["n_fish"]), scaled(_TRAINING_STEPS)
+    """A short run, with the settings that `choose` gives for a number of fish. Counts frames."""
+    settings = _short(size) | choose(size.settings["n_fish"])
+    steps = scaled(_TRAINING_STEPS)
 
     def run() -> int:
         with tempfile.TemporaryDirectory() as out:

@@ -1,52 +1,52 @@
-"""Training, in this Fishworld or an earlier one: single batches, and the whole default run."""
+"""Whole calls of `fishworld.train`. Setting up, validation and checkpoints are all timed too."""
 
-import math
 import tempfile
 import time
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import fishworld
+from benchmarks import timing
 from benchmarks.timing import Burst, scaled
-from fishworld.registry import DEFAULT_ID, settings_for
-from fishworld.training.settings import TrainingSettings
 
-try:
-    from fishworld.training.assignment import job_for
-except ImportError:  # Release 0.2, as `--released`.
-    from fishworld.training.job import Job
-
-    job_for = Job.of
-
-_WARMING_STEPS = 300_000
-"""Untrained fish search for long, which makes their episodes unlike those of a whole run."""
+_RECURRENT_STEPS = 2_000_000
 _EPISODES = 50_000
 
 
-def batches(env_id: str = DEFAULT_ID, others: str | None = None, **training: Any) -> Burst:
-    """Learns from one batch, without validation. Counts frames."""
-    import torch
-
-    torch.set_num_threads(1)
-    torch.distributions.Distribution.set_default_validate_args(False)  # As `train` does.
-    settings = settings_for(env_id, **({"others": others} if others else {}))
-    learner = job_for(settings, TrainingSettings(**training)).learners(0)["fish"]
-
-    def run() -> int:
-        return learner.learn_batch(progress=0.0)[0]
-
-    n_frames = 0 if env_id == DEFAULT_ID else math.inf
-    while n_frames < scaled(_WARMING_STEPS):
-        n_frames += run()
-    return Burst(run)
+class DefaultRun(NamedTuple):
+    seconds: float
+    """Of CPU time."""
+    search_time: float
+    """The trained fish's mean, over fresh episodes."""
 
 
-def default_run(seed: int) -> tuple[float, float, float]:
-    """Its CPU seconds, with validation, and the mean and error of its search time."""
-    is_rehearsal = scaled(_EPISODES) < _EPISODES
+def _count_frames(**settings: Any) -> int:
+    """Train in a folder that is thrown away, and return how many frames were learned from."""
+    points = []
     with tempfile.TemporaryDirectory() as folder:
-        fishworld.train(f"{folder}/compiling", steps=1)
+        fishworld.train(folder, callback=lambda _, point: points.append(point), **settings)
+    return points[-1].steps
+
+
+def run(steps: int, **settings: Any) -> Burst:
+    """A run in `Fishworld-v0`. Counts frames."""
+    train = partial(_count_frames, **settings)
+    return Burst(partial(train, steps=scaled(steps)), warm_up=partial(train, steps=1))
+
+
+def recurrent_run(threads: int = 1) -> Burst:
+    """The same with the recurrent learner, as wide and as precise as PufferLib's."""
+    network = {"algorithm": "ippo", "hidden": 128, "precision": "float32"}
+    return run(_RECURRENT_STEPS, threads=threads, **network)
+
+
+def default_run(seed: int) -> DefaultRun:
+    """`fishworld.train` with all its defaults, once its kernels are compiled."""
+    budget = {"steps": 1} if timing.SCALE < 1 else {}
+    _count_frames(steps=1)
+    with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
-        [run] = fishworld.train(f"{folder}/run", seed=seed, **{"steps": 1} if is_rehearsal else {})
+        [trained] = fishworld.train(folder, seed=seed, **budget)
         seconds = time.process_time() - start
-        result = fishworld.evaluate(run, episodes=scaled(_EPISODES), workers=1)
-    return seconds, result.mean, result.stderr
+        result = fishworld.evaluate(trained, episodes=scaled(_EPISODES), workers=1)
+    return DefaultRun(seconds, result.mean)

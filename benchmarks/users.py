@@ -1,4 +1,7 @@
-"""A user's world, and a policy in each form that costs next to nothing, so that we are timed."""
+"""What a user might bring: an environment, and a policy in each form that Fishworld takes.
+
+The policy mows the grid in stripes. It costs next to nothing, so the time is Fishworld's own.
+"""
 
 from typing import Any
 
@@ -16,11 +19,12 @@ _STEPS = 200
 
 
 def own_world() -> str:
+    """Register the example environment with walls, and return its id."""
     return registry.lookup(f"{ROOT}/examples/own_world.py:FishworldWalls-v0").id
 
 
 class Mower:
-    """Takes one observation."""
+    """The policy as a function of one observation."""
 
     n_calls = 0
 
@@ -30,7 +34,7 @@ class Mower:
 
 
 class Mowers(Mower):
-    """Takes only batches."""
+    """The policy as a function of a batch of observations, and of nothing else."""
 
     def __call__(self, observations: Any) -> Any:
         n_rows, _ = observations.shape
@@ -38,7 +42,7 @@ class Mowers(Mower):
 
 
 class CountedMowers(fishworld.Policy):
-    """The explicit form, which is told which rows are live."""
+    """The policy as a `fishworld.Policy`. It is told which rows are active, and counts those."""
 
     n_moves = 0
 
@@ -63,13 +67,13 @@ def _mow(env: Any, shape: tuple[int, ...], n_moves: int) -> Burst:
     return Burst(run, lambda: env.reset(seed=0))
 
 
-def among(others: Any, n_worlds: int) -> Burst:
-    """One mower among nine. Counts the moves of all, which a rehearsal has found."""
+def among(others: Any, n_instances: int) -> Burst:
+    """One mower among nine `others` that mow too. Counts the moves of all, from an untimed run."""
     counted = CountedMowers()
-    rehearsal = fishworld.Simulator(n_worlds, autoreset=True, n_focal=1, others=counted)
+    rehearsal = fishworld.Simulator(n_instances, autoreset=True, n_focal=1, others=counted)
     rehearsal.reset(seed=0)
     for step in range(1, scaled(_STEPS) + 1):
         counted.n_moves += np.count_nonzero(rehearsal.searching)
         rehearsal.step(np.full(rehearsal.shape, _LAP[step % len(_LAP)]))
-    env = gym.make_vec("Fishworld-v0", n_worlds, others=others)
-    return _mow(env, (n_worlds,), counted.n_moves)
+    env = gym.make_vec("Fishworld-v0", n_instances, others=others)
+    return _mow(env, (n_instances,), counted.n_moves)

@@ -1,4 +1,4 @@
-"""The other end of `timing.elsewhere`."""
+"""The program that `other_python` starts. It calls each function that it is sent, and replies."""
 
 import os
 import pickle
@@ -17,10 +17,10 @@ def serve(replies: BinaryIO) -> None:
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, sys.argv[1])
+    # The replies take over standard output. What the peers print, such as dashboards, is dropped.
     with os.fdopen(os.dup(1), "wb") as pipe:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # PufferLib's trainer draws a dashboard.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         try:
             serve(pipe)
         except Exception:
-            traceback.print_exc()  # Before the pipe closes, when this process is ended.
+            traceback.print_exc()  # Before the pipe closes, since this process is then ended.

@@ -1,6 +1,8 @@
 """Set up a virtual environment if need be, then train or test in it.
 
-usage: run.py train|test|test-heavy|test-agilerl|test-benchmarl [arguments for train.py or pytest]
+usage: run.py train|test|test-heavy|test-agilerl|test-benchmarl|test-jaxmarl [arguments]
+
+The arguments go to train.py or to pytest.
 """
 
 import hashlib
@@ -34,7 +36,7 @@ TASKS = {
         ".venv-heavy",
         "dev,ecosystem",
         ["gymnasium==1.2.2"],  # The oldest that we support.
-        ["-m", "pytest", "-m", "not (agilerl or benchmarl)"],
+        ["-m", "pytest", "-m", "not (agilerl or benchmarl or jaxmarl)"],
     ),
     "test-agilerl": (
         ".venv-agilerl",
@@ -48,7 +50,15 @@ TASKS = {
         ["benchmarl", "pytest"],
         ["-m", "pytest", "-m", "benchmarl", "tests/ecosystem/test_examples.py"],
     ),
+    "test-jaxmarl": (
+        ".venv-jaxmarl",
+        "jax",
+        ["jaxmarl>=0.2", "jaxnasium[algs]", "pytest"],
+        ["-m", "pytest", "-m", "jaxmarl", "tests/ecosystem/test_jaxmarl.py"],
+    ),
 }
+WITHOUT_TORCH = ("jax",)
+"""The extras of the environments in which nothing needs PyTorch."""
 
 
 def say(message):
@@ -104,7 +114,8 @@ def set_up(folder, extras, pinned, gpu):
     if not (done.exists() and python.exists()):
         say(f"Setting up {folder}. This takes a few minutes, once.")
         subprocess.check_call([sys.executable, "-m", "venv", str(folder)])
-        choose_torch(python, gpu)
+        if extras not in WITHOUT_TORCH:
+            choose_torch(python, gpu)
         say(f"Installing Fishworld and what it needs for: {extras}.")
         install = pip(python, *INSTALL, "--editable", f".[{extras}]", *pinned)
         subprocess.check_call(install, cwd=ROOT, stdout=sys.stderr)
@@ -133,7 +144,7 @@ def main(task=None, *arguments):
             os.execv(python, command)
         sys.exit(subprocess.call(command))
     except subprocess.CalledProcessError:
-        sys.exit("Setting up failed, for the reason above. Run this again once it is mended.")
+        sys.exit("Setting up failed, for the reason above. Run this again once it is fixed.")
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -8,7 +8,19 @@ import numpy as np
 import pytest
 
 import fishworld
-from benchmarks import command, peers, replays, report, rows, survey, timing, users
+from benchmarks import (
+    command,
+    comparisons,
+    peers,
+    replays,
+    report,
+    rows,
+    survey,
+    targets,
+    timing,
+    users,
+)
+from benchmarks.other_python import other_python
 
 
 @pytest.fixture
@@ -54,13 +66,14 @@ def test_the_free_policy_searches_about_as_well_as_infotaxis():
 
 @pytest.mark.heavy
 @pytest.mark.usefixtures("brief")
-@pytest.mark.parametrize("part", ["training", "own", "worlds", "learning", "release", "survey"])
+@pytest.mark.parametrize("part", ["targets", "training", "own", "worlds", "threads", "survey"])
 def test_every_row_runs(part, capsys, monkeypatch):
     monkeypatch.setattr(report, "_PACKAGES", ["numba"])
-    command.main(released=timing.ROOT, parts=(part,), rehearse=True)
+    command.main(parts=(part,), rehearse=True)
     _header, *found = re.findall(r"^\| .*", capsys.readouterr().out, re.MULTILINE)
     assert found
-    assert all(float(row.split(" | ")[2].split()[0].replace(",", "")) > 0 for row in found)
+    column = 2 if part == "survey" else 1
+    assert all(float(row.split(" | ")[column].split()[0].replace(",", "")) > 0 for row in found)
 
 
 @pytest.mark.usefixtures("brief")
@@ -70,6 +83,7 @@ def test_a_part_replaces_its_own_table_only(tmp_path, monkeypatch):
         monkeypatch.setattr(report, name, tmp_path / name)
         (tmp_path / name).write_text(page, "utf-8")
     monkeypatch.setattr(report, "_PACKAGES", ["numba"])
+    monkeypatch.setattr(comparisons, "second_core", lambda: [("`threads=2`", *"abcd")] * 3)
     command.main(parts=("snake", "threads"))
     for path, header in ((report.RESULTS, rows.HEADER), (report.PAGE, rows.HEADER[:2])):
         text = path.read_text("utf-8")
@@ -81,14 +95,28 @@ def test_a_part_replaces_its_own_table_only(tmp_path, monkeypatch):
 
 def test_a_ratio_is_the_median_round():
     ours, theirs = iter([9.0, 1.0, 8.0]).__next__, iter([3.0, 1.0, 4.0]).__next__
-    row = rows.ratio("what", 2.5, ours, theirs, rounds=3)
-    assert row == ("what", "2", "1 to 3", "8", "4", "2.5 (missed)")
+    assert rows.ratio_row("what", ours, theirs, rounds=3) == ("what", "2", "1 to 3", "8", "4")
+
+
+def test_a_target_is_missed_only_on_its_wrong_side():
+    verdicts = [
+        targets.ratio_at_least(2, "what", lambda: 8.0, lambda: 4.0),
+        targets.ratio_at_least(2.5, "what", lambda: 8.0, lambda: 4.0),
+        targets.seconds_at_most(2, "what", [9.0, 2.0, 1.0]),
+        targets.seconds_at_most(1.5, "what", [9.0, 2.0, 1.0]),
+    ]
+    assert [row[1:3] for row in verdicts] == [
+        ("2", "at least 2"),
+        ("2", "at least 2.5 (missed)"),
+        ("2", "at most 2"),
+        ("2", "at most 1.5 (missed)"),
+    ]
 
 
 @pytest.mark.usefixtures("brief")
 def test_another_python_is_timed_and_its_failure_is_told(capfd):
-    with timing.elsewhere(Path(sys.executable)) as there:
-        assert there(peers.do_nothing)() > 0
+    with other_python(Path(sys.executable)) as there:
+        assert there.timer(peers.do_nothing)() > 0
         with pytest.raises(SystemExit, match="stopped"):
-            there(int, "no number")
+            there.timer(int, "no number")
     assert "ValueError" in capfd.readouterr().err

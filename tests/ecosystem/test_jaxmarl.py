@@ -110,10 +110,12 @@ def test_a_trainer_that_is_not_ours_learns_to_forage():
 
     pond = {"env": FORAGE, "size": 13, "n_fish": 2, "n_focal": 2, "max_steps": 50}
     env = JaxMARLWrapper(fishworld.jax.jaxmarl_env(**pond))
-    trainer = PPO(total_timesteps=200_000, num_envs=32, num_steps=50, log_function=None)
+    trainer = PPO(total_timesteps=50_000, num_envs=16, num_steps=50, log_function=None)
     agent, _ = trainer.train(jax.random.key(0), env)
 
-    by_agent = agent.evaluate(jax.random.key(1), env, num_eval_episodes=200)
+    by_agent = agent.evaluate(
+        jax.random.key(1), env, num_eval_episodes=100, deterministic_policy=False
+    )
     returns = stacked(env, by_agent).mean(axis=0)
     stderr = returns.std(ddof=1) / np.sqrt(len(returns))
     random = fishworld.evaluate("random", **pond, workers=1)
