@@ -8,27 +8,54 @@ import pytest
 
 import fishworld
 from fishworld.cli import main
-from tests.populations.games import Always, OneShot
-from tests.populations.test_known_games import table_of
+from fishworld.populations import playing
+from tests.populations.games import Always
+from tests.populations.test_known_games import is_near, table_of
 
 FORAGE = {"env": "FishworldForage-v0", "max_steps": 60, "episodes": 20}
 
 
 @pytest.fixture
 def n_played(monkeypatch):
-    """A list with an entry for each world that has begun."""
-    worlds = []
-    monkeypatch.setattr(OneShot, "_reset", lambda *_: worlds.append(None))
-    return worlds
+    """A list with an entry for each episode that has been played."""
+    episodes, play = [], playing._play_in_batch
+
+    def counting(plans, first, slots):
+        episodes.extend(slots)
+        return play(plans, first, slots)
+
+    monkeypatch.setattr(playing, "_play_in_batch", counting)
+    return episodes
 
 
-def test_a_profile_is_played_in_the_worlds_of_evaluate():
-    table = fishworld.payoffs(["producer", "scrounger"], workers=1, **FORAGE)
-    result = fishworld.evaluate("producer", n_focal=4, others="scrounger", groups=True, **FORAGE)
-    scrounger = table.payoff("scrounger", among={"producer": 4, "scrounger": 5})
-    assert scrounger == pytest.approx(result.groups["scrounger"].figure)
-    producer = table.payoff("producer", among={"producer": 3, "scrounger": 6})
-    assert scrounger - producer == pytest.approx(result.groups["scrounger"] - result)
+def test_a_payoff_agrees_with_evaluate():
+    how = FORAGE | {"episodes": 200, "workers": 1}
+    table = fishworld.payoffs(["producer", "scrounger"], **how)
+    alike = fishworld.evaluate("producer", n_focal=10, **how)
+    assert tuple(table.payoff("producer", among="producer")) == pytest.approx(tuple(alike.figure))
+    mixed = fishworld.evaluate("producer", n_focal=4, others="scrounger", groups=True, **how)
+    for name, group in (("producer", "focal"), ("scrounger", "scrounger")):
+        among = {"producer": 4, "scrounger": 6}
+        among[name] -= 1
+        ours, theirs = table.payoff(name, among), mixed.groups[group]
+        assert abs(ours.mean - theirs.mean) < 3 * np.hypot(ours.stderr, theirs.stderr)
+
+
+def test_scripts_in_the_kernels_score_as_they_do_outside(monkeypatch):
+    def gains():
+        table = fishworld.payoffs(["producer", "scrounger", "sly"], workers=1, **FORAGE)
+        return table.invasions({"producer": 1, "scrounger": 1})
+
+    inside = gains()
+    monkeypatch.setattr(playing, "_play_in_kernels", lambda *_: None)
+    assert gains() == inside
+
+
+def test_every_policy_gets_the_best_slot_equally_often():
+    """The head start is too small for the trial to refuse, but not for so many episodes to show."""
+    table = table_of("aa", n_players=4, head_start=0.4, noise=2.0, episodes=4000)
+    for name, other in (table.names, table.names[::-1]):
+        assert is_near(table.payoff(name, among=other), -1.5 + 0.4 / 4)
 
 
 def test_a_script_that_is_listed_twice_takes_no_other_policys_scores():
@@ -36,7 +63,8 @@ def test_a_script_that_is_listed_twice_takes_no_other_policys_scores():
     once, twice = (fishworld.payoffs(each, **FORAGE) for each in (names, [*names, "scrounger"]))
     expected = once.payoff("sly", among={"producer": 4, "scrounger": 5})
     among = {"producer": 4, "scrounger": 2, "scrounger #4": 3}
-    assert twice.payoff("sly", among=among) == pytest.approx(expected)
+    found = twice.payoff("sly", among=among)
+    assert abs(found.mean - expected.mean) < 3 * np.hypot(found.stderr, expected.stderr)
 
 
 def test_workers_change_nothing():
@@ -79,15 +107,15 @@ def test_a_table_of_version_1_opens():
 
 def test_ctrl_c_keeps_what_has_been_played(tmp_path, n_played, monkeypatch):
     expected, path = table_of("ab").equilibria(), tmp_path / "table.json"
-    n_whole, step = len(n_played), OneShot._step
+    n_whole, play = len(n_played), playing._play_in_batch
 
     def interrupted(*arguments):
-        if len(n_played) > 2 * n_whole - 100:
+        if len(n_played) > 2 * n_whole - 400:
             raise KeyboardInterrupt
-        return step(*arguments)
+        return play(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(OneShot, "_step", interrupted)
+        patch.setattr(playing, "_play_in_batch", interrupted)
         with pytest.raises(KeyboardInterrupt):
             table_of("ab", out=path).equilibria()
     n_played.clear()
@@ -103,7 +131,7 @@ def test_another_table_or_a_damaged_one_is_refused_and_left_alone(tmp_path):
         ({"x": "a", "y": "b"}, {"seed": 1}, "other seed"),
         ({"x": "a", "y": "b"}, {"noise": 1.0}, "other settings"),
         ("ab", {}, "other policies"),
-        ({"x": "a", "y": "a"}, {}, "y scored otherwise"),
+        ({"x": "a", "y": "a"}, {}, "y no longer scores"),
     ]:
         with pytest.raises(ValueError, match=reason):
             table_of(policies, out=path, **changes)
@@ -111,7 +139,7 @@ def test_another_table_or_a_damaged_one_is_refused_and_left_alone(tmp_path):
     for damaged, reason in [
         (text[:-50], "damaged"),
         (text.replace("[[2.", "[[3.", 1).replace("[[-1.", "[[1.", 1), "checksum"),
-        (json.dumps(json.loads(text) | {"version": 2}), "version 2"),
+        (json.dumps(json.loads(text) | {"version": 3}), "version 3"),
         ("[]", "no payoff table"),
     ]:
         path.write_text(damaged, "utf-8")
