@@ -1,0 +1,119 @@
+"""The leaderboard's pictures."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from fishworld import registry
+from fishworld.evaluation.benchmarking.plot import draw_ranking
+from fishworld.evaluation.scenarios import scenarios_of
+from fishworld.rendering import style
+
+from .entries import Entry, suites_of, times_better
+from .protocol import PROTOCOL, PROTOCOLS, STANDARD_LEARNERS
+
+_MAX_DRAWN = len(style.COLOURS)
+
+
+def draw_gaps(ranked: Mapping[str, Sequence[Entry]], path: Path) -> None:
+    """For each environment, the standard learners' overall scores beside the best entry's."""
+    with style.new_figure() as figure:
+        figure.set_size_inches(8, 2.9)
+        axes = figure.subplots()
+        legend = {}
+        for height, (env, entries) in enumerate(ranked.items()):
+            shown = {"best entry": entries[0]}
+            shown |= {entry.name: entry for entry in entries if entry.name in STANDARD_LEARNERS}
+            means = [entry.overall[env].mean for entry in shown.values()]
+            axes.plot([min(means), max(means)], [height, height], color="0.88", linewidth=9)
+            for label, entry in shown.items():
+                number = ("best entry", *STANDARD_LEARNERS).index(label)
+                score = entry.overall[env]
+                offset = (0, -0.12, 0.12)[number]
+                look = style.look(number) | {"markersize": 6, "linestyle": "none", "capsize": 0}
+                legend[label] = axes.errorbar(
+                    score.mean, height + offset, xerr=score.stderr, **look
+                )
+        axes.axvline(1, zorder=1, **style.REFERENCE)
+        axes.set_yticks(range(len(ranked)), ranked)
+        axes.set(xlim=(0, None), ylim=(len(ranked) - 0.5, -0.5))
+        axes.set_xlabel("overall score (the reference has 1)")
+        figure.legend(legend.values(), legend, loc="outside right upper")
+        style.footnote(figure, style.ERROR_NOTE)
+        style.save(figure, path)
+
+
+def draw_scenarios(entries: Sequence[Entry], path: Path) -> None:
+    """One environment's best entries and its standard learners, overall and in each scenario."""
+    env = entries[0].env
+    standard = [entry.name for entry in entries if entry.name in STANDARD_LEARNERS]
+    others = [entry.name for entry in entries if entry.name not in (*standard, reference_in(env))]
+    drawn = others[: _MAX_DRAWN - len(standard)] + standard
+
+    rows = {}
+    for suite, scenarios in suites_of(env).items():
+        rows[suite] = True
+        rows |= dict.fromkeys(scenarios, False)
+    ratios = {}
+    for entry in entries:
+        if entry.name in drawn:
+            positive = {name: each for name, each in entry.scores.items() if each.score.mean > 0}
+            by_scenario = {name: times_better(env, each) for name, each in positive.items()}
+            ratios[entry.name] = entry.overall | by_scenario
+    draw_ranking(ratios, rows, env, reference_in(env), path)
+
+
+def draw_curves(entries: Sequence[Entry], path: Path) -> None:
+    """One environment's learning curves, in a panel for each way in which entries were trained.
+
+    `entries` are ranked, and at least one of them has a curve.
+    """
+    best, env = entries[0], entries[0].env
+    metric = registry.game(env).metric
+    groups: dict[str, list[Entry]] = {}
+    for entry in entries:
+        if entry.training and entry.training.curve:
+            groups.setdefault(entry.training.trained_in, []).append(entry)
+
+    with style.new_figure() as figure:
+        figure.set_size_inches(max(4.2 * len(groups), 6), 3.2)
+        panels = figure.subplots(1, len(groups), squeeze=False)[0]
+        for axes, trained_in in zip(panels, sorted(groups, key=PROTOCOL.__ne__), strict=True):
+            for number, entry in enumerate(groups[trained_in]):
+                _draw_curve(axes, entry, number)
+            title = f"Trained in {trained_in}"
+            if trained_in == PROTOCOL:
+                scenario = PROTOCOLS[env].gain_scenarios[0]
+                title = f"Under the protocol, tested in {scenario}"
+                axes.axhline(best.scores[scenario].score.mean, label=best.name, **style.REFERENCE)
+            if (
+                metric.lower_is_better and trained_in == PROTOCOL
+            ):  # An untrained fish is far slower.
+                axes.set_yscale("log")
+                axes.yaxis.set(
+                    major_locator=LogLocator(subs=(1, 2, 3, 5, 7)),
+                    major_formatter="{x:g}",
+                    minor_formatter=NullFormatter(),
+                )
+            axes.set(xlabel="agent steps (millions)", ylabel=metric.name)
+            axes.set_title(title, wrap=True)
+            axes.legend()
+        note = "over seeds, or over episodes for a single run. ≥ marks a lower bound."
+        style.footnote(figure, f"{style.ERROR_NOTE} {note}")
+        style.save(figure, path)
+
+
+def reference_in(env: str) -> str:
+    """The name of the script whose overall score is 1."""
+    return str(scenarios_of(env)[0].reference)
+
+
+def _draw_curve(axes, entry: Entry, number: int) -> None:
+    millions = [steps / 1e6 for steps, _ in entry.training.curve]
+    scores = [score for _, score in entry.training.curve]
+    style.series(axes, millions, scores, number, label=entry.name)
+    for x, score in zip(millions, scores, strict=True):
+        if score.relation != "=":
+            place = {"xytext": (3, 3), "textcoords": "offset points", "fontsize": 7}
+            axes.annotate(score.relation, (x, score.mean), **place)
