@@ -35,7 +35,7 @@ RESULTS = (
     "evaluation.results:Result",
     "evaluation.results:Estimate",
     "evaluation.benchmarking.scores:Benchmark",
-    "evaluation.benchmarking.scores:Score",
+    "evaluation.benchmarking.gains:Score",
     "evaluation.trajectories:Trajectory",
     "evaluation.move_information:Analysis",
     "evaluation.signalling.measures:SignallingAnalysis",

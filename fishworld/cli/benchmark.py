@@ -1,4 +1,4 @@
-"""`fishworld benchmark`."""
+"""`fishworld benchmark`: the command line of `fishworld.benchmark`."""
 
 import itertools
 import shlex
@@ -8,6 +8,7 @@ from typing import Annotated
 
 import tyro
 
+from fishworld.cli.benchmark_page import check_replaceable, write_page
 from fishworld.cli.options import (
     PolicyOptions,
     RayAddress,
@@ -20,35 +21,34 @@ from fishworld.cli.options import (
 from fishworld.cli.output import print_json, print_table
 from fishworld.errors import PolicyError
 from fishworld.evaluation.benchmarking.files import as_json
-from fishworld.evaluation.benchmarking.leaderboard import check_replaceable, write_leaderboard
 from fishworld.evaluation.benchmarking.run import benchmark
 from fishworld.evaluation.scenarios import scenario_named
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options(PolicyOptions):
-    """Evaluate policies in scenarios or a sweep, on the same worlds, with their social gains."""
+    """Evaluate policies in scenarios or a sweep, on the same episodes, with their social gains."""
 
     policies: Annotated[tyro.conf.Positional[tuple[str, ...]], tyro.conf.arg(metavar="POLICY ...")]
     """each a baseline's name, a run or folder of seeds, a model's .zip or module:attribute"""
     scenarios: Annotated[Repeatable, tyro.conf.arg(aliases=["--scenario"], metavar="NAME ...")] = ()
-    """ours, or module:attribute; by default those of the game that each policy is made for"""
+    """names, or module:attribute; by default those of the environment each policy is made for"""
     env: str | None = None
-    """an id, or module:id, to play in place of that game"""
+    """an id, or module:id, to play in place of that environment"""
     vary: Annotated[Repeatable, tyro.conf.arg(metavar="SETTING=A,B,C ...")] = ()
     """play every combination of these values, as in n_fish=1,10,95"""
     episodes: int | None = None
-    """worlds in each scenario; by default the scenario's own sample, or 2,000"""
+    """episodes in each scenario; by default the scenario's own number, or 2,000"""
     scale: float = 1.0
-    """multiply every sample by this"""
-    gains: bool = True
-    """also play the controls, which takes several times as long"""
+    """multiply every number of episodes by this"""
+    gains: Annotated[bool, tyro.conf.arg(help_behavior_hint="")] = True
+    """leave out the controls that measure gains, which is several times quicker"""
     seed: int = 0
-    """policies meet the same worlds for the same seed"""
+    """policies play the same episodes for the same seed"""
     out: Path | None = None
     """a new folder for the plot, JSON and CSV"""
     leaderboard: Path | None = None
-    """also write this Markdown page, with a ranking and a picture for each game"""
+    """also write this Markdown page, with a ranking and a picture for each environment"""
     json: bool = False
     """print JSON in place of the table"""
     workers: WorkerCount = None
@@ -81,11 +81,12 @@ def main(arguments: list[str]) -> None:
         print_json(as_json(outcome))
     else:
         for table in outcome.tables():
-            print_table(*table)
+            rows = [["" if cell is None else cell for cell in row] for row in table.rows]
+            print_table(table.title, table.header, rows)
         for cause in outcome.causes(outcome.misfits):
             print(cause)
     if options.leaderboard:
         command = shlex.join(["fishworld", "benchmark", *arguments])
-        write_leaderboard(options.leaderboard, outcome, command)
+        write_page(options.leaderboard, outcome, command)
     if outcome.failures:
         raise PolicyError("\n".join(outcome.causes(outcome.failures)))

@@ -1,12 +1,13 @@
-"""`fishworld evaluate`."""
+"""`fishworld evaluate`: the command line of `fishworld.evaluate`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from fishworld.cli.options import Playing, RayAddress, WorkerCount, parse
 from fishworld.cli.output import print_json, print_table
 from fishworld.evaluation.evaluate import FOCAL, evaluate
 from fishworld.evaluation.results import Result
+
+Row = dict[str, object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +15,7 @@ class Options(Playing):
     """Run a fixed list of episodes to their end, and print the policy's mean with its error."""
 
     groups: bool = False
-    """also score each policy among the other fish"""
+    """also score each policy among the other agents"""
     json: bool = False
     """print the whole result as JSON"""
     workers: WorkerCount = None
@@ -23,39 +24,55 @@ class Options(Playing):
 
 def main(arguments: list[str]) -> None:
     options, settings = parse("evaluate", Options, arguments)
-    how: dict[str, Any] = {"workers": options.workers, "ray": options.ray, "progress": True}
-    result = evaluate(groups=options.groups, **how, **options.keywords(), **settings)
+    result = evaluate(
+        **options.keywords(),
+        groups=options.groups,
+        workers=options.workers,
+        ray=options.ray,
+        progress=True,
+        **settings,
+    )
     if options.json:
         print_json(result.as_json())
-    else:
-        _print(result)
-
-
-def _print(result: Result) -> None:
-    rows = [_cells(*group, result) for group in (result.groups or {FOCAL: result}).items()]
-    if result.seeds and not result.groups:
-        rows += [
-            rows[0] | _cells(FOCAL, each, result) | {"seeds": ""} for each in result.seeds.values()
-        ]
+        return
+    rows = _rows_of_groups(result) if result.groups else _rows_of_seeds(result)
     title = f"{result.env}, seed {result.seed}: mean ± standard error"
     print_table(title, list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _cells(name: str, result: Result, focal: Result) -> dict[str, object]:
-    cells: dict[str, object] = (
-        {"group": FOCAL if name == FOCAL else "others"} if focal.groups else {}
-    )
-    cells |= {"policy": result.policy, result.metric.name: result}
-    if focal.groups:
-        cells["minus focal"] = "" if name == FOCAL else result - focal
-    if result.search_times is not None:
-        cells["truncated"] = f"{100 * result.truncated:.3g}%"
-    cells["episodes"] = f"{result.episodes:,}"
-    if focal.seeds:
-        cells["seeds"] = len(focal.seeds)
-    if "n_fish" in result.settings:
-        count = f"{result.scores.shape[1]} of {result.settings['n_fish']}"
-        cells["fish" if focal.groups else "focal fish"] = count
-    if focal.actions:
-        cells["actions"] = result.actions or ""
-    return cells
+def _rows_of_seeds(result: Result) -> list[Row]:
+    """A row for the policy and, if it has several training seeds, one more for each."""
+    rows = []
+    for run in (result, *result.seeds.values()):
+        row: Row = {"policy": run.policy, run.metric.name: run}
+        rows.append(row | _sample(run, result, fish_column="focal fish"))
+    return rows
+
+
+def _rows_of_groups(result: Result) -> list[Row]:
+    """A row for the focal agents, and one for each policy among the others."""
+    rows = []
+    for name, group in result.groups.items():
+        row: Row = {
+            "group": FOCAL if name == FOCAL else "others",
+            "policy": group.policy,
+            group.metric.name: group,
+            "minus focal": "" if name == FOCAL else group - result,
+        }
+        rows.append(row | _sample(group, result, fish_column="fish"))
+    return rows
+
+
+def _sample(part: Result, whole: Result, fish_column: str) -> Row:
+    """The columns that say what one row was measured on. `whole` decides which there are."""
+    row: Row = {}
+    if part.search_times is not None:
+        row["truncated"] = f"{100 * part.truncated:.3g}%"
+    row["episodes"] = f"{part.episodes:,}"
+    if whole.seeds:
+        row["seeds"] = len(part.seeds) or ""
+    if "n_fish" in part.settings:
+        row[fish_column] = f"{part.scores.shape[1]} of {part.settings['n_fish']}"
+    if whole.actions:
+        row["actions"] = part.actions or ""
+    return row

@@ -20,7 +20,7 @@ _CONNECT_SECONDS = 10
 
 
 def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
-    """Yields a function that starts a task, and afterwards cancels those that are unfinished."""
+    """Join the cluster, and yield a function that starts a task. Cancel unfinished ones after."""
     ray: Any = import_extra("ray", "ray")
     if not ray.is_initialized():
         try:
@@ -32,6 +32,7 @@ def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]
     unfinished = set()
 
     def deliver(reference: Any, future: Future[Any], sent_back: Future[bytes]) -> None:
+        """Pass a finished task's outcome, or its error, on to the caller's `future`."""
         unfinished.discard(reference)
         try:
             future.set_result(pickle.loads(sent_back.result()))
@@ -55,16 +56,19 @@ def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]
 
 
 def cores_on_ray() -> int:
-    return max(int(import_extra("ray", "ray").cluster_resources().get("CPU", 0)), 1)
+    """How many cores the cluster has. One that starts its nodes on demand counts as having one."""
+    resources = import_extra("ray", "ray").cluster_resources()
+    return max(int(resources.get("CPU", 0)), 1)
 
 
 def _pickled(value: Any) -> bytes:
-    """Left to Ray, arrays would arrive read-only, which kernels and torch do not expect."""
+    """`value` as bytes. If Ray pickled it, its arrays would arrive read-only."""
     ray: Any = import_extra("ray", "ray")
     return bytes(ray.cloudpickle.dumps(value))
 
 
 def _call(task: bytes, callers_folder: Path, callers_path: list[str]) -> bytes:
+    """Run a pickled task on a Ray worker, and return its pickled outcome."""
     # A relative path in the settings must mean what it means to the caller.
     with contextlib.suppress(OSError):
         os.chdir(callers_folder)
@@ -85,12 +89,15 @@ def _reachable(ray: Any, address: str) -> str:
             dialled = ray._private.services.canonicalize_bootstrap_address(given)
             _knock(dialled)
     except (OSError, ValueError) as error:
-        place = repr(dialled) + f", which Ray takes {address!r} to mean" * (dialled != address)
+        place = repr(dialled)
+        if dialled != address:
+            place += f", which Ray takes {address!r} to mean"
         raise ConnectionError(f"no Ray cluster answers at {place}: {error}") from error
     return dialled
 
 
 def _knock(address: str) -> None:
+    """Raise `OSError` unless something accepts a connection at `address`."""
     parts = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
     if not (parts.hostname and parts.port):
         raise BadValueError("give 'auto' or HOST:PORT")

@@ -1,4 +1,4 @@
-"""Running independent tasks on local cores or on a Ray cluster."""
+"""Running independent tasks, such as chunks of episodes, on local cores or on a Ray cluster."""
 
 import collections
 import contextlib
@@ -22,6 +22,7 @@ from fishworld.evaluation.progress import progress_bar as progress_bar  # TEMPOR
 
 Outcome = TypeVar("Outcome")
 Submit = Callable[[Callable[[], Any]], Future[Any]]
+"""Starts a task, and returns the future of its outcome."""
 
 MAX_WORKERS = 1024
 TASKS_PER_WORKER = 4
@@ -29,7 +30,7 @@ TASKS_PER_WORKER = 4
 
 
 def usable_cores() -> int:
-    """This process's share: by affinity, a container's quota and a Slurm job's allocation."""
+    """How many cores this process may use, given its affinity, container and Slurm job."""
     import loky
 
     allotted = os.environ.get("SLURM_CPUS_PER_TASK") or os.environ.get("SLURM_CPUS_ON_NODE")
@@ -54,28 +55,35 @@ class Workers:
         return self.count or usable_cores()
 
     def suited_to(self, thread_safe: bool, n_bytes: int) -> "Workers":
-        """These, or a single one where threads that need so many bytes each cannot do the work."""
-        can_share = thread_safe and self.n_cores * n_bytes < free_memory()
-        return self if can_share or self.ray else Workers(1)
+        """These workers, or a single one if the tasks cannot run in several threads at once.
+
+        They can if they are `thread_safe`, and there is room for `n_bytes` in each thread.
+        """
+        can_use_threads = thread_safe and self.n_cores * n_bytes < free_memory()
+        return self if can_use_threads or self.ray else Workers(1)
 
     def map(self, tasks: Sequence[Callable[[], Outcome]]) -> Iterator[Outcome]:
-        """Each task's outcome, in order."""
+        """Run the tasks, and yield each one's outcome, in the order of the tasks."""
         if self.ray is None and self._n_local(len(tasks)) == 1:
             yield from (task() for task in tasks)
             return
         with self.open(len(tasks)) as submit:
             count = self._n_local(len(tasks)) if self.ray is None else cores_on_ray()
             waiting = iter(tasks)
-            running = collections.deque(
-                map(submit, itertools.islice(waiting, TASKS_PER_WORKER * count))
-            )
+            first_tasks = itertools.islice(waiting, TASKS_PER_WORKER * count)
+            running = collections.deque(submit(task) for task in first_tasks)
             while running:
                 yield running.popleft().result()
-                running.extend(map(submit, itertools.islice(waiting, 1)))
+                if (task := next(waiting, None)) is not None:
+                    running.append(submit(task))
 
     @contextlib.contextmanager
     def open(self, n_tasks: int, *, processes: bool = False) -> Iterator[Submit]:
-        """Yields a function that starts a task. Threads suffice for kernels: they free the GIL."""
+        """Start workers for `n_tasks`, and yield a function that gives them a task.
+
+        Local workers are threads, since compiled kernels release the GIL. Ask for `processes` if
+        the tasks spend their time in Python.
+        """
         count = self._n_local(n_tasks)
         if self.ray is not None:
             yield from on_ray(self.ray)
@@ -87,6 +95,7 @@ class Workers:
             yield from _in_threads(count)
 
     def _n_local(self, n_tasks: int) -> int:
+        """How many local workers are worth starting."""
         return max(min(self.n_cores, n_tasks), 1)
 
 
@@ -97,6 +106,7 @@ def _run_now(task: Callable[[], Outcome]) -> Future[Outcome]:
 
 
 def _in_threads(count: int) -> Iterator[Submit]:
+    """A pool of threads whose running tasks stop at Ctrl-C."""
     busy: set[int] = set()
 
     def run(task: Callable[[], Outcome]) -> Outcome:
@@ -121,17 +131,18 @@ def _in_threads(count: int) -> Iterator[Submit]:
 
 
 def _in_processes(count: int) -> Iterator[Submit]:
+    """A pool of processes that never outlive this one."""
     import loky  # Unlike the standard pool, it needs no `__main__` guard in the user's script.
 
-    pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
+    pool = loky.ProcessPoolExecutor(count, initializer=_follow_parent, initargs=(os.getpid(),))
     try:
         yield pool.submit
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def _serve(parent_id: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, even in the middle of a task."""
+def _follow_parent(parent_id: int) -> None:
+    """Make a worker leave Ctrl-C to its parent, and end when it does, even during a task."""
 
     def watch() -> None:
         with contextlib.suppress(psutil.NoSuchProcess):

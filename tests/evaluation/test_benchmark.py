@@ -2,33 +2,74 @@ import csv
 import dataclasses
 import hashlib
 import json
+import shutil
+from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
 import fishworld
-from fishworld import registry
 from fishworld.cli import main
 from fishworld.errors import UsageError
 from fishworld.evaluation.scenarios import SCENARIOS
 
+pytestmark = pytest.mark.usefixtures("own_registry")
+
 CROWD = "crowd-infotaxis-v0"
-RELEASED = list(SCENARIOS)[:17]
+SEARCH_SCENARIOS = [name for name, each in SCENARIOS.items() if each.env == "Fishworld-v0"]
+ADDED_IN_0_4 = {f"heldout-{name}-v0" for name in ("canal", "ocean", "throng", "stalls")}
+
+
+def digest(names):
+    scenarios = [SCENARIOS[name] for name in sorted(names)]
+    data = json.dumps([[it.name, it.env, it.episodes, it.settings] for it in scenarios])
+    return hashlib.sha256(data.encode()).hexdigest()[:16]
 
 
 def test_released_scenarios_are_frozen():
-    data = json.dumps([[name, SCENARIOS[name].settings] for name in RELEASED])
-    assert hashlib.sha256(data.encode()).hexdigest()[:16] == "6f7bb2898ab5c20e"
-    foraging_and_talk = repr(
-        [each for each in SCENARIOS.values() if "Kinds" not in each.env][17:29]
-    )
-    assert hashlib.sha256(foraging_and_talk.encode()).hexdigest()[:16] == "1c780aa7a4d8a39b"
+    assert digest(SCENARIOS.keys() - ADDED_IN_0_4) == "c56b52871ff2ec1a"
+    assert digest(ADDED_IN_0_4) == "a1016fafb24ae35e"
 
 
-def test_by_default_the_planner_meets_the_released_scenarios_and_is_best_in_each():
-    outcome = fishworld.benchmark("planner", "social", "infotaxis", episodes=60, gains=False)
-    assert list(outcome.scenarios) == RELEASED
-    for scenario in RELEASED:
+def test_one_network_fits_an_environments_ordinary_and_held_out_scenarios():
+    spaces = {}
+    for scenario in SCENARIOS.values():
+        env = gymnasium.make(
+            scenario.env, **scenario.settings_with({"n_focal": 1, "others": "random"})
+        )
+        own = env.observation_space.shape, env.action_space
+        usual = spaces.setdefault(scenario.env, own)
+        assert (own == usual) == (scenario.held_out != "other observations"), scenario.name
+    assert {each.env for each in SCENARIOS.values() if each.held_out is True} == spaces.keys()
+
+
+def test_a_released_scenario_means_the_script_beside_a_run_folder_of_that_name(
+    tmp_path, monkeypatch
+):
+    expected = fishworld.benchmark("sweep", scenario=CROWD, episodes=4).rows
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(Path(fishworld.baselines.__file__).parent / "trained/learned-map", "infotaxis")
+    assert fishworld.benchmark("sweep", scenario=CROWD, episodes=4).rows == expected
+
+
+def test_a_users_environment_can_declare_its_scenarios():
+    small = fishworld.Scenario("pond-small", "Pond-v0", episodes=6, reference="sweep", size=7)
+    far = fishworld.Scenario("pond-far", "Pond-v0", episodes=4, held_out="far", size=11)
+    game = dataclasses.replace(fishworld.game("Fishworld-v0"), scenarios=[small, far])
+    fishworld.register("Pond-v0", game)
+    outcome = fishworld.benchmark("sweep", env="Pond-v0", gains=False)
+    assert outcome.suites == {"Pond-v0": ["pond-small"], "Pond-v0 held out, far": ["pond-far"]}
+    assert outcome.reference_of("Pond-v0 held out, far") == "sweep"
+    assert fishworld.evaluate("sweep", scenario="pond-far").settings["size"] == 11
+
+
+def test_the_default_is_the_released_scenarios_and_the_planner_is_best_in_the_first_ones():
+    assert list(fishworld.benchmark("sweep", episodes=2).scenarios) == SEARCH_SCENARIOS
+    scenarios = [name for name in SEARCH_SCENARIOS if name not in ADDED_IN_0_4]
+    policies = "planner", "social", "infotaxis"
+    outcome = fishworld.benchmark(*policies, scenarios=scenarios, episodes=60, gains=False)
+    for scenario in scenarios:
         for other in ("social", "infotaxis"):
             difference = outcome.difference("planner", other, scenario)
             assert difference.mean < difference.stderr * 2, (scenario, other)
@@ -101,7 +142,7 @@ def test_a_users_own_scenario_serves_everywhere(tmp_path, monkeypatch, capsys):
         ({"scenarios": []}, "at least one scenario"),
         ({"scenarios": [fishworld.Scenario("alone-v0", n_fish=5)]}, "Fishworld's own"),
         ({"scenarios": [fishworld.Scenario("a"), fishworld.Scenario("a")]}, "two scenarios"),
-        ({"scenario": "alone-v0", "env": "Signalling-v0"}, "its own world"),
+        ({"scenario": "alone-v0", "env": "Signalling-v0"}, "its own environment"),
         ({"scale": 0}, "scale"),
     ],
 )
@@ -149,7 +190,7 @@ def test_a_reader_of_format_1_finds_all_its_keys(capsys):
     command = ["benchmark", "sweep", "social", "--scenarios", CROWD, "--episodes", "9", "--json"]
     assert main(command) == 0
     saved = json.loads(capsys.readouterr().out)
-    assert (saved["format"], saved["version"]) == ("fishworld-benchmark", 3)
+    assert (saved["format"], saved["version"]) == ("fishworld-benchmark", 4)
     endings = "", "_stderr", "_margin_95", "_is"
     figures = [a + b for a in ("search_time", "hidden_search_time", "social_gain") for b in endings]
     keys = {"policy", "scenario", "episodes", "truncated", "hidden_truncated", *figures}
@@ -169,9 +210,7 @@ def test_the_command_reads_varied_values_as_their_flags(capsys):
     assert "n_fish=1,10,95" in capsys.readouterr().err
 
 
-def test_a_setting_keeps_its_column_in_a_sweep(monkeypatch):
-    monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
-
+def test_a_setting_keeps_its_column_in_a_sweep():
     @dataclasses.dataclass(frozen=True)
     class Measured(fishworld.game("Fishworld-v0").settings):
         metric: int = fishworld.setting(1, "a number", (1, 9))

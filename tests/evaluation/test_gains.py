@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import fishworld
-from fishworld import registry, worlds
+from fishworld import worlds
 
 TALK, FORAGE_TALK = "FishworldTalk-v0", "FishworldForageTalk-v0"
 
@@ -127,8 +127,7 @@ class Shouter(fishworld.Policy):
 
 
 @pytest.mark.heavy  # It compiles a world.
-def test_a_users_world_with_words_has_the_gains_of_talk(monkeypatch):
-    monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
+def test_a_users_world_with_words_has_the_gains_of_talk(own_registry):
     own = {"parts": [worlds.Entries("shout", heard=True)], "words": lambda _: {"a shout": 2}}
     game = worlds.variant(worlds.SEARCH, observe=hear_shouts, **own)
     fishworld.register("Shouts-v0", game)

@@ -80,8 +80,28 @@ def method(tmp_path):
 
 
 def error_by_hand(table):
-    """[seed, world]"""
-    return math.hypot(stats.sem(table.mean(axis=0)), stats.sem(table.mean(axis=1)))
+    """From the mean squares of a two-way analysis of variance of [seed, episode]."""
+    n_seeds, n_episodes = table.shape
+    of_seeds = n_episodes * table.mean(axis=1).var(ddof=1)
+    of_episodes = n_seeds * table.mean(axis=0).var(ddof=1)
+    residuals = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True) + table.mean()
+    of_noise = np.square(residuals).sum() / ((n_seeds - 1) * (n_episodes - 1))
+    return math.sqrt((of_seeds + max(of_episodes - of_noise, 0)) / table.size)
+
+
+def test_an_overall_score_counts_seeds_and_episodes_once_across_scenarios():
+    runs = ["planner", "social", "sweep"]
+    outcome = fishworld.benchmark(
+        fishworld.Seeds(runs, "mine"), scenarios=[SMALL, LARGE], episodes=50, gains=False
+    )
+    relative = np.zeros((3, 50))
+    for scenario in (SMALL, LARGE):
+        played = partial(fishworld.evaluate, scenario=scenario, episodes=50)
+        table = np.array([played(run).samples for run in runs])
+        reference = played("infotaxis").samples
+        relative += (table / table.mean() - reference / reference.mean()) / 2
+    overall = outcome.overall["mine"][SEARCH]
+    assert overall.stderr == pytest.approx(overall.mean * error_by_hand(relative))
 
 
 def test_a_folder_of_seeds_is_one_policy(method, tmp_path, capsys):

@@ -1,21 +1,25 @@
-"""A benchmark as JSON and CSV."""
+"""Writing a benchmark to a folder, as JSON, CSV files and a plot."""
 
 from pathlib import Path
 from typing import Any
 
 import fishworld
 from fishworld.checks import import_extra
-from fishworld.evaluation.benchmarking.scores import Benchmark
+from fishworld.evaluation.benchmarking.rows import VIEWS, Row, rows
+from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
 from fishworld.files import write_csv, write_json
 
-FORMAT = {"format": "fishworld-benchmark", "version": 3}
-"""Version 2 had every key of version 1. Version 3 has other controls for all gains of fish but the
-social one, and adds `seeds`, `overall` and `leads`."""
-_TABLES = ("scores", "differences", "seeds", "overall", "leads")
+FORMAT = {"format": "fishworld-benchmark", "version": 4}
+"""Each version has every key of the one before it.
+
+Version 3 changed the controls of all gains but the social one, and added `seeds`, `overall` and
+`leads`. Version 4 adds `chance_of_beating_is` to `leads`, since a chance may be a bound.
+"""
 _PLOT = "fishworld.evaluation.benchmarking.plot"
 
 
 def prepare_folder(folder: Path) -> Path:
+    """Make sure that results can be written to `folder`, before any work is done."""
     import_extra(_PLOT, "plot")
     folder = folder.expanduser()
     folder.mkdir(parents=True, exist_ok=True)
@@ -25,30 +29,30 @@ def prepare_folder(folder: Path) -> Path:
 
 
 def write_results(benchmark: Benchmark, folder: Path) -> None:
+    """Write `benchmark.json`, a CSV file for each view that has rows, and `benchmark.png`."""
     content = as_json(benchmark)
     write_json(folder / "benchmark.json", content)
-    for name in _TABLES:
-        if content[name]:
-            write_csv(folder / f"{name}.csv", content[name])
+    for view in VIEWS:
+        if content[view]:
+            write_csv(folder / f"{view}.csv", content[view])
     if benchmark.scores:
         import_extra(_PLOT, "plot").draw(benchmark, folder / "benchmark.png")
 
 
 def as_json(benchmark: Benchmark) -> dict[str, Any]:
-    problems = {
-        kind: [
-            benchmark.points[scenario].row(policy, {"cause": cause})
-            for (policy, scenario), cause in getattr(benchmark, kind).items()
-        ]
-        for kind in ("failures", "misfits")
-    }
-    header = {**FORMAT, "fishworld": fishworld.__version__, "seed": benchmark.seed}
+    """The content of `benchmark.json`."""
     return {
-        **header,
-        "scores": benchmark.rows,
-        "differences": benchmark.difference_rows,
-        "seeds": benchmark.seed_rows,
-        "overall": benchmark.overall_rows,
-        "leads": benchmark.lead_rows,
-        **problems,
+        **FORMAT,
+        "fishworld": fishworld.__version__,
+        "seed": benchmark.seed,
+        **{view: rows(benchmark, view) for view in VIEWS},
+        "failures": _problem_rows(benchmark, benchmark.failures),
+        "misfits": _problem_rows(benchmark, benchmark.misfits),
     }
+
+
+def _problem_rows(benchmark: Benchmark, problems: dict[Cell, str]) -> list[Row]:
+    return [
+        benchmark.points[scenario].row(policy, {"cause": cause})
+        for (policy, scenario), cause in problems.items()
+    ]

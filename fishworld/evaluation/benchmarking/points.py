@@ -1,4 +1,4 @@
-"""The worlds of a benchmark: each scenario, with each combination of the settings that vary."""
+"""The points at which a benchmark measures: each scenario, with each combination from `vary`."""
 
 import itertools
 import math
@@ -9,38 +9,61 @@ from fishworld import registry
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError, UsageError
 from fishworld.evaluation.benchmarking.controls import controls_of
-from fishworld.evaluation.scenarios import Scenario
+from fishworld.evaluation.scenarios import reference_of, settings_in
 from fishworld.evaluation.vary import Vary, by_setting, checked_axes, label
 from fishworld.policies import resolve
 from fishworld.protocols import Metric, Policy
+from fishworld.scenario import Scenario
 
 MAX_CELLS = 10_000
 DEFAULT_EPISODES = 2_000
+_BYTES_PER_SCORE = 8
+_ARRAYS_BESIDE_CONTROLS = 3
+"""A result's own scores, and room to compute with them."""
 
 
 class Variation(NamedTuple):
+    """One point of a benchmark: a scenario, with a value for each setting that varies."""
+
     scenario: str
-    """Its name, and after that any settings that were changed throughout."""
+    """The scenario's name, followed by any settings that were changed throughout."""
     values: dict[str, Any]
-    """Of the settings that vary, each as a number or a short text."""
+    """The value of each setting that varies, as a number or a short text."""
     env: str
     metric: Metric
     keywords: dict[str, Any]
+    """All the settings to play with."""
     episodes: int
     n_bytes: int
-    """What one policy's results take."""
+    """The memory that one policy's results take."""
     reference: Policy | None
-    """None in a sweep, whose points are no set of scenarios to be scored over."""
-    held_out: bool
+    """None in a sweep, which has no overall score."""
+    held_out: bool | str
 
     @property
     def name(self) -> str:
         return _with_values(self.scenario, self.values)
 
+    @property
+    def suite(self) -> str:
+        return suite_name(self.env, self.held_out)
+
     def row(self, policy: str, columns: Mapping[str, Any]) -> dict[str, Any]:
-        """A setting keeps its column. One of ours that has its name gets an underscore."""
-        ours = {name + "_" * (name in self.values): value for name, value in columns.items()}
-        return {"policy": policy, "scenario": self.scenario, **self.values, **ours}
+        """A table's row for a policy at this point, which ends in `columns`.
+
+        If a setting that varies has the name of one of those columns, that column gets a "_".
+        """
+        row = {"policy": policy, "scenario": self.scenario, **self.values}
+        for name, value in columns.items():
+            row[f"{name}_" if name in self.values else name] = value
+        return row
+
+
+def suite_name(env: str, held_out: bool | str) -> str:
+    """The name of the suite to which a scenario with this `env` and `held_out` belongs."""
+    if isinstance(held_out, str):
+        return f"{env} held out, {held_out}"
+    return f"{env} held out" if held_out else env
 
 
 def points_of(
@@ -48,37 +71,59 @@ def points_of(
     vary: Vary | None,
     fixed: Mapping[str, Any],
     n_policies: int,
-) -> list[list[Variation]]:
-    """Each scenario's points. A world that cannot be made is refused before any is played."""
-    axes = {} if vary is None else _axes(vary, fixed)
+) -> dict[Scenario, list[Variation]]:
+    """Each scenario's points. Bad settings are refused here, before anything is played.
+
+    `samples` has the number of episodes for each scenario, and `fixed` changes all of them.
+    """
+    axes = {} if vary is None else _labelled_axes(vary, fixed)
     n_cells = n_policies * len(samples) * math.prod(map(len, axes.values()))
     if n_cells > MAX_CELLS:
         raise BadValueError(
             f"policies x scenarios x values make {n_cells:,} cells, but a benchmark takes at most "
             f"{MAX_CELLS:,}; vary fewer values"
         )
-    grid = [dict(zip(axes, labels, strict=True)) for labels in itertools.product(*axes.values())]
-
-    def point(scenario: Scenario, values: dict[str, Any]) -> Variation:
-        varied = by_setting({key: axes[key][each] for key, each in values.items()})
-        name = _with_values(scenario.name, {key: label(each) for key, each in fixed.items()})
-        keywords = scenario.settings_with({**fixed, **varied})
-        try:
-            settings = resolve.checked_settings(registry.lookup(scenario.env), keywords)
-            n_agents = make_env(settings, 1).n_agents
-        except UsageError as error:
-            raise type(error)(f"in {_with_values(name, values)}: {error}") from None
-        count = samples[scenario]
-        n_bytes = 8 * count * n_agents * (3 + len(controls_of(settings)))
-        world = settings.env, settings.game.metric, keywords
-        reference = None if values else scenario.reference
-        return Variation(name, values, *world, count, n_bytes, reference, scenario.held_out)
-
-    return [[point(scenario, values) for values in grid] for scenario in samples]
+    points: dict[Scenario, list[Variation]] = {scenario: [] for scenario in samples}
+    for scenario, episodes in samples.items():
+        for combination in itertools.product(*axes.values()):
+            labels = dict(zip(axes, combination, strict=True))
+            varied = by_setting({key: axes[key][each] for key, each in labels.items()})
+            points[scenario].append(_point(scenario, episodes, fixed, varied, labels))
+    return points
 
 
-def _axes(vary: Vary, fixed: Mapping[str, Any]) -> dict[str, dict[Any, Any]]:
-    """For each key, its values by their labels."""
+def _point(
+    scenario: Scenario,
+    episodes: int,
+    fixed: Mapping[str, Any],
+    varied: Mapping[str, Any],
+    labels: dict[str, Any],
+) -> Variation:
+    """One checked point. `labels` are the `varied` settings as a table shows them."""
+    name = _with_values(scenario.name, {key: label(value) for key, value in fixed.items()})
+    try:
+        keywords = settings_in(scenario, {**fixed, **varied})
+        settings = resolve.checked_settings(registry.lookup(scenario.env), keywords)
+        n_agents = make_env(settings, 1).n_agents
+        reference = None if labels else reference_of(scenario)
+    except UsageError as error:
+        raise type(error)(f"in {_with_values(name, labels)}: {error}") from None
+    n_arrays = _ARRAYS_BESIDE_CONTROLS + len(controls_of(settings))
+    return Variation(
+        scenario=name,
+        values=labels,
+        env=settings.env,
+        metric=settings.game.metric,
+        keywords=keywords,
+        episodes=episodes,
+        n_bytes=_BYTES_PER_SCORE * episodes * n_agents * n_arrays,
+        reference=reference,
+        held_out=scenario.held_out,
+    )
+
+
+def _labelled_axes(vary: Vary, fixed: Mapping[str, Any]) -> dict[str, dict[Any, Any]]:
+    """For each key of `vary`, its values by their labels."""
     axes = {}
     for key, values in checked_axes(vary, fixed).items():
         axes[key] = {label(value, number): value for number, value in enumerate(values, 1)}
