@@ -50,8 +50,11 @@ def check_fish_rules(settings: Any) -> None:
     steps = _play(settings)
     _check_repeatable(settings, steps)
     _check_stays_are_shown(settings, steps)
-    for name, value in rules.probes.items():
-        _check_inherited_setting(settings, steps, name, value)
+    if any(isinstance(function, Rule) for function in rules.functions):
+        for name, value in rules.probes.items():
+            _check_inherited_setting(settings, steps, name, value)
+    if settings.shared_reward:
+        return  # The two promises are about a fish's own rewards.
     if rules.only_seen and settings.n_fish > 2:
         _check_only_seen(settings, steps)
     if rules.usual_search:
@@ -120,7 +123,7 @@ def _check_usual_search(settings: WorldSettings, steps: _Steps) -> None:
 
     finds_as_usual = settings.n_foods == 1 and np.array_equal(steps.terminated, senses_food)
     moves_as_chosen = (flags.argmax(axis=1) == steps.moves)[has_begun].all()
-    costs_as_usual = settings.shared_reward or (steps.rewards[has_begun] == -1).all()
+    costs_as_usual = (steps.rewards[has_begun] == -1).all()
     if not (finds_as_usual and moves_as_chosen and costs_as_usual):
         raise RuleError(
             "usual_search is True, but moves, rewards or finds are not those of Fishworld-v0"

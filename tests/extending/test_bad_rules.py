@@ -246,3 +246,11 @@ def test_a_script_remembers_and_speaks_and_its_indexes_are_checked():
     line = counter.__code__.co_firstlineno + 2
     with pytest.raises(RuleError, match=rf"counter \(.*line {line}\) goes out of bounds"):
         fishworld.check_game("Counting-v0", n_notes=1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"shared_reward": 0.5}, {"observe_prob": 0.5}, {"n_decoys": 9}, {"size": 5}, {"max_steps": 1}],
+)
+def test_our_search_keeps_its_promises_under_other_settings(settings):
+    check_fish_rules(registry.settings_for("Fishworld-v0", n_focal=1, **settings))

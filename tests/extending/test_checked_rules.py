@@ -291,8 +291,8 @@ def test_registering_ones_own_id_again_is_quiet():
 def test_a_promise_is_tested_although_no_rule_has_changed():
     with pytest.raises(ValueError, match="a fish cannot stay"):
         worlds.variant(worlds.SEARCH, can_stay=True, usual_search=True)
-    fishworld.register("Promised-v0", worlds.variant(worlds.FORAGE, usual_search=True))
-    with pytest.raises(RuleError, match="usual_search is True"):
+    fishworld.register("Promised-v0", worlds.variant(worlds.FORAGE, only_seen=True))
+    with pytest.raises(RuleError, match="only_seen is True"):
         fishworld.check_game("Promised-v0")
 
 
