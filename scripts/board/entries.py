@@ -80,6 +80,11 @@ def suites_of(env: str) -> dict[str, list[str]]:
     return dict(sorted(suites.items()))
 
 
+def title_of(suite: str, env: str) -> str:
+    """A suite's short name, where its environment goes without saying."""
+    return suite.removeprefix(env).split(",")[-1].strip().capitalize() or "Overall"
+
+
 def times_better(env: str, scored: ScenarioScore) -> Estimate:
     """How many times better than the reference an entry is in one scenario."""
     if registry.game(env).metric.lower_is_better:

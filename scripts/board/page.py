@@ -10,7 +10,7 @@ from fishworld.evaluation.tables import Table
 from fishworld.files import write_atomically, write_csv
 
 from . import pictures
-from .entries import GAINS, Entry, ratio, suites_of
+from .entries import GAINS, Entry, ratio, suites_of, title_of
 from .protocol import LEARNERS_IN_A_CROWD, PROTOCOL, PROTOCOLS, STANDARD_LEARNERS, TRACKS
 
 Ranked = Mapping[str, Sequence[Entry]]
@@ -127,7 +127,7 @@ def _ranking(entries: Sequence[Entry]) -> Table:
             episodes = sum(entry.scores[name].episodes for name in suites[env])
             shown_track = track if entry is in_track[0] else None
             rows.append([shown_track, _label(entry), *scores, *budget, f"{episodes:,}"])
-    titles = [suite.removeprefix(env).strip().capitalize() or "Overall" for suite in suites]
+    titles = [title_of(suite, env) for suite in suites]
     return Table("", ["Track", "Entry", *titles, "Steps", "Seeds", "Episodes"], rows)
 
 

@@ -3,17 +3,21 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from fishworld import registry
 from fishworld.evaluation.benchmarking.plot import draw_ranking
+from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.scenarios import scenarios_of
 from fishworld.rendering import style
 
-from .entries import Entry, suites_of, times_better
+from .entries import Entry, suites_of, times_better, title_of
 from .protocol import PROTOCOL, PROTOCOLS, STANDARD_LEARNERS
 
 _MAX_DRAWN = len(style.COLOURS)
+_GAP_LABELS = ("best entry", *STANDARD_LEARNERS)
+"""In the order of their colours, which the learning curves share."""
 
 
 def draw_gaps(ranked: Mapping[str, Sequence[Entry]], path: Path) -> None:
@@ -28,13 +32,14 @@ def draw_gaps(ranked: Mapping[str, Sequence[Entry]], path: Path) -> None:
             means = [entry.overall[env].mean for entry in shown.values()]
             axes.plot([min(means), max(means)], [height, height], color="0.88", linewidth=9)
             for label, entry in shown.items():
-                number = ("best entry", *STANDARD_LEARNERS).index(label)
+                number = _GAP_LABELS.index(label)
                 score = entry.overall[env]
                 offset = (0, -0.12, 0.12)[number]
                 look = style.look(number) | {"markersize": 6, "linestyle": "none", "capsize": 0}
                 legend[label] = axes.errorbar(
                     score.mean, height + offset, xerr=score.stderr, **look
                 )
+                _mark_if_bound(axes, score, (score.mean, height + offset))
         axes.axvline(1, zorder=1, **style.REFERENCE)
         axes.set_yticks(range(len(ranked)), ranked)
         axes.set(xlim=(0, None), ylim=(len(ranked) - 0.5, -0.5))
@@ -53,14 +58,15 @@ def draw_scenarios(entries: Sequence[Entry], path: Path) -> None:
 
     rows = {}
     for suite, scenarios in suites_of(env).items():
-        rows[suite] = True
+        rows[title_of(suite, env)] = True
         rows |= dict.fromkeys(scenarios, False)
     ratios = {}
     for entry in entries:
         if entry.name in drawn:
             positive = {name: each for name, each in entry.scores.items() if each.score.mean > 0}
             by_scenario = {name: times_better(env, each) for name, each in positive.items()}
-            ratios[entry.name] = entry.overall | by_scenario
+            by_suite = {title_of(suite, env): score for suite, score in entry.overall.items()}
+            ratios[entry.name] = by_suite | by_scenario
     draw_ranking(ratios, rows, env, reference_in(env), path)
 
 
@@ -76,12 +82,15 @@ def draw_curves(entries: Sequence[Entry], path: Path) -> None:
         if entry.training and entry.training.curve:
             groups.setdefault(entry.training.trained_in, []).append(entry)
 
+    others = [each.name for group in groups.values() for each in group]
+    in_colour_order = list(dict.fromkeys([*_GAP_LABELS, *others]))
+
     with style.new_figure() as figure:
         figure.set_size_inches(max(4.2 * len(groups), 6), 3.2)
         panels = figure.subplots(1, len(groups), squeeze=False)[0]
         for axes, trained_in in zip(panels, sorted(groups, key=PROTOCOL.__ne__), strict=True):
-            for number, entry in enumerate(groups[trained_in]):
-                _draw_curve(axes, entry, number)
+            for entry in groups[trained_in]:
+                _draw_curve(axes, entry, number=in_colour_order.index(entry.name))
             title = f"Trained in {trained_in}"
             if trained_in == PROTOCOL:
                 scenario = PROTOCOLS[env].gain_scenarios[0]
@@ -109,11 +118,14 @@ def reference_in(env: str) -> str:
     return str(scenarios_of(env)[0].reference)
 
 
-def _draw_curve(axes, entry: Entry, number: int) -> None:
+def _draw_curve(axes: Axes, entry: Entry, number: int) -> None:
     millions = [steps / 1e6 for steps, _ in entry.training.curve]
     scores = [score for _, score in entry.training.curve]
     style.series(axes, millions, scores, number, label=entry.name)
     for x, score in zip(millions, scores, strict=True):
-        if score.relation != "=":
-            place = {"xytext": (3, 3), "textcoords": "offset points", "fontsize": 7}
-            axes.annotate(score.relation, (x, score.mean), **place)
+        _mark_if_bound(axes, score, (x, score.mean))
+
+
+def _mark_if_bound(axes: Axes, score: Estimate, place: tuple[float, float]) -> None:
+    if score.relation != "=":
+        axes.annotate(score.relation, place, xytext=(3, 3), textcoords="offset points", fontsize=7)
