@@ -15,6 +15,8 @@ from fishworld.protocols import Game
 
 
 class Registered(Protocol):
+    """What settings know of their entry in the registry."""
+
     @property
     def id(self) -> str: ...
 
@@ -47,13 +49,15 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata | {"policies": holds_policies})
 
 
-class Settled(str):
-    """A policy's name that the user has not just typed, so no folder can make it ambiguous."""
+Settled = str  # TEMPORARY
 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """Frozen and checked. A subclass that has checks of its own extends `__post_init__`."""
+    """The base class of an environment's settings, which are frozen and checked.
+
+    Declare each with `fishworld.setting`. A subclass with checks of its own extends `__post_init__`.
+    """
 
     registration: Registered = dataclasses.field(
         default=None,  # type: ignore[assignment]
@@ -65,20 +69,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in self.declared():
-            name, value, rule = field.name, getattr(self, field.name), field.metadata
-            if value is None and field.default is None:
-                continue
-            if rule.get("policies"):
-                self.keep(
-                    name, each_policy(value, lambda it: Settled(it) if type(it) is str else it)
-                )
-            if rule.get("choices") is not None:
-                one_of(name, value, rule["choices"])
-            elif rule.get("within"):
-                whole = all(isinstance(end, int) for end in rule["within"])
-                self.keep(
-                    name, (whole_number if whole else real_number)(name, value, *rule["within"])
-                )
+            value = getattr(self, field.name)
+            if value is not None or field.default is not None:
+                self.keep(field.name, _checked(field, value))
 
     def keep(self, name: str, value: Any) -> None:
         """Store a value in its checked form. For `__post_init__` only."""
@@ -87,7 +80,9 @@ class Settings:
     @classmethod
     @functools.cache
     def declared(cls) -> tuple[dataclasses.Field[Any], ...]:
-        return tuple(f for f in dataclasses.fields(cls) if f.init and f.name != "registration")
+        # The fields that are settings.
+        fields = dataclasses.fields(cls)
+        return tuple(field for field in fields if field.init and field.name != "registration")
 
     @classmethod
     def policy_holders(cls) -> list[str]:
@@ -142,14 +137,35 @@ class Settings:
         """These settings with `change` applied to each policy in them, or in those `names`."""
         changes = {}
         for name in self.policy_holders():
-            if (held := getattr(self, name)) is not None and (names is None or name in names):
-                changes[name] = each_policy(held, change)
+            held = getattr(self, name)
+            if held is None or (names is not None and name not in names):
+                continue
+            changed = each_policy(held, change)
+            if list(map(id, policies_in(changed))) != list(map(id, policies_in(held))):
+                changes[name] = changed
         return dataclasses.replace(self, **changes) if changes else self
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
+    """A setting's value, if it is among the choices or within the range that `setting` declared."""
+    choices = field.metadata.get("choices")
+    within = field.metadata.get("within")
+    if choices is not None:
+        return one_of(field.name, value, choices)
+    if within and all(isinstance(end, int) for end in within):
+        return whole_number(field.name, value, *within)
+    if within:
+        return real_number(field.name, value, *within)
+    if field.metadata.get("policies") and isinstance(value, Mapping):
+        return dict(value)  # So that the caller's later changes do not reach it.
+    return value
 
 
 def policies_in(held: Any) -> list[Any]:
     """The policy that a setting holds, if any, or each one of its mix."""
-    return [] if held is None else list(held) if isinstance(held, Mapping) else [held]
+    if isinstance(held, Mapping):
+        return list(held)
+    return [] if held is None else [held]
 
 
 def each_policy(held: Any, change: Callable[[Any], Any]) -> Any:
@@ -176,7 +192,7 @@ def policy_or_folder(value: Any) -> Any:
 
 
 def read_number(text: str) -> Any:
-    """Text that is no number stays text, for the setting's own check to refuse."""
+    """The number in a flag's text. Other text stays, for the setting's own check to refuse."""
     for kind in (int, float):
         with contextlib.suppress(ValueError):
             number = kind(text)

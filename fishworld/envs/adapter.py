@@ -16,19 +16,26 @@ from fishworld.rendering.display import Display
 
 
 class Adapter:
-    """`_step()` plays `_actions` and fills `_out`. Subclasses present those in their own way."""
+    """The base of every interface: Gymnasium's, PettingZoo's and `Simulator`.
+
+    A subclass writes the actions into `_actions`, calls `_step()`, and presents `_out` in its way.
+    """
 
     _VIEWS: tuple[str, ...] = ("_step",)
     """What refers to the buffers, and so must be made again in a copy."""
 
     def __init__(self, env: BatchedEnv, on_done: int, render_mode: str | None, dtype: Any) -> None:
-        self.settings, self.render_mode = env.settings, render_mode
-        self._env, self._on_done = env, on_done
+        self.settings = env.settings
+        self.render_mode = render_mode
+        self._env = env
+        self._on_done = on_done
         self._dtype = checked_dtype(dtype, env.observation_space)
         self._check = ActionCheck(env.action_space, env.action_help)
         self._display = None if render_mode is None else Display(env.unwrapped, render_mode)
-        self._out, self._actions = env.new_timestep(), self._check.zeros(env.n_envs * env.n_agents)
-        self._everyone, self._started = np.ones(env.n_envs, np.bool_), False
+        self._out = env.new_timestep()
+        self._actions = self._check.zeros(env.n_envs * env.n_agents)
+        self._everyone = np.ones(env.n_envs, np.bool_)
+        self._started = False
         self.n_world_steps = 0
         """Over all episodes. A wrapper can tell from it that an inner one has skipped frames."""
         self._make_views()
@@ -38,10 +45,17 @@ class Adapter:
         """The slice of an observation that each of its named parts takes."""
         return self._env.layout
 
+    @property
+    def state_layout(self) -> Mapping[str, slice | NDArray[np.int64]]:
+        """Where each named part of `state()` lies: `state[..., env.state_layout[name]]`."""
+        return self._env.state_layout
+
     def _make_views(self) -> None:
+        """Make the attributes that `_VIEWS` names."""
         self._step: Callable[[], int] = self._first_step
 
     def _first_step(self) -> int:
+        """Check once that there was a reset, and leave later steps to the environment's stepper."""
         self._require_reset()
         self._step = self._env.stepper(self._actions, self._out, self._on_done)
         return self._step()
@@ -60,6 +74,7 @@ class Adapter:
     def _reset(
         self, mask: Mask, seed: Any, options: Mapping[str, Any] | None, out: Timestep
     ) -> None:
+        """Begin new episodes in the `mask` environments. `seed` may be a list, with one for each."""
         env = self._env
         if options:
             env.reset(np.zeros_like(mask), options)  # Refuses bad ones before any stream changes.
@@ -68,15 +83,15 @@ class Adapter:
             given = np.array([one is not None or not self._started for one in seed])
             env.seed(mask & given, np.concatenate([environment_streams(one, 1) for one in seed]))
         elif seed is not None or not self._started:
-            env.seed(
-                mask if self._started else self._everyone, environment_streams(seed, env.n_envs)
-            )
+            seeded = mask if self._started else self._everyone
+            env.seed(seeded, environment_streams(seed, env.n_envs))
         env.reset(mask, options)
         env.observe(mask, out)
         self._started = True
         self._show(out, mask, mask)
 
     def _show(self, out: Timestep, first: Mask | None = None, moved: Mask | None = None) -> None:
+        """Tell any display of new observations: by default, that every environment has moved."""
         if self._display is not None:
             first = ~self._everyone if first is None else first
             moved = self._everyone if moved is None else moved
@@ -106,7 +121,7 @@ class Adapter:
 
 
 def checked_dtype(dtype: Any, space: Space[Any]) -> Any:
-    """None for the game's own type."""
+    """The type to convert observations to, or None if it is the space's own."""
     if dtype is None or dtype in (space.dtype, str(space.dtype)):
         return None
     if dtype not in ("float32", np.float32, np.dtype(np.float32)):

@@ -1,4 +1,4 @@
-"""From users' keywords to a batch of environments, with its background agents."""
+"""From users' keywords to a batch of environments, with their co-players."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,8 +15,9 @@ from fishworld.settings import Settings
 MAX_ENVS = 10**8
 MAX_THREADS = 256
 MAX_STEP_LIMIT = 10**9
-_LIMITS = ("max_steps", "max_episode_steps", "max_cycles")
-_ATTRIBUTES = (
+_STEP_LIMIT_NAMES = ("max_steps", "max_episode_steps", "max_cycles")
+"""Ours, Gymnasium's and PettingZoo's."""
+_REQUIRED_ATTRIBUTES = (
     "settings",
     "n_envs",
     "n_agents",
@@ -31,30 +32,38 @@ _ATTRIBUTES = (
 def make_env(
     settings: Settings, n_envs: int, *, live: bool = False, threads: int = 1
 ) -> BatchedEnv:
-    """Its agents are the focal ones. If `live`, functions that move the rest are not copied."""
+    """A batch whose agents are the focal ones, and which moves their co-players itself.
+
+    If `live`, a batched function among the co-players is called itself, and so follows updates.
+    """
     n_envs = whole_number("the number of environments", n_envs, 1, MAX_ENVS)
     threads = min(whole_number("threads", threads, 1, MAX_THREADS), n_envs)
-    settings = settings if live else settings.with_policies(frozen)
+    if not live:
+        settings = settings.with_policies(frozen)
+    env = game_env(settings, n_envs) if threads == 1 else _threaded_env(settings, n_envs, threads)
+    has_background = any(count for _, count in env.background)
+    return WithBackground(env) if has_background else env
+
+
+def _threaded_env(settings: Settings, n_envs: int, threads: int) -> Threaded:
+    sizes = [(n_envs + number) // threads for number in range(threads)]
     with first_of(threads):
-        env = _checked_env(settings, -(-n_envs // threads))
-    if threads > 1:
-        if not (env.background or all(isinstance(each, str) for each in settings.policies())):
-            raise BadValueError("with threads, a partner must be a name or a run folder")
-        fits_in_memory(
-            f"{n_envs:,} environments", 4 * threads * env.new_timestep().observations.nbytes
-        )
-        sizes = [(n_envs + number) // threads for number in range(threads - 1)]
-        env = Threaded([*(_checked_env(settings, size) for size in sizes), env])
-    return WithBackground(env) if any(count for _, count in env.background) else env
+        largest = game_env(settings, sizes.pop())
+    if not (largest.background or all(isinstance(each, str) for each in settings.policies())):
+        raise BadValueError("with threads, a partner must be a name or a run folder")
+    observation_bytes = threads * largest.new_timestep().observations.nbytes
+    fits_in_memory(f"{n_envs:,} environments", 4 * observation_bytes)
+    return Threaded([*(game_env(settings, size) for size in sizes), largest])
 
 
-def _checked_env(settings: Settings, n_envs: int) -> BatchedEnv:
+def game_env(settings: Settings, n_envs: int) -> BatchedEnv:
+    """The batch that the `Game` makes, checked. Its `background` agents are not yet moved."""
     env = settings.game.make_env(settings, n_envs)
     if not isinstance(env, BatchedEnv):
         raise BadTypeError(
             f"{settings.env}'s make_env must return a fishworld.NumpyEnv or BatchedEnv, not {env!r}"
         )
-    if missing := [name for name in _ATTRIBUTES if not hasattr(env, name)]:
+    if missing := [name for name in _REQUIRED_ATTRIBUTES if not hasattr(env, name)]:
         raise BadTypeError(f"{type(env).__name__}.__init__ must set {', '.join(missing)}")
     if not isinstance(env.background, list | tuple):
         raise BadTypeError(
@@ -69,28 +78,51 @@ def _checked_env(settings: Settings, n_envs: int) -> BatchedEnv:
 def from_keywords(
     env_id: str, n_envs: int, keywords: Mapping[str, Any], *, many: bool, threads: int = 1
 ) -> BatchedEnv:
-    """For one agent, or `many`. The libraries' names for `max_steps` count too."""
-    registration, values = registry.lookup(env_id), dict(keywords)
+    """The batch behind an interface for one agent, or for `many`, from the user's keywords."""
+    registration = registry.lookup(env_id)
     kind = registration.game.settings
-    limits = {name: values.pop(name) for name in _LIMITS if name in values}
+    step_limit = _step_limit_in(keywords)
+    values = {name: value for name, value in keywords.items() if name not in _STEP_LIMIT_NAMES}
+    if step_limit and hasattr(kind, "max_steps"):
+        values["max_steps"] = step_limit
+    if many:
+        values = _for_many_agents(registration, values)
+
+    env = make_env(checked_settings(registration, values), n_envs, live=True, threads=threads)
+    if step_limit:
+        env.step_limit = step_limit
+    if env.n_agents != 1 and not many:
+        advice = "use fishworld.parallel_env or fishworld.Simulator"
+        if hasattr(kind, "n_focal"):
+            advice = f"set n_focal to 1, or {advice}"
+        raise BadValueError(
+            f"a Gymnasium environment moves one agent, but here there are {env.n_agents}; {advice}"
+        )
+    return env
+
+
+def _step_limit_in(keywords: Mapping[str, Any]) -> int | None:
+    """The step limit that these keywords give, under any of its names."""
     limits = {
-        name: whole_number(name, n, 1, MAX_STEP_LIMIT)
-        for name, n in limits.items()
-        if n is not None
+        name: whole_number(name, keywords[name], 1, MAX_STEP_LIMIT)
+        for name in _STEP_LIMIT_NAMES
+        if keywords.get(name) is not None
     }
     if len(set(limits.values())) > 1:
         raise BadValueError(f"{limits} disagree, but they are names for one setting")
-    if limits and hasattr(kind, "max_steps"):
-        values["max_steps"] = min(limits.values())
-    if many:
-        values = kind.for_many_agents({**registration.defaults, **values})
-    env = make_env(checked_settings(registration, values), n_envs, live=True, threads=threads)
-    if limits:
-        env.step_limit = min(limits.values())
-    if env.n_agents != 1 and not many:
-        raise BadValueError(
-            f"a Gymnasium environment moves one agent, but here there are {env.n_agents}; "
-            + "set n_focal to 1, or " * hasattr(kind, "n_focal")
-            + "use fishworld.parallel_env or fishworld.Simulator"
-        )
-    return env
+    return next(iter(limits.values()), None)
+
+
+def _for_many_agents(registration: registry.Registration, given: dict[str, Any]) -> dict[str, Any]:
+    """The keywords, with as many agents made focal as the user and the id's defaults leave free.
+
+    An id's default policy for co-players is no request for any, but a mix with counts is.
+    """
+    kind = registration.game.settings
+    defaults = {
+        name: value
+        for name, value in registration.defaults.items()
+        if name not in kind.policy_holders() or isinstance(value, Mapping)
+    }
+    values: dict[str, Any] = kind.for_many_agents(defaults | given)
+    return values

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,13 @@ class NumpyEnv(BatchedEnv):
     def state(self) -> NDArray[Any]:
         """Every agent's observation. A game that has more to tell also sets `state_space`."""
         return self.__seen()
+
+    @cached_property
+    def state_layout(self) -> Mapping[str, slice | NDArray[np.int64]]:  # type: ignore[override]
+        """The parts of the last axis of `state()`. If you write your own `state`, set this too."""
+        if type(self).state is not NumpyEnv.state:
+            return {}
+        return dict(self.layout) or {"observation": slice(None)}
 
     def seed(self, mask: Mask, streams: Streams) -> None:
         self.__seeds[mask, 0], self.__seeds[mask, 1] = streams[mask], 0

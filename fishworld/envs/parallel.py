@@ -184,6 +184,16 @@ class FishworldAECEnv(parallel_to_aec_wrapper):  # type: ignore[misc]
         self.agents: list[str] = []
 
     @property
+    def layout(self) -> Any:
+        """As the parallel environment's."""
+        return self.env.layout
+
+    @property
+    def state_layout(self) -> Any:
+        """As the parallel environment's."""
+        return self.env.state_layout
+
+    @property
     def max_cycles(self) -> int:
         return int(self.unwrapped.max_cycles)
 

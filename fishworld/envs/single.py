@@ -1,4 +1,4 @@
-"""Any game as a Gymnasium environment."""
+"""Any registered environment with Gymnasium's interface, for one agent."""
 
 import sys
 from typing import Any
@@ -9,13 +9,13 @@ from gymnasium.envs.registration import EnvSpec
 from fishworld.envs.adapter import Adapter
 from fishworld.envs.making import MAX_STEP_LIMIT, from_keywords
 from fishworld.errors import BadValueError
-from fishworld.protocols import REFUSE, REFUSED
+from fishworld.protocols import REFUSE, REFUSED, BatchedEnv
 from fishworld.registry import DEFAULT_ID
 from fishworld.rendering.display import render_metadata
 
 
 class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
-    """One agent in the environment `env`. Other keywords are the settings of its game."""
+    """One agent in the environment `env`. Other keywords are its settings."""
 
     metadata = render_metadata()
     _VIEWS = ("_step", "_views")
@@ -28,9 +28,12 @@ class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
         dtype: Any = None,
         **settings: Any,
     ) -> None:
-        batch = from_keywords(env, 1, settings, many=False)
-        self._spec: EnvSpec | None = None
         self._given_limit = settings.get("max_steps")
+        self._take_over(from_keywords(env, 1, settings, many=False), render_mode, dtype)
+
+    def _take_over(self, batch: BatchedEnv, render_mode: str | None, dtype: Any) -> None:
+        """Become the interface of a batch of one environment."""
+        self._spec: EnvSpec | None = None
         super().__init__(batch, REFUSE, render_mode, dtype)
         self.metadata = render_metadata(self.settings)
         self.observation_space = self._space(batch.observation_space)
@@ -47,13 +50,17 @@ class FishworldEnv(Adapter, gymnasium.Env[Any, Any]):
         That limit can be read only from the caller's frame: Gymnasium passes it to no environment,
         and its one later hook, `additional_wrappers`, would rule out `make_vec`.
         """
-        self._spec, caller = spec, sys._getframe(1)
-        # The limit of a wrapper that someone registered is that wrapper's own.
-        if caller.f_code is gymnasium.make.__code__ and (call := caller.f_locals)["env"] is self:
+        self._spec = spec
+        caller = sys._getframe(1)
+        if caller.f_code is not gymnasium.make.__code__:
+            return
+        call = caller.f_locals
+        if call["env"] is self:  # The limit of a wrapper that someone registered is its own.
             self._last_for(call["max_episode_steps"] or call["env_spec"].max_episode_steps or 0)
 
     def _last_for(self, n_steps: int) -> None:
-        if n_steps > (self._env.step_limit or n_steps):
+        """Let episodes last for at least so many steps."""
+        if self._env.step_limit and n_steps > self._env.step_limit:
             if self._given_limit is not None:
                 raise BadValueError(
                     f"max_steps ({self._given_limit}) and max_episode_steps ({n_steps}) disagree, "

@@ -26,22 +26,24 @@ class _Mailbox:
 
     def __init__(self) -> None:
         self._items: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._n_put, self._n_got = np.zeros(1, np.int64), 0
+        self._n_put = np.zeros(1, np.int64)
+        self._n_got = 0
         self._spin = Bound(spin_while)
 
     def put(self, item: Any) -> None:
         self._items.put(item)
         self._n_put.data[0] += 1
 
-    def get(self, patience: int) -> Any:
-        self._spin.call(self._n_put, self._n_got, patience)
+    def get(self) -> Any:
+        self._spin.call(self._n_put, self._n_got, _SPINS)
         item = self._items.get()
         self._n_got += 1
         return item
 
 
 def _serve(tasks: _Mailbox, outcomes: _Mailbox) -> None:
-    while task := tasks.get(_SPINS):
+    """A thread's life: run each task and hand back its outcome, until None arrives."""
+    while task := tasks.get():
         try:
             outcomes.put(task())
         except BaseException as error:
@@ -49,14 +51,14 @@ def _serve(tasks: _Mailbox, outcomes: _Mailbox) -> None:
         del task  # It would keep the environments, and so this thread, alive.
 
 
-class _Crew:
+class _Threads:
     """Threads that start at their first task, and again in a forked child or a copy."""
 
     def __init__(self) -> None:
         self._process = -1
 
-    def __reduce__(self) -> tuple[type["_Crew"], tuple[()]]:
-        return _Crew, ()
+    def __reduce__(self) -> tuple[type["_Threads"], tuple[()]]:
+        return _Threads, ()
 
     def run(self, tasks: Sequence[Callable[[], int]]) -> int:
         """The sum of the tasks' outcomes. The first runs in this thread."""
@@ -71,7 +73,7 @@ class _Crew:
                 inbox.put(task)
             total = tasks[0]()
             for _, outbox in self._mailboxes:
-                if isinstance(outcome := outbox.get(_SPINS), BaseException):
+                if isinstance(outcome := outbox.get(), BaseException):
                     raise outcome
                 total += outcome
         except BaseException:
@@ -81,24 +83,31 @@ class _Crew:
 
 
 class Threaded(BatchedEnv):
+    """Several batches, its `shares`, as one. Each is stepped by a thread of its own."""
+
     def __init__(self, shares: Sequence[BatchedEnv]) -> None:
         self.take_after(shares[0])
-        self.n_envs, self.background = sum(share.n_envs for share in shares), shares[0].background
+        self.shares = shares
+        self.n_envs = sum(share.n_envs for share in shares)
+        self.background = shares[0].background
         ends = itertools.accumulate((share.n_envs for share in shares), initial=0)
-        self._shares, self._spans = shares, list(itertools.pairwise(ends))
-        self._check, self._crew = ActionCheck(self.action_space), _Crew()
+        self._spans = list(itertools.pairwise(ends))
+        self._check = ActionCheck(self.action_space)
+        self._threads = _Threads()
 
     @property
     def unwrapped(self) -> BatchedEnv:
-        raise BadValueError("worlds that are shared among threads cannot be drawn; use threads=1")
+        raise BadValueError(
+            "environments that are shared among threads cannot be drawn; use threads=1"
+        )
 
     @property
     def step_limit(self) -> int | None:
-        return self._shares[0].step_limit
+        return self.shares[0].step_limit
 
     @step_limit.setter
     def step_limit(self, limit: int | None) -> None:
-        for share in self._shares:
+        for share in self.shares:
             share.step_limit = limit
 
     def _split(self, *wholes: Any) -> list[tuple[Any, ...]]:
@@ -106,15 +115,13 @@ class Threaded(BatchedEnv):
 
         def part(whole: Any, start: int, stop: int) -> Any:
             if isinstance(whole, Timestep):
-                return Timestep._make(
-                    [rows[start * self.n_agents : stop * self.n_agents] for rows in whole]
-                )
+                return Timestep._make([part(array, start, stop) for array in whole])
             rows = len(whole) // self.n_envs
             return whole[start * rows : stop * rows]
 
         return [
             (share, *[part(whole, *span) for whole in wholes])
-            for share, span in zip(self._shares, self._spans, strict=True)
+            for share, span in zip(self.shares, self._spans, strict=True)
         ]
 
     def seed(self, mask: Mask, streams: Streams) -> None:
@@ -146,12 +153,13 @@ class Threaded(BatchedEnv):
 
     def _run(self, tasks: Sequence[Callable[[], int]], actions: NDArray[Any], on_done: int) -> int:
         # Checked here, since one share must not step if another would refuse.
-        return (
-            REFUSED if self._check.would_refuse(self, actions, on_done) else self._crew.run(tasks)
-        )
+        if self._check.would_refuse(self, actions, on_done):
+            return REFUSED
+        return self._threads.run(tasks)
 
     def _joined(self, method: str) -> Any:
-        parts = [getattr(share, method)() for share in self._shares]
+        """What this method of each share returns, laid end to end."""
+        parts = [getattr(share, method)() for share in self.shares]
         if isinstance(parts[0], tuple):
             return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
         return np.concatenate(parts)

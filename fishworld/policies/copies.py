@@ -1,210 +1,158 @@
-"""Copies of a user's callable that share no memory and no random numbers, only weights."""
+"""Copies of a user's callable, so that each agent has its own memory and random numbers.
 
-import contextlib
+A copy has its own attributes, closure and default arguments. It shares with the original the
+variables of modules and classes, as it would in a plain loop, and also any network's weights.
+"""
+
 import copy
 import io
 import pickle
-import random
-import sys
-from collections.abc import Callable, Container, Iterable
-from functools import partial
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from types import CellType, FunctionType, ModuleType
+from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 from gymnasium import Space
 
 from fishworld.errors import DoesNotFitError
 from fishworld.policies.baseline import Baseline
-from fishworld.policies.variables import Variables, homes_of, tied_to, variables_of
+from fishworld.policies.randomness import class_if_loaded, generator_types, reseeded
 from fishworld.protocols import Policy
 
-_MOST_MODULE_BYTES = 2**20
 
-
-def loaded(module: str, name: str) -> tuple[type, ...]:
-    """This class, for `isinstance`, if its module is in use."""
-    return (getattr(sys.modules[module], name),) if module in sys.modules else ()
-
-
-def _generators() -> tuple[type, ...]:
-    ours = np.random.Generator, np.random.RandomState, random.Random, Baseline
-    return *ours, *loaded("torch", "Generator")
-
-
-class Pickled:
-    """`source` as it is now. Unlike `deepcopy`, cloudpickle copies closures too.
-
-    Objects whose ids are `shared` stay themselves. The functions of `modules` are copied, and so
-    are the variables that they name.
-    """
-
-    def __init__(
-        self, source: Any, shared: Container[int] = (), modules: Iterable[ModuleType] = ()
-    ) -> None:
-        # Cloudpickle would write a class's copy over the original, and a copy of code would lose
-        # its place in tracebacks.
-        kinds = type, CodeType, ModuleType, Policy, *_generators(), *loaded("torch.nn", "Parameter")
-        kinds += loaded("stable_baselines3.common.base_class", "BaseAlgorithm")
-        self.kept, self.functions, file = dict[int, Any](), list[FunctionType](), io.BytesIO()
-
-        def keep(value: Any) -> int | None:
-            if isinstance(value, Space):
-                _ = value.np_random  # It would otherwise be made later, from entropy.
-            elif isinstance(value, FunctionType):
-                self.functions.append(value)
-            if not (isinstance(value, kinds) or id(value) in shared):
-                return None
-            self.kept[id(value)] = value
-            return id(value)
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            persistent_id = staticmethod(keep)
-
-        with contextlib.ExitStack() as undo:
-            for module in modules:
-                if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                    cloudpickle.register_pickle_by_value(module)
-                    undo.callback(cloudpickle.unregister_pickle_by_value, module)
-            Pickler(file).dump(source)
-        self.content = file.getvalue()
-
-    def load(self, seed: int | None = None) -> Any:
-        """Its random generators are seeded from `seed`, or without one go on as they were."""
-        unpickler, kinds = _Unpickler(io.BytesIO(self.content)), _generators()
-        drawn = [key for key, value in self.kept.items() if isinstance(value, kinds)]
-        twins = {key: _reseeded(self.kept[key], seed, n) for n, key in enumerate(drawn, 1)}
-        unpickler.kept = self.kept | twins
-        return unpickler.load()
-
-    def __deepcopy__(self, memo: object) -> "Pickled":
-        return self
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        """Plain pickle takes neither code, nor modules, nor all of the built-in classes."""
-        odd = {
-            key: value
-            for key, value in self.kept.items()
-            if isinstance(value, CodeType | ModuleType)
-            or getattr(value, "__module__", "") == "builtins"
-        }
-        return self.content, self.kept | dict.fromkeys(odd), cloudpickle.dumps(odd)
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.content, self.kept = state[0], state[1] | pickle.loads(state[2])
-
-
-class _Unpickler(pickle.Unpickler):
-    kept: dict[int, Any]
-
-    def persistent_load(self, key: int) -> Any:
-        return self.kept[key]
-
-
-class Original:
-    """A callable, with the variables of its module, from which copies are made."""
+class Snapshot:
+    """A callable as it is now, from which any number of copies can be made."""
 
     def __init__(self, source: Any) -> None:
+        file = io.BytesIO()
+        pickler = _Pickler(file, source)
         try:
-            pickled, homes = Pickled(source), set[ModuleType]()
+            pickler.dump(source)
         except Exception as error:
             raise DoesNotFitError(
-                f"cannot copy the policy {source!r:.80}, and only copies are called: {error}. "
-                "Write a fishworld.Policy, which is never copied, and make its memory in start()"
+                f"cannot copy the policy {source!r:.80}, and each episode needs a new copy: "
+                f"{error}. Write a fishworld.Policy, which is never copied, and make its memory "
+                "in start()"
             ) from None
-        with contextlib.suppress(Exception):  # Large or uncopyable variables stay shared.
-            wanted = homes_of(source)
-            whole = Pickled(source, modules=wanted) if wanted else pickled
-            if len(whole.content) < len(pickled.content) + _MOST_MODULE_BYTES:
-                pickled, homes = whole, wanted
-        of_classes = variables_of(each for each in pickled.kept.values() if isinstance(each, type))
-        tied = tied_to(of_classes, pickled.functions, harmless=_generators())
-        self.pickled = Pickled(source, tied, homes) if tied else pickled
-        self.generators = Generators(of_classes | variables_of(pickled.functions))
+        self.content = file.getvalue()
+        self.left_out = pickler.left_out
+        """What `content` only refers to: code, weights and random generators."""
+        random_types = (Baseline, *generator_types())
+        self._generator_places = [
+            place for place, value in enumerate(self.left_out) if isinstance(value, random_types)
+        ]
 
-    def copy(self, seed: int) -> "Copy":
-        return Copy(self, self.generators.around(partial(self.pickled.load, seed), seed))
+    def load(self, seed: int | None = None) -> Any:
+        """A new copy. Its generators are seeded from `seed` or, without one, go on as they were."""
+        unpickler = _Unpickler(io.BytesIO(self.content))
+        unpickler.left_out = values = self.left_out.copy()
+        for number, place in enumerate(self._generator_places, 1):
+            if seed is None:
+                values[place] = copy.deepcopy(values[place])
+            else:
+                values[place] = reseeded(values[place], seed, number)
+        return unpickler.load()
+
+    def __deepcopy__(self, memo: object) -> "Snapshot":
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain pickle takes neither local functions, nor modules, nor all built-in classes."""
+        code = {
+            place: value
+            for place, value in enumerate(self.left_out)
+            if isinstance(value, FunctionType | ModuleType)
+            or getattr(value, "__module__", "") == "builtins"
+        }
+        rest = [None if place in code else value for place, value in enumerate(self.left_out)]
+        return vars(self) | {"left_out": rest, "code": cloudpickle.dumps(code)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        code = pickle.loads(state.pop("code"))
+        vars(self).update(state)
+        for place, value in code.items():
+            self.left_out[place] = value
 
 
 class Copy:
-    """A deep copy or a pickle of it shares with it only what all copies share."""
+    """One agent's copy of a callable. It goes along when its environment is copied or pickled."""
 
-    def __init__(self, original: Original, function: Any) -> None:
-        self._original, self._function = original, function
+    def __init__(self, snapshot: Snapshot, seed: int | None = None) -> None:
+        self.function = snapshot.load(seed)
 
     def __call__(self, observation: Any) -> Any:
-        return self._function(observation)
-
-    def memory(self) -> Pickled:
-        shared = self._original.generators, *self._original.pickled.kept.values()
-        return Pickled(self._function, set(map(id, shared)))
+        return self.function(observation)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _copy_with, (self._original, self.memory())
+        return Copy, (Snapshot(self.function),)
 
 
-def _copy_with(original: Original, memory: Pickled) -> Copy:
-    return Copy(original, memory.load())
+class _Uncopied(NamedTuple):
+    """Asks the pickler for a reference to a function that it would otherwise copy."""
+
+    function: FunctionType
 
 
-class Generators:
-    """The variables of modules and classes that hold generators. Each agent puts in its own."""
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Cloudpickle's pickler, changed to leave out what copies share or get anew."""
 
-    def __init__(self, variables: Variables) -> None:
-        kinds = *_generators(), Space
-        torchs = getattr(sys.modules.get("torch"), "default_generator", None)  # Seeded in place.
-        self.places = [
-            (owner, name)
-            for owner, name in variables.values()
-            if isinstance(value := vars(owner)[name], kinds)
-            and not (value is torchs or isinstance(value, random.SystemRandom))
-        ]
+    def __init__(self, file: io.BytesIO, source: Any) -> None:
+        super().__init__(file)
+        self.left_out: list[Any] = []
+        self._places: dict[int, int] = {}
+        self._source = source
+        self._uncopied_types = (
+            type,
+            ModuleType,
+            Policy,
+            Baseline,
+            *generator_types(),
+            *class_if_loaded("torch.nn", "Parameter"),
+            *class_if_loaded("stable_baselines3.common.base_class", "BaseAlgorithm"),
+        )
 
-    def values(self) -> list[Any]:
-        return [vars(owner)[name] for owner, name in self.places]
+    def persistent_id(self, value: Any) -> int | None:
+        if isinstance(value, Space):
+            _ = value.np_random  # Each copy would otherwise make one later, without a seed.
+        if isinstance(value, _Uncopied):
+            value = value.function
+        elif self._is_copied(value):
+            return None
+        if id(value) not in self._places:
+            self._places[id(value)] = len(self.left_out)
+            self.left_out.append(value)
+        return self._places[id(value)]
 
-    def around(self, new: Callable[[], Any], seed: int) -> Any:
-        """What `new` makes, with generators from `seed` when it is made or called."""
-        if not self.places:
-            return new()
-        own = [_reseeded(each, seed, n) for n, each in enumerate(self.values(), 2**32)]
-        return partial(self._call_with, own, self._call_with(own, new))
+    def _is_copied(self, value: Any) -> bool:
+        if not isinstance(value, FunctionType):
+            return not isinstance(value, self._uncopied_types)
+        if not (value.__closure__ or value.__defaults__ or value.__kwdefaults__):
+            return False
+        is_importable = super().reducer_override(value) is NotImplemented
+        return value is self._source or not is_importable
 
-    def _call_with(self, own: list[Any], function: Any, *arguments: Any) -> Any:
-        before = self.values()
-        try:
-            self._put(own)
-            return function(*arguments)
-        finally:
-            self._put(before)
-
-    def _put(self, generators: list[Any]) -> None:
-        for (owner, name), generator in zip(self.places, generators, strict=True):
-            if isinstance(owner, type):
-                setattr(owner, name, generator)
-            else:
-                owner.__dict__[name] = generator  # The owner may be frozen.
-
-    def __getstate__(self) -> Pickled:
-        return Pickled(self.places, {id(owner) for owner, _ in self.places})
-
-    def __setstate__(self, places: Pickled) -> None:
-        self.places = places.load()
+    def reducer_override(self, value: Any) -> Any:
+        """Cloudpickle would give a function its own module variables, unseen by any class."""
+        if isinstance(value, FunctionType):
+            names = "__defaults__", "__kwdefaults__", "__dict__"
+            attributes = {name: getattr(value, name) for name in names}
+            arguments = _Uncopied(value), value.__closure__
+            return _with_closure, arguments, attributes, None, None, _set_attributes
+        if isinstance(value, CellType) and value != CellType():  # An empty cell equals a new one.
+            return CellType, (), {"cell_contents": value.cell_contents}, None, None, _set_attributes
+        return NotImplemented
 
 
-def _reseeded(generator: Any, seed: int | None, number: int) -> Any:
-    if seed is None:
-        return copy.deepcopy(generator)
-    own = int(np.random.SeedSequence([seed, number]).generate_state(1)[0])
-    if isinstance(generator, Baseline):
-        return generator.reseeded(own)
-    if isinstance(generator, Space):
-        twin = copy.deepcopy(generator)
-        twin.seed(own)
-        return twin
-    if isinstance(generator, np.random.Generator):
-        return np.random.default_rng(own)
-    if isinstance(generator, np.random.RandomState | random.Random):
-        return type(generator)(own)
-    return type(generator)(generator.device).manual_seed(own)
+class _Unpickler(pickle.Unpickler):
+    left_out: list[Any]
+
+    def persistent_load(self, place: int) -> Any:
+        return self.left_out[place]
+
+
+def _with_closure(function: FunctionType, closure: tuple[CellType, ...] | None) -> FunctionType:
+    return FunctionType(function.__code__, function.__globals__, function.__name__, None, closure)
+
+
+def _set_attributes(target: object, attributes: dict[str, Any]) -> None:
+    for name, value in attributes.items():
+        setattr(target, name, value)

@@ -7,10 +7,10 @@ from typing import Any
 from fishworld import registry
 from fishworld.checks import real_number
 from fishworld.errors import BadTypeError, BadValueError
-from fishworld.policies.lottery import Lottery
-from fishworld.policies.named import Named, homes_of
-from fishworld.policies.resolve import companion, policy
-from fishworld.protocols import Policy, PolicyLike
+from fishworld.policies.mapping import MixtureSampler
+from fishworld.policies.named import Named, homes_of, policy, ready_to_play, text_of
+from fishworld.protocols import Policy, PolicyLike, ScriptedMix
+from fishworld.settings import Settings
 
 
 def normalised(shares: Mapping[Any, float]) -> dict[Any, float]:
@@ -28,14 +28,15 @@ def normalised(shares: Mapping[Any, float]) -> dict[Any, float]:
 
 def _is_thread_safe(member: Policy) -> bool:
     """A trained network is, but a name may stand for a function in a user's game."""
-    if not isinstance(member, Named):
+    name = text_of(member)
+    if name is None:
         return member.thread_safe
-    scripts = (registry.game(env).scripted[member.source] for env in homes_of(member.source))
+    scripts = (registry.game(env).scripted[name] for env in homes_of(name))
     return all(getattr(script, "thread_safe", False) for script in scripts)
 
 
-class Mixture(Lottery):
-    """Each agent draws one of these policies for each episode, with chances in these proportions.
+class Mixture(MixtureSampler):
+    """Each agent draws one of these policies for each episode, in these proportions.
 
     The draw depends on the episode and the agent alone. On the command line, a mixture is written
     as its name is: `producer=40%,scrounger=60%`.
@@ -45,26 +46,38 @@ class Mixture(Lottery):
         members: dict[Policy, float] = {}
         for source, share in normalised(shares).items():
             member = policy(source)
+            if not share:
+                continue
             parts = member.shares if isinstance(member, Mixture) else {member: 1.0}
-            for each, part in parts.items() if share else ():
+            for each, part in parts.items():
                 members[each] = members.get(each, 0) + share * part
         super().__init__(members)
-        self.name = ",".join(f"{each.name}={100 * p:.4g}%" for each, p in self.shares.items())
+        self.name = ",".join(
+            f"{member.name}={100 * share:.4g}%" for member, share in self.shares.items()
+        )
         self.thread_safe = all(map(_is_thread_safe, self.shares))
 
     def __repr__(self) -> str:
         return f"Mixture({self.name})"
 
-    def bytes_per_row(self, settings: Any) -> int:
-        return sum(companion(each, settings).bytes_per_row(settings) for each in self.shares)
+    def bytes_per_row(self, settings: Settings) -> int:
+        return sum(ready_to_play(each, settings).bytes_per_row(settings) for each in self.shares)
+
+    def scripted(self, settings: Settings) -> ScriptedMix | None:
+        """Its form for an environment's own kernels, if all its members are scripted there."""
+        names = [text_of(member) or "" for member in self.members]
+        if all(name in settings.game.scripted for name in names):
+            return ScriptedMix(names, self.draw)
+        return None
 
 
 def first_named(policies: Iterable[object]) -> Named | None:
     """The first name or run folder, also within a mixture. It says where they all play."""
-    members = (
-        m for each in policies for m in (each.shares if isinstance(each, Mixture) else [each])
-    )
-    return next((each for each in members if isinstance(each, Named)), None)
+    for each in policies:
+        for member in each.members if isinstance(each, Mixture) else [each]:
+            if isinstance(member, Named):
+                return member
+    return None
 
 
 def home_of(policies: Iterable[object]) -> str:

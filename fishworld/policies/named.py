@@ -1,4 +1,7 @@
-"""`fishworld.policy`: the one place where a policy's form is looked at, and names and folders."""
+"""`fishworld.policy`, the one place where a policy's form is looked at, and policies by name.
+
+Text is parsed here, once. A name or a run folder becomes a `Named`, which code may also make itself.
+"""
 
 import dataclasses
 import functools
@@ -6,7 +9,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
@@ -15,15 +18,16 @@ from fishworld.checks import import_extra, one_of
 from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
 from fishworld.importing import import_users_module
 from fishworld.policies.baseline import Baseline
-from fishworld.policies.copies import loaded
 from fishworld.policies.functions import FunctionPolicy
-from fishworld.policies.lottery import Lottery
-from fishworld.policies.wrapped import Wrapped, Wrapper
+from fishworld.policies.mapping import MixtureSampler
+from fishworld.policies.randomness import class_if_loaded
+from fishworld.policies.users import WrappedPolicy
+from fishworld.policies.wrapped import Wrapper
 from fishworld.protocols import Actor, Policy, PolicyLike
-from fishworld.settings import Settings, Settled, policy_or_folder
+from fishworld.settings import Settings, policy_or_folder
 
 _IMPORTABLE = re.compile(r"(.+\.py|[\w.]+):([\w.]+)")
-_NETWORK = "fishworld.baselines.learned.policy:load"
+_LOAD_NETWORK = "fishworld.baselines.learned.policy:load"
 
 
 def policy(
@@ -35,38 +39,37 @@ def policy(
     """Any policy as a `Policy`. Whatever takes a policy does this itself, with no options.
 
     `source` is a baseline's name, a run folder, `"module:attribute"`, a Stable-Baselines3 model or
-    its `.zip`, a `Policy`, or a function. `wrapper` is what a model or function saw the world
-    through. `batched` is your word that a function is right for a batch, with a memory for each
-    row. `deterministic` makes a trained policy take its likeliest action.
+    its `.zip`, a `Policy`, or a function. `wrapper` is the wrapper that a model or function was
+    trained behind. `batched=True` says that a function can be called with a batch, and keeps a
+    memory for each row. `deterministic` makes a trained policy take its likeliest action.
     """
     one_of("batched", batched, (None, False, True))
     one_of("deterministic", deterministic, (False, True))
-    source, name = policy_or_folder(source), None
+    source = policy_or_folder(source)
+    name = None
     if isinstance(source, str):
-        name, source = source, _opened(source)
+        name = source
+        source = _parse(source)
     if isinstance(source, Baseline):
         source = source.policy
-    options = {"wrapper": wrapper is not None, "batched": batched is not None}
-    options["deterministic"] = deterministic
-
-    def allow(kind: str, *allowed: str) -> None:
-        if refused := [
-            option for option, given in options.items() if given and option not in allowed
-        ]:
-            raise BadValueError(f"{' and '.join(refused)} cannot apply to {kind}; leave it out")
+    has_batched = batched is not None
 
     if isinstance(source, Named):
-        allow(f"{source.name}, a baseline or run folder", "deterministic")
+        kind = f"{source.name}, a baseline or run folder"
+        _refuse_options(kind, wrapper=wrapper is not None, batched=has_batched)
     if isinstance(source, Policy):
         if deterministic and hasattr(source, "likeliest"):
-            source, options["deterministic"] = source.likeliest(), False
+            source = source.likeliest()
+            deterministic = False
         kind = "a function" if isinstance(source, FunctionPolicy) else source.name
-        allow(f"{kind} that is a Policy already", "wrapper")
-        return source if wrapper is None else Wrapped(source, wrapper)
-    if isinstance(source, loaded("stable_baselines3.common.base_class", "BaseAlgorithm")):
-        allow("a Stable-Baselines3 model", "wrapper", "deterministic")
-        model = import_extra("fishworld.policies.models", "train").ModelPolicy
-        return model(source, wrapper, deterministic, name)  # type: ignore[no-any-return]
+        _refuse_options(
+            f"{kind} that is a Policy already", batched=has_batched, deterministic=deterministic
+        )
+        return source if wrapper is None else WrappedPolicy(source, wrapper)
+    if isinstance(source, class_if_loaded("stable_baselines3.common.base_class", "BaseAlgorithm")):
+        _refuse_options("a Stable-Baselines3 model", batched=has_batched)
+        models = import_extra("fishworld.policies.models", "train")
+        return models.ModelPolicy(source, wrapper, deterministic, name)  # type: ignore[no-any-return]
     if isinstance(source, type):
         raise BadTypeError(
             f"{source.__name__} is a class: a policy is an object, {source.__name__}()"
@@ -76,17 +79,34 @@ def policy(
             "a policy must be a function, a name, a run folder, a Stable-Baselines3 model or a "
             f"fishworld.Policy, not {source!r:.80}"
         )
-    allow("a function, which chooses for itself", "wrapper", "batched")
+    _refuse_options("a function, which chooses for itself", deterministic=deterministic)
     return FunctionPolicy(source, wrapper, batched, name)
 
 
+def _refuse_options(kind: str, **is_given: bool) -> None:
+    """Refuse any of these options that was given for a policy of this kind."""
+    if given := [option for option in is_given if is_given[option]]:
+        raise BadValueError(f"{' and '.join(given)} cannot apply to {kind}; leave it out")
+
+
+def _parse(text: str) -> Any:
+    """What a user's text stands for. A name that is also a run folder here is refused."""
+    is_bare = os.sep not in text and "/" not in text
+    if is_bare and Path(text, DESCRIPTION).exists() and is_baseline(text):
+        raise BadValueError(
+            f"{text!r} is both a baseline's name and a run folder here; write './{text}' for the "
+            "folder, or rename it"
+        )
+    return _opened(text)
+
+
 def _opened(text: str) -> Any:
+    """The model, the imported object, or the name or folder that this text stands for."""
     path = Path(text).expanduser()
     if path.suffix == ".zip" and not path.is_dir():
         return import_extra("fishworld.policies.models", "train").load_model(path)
     if _IMPORTABLE.fullmatch(text) and not os.path.exists(text):  # noqa: PTH110
         return imported(text)
-    refuse_if_ambiguous(text)
     return Named(text)
 
 
@@ -101,24 +121,16 @@ def imported(reference: str) -> Any:
 
 
 def homes_of(name: str) -> list[str]:
-    """The ids whose games have this scripted name."""
+    """The ids that have a scripted policy of this name."""
     return [env for env in registry.ids() if name in registry.game(env).scripted]
-
-
-def refuse_if_ambiguous(text: object) -> None:
-    if not isinstance(text, str) or isinstance(text, Settled):
-        return
-    is_bare = os.sep not in text and "/" not in text
-    if is_bare and Path(text, DESCRIPTION).exists() and is_baseline(text):
-        raise BadValueError(
-            f"{text!r} is both a baseline's name and a run folder here; write './{text}' for the "
-            "folder, or rename it"
-        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Named(Policy):
-    """A scripted or shipped policy's name, or else a run folder."""
+    """A scripted or shipped policy's name, or else a run folder.
+
+    Which policy that is depends on the environment, so `playing` looks it up.
+    """
 
     source: str
     deterministic: bool = False
@@ -136,15 +148,16 @@ class Named(Policy):
         return not (self.deterministic or self.made_with)
 
     def likeliest(self) -> "Named":
+        """The same policy, taking its likeliest actions."""
         return dataclasses.replace(self, deterministic=True)
 
     def run(self, settings: Settings | None = None) -> RunFolder | None:
-        """Its run folder, or None if it is scripted."""
+        """Its run folder, or None if it is scripted. An unknown name is refused."""
         games = [settings.game] if settings else map(registry.game, registry.ids())
-        names: dict[str, Any] = {}
-        for game in games:
-            names |= game.scripted
-            if self.source in names:
+        scripted: dict[str, Any] = {}
+        for game in games:  # One by one, since looking at a game imports it.
+            scripted |= game.scripted
+            if self.source in scripted:
                 return None
         if self.source in shipped_names():
             return RunFolder.open(self.source)
@@ -152,26 +165,27 @@ class Named(Policy):
             raise DoesNotFitError(f"{self.source!r} plays only in {', '.join(homes)}")
         if self.source and Path(self.source).expanduser().exists():
             return RunFolder.open(self.source)
-        listed = ", ".join([*names, *shipped_names()])
+        listed = ", ".join([*scripted, *shipped_names()])
         raise BadValueError(f"unknown policy {self.source!r}; give a run folder or one of {listed}")
 
     @property
     def usual_env(self) -> str:
         """The id that it is made for."""
         run = self.run()
-        return registry.lookup(self.made_for or (run.env if run else homes_of(self.source)[0])).id
+        first_home = run.env if run else homes_of(self.source)[0]
+        return registry.lookup(self.made_for or first_home).id
 
     def home(
         self, env: str | None, given: Mapping[str, Any], with_run: bool = True
     ) -> tuple[registry.Registration, dict[str, Any]]:
         """Where it plays unless `env` says, and the settings that it implies there.
 
-        `with_run`, a run folder implies those of its training, in the id that it was trained in.
+        If `with_run`, a run folder implies those of its training, in the id that it was trained in.
         """
         registration = registry.lookup(self.usual_env if env is None else env)
-        implied = dict[str, Any]()
-        is_folder = not is_baseline(self.source)
-        run = self.run() if with_run and is_folder and not shares_in(self.source) else None
+        implied: dict[str, Any] = {}
+        is_run_folder = not is_baseline(self.source) and not shares_in(self.source)
+        run = self.run() if with_run and is_run_folder else None
         if run and run.env == registration.id:
             implied = world_of_run(run, given)
         if registration.game.implied:
@@ -179,25 +193,27 @@ class Named(Policy):
         return registration, implied
 
     def playing(self, settings: Settings) -> Policy:
-        """The scripted or trained policy itself."""
+        """The scripted or trained policy itself, for these settings."""
         self._check_made_with(settings)
         if shares := shares_in(self.source):
-            return Lottery({Named(each).playing(settings): p for each, p in shares.items()})
+            members = {Named(each).playing(settings): share for each, share in shares.items()}
+            return MixtureSampler(members)
         run = self.run(settings)
         if run is not None:
-            load = registry.load(settings.game.trained or _NETWORK)
+            load = registry.load(settings.game.trained or _LOAD_NETWORK)
             return load(run, settings, self.deterministic)
         if self.deterministic:
             raise BadValueError(f"deterministic cannot apply to {self.source}, which is scripted")
         entry = settings.game.scripted[self.source]  # A game's table may hold any form.
-        return policy(Settled(entry) if isinstance(entry, str) else entry)
+        return policy(_opened(entry) if isinstance(entry, str) else entry)
 
-    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
+    def start(self, settings: Settings, n_rows: int, seed: int) -> Actor:
         return self.playing(settings).start(settings, n_rows, seed)
 
-    def is_just_a_name(self, settings: Settings) -> bool:
-        fits = settings.as_keywords() | dict(self.made_with) == settings.as_keywords()
-        return fits and self.source in settings.game.scripted and not self.deterministic
+    def is_just_text(self, settings: Settings) -> bool:
+        """Whether, with these settings, its source alone stands for the same policy."""
+        here = settings.as_keywords()
+        return not self.deterministic and here | dict(self.made_with) == here
 
     def _check_made_with(self, settings: Settings) -> None:
         here = settings.as_keywords()
@@ -207,3 +223,34 @@ class Named(Policy):
                     f"this {self.source} was made for {name}={value!r:.40}, but here it is "
                     f"{here.get(name)!r:.40}; pass its name, which fits any settings"
                 )
+
+
+def as_named(source: PolicyLike) -> Named | None:
+    """A parsed policy, or one that checked settings hold, if it is a name or a run folder."""
+    if isinstance(source, str):
+        return Named(source)
+    return source if isinstance(source, Named) else None
+
+
+def text_of(source: PolicyLike) -> str | None:
+    """A policy's name or run folder, or None if it is an object, such as a function."""
+    named = as_named(source)
+    return named.source if named else None
+
+
+def run_of(source: PolicyLike, settings: Settings | None = None) -> RunFolder | None:
+    """A policy's run folder, if it has one. An unknown name is refused."""
+    named = as_named(source)
+    return named.run(settings) if named else None
+
+
+def ready_to_play(
+    source: PolicyLike, settings: Settings, live: Literal["function", "object"] = "function"
+) -> Policy:
+    """The policy that acts for a parsed one, or for one that these settings hold.
+
+    Only an environment that the user steps holds bare callables, and those are `live`.
+    """
+    if named := as_named(source):
+        return named.playing(settings)
+    return source if isinstance(source, Policy) else FunctionPolicy(source, live=live)

@@ -1,4 +1,4 @@
-"""Policies and the worlds that they play in: among the settings, and for `baselines.make`."""
+"""Policies together with settings: those that settings hold, and `baselines.make`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,13 +8,14 @@ from fishworld import registry
 from fishworld.errors import BadTypeError
 from fishworld.policies.baseline import Baseline
 from fishworld.policies.functions import FunctionPolicy
-from fishworld.policies.named import Named, refuse_if_ambiguous
+from fishworld.policies.named import Named, as_named, ready_to_play
 from fishworld.policies.named import imported as imported
 from fishworld.policies.named import policy as policy
 from fishworld.protocols import Policy, PolicyLike
-from fishworld.settings import Settings, policies_in
+from fishworld.settings import Settings, each_policy
 
 _WHO_IS_MOVED = ("n_focal", "others", "partner")
+"""A baseline fits an environment whatever these settings are."""
 
 
 def make(
@@ -32,56 +33,81 @@ def make(
     it, and a run folder in the one that it learned. A trained policy samples its actions, or takes
     the likeliest if `deterministic`.
     """
-    named = policy(name)
-    if not isinstance(named, Named):
+    named = as_named(policy(name))
+    if named is None:
         raise BadTypeError(f"baselines.make takes a name or a run folder, not {name!r}")
     is_id = env is None or isinstance(env, str)
     if not is_id:
-        own = _settings_of(env)
-        env, usual = own.env, registry.settings_for(own.env).as_keywords()
-        settings = {key: it for key, it in own.as_keywords().items() if it != usual[key]} | settings
+        its_settings = _settings_of(env)
+        env = its_settings.env
+        settings = parsed(env, _changed_from_defaults(its_settings)) | settings
     registration, implied = named.home(env, settings, with_run=is_id)
-    world = checked_settings(registration, settings, implied)
-    given = {key: value for key, value in world.as_keywords().items() if key in settings}
-    made_with = {key: value for key, value in given.items() if key not in _WHO_IS_MOVED}
+    checked = checked_settings(registration, settings, implied)
+    made_with = {
+        key: value
+        for key, value in checked.as_keywords().items()
+        if key in settings and key not in _WHO_IS_MOVED
+    }
     named = Named(named.source, deterministic, env, made_with)
-    return Baseline(named, named.playing(world), world, seed)
+    return Baseline(named, named.playing(checked), checked, seed)
 
 
-def worlds_in(env: Any) -> Sequence[Any]:
+def _changed_from_defaults(settings: Settings) -> dict[str, Any]:
+    defaults = registry.settings_for(settings.env).as_keywords()
+    return {key: value for key, value in settings.as_keywords().items() if value != defaults[key]}
+
+
+def unwrapped_envs(env: Any) -> Sequence[Any]:
     """The environments inside `env`, whatever wrappers and vectors of them lie between."""
     base = env.unwrapped
     return base.get_attr("unwrapped") if hasattr(base, "get_attr") else [base]
 
 
 def _settings_of(env: Any) -> Settings:
-    worlds = dict.fromkeys(worlds_in(env) if hasattr(env, "unwrapped") else [env])
-    first, *rest = list[Any](getattr(world, "settings", None) for world in worlds)
+    """The settings of an environment of any interface, wrapped or not."""
+    inner_envs = dict.fromkeys(unwrapped_envs(env) if hasattr(env, "unwrapped") else [env])
+    found: list[Any] = [getattr(inner, "settings", None) for inner in inner_envs]
+    first = found[0]
     if not isinstance(first, Settings):
         raise BadTypeError(f"expected one of Fishworld's environments, not {env!r:.80}")
-    if any(described(each) != described(first) for each in rest):
-        raise BadTypeError(f"the worlds of {env!r:.80} have different settings")
+    if any(described(each) != described(first) for each in found[1:]):
+        raise BadTypeError(f"the environments inside {env!r:.80} have different settings")
     return first
 
 
 def checked_settings(
     registration: registry.Registration, given: Mapping[str, Any], implied: Mapping[str, Any] = {}
 ) -> Any:
-    """Settings whose texts are names or folders. Only `given` text may import or unpickle."""
+    """An id's settings, in which any text that is left is a policy's name or run folder.
+
+    What a run folder has `implied` is never parsed, since parsing may import or unpickle.
+    """
     settings = registration.settings({**implied, **given})
-    for name in settings.policy_holders():
-        for each in policies_in(given.get(name)):
-            refuse_if_ambiguous(each)
 
-    def opened(source: PolicyLike) -> PolicyLike:
-        resolved = policy(source)
-        if isinstance(resolved, Named) and resolved.is_just_a_name(settings):
-            return resolved.source  # So that it is numbered, and moved, as its name is.
-        stays_text = isinstance(source, str) and isinstance(resolved, Named)
-        is_function = callable(source) and isinstance(resolved, FunctionPolicy)
-        return source if stays_text or is_function else resolved
+    def parse(source: PolicyLike) -> PolicyLike:
+        found = policy(source)
+        if (named := as_named(found)) and named.is_just_text(settings):
+            return named.source  # So that it is numbered, and moved, as its name is.
+        is_bare_function = callable(source) and isinstance(found, FunctionPolicy)
+        return source if is_bare_function else found
 
-    return settings.with_policies(opened, given)
+    def is_default_name(name: str) -> bool:
+        """To spell out a default changes nothing, even beside a run folder of that name."""
+        value = getattr(settings, name)
+        default = registration.defaults.get(name, getattr(type(settings), name, None))
+        return isinstance(value, str) and value == default and value in settings.game.scripted
+
+    typed = [name for name in settings.policy_holders() if name in given or name not in implied]
+    return settings.with_policies(parse, [name for name in typed if not is_default_name(name)])
+
+
+def parsed(env_id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Keywords whose text has been parsed before, in a form that will not be parsed again."""
+    holders = registry.game(env_id).settings.policy_holders()
+    return {
+        name: each_policy(value, lambda it: as_named(it) or it) if name in holders else value
+        for name, value in keywords.items()
+    }
 
 
 def frozen(source: PolicyLike) -> PolicyLike:
@@ -89,29 +115,24 @@ def frozen(source: PolicyLike) -> PolicyLike:
     return source if isinstance(source, str) else policy(source)
 
 
-def companion(source: PolicyLike, settings: Settings, *, as_it_is: bool = False) -> Policy:
-    """The policy of a background agent or partner. A batched function follows later updates."""
-    if isinstance(source, str | Named):
-        return (Named(source) if isinstance(source, str) else source).playing(settings)
-    return (
-        source
-        if isinstance(source, Policy)
-        else FunctionPolicy(source, live="object" if as_it_is else "function")
-    )
+def companion(source: Any, settings: Settings, *, as_it_is: bool = False) -> Policy:  # TEMPORARY
+    return ready_to_play(source, settings, "object" if as_it_is else "function")
 
 
 def described(settings: Settings) -> dict[str, Any]:
     """The settings as JSON values, with each policy among them given by its name."""
+    return {name: _described(value) for name, value in settings.as_keywords().items()}
 
-    def plain(value: Any) -> Any:
-        if not isinstance(value, Mapping):
-            value = value.name if isinstance(value, Policy) else value
-            return str(value) if isinstance(value, str) else value
-        mix: dict[str, int] = {}
-        for each, count in value.items():
-            mix[plain(each) if plain(each) not in mix else f"{plain(each)} ({len(mix) + 1})"] = (
-                count
-            )
-        return mix
 
-    return {name: plain(value) for name, value in settings.as_keywords().items()}
+def _described(value: Any) -> Any:
+    if isinstance(value, Policy):
+        return value.name
+    if not isinstance(value, Mapping):
+        return value
+    counts: dict[str, int] = {}
+    for member, count in value.items():
+        name = _described(member)
+        if name in counts:  # Two policies share a name.
+            name = f"{name} ({len(counts) + 1})"
+        counts[name] = count
+    return counts

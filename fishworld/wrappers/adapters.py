@@ -19,7 +19,7 @@ from fishworld.envs.simulator import Simulator
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import GridSettings
-from fishworld.policies.resolve import worlds_in
+from fishworld.policies.resolve import unwrapped_envs
 from fishworld.protocols import Timestep
 from fishworld.wrappers.features import FeaturesView
 from fishworld.wrappers.views import ADVICE, Buffered, GridView, MapView, View, Viewed
@@ -38,7 +38,7 @@ def for_interface(env: Any, *wrappers: Any) -> Any:
 
 def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
     """A view of an environment whose observations begin as the search world's do."""
-    base = worlds_in(env)[0]
+    base = unwrapped_envs(env)[0]
     settings, space = getattr(base, "settings", None), _one_agents(env, "observation_space")
     if not (
         isinstance(settings, GridSettings)

@@ -3,11 +3,13 @@
 import copy
 import functools
 import importlib
+import inspect
 import pickle
 import random
 import sys
 import threading
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -157,13 +159,17 @@ def pickled(value):
     return pickle.loads(pickle.dumps(value))
 
 
+def pickled_by_value(value):
+    return pickle.loads(cloudpickle.dumps(value))
+
+
 @pytest.mark.parametrize(
     ("others", "copier"),
     [
         (closure, copy.deepcopy),
         (Mower, pickled),
-        (lambda: with_a_global, pickled),
-        (lambda: Wander(), pickled),
+        (closure, pickled_by_value),
+        (lambda: Wanderer(np.random.default_rng().integers), pickled),
         (lambda: fishworld.policy(BatchMower()), pickled),
     ],
 )
@@ -197,16 +203,43 @@ class WithAGlobal:
         return MEMORY(observation)
 
 
-def test_a_function_takes_its_modules_variables_with_it():
-    before = vars(MEMORY).copy()
-    assert_array_equal(times(with_a_global, n_focal=10), times("sweep", n_focal=10))
-    assert vars(MEMORY) == before
+ENV = gym.Env()
+ENV.action_space = gym.spaces.Discrete(4)
 
 
-@pytest.mark.parametrize("policy", [wander, Wander()])
-def test_a_modules_generator_is_seeded_and_left_as_it_was(policy):
+def sample_an_action(observation):
+    return ENV.action_space.sample()
+
+
+def with_a_default(observation, mower=Mower()):  # noqa: B008
+    return mower(observation)
+
+
+def test_a_default_argument_is_each_agents_own():
+    assert_array_equal(times(with_a_default, n_focal=10), times("sweep", n_focal=10))
+
+
+def test_closures_that_share_a_variable_still_share_it_in_a_copy():
+    moves = 0
+
+    def count(observation):
+        nonlocal moves
+        moves = 0 if observation[-1] else moves + 1
+
+    def act(observation, again=True):
+        if again:
+            return act(observation, again=False)
+        count(observation)
+        return int(mow(moves))
+
+    assert_array_equal(times(act, n_focal=10), times("sweep", n_focal=10))
+
+
+@pytest.mark.parametrize("n_focal", [1, 2])
+@pytest.mark.parametrize("policy", [wander, Wander(), sample_an_action])
+def test_a_modules_generator_is_seeded_and_left_as_it_was(policy, n_focal):
     before = RNG.bit_generator.state
-    assert_array_equal(times(policy, size=9), times(policy, size=9))
+    assert_array_equal(*(times(policy, size=9, n_focal=n_focal) for _ in range(2)))
     assert RNG.bit_generator.state == before
 
 
@@ -232,7 +265,7 @@ def counts_for_a_method(observation):
     return Reader().move()
 
 
-@pytest.mark.parametrize("policy", [InClass(), WithAGlobal(), counts_for_a_method])
+@pytest.mark.parametrize("policy", [InClass(), WithAGlobal(), with_a_global, counts_for_a_method])
 def test_memory_that_copies_share_is_played_in_the_plain_loop(policy):
     assert_array_equal(times(policy), times("sweep"))
     paths = (fishworld.trajectories(each, episodes=3) for each in (policy, "sweep"))
@@ -297,7 +330,7 @@ def test_what_takes_both_and_remembers_is_called_for_each_other_fish():
         assert_array_equal(state(others), state(Mower()))
 
 
-def test_it_does_not_matter_where_a_module_lies_or_which_has_the_generator(tmp_path, monkeypatch):
+def test_an_installed_modules_memory_serves_one_agent_only(tmp_path, monkeypatch):
     (folder := tmp_path / "site-packages").mkdir()
     monkeypatch.syspath_prepend(folder)
     sources = {
@@ -308,10 +341,30 @@ def test_it_does_not_matter_where_a_module_lies_or_which_has_the_generator(tmp_p
     }
     for name, source in sources.items():
         (folder / f"{name}.py").write_text(source, encoding="utf-8")
-    act, world = importlib.import_module("installed").act, {"n_focal": 4, "size": 11}
-    assert_array_equal(times(act, **world), times(act, episodes=40, **world)[:20])
-    assert sys.modules.pop("installed").memory == []
-    del sys.modules["dice"]
+    act = importlib.import_module("installed").act
+    assert times(act, size=11).shape == (20, 1)
+    with pytest.raises(DoesNotFitError, match="remembers earlier episodes.*an object's attributes"):
+        times(act, n_focal=4, size=11)
+    del sys.modules["installed"], sys.modules["dice"]
+
+
+@pytest.mark.parametrize("n_focal", [1, 2])
+def test_a_scripts_variables_are_shared_as_any_modules_are(n_focal):
+    script = {"__name__": "a_script", "mow": mow}
+    source = inspect.getsource(Reader) + inspect.getsource(counts_for_a_method)
+    exec(source, script)
+    if n_focal == 1:
+        assert_array_equal(times(script["counts_for_a_method"]), times("sweep"))
+    else:
+        with pytest.raises(DoesNotFitError, match="share their memory"):
+            times(script["counts_for_a_method"], n_focal=n_focal)
+
+
+ROWS = BatchMower()
+
+
+def batch_with_a_global(rows):
+    return ROWS(rows)
 
 
 def test_large_weights_do_not_shrink_a_batch():
@@ -332,7 +385,10 @@ def test_a_mix_keeps_two_policies_of_one_name():
         (WithAGlobal(), {"n_focal": 2}, DoesNotFitError, "share their memory.*fishworld.Policy"),
         ("sweep", {"others": InClass()}, DoesNotFitError, "InClass share their memory"),
         (InClass(), {"others": InClass(), "n_fish": 2}, DoesNotFitError, "share their memory"),
-        (from_entropy, {"n_focal": 2, "size": 9}, DoesNotFitError, "or their chance"),
+        (with_a_global, {"n_focal": 2}, DoesNotFitError, "share their memory"),
+        (batch_with_a_global, {}, DoesNotFitError, "share their memory"),
+        ("sweep", {"others": {InClass(): 1, InClass(): 1}, "n_fish": 3}, DoesNotFitError, "share"),
+        (from_entropy, {"n_focal": 2, "size": 9}, DoesNotFitError, "no seed reaches"),
         (
             functools.partial(lambda lock, seen: 0, threading.Lock()),
             {},
@@ -342,7 +398,7 @@ def test_a_mix_keeps_two_policies_of_one_name():
         (Mower(), {"deterministic": True}, ValueError, "deterministic cannot apply to a function"),
         ("sweep", {"deterministic": True}, ValueError, "deterministic cannot apply"),
         (Mower, {}, TypeError, r"Mower\(\)"),
-        (lambda seen: "north", {}, PolicyError, "world 0.*not 'north'"),
+        (lambda seen: "north", {}, PolicyError, "episode 0.*not 'north'"),
         ("sweep", {"others": lambda seen: 1 // int(seen[-1])}, PolicyError, "the others, Zero"),
         (lambda seen: 1.0, {}, PolicyError, "not 1.0"),
     ],

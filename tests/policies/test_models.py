@@ -95,6 +95,20 @@ def test_a_saved_model_scores_as_it_does_in_a_plain_loop(algorithm, wrapper, tmp
     assert_as_in_a_plain_loop(policy, loop, wrapper, episodes=20, **WORLD)
 
 
+def test_a_model_that_learned_from_pictures_with_the_channels_last_scores_as_in_a_plain_loop():
+    def as_picture(env):
+        def picture(seen):
+            return seen[: 6 * 49].reshape(6, 7, 7).transpose(1, 2, 0) * np.uint8(200)
+
+        space = gym.spaces.Box(0, 255, (7, 7, 6), np.uint8)
+        return gym.wrappers.TransformObservation(env, picture, space)
+
+    world = WORLD | {"sensor_range": 3, "size": 15}
+    model = new_model(PPO, env=as_picture(gym.make("Fishworld-v0", **world)))
+    policy = fishworld.policy(model, wrapper=as_picture, deterministic=True)
+    assert_as_in_a_plain_loop(policy, predictor(model), as_picture, episodes=8, **world)
+
+
 def test_sampled_actions_keep_to_their_masks_and_a_model_without_them_is_refused():
     def east_or_south(env):
         return ActionMasker(env, lambda env: np.array([False, True, True, False]))

@@ -2,8 +2,6 @@
 
 import copy
 import pickle
-import threading
-import time
 import zlib
 
 import gymnasium as gym
@@ -99,22 +97,25 @@ def test_a_wrapper_does_what_it_does_in_a_plain_loop(name):
     assert_as_in_a_plain_loop(policy, lambda env: Digest(), WRAPPERS[name], **world)
 
 
-@pytest.mark.parametrize("name", ["rewards and infos", "MaxAndSkipObservation"])
-def test_it_does_so_among_the_other_fish_too(name):
+@pytest.mark.parametrize(
+    ("name", "n_fish"),
+    [("rewards and infos", 3), ("MaxAndSkipObservation", 2), ("steps in reset", 2)],
+)
+def test_it_does_so_among_the_other_fish_too(name, n_fish):
     def wrapper(env):
         return WRAPPERS[name](Turning(env))
 
     world, start = {"size": 31, "neighbours": "hidden"}, {"food": (0, 0)}
     others = fishworld.policy(Digest(), wrapper=wrapper)
-    among = fishworld.parallel_env(n_fish=3, n_focal=1, others=others, **world)
+    among = fishworld.parallel_env(n_fish=n_fish, n_focal=1, others=others, **world)
     alone, policy = wrapper(gym.make("Fishworld-v0", n_fish=1, **world)), Digest()
-    among.reset(seed=0, options=start | {"positions": [(15, 15)] * 3})
+    among.reset(seed=0, options=start | {"positions": [(15, 15)] * n_fish})
     seen = alone.reset(options=start | {"positions": [(15, 15)]})[0]
     for _ in range(4):
         seen = alone.step(policy(seen))[0]
     for step in range(alone.unwrapped.n_world_steps):
         among.step({"fish_0": 2 * (step % 2)})
-    assert among.state()[12:15].tolist() == alone.unwrapped._env.state()[0, 4:7].tolist()
+    assert among.state()[-4:-1].tolist() == alone.unwrapped._env.state()[0, 4:7].tolist()
 
 
 def test_a_partners_wrapper_sees_the_partners_rewards():
@@ -173,22 +174,114 @@ def test_a_generator_in_a_wrappers_module_comes_from_the_seed():
         return wrappers.TransformAction(env, lambda action: NOISE.integers(4), None)
 
     policy, before = fishworld.policy(Digest(), wrapper=noisy), NOISE.bit_generator.state
-    few, many = (
-        fishworld.evaluate(policy, n_focal=3, **WORLD | {"episodes": n}).scores for n in (4, 8)
-    )
-    assert few.tolist() == many[:4].tolist()
+    first, again = (fishworld.evaluate(policy, n_focal=3, **WORLD).scores for _ in range(2))
+    assert first.tolist() == again.tolist()
     assert NOISE.bit_generator.state == before
 
 
-def test_paused_wrappers_leave_no_threads_behind():
-    before = threading.active_count()
-    fishworld.evaluate(fishworld.policy(Digest(), WRAPPERS["MaxAndSkipObservation"]), **WORLD)
-    for _ in range(1000):
-        time.sleep(0.01 * (threading.active_count() > before))
-    assert threading.active_count() <= before
+SKIPPING = ["MaxAndSkipObservation", "steps in reset"]
 
 
-@pytest.mark.parametrize("wrapper", [Turning, UnseenMap])
+@pytest.mark.parametrize("name", [name for name in WRAPPERS if name not in SKIPPING])
+def test_each_of_several_agents_has_a_wrapper_as_in_a_plain_loop(name):
+    """Fish that cannot see one another each search as the first would alone."""
+    policy = fishworld.policy(Digest(), wrapper=WRAPPERS[name])
+    world = WORLD | {"neighbours": "hidden", "others": "random"}
+    alone, several = (fishworld.trajectories(policy, n_focal=n, **world) for n in (1, 3))
+    for one, three in zip(alone, several, strict=True):
+        n_moves = one.active[:, 0].sum()
+        assert one.moves[:n_moves, 0].tolist() == three.moves[:n_moves, 0].tolist()
+
+
+@pytest.mark.parametrize("name", SKIPPING)
+@pytest.mark.parametrize("several", ["n_focal", "others"])
+def test_frame_skipping_is_refused_for_several_agents(name, several):
+    skipping = fishworld.policy(Digest(), wrapper=WRAPPERS[name])
+    policy, world = ("sweep", {"others": skipping}) if several == "others" else (skipping, {})
+    with pytest.raises(DoesNotFitError, match="exactly one step.*repeat the action in the policy"):
+        fishworld.evaluate(policy, n_focal=2, **WORLD | world | {"size": 21})
+
+
+def test_frame_skipping_that_begins_late_is_refused_too():
+    class Tiring(Stumbling):
+        def step(self, action):
+            self.moves += 1
+            if self.moves == 350:
+                self.env.step(action)
+            return self.env.step(action)
+
+    policy = fishworld.policy(lambda seen: 1, wrapper=Tiring)
+    with pytest.raises(DoesNotFitError, match="exactly one step"):
+        fishworld.evaluate(policy, n_focal=2, n_fish=2, size=99, max_steps=360, episodes=1)
+
+
+def test_one_agent_of_a_mixture_may_skip_frames():
+    policy = fishworld.policy(Digest(), wrapper=WRAPPERS["MaxAndSkipObservation"])
+    mixed, alone = (
+        fishworld.evaluate(it, **WORLD) for it in (fishworld.Mixture({policy: 1}), policy)
+    )
+    assert mixed.scores.tolist() == alone.scores.tolist()
+
+
+class BatchDigest:
+    def __call__(self, rows):
+        return np.array([Digest()(row) for row in rows])
+
+
+@pytest.mark.parametrize("name", ["MaxAndSkipObservation", "ours among others"])
+def test_a_batched_function_is_asked_about_many_real_environments(name):
+    policy = fishworld.policy(BatchDigest(), wrapper=WRAPPERS[name], batched=True)
+    forgetful = lambda env: lambda seen: Digest()(seen)  # noqa: E731
+    assert_as_in_a_plain_loop(policy, forgetful, WRAPPERS[name], **WORLD)
+
+
+def test_a_wrapper_has_the_real_environment_and_sees_the_last_step():
+    lengths = []
+
+    class Noting(gym.Wrapper):
+        def step(self, action):
+            assert isinstance(self.unwrapped, type(gym.make("Fishworld-v0").unwrapped))
+            outcome = self.env.step(action)
+            if outcome[2] or outcome[3]:
+                lengths.append(outcome[4]["search_time"])
+            return outcome
+
+    result = fishworld.evaluate(
+        fishworld.policy(Digest(), wrapper=Noting), **WORLD | {"episodes": 4}
+    )
+    assert lengths == result.scores[:, 0].tolist()
+
+
+@pytest.mark.parametrize("n_focal", [1, 2])
+def test_a_wrapper_can_read_the_layout(n_focal):
+    def food_only(env):
+        part = env.unwrapped.layout["food"]
+        space = gym.spaces.Box(0, 255, (25,), np.uint8)
+        return wrappers.TransformObservation(env, lambda seen: seen[part], space)
+
+    def act(seen):
+        return len(seen) // 25
+
+    wrapped, east = (
+        fishworld.evaluate(policy, n_focal=n_focal, **WORLD).scores
+        for policy in (fishworld.policy(act, wrapper=food_only), lambda seen: 1)
+    )
+    assert wrapped.tolist() == east.tolist()
+
+
+def test_co_players_that_do_not_repeat_are_never_shown_in_a_wrong_trajectory():
+    def at_random(seen):
+        return np.random.randint(4)  # noqa: NPY002
+
+    policy = fishworld.policy(Digest(), wrapper=Turning)
+    with pytest.raises(DoesNotFitError, match="acted differently the second time"):
+        list(fishworld.trajectories(policy, others=at_random, **WORLD))
+    world = WORLD | {"others": Digest(), "episodes": 4}
+    times = [path.active[:, 0].sum() for path in fishworld.trajectories(policy, **world)]
+    assert times == fishworld.evaluate(policy, **world).scores[:, 0].tolist()
+
+
+@pytest.mark.parametrize("wrapper", [Turning, UnseenMap, Informed])
 def test_an_environment_with_wrapped_others_can_be_copied(wrapper):
     env = gym.make("Fishworld-v0", others=fishworld.policy(Digest(), wrapper), n_fish=30)
     env.reset(seed=0), env.step(0)

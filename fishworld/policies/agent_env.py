@@ -1,0 +1,128 @@
+"""A user's Gymnasium wrapper round one agent, in an environment that several agents share.
+
+A wrapper's `step` calls the environment's `step`, but a shared environment cannot move until every
+agent has chosen. So that call pauses, in a greenlet, and resumes once the environment has moved.
+"""
+
+import copy
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
+
+import gymnasium
+from greenlet import getcurrent, greenlet
+
+from fishworld.errors import DoesNotFitError
+
+SKIPS_FRAMES = (
+    "a wrapper that moves several agents must take exactly one step of the environment in each "
+    "step(), and none in reset(). To skip frames, repeat the action in the policy instead, with a "
+    "counter in its attributes"
+)
+
+
+class Transition(NamedTuple):
+    """What a step gave one agent."""
+
+    observation: Any
+    reward: float
+    info: dict[str, Any]
+
+
+def refuse_reset() -> NoReturn:
+    """For a wrapper that gives `reset` options, or calls it in the middle of an episode."""
+    raise DoesNotFitError("a policy's wrapper cannot choose how or when an episode begins")
+
+
+def refuse_early_end(wrapped: gymnasium.Env[Any, Any], n_steps: int) -> NoReturn:
+    """For a wrapper that ends an episode, which would leave it without a score."""
+    raise DoesNotFitError(
+        f"{wrapped} ends an episode after {n_steps} steps, but the environment goes on; "
+        "give the environment that limit as max_steps"
+    )
+
+
+class AgentEnv(gymnasium.Env[Any, Any]):
+    """One agent's part of a shared environment. It looks like `example`, a real environment."""
+
+    def __init__(self, example: Any, opening: Transition) -> None:
+        self.settings = example.settings
+        self.spec = example.spec
+        self.metadata = example.metadata
+        self.layout = example.layout
+        self.state_layout = example.state_layout
+        self.observation_space = example.observation_space
+        self.action_space = copy.copy(example.action_space)
+        self.n_world_steps = 0
+        self._opening = opening
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        if options or self.n_world_steps:
+            refuse_reset()
+        super().reset(seed=seed)
+        return self._opening.observation, self._opening.info
+
+    def step(self, action: Any) -> Any:
+        caller: Any = getcurrent().parent
+        observation, reward, info = caller.switch(action)
+        self.n_world_steps += 1
+        return observation, reward, False, False, info
+
+
+class WrappedAgent:
+    """One episode of one agent behind its wrapper.
+
+    It either `needs_action` for its `observation`, or has an `env_action` for the environment, and
+    must then `see` what comes of that.
+    """
+
+    def __init__(
+        self, env: AgentEnv, wrap: Callable[[Any], Any], seed: int, may_skip: bool
+    ) -> None:
+        """Unless it `may_skip` frames, the wrapper must step the environment once for each step."""
+        self._env = env
+        self._may_skip = may_skip
+        self.wrapped = wrap(env)
+        self.has_acted = False
+        self.has_moved = False
+        """Whether the environment has played `env_action`, so that its result is due."""
+        env.action_space.seed(seed // 2)  # So that it differs from the environment's `np_random`.
+        self._call: greenlet | None = greenlet(self.wrapped.reset)
+        """The wrapper's `reset` or `step`, while it is paused."""
+        self._follow(self._call.switch(seed=seed), should_pause=False)
+
+    @property
+    def needs_action(self) -> bool:
+        return self._call is None
+
+    def act(self, action: Any) -> None:
+        """Begin the wrapper's step."""
+        self.has_acted = True
+        self._call = greenlet(self.wrapped.step)
+        self._follow(self._call.switch(action), should_pause=True)
+
+    def see(self, transition: Transition) -> None:
+        """Go on with the wrapper's step, now that the environment has moved."""
+        assert self._call is not None
+        self.has_moved = False
+        self._follow(self._call.switch(transition), should_pause=False)
+
+    def _follow(self, result: Any, should_pause: bool) -> None:
+        """Take what the wrapper's call gave: an action if it has paused, or else its results."""
+        assert self._call is not None
+        has_paused = not self._call.dead
+        if has_paused != should_pause and not self._may_skip:
+            raise DoesNotFitError(SKIPS_FRAMES)
+        if has_paused:
+            self.env_action = result
+            return
+        self._call = None
+        self.observation = result[0]
+        if self.has_acted:
+            _, _, terminated, truncated, _ = result
+            if terminated or truncated:
+                refuse_early_end(self.wrapped, self._env.n_world_steps)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not self.needs_action:
+            raise DoesNotFitError(f"{self.wrapped} cannot be copied in the middle of its step")
+        return vars(self)
