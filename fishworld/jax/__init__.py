@@ -6,6 +6,7 @@ on the CPU, so both give the same trajectories. This needs the `jax` extra.
 
 from typing import TYPE_CHECKING, Any
 
+from fishworld.checks import one_of
 from fishworld.envs.making import from_keywords
 from fishworld.errors import MissingExtraError
 from fishworld.jax.env import Env
@@ -18,12 +19,18 @@ if TYPE_CHECKING:
 __all__ = ["Env", "Timestep", "jaxmarl_env", "make"]
 
 
-def make(env: str = DEFAULT_ID, **settings: Any) -> Env:
+def make(
+    env: str = DEFAULT_ID, *, flat_actions: bool = False, with_state: bool = False, **settings: Any
+) -> Env:
     """Any fish world, a user's too, as pure functions. All fish are focal unless you set `n_focal`.
 
-    The `others` must be scripted fish, because only their memories are part of the state.
+    The `others` must be scripted fish, because only their memories are part of a state.
+    `flat_actions` makes a move and a word one number, as `FlatActions` does. `with_state` puts the
+    true state in every timestep, which is quicker than calling `state` at every step.
     """
-    return Env(from_keywords(env, 1, settings, many=True))
+    one_of("flat_actions", flat_actions, (False, True))
+    one_of("with_state", with_state, (False, True))
+    return Env(from_keywords(env, 1, settings, many=True), flat_actions, with_state)
 
 
 def jaxmarl_env(env: str = DEFAULT_ID, **settings: Any) -> "JaxMARLEnv":
@@ -36,5 +43,4 @@ def jaxmarl_env(env: str = DEFAULT_ID, **settings: Any) -> "JaxMARLEnv":
     except ModuleNotFoundError as error:
         message = f"jaxmarl_env needs {error.name}; run: pip install jaxmarl"
         raise MissingExtraError(message) from error
-    instance = from_keywords(env, 1, settings, many=True)
-    return JaxMARLEnv(Env(instance, flat_actions=True))
+    return JaxMARLEnv(make(env, flat_actions=True, with_state=True, **settings))

@@ -23,9 +23,10 @@ class Env:
     one agent. `layout` and `state_layout` name the parts of an observation and of `state()`.
     """
 
-    def __init__(self, instance: BatchedEnv, *, flat_actions: bool = False) -> None:
+    def __init__(self, instance: BatchedEnv, flat_actions: bool, with_state: bool) -> None:
         numbering = Numbering(instance.action_space) if flat_actions else None
-        self._host = Host(instance, numbering)
+        self._host = Host(instance, numbering, with_state)
+        self._with_state = with_state
         self.settings = instance.settings
         self.n_agents = instance.n_agents
         self.observation_space = instance.observation_space
@@ -49,7 +50,8 @@ class Env:
         """Take one action for each agent. Those of agents that have finished are ignored.
 
         Once an episode is over, further steps give zeros. With a `reset_key`, the step that ends it
-        resets instead: the state, `observations` and `active` then belong to the new episode.
+        resets instead: the state, and the timestep's `observations`, `active` and `state`, then
+        belong to the new episode.
 
         An action of the wrong type or shape raises while JAX traces. One that is out of range stops
         the running computation, and JAX's error quotes ours.
@@ -72,8 +74,7 @@ class Env:
     def state(self, state: jax.Array) -> jax.Array:
         """[entry]: the true state as numbers, for a central critic, like `Simulator.state()`."""
         self._check_state(state)
-        numbers = _array_type(self.state_space.shape or (), np.dtype(self.state_space.dtype))
-        true_state: jax.Array = _call(self._host.state, numbers, state)
+        true_state: jax.Array = _call(self._host.state, self._true_state_type(), state)
         return true_state
 
     def _check_state(self, state: jax.Array) -> None:
@@ -89,6 +90,9 @@ class Env:
             f"not {found}; for several instances, use jax.vmap"
         )
 
+    def _true_state_type(self) -> jax.ShapeDtypeStruct:
+        return _array_type(self.state_space.shape or (), np.dtype(self.state_space.dtype))
+
     def _result_types(self) -> tuple[jax.ShapeDtypeStruct, Timestep]:
         """The shapes and types of a state and a timestep, which JAX must know before the call."""
         agents = (self.n_agents,)
@@ -101,6 +105,7 @@ class Env:
             infos=_array_type(agents, self._info_dtype),
             active=flags,
             done=_array_type((), np.bool_),
+            state=self._true_state_type() if self._with_state else None,
         )
         return _array_type((self._host.snapshots.n_bytes,), np.uint8), timestep
 

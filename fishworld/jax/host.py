@@ -27,7 +27,7 @@ Shape = tuple[int, ...]
 
 
 class Timestep(NamedTuple):
-    """What `reset` and `step` give for one instance. All but `done` begin with an axis of agents.
+    """What `reset` and `step` give for one instance. The first six begin with an axis of agents.
 
     An agent gets its last observation and its flag on the step that finishes it. After that its
     observation, reward and flags are zeros, until the next episode.
@@ -43,16 +43,19 @@ class Timestep(NamedTuple):
     """Whose actions count at the next step. Leave the other agents' out of a loss."""
     done: Any
     """Whether the episode is over."""
+    state: Any
+    """With `with_state=True`, what `Env.state` would give. Otherwise None."""
 
 
 class Host:
     """Runs the kernels of one environment for batches of any shape."""
 
-    def __init__(self, instance: BatchedEnv, numbering: Numbering | None) -> None:
+    def __init__(self, instance: BatchedEnv, numbering: Numbering | None, with_state: bool) -> None:
         """With a `numbering`, each action is one number, as under `FlatActions`."""
         self.snapshots = SnapshotFormat(instance)
         self._settings = instance.settings
         self._numbering = numbering
+        self._with_state = with_state
         self._check = ActionCheck(instance.action_space, instance.action_help)
         self._idle_batches = {instance.n_envs: instance}
 
@@ -63,7 +66,7 @@ class Host:
         with self._restored(unused) as (batch, out):
             _begin_episodes(batch, np.ones(batch.n_envs, np.bool_), keys, out)
             done = ~batch.running()
-            return self._states(batch, out.infos, shape), _timestep(batch, out, done, shape)
+            return self._states(batch, out.infos, shape), self._timestep(batch, out, done, shape)
 
     def step(
         self, states: ArrayLike, actions: ArrayLike, reset_keys: ArrayLike | None
@@ -81,7 +84,7 @@ class Host:
                 first.infos[...] = infos
                 _begin_episodes(batch, done, reset_keys, first)
                 infos = first.infos
-            return self._states(batch, infos, shape), _timestep(batch, out, done, shape)
+            return self._states(batch, infos, shape), self._timestep(batch, out, done, shape)
 
     def observe(self, states: ArrayLike) -> NDArray[np.uint8]:
         shape = np.shape(states)[:-1]
@@ -119,19 +122,21 @@ class Host:
     def _states(self, batch: BatchedEnv, infos: NDArray[Any], shape: Shape) -> Rows:
         return self.snapshots.take(batch, infos).reshape(*shape, -1)
 
-
-def _timestep(batch: BatchedEnv, out: protocols.Timestep, done: Mask, shape: Shape) -> Timestep:
-    """The kernels' results, which have a row for each agent, in the caller's batch shape."""
-    agents = (*shape, batch.n_agents)
-    return Timestep(
-        observations=out.observations.reshape(*agents, -1),
-        rewards=out.rewards.reshape(agents),
-        terminated=out.terminated.reshape(agents),
-        truncated=out.truncated.reshape(agents),
-        infos=out.infos.reshape(agents),
-        active=batch.active().reshape(agents),
-        done=done.reshape(shape),
-    )
+    def _timestep(
+        self, batch: BatchedEnv, out: protocols.Timestep, done: Mask, shape: Shape
+    ) -> Timestep:
+        """The kernels' results, which have a row for each agent, in the caller's batch shape."""
+        agents = (*shape, batch.n_agents)
+        return Timestep(
+            observations=out.observations.reshape(*agents, -1),
+            rewards=out.rewards.reshape(agents),
+            terminated=out.terminated.reshape(agents),
+            truncated=out.truncated.reshape(agents),
+            infos=out.infos.reshape(agents),
+            active=batch.active().reshape(agents),
+            done=done.reshape(shape),
+            state=batch.state().reshape(*shape, -1) if self._with_state else None,
+        )
 
 
 def _begin_episodes(

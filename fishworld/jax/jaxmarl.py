@@ -71,7 +71,7 @@ class JaxMARLEnv(MultiAgentEnv):  # type: ignore[misc]
         snapshot, timestep = self._env.reset(key)
         nobody = jnp.zeros(self.num_agents, jnp.bool_)
         state = State(snapshot, timestep.active, nobody, timestep.done, step=jnp.int32(0))
-        return self._observations(snapshot, timestep.observations), state
+        return self._observations(timestep.observations, timestep.state), state
 
     @_jit_method
     def step_env(self, key: jax.Array, state: State, actions: ByAgent) -> Transition:
@@ -101,7 +101,9 @@ class JaxMARLEnv(MultiAgentEnv):  # type: ignore[misc]
         return self._transition(state, new_state, timestep)
 
     def get_obs(self, state: State) -> ByAgent:
-        return self._observations(state.snapshot, self._env.observe(state.snapshot))
+        return self._observations(
+            self._env.observe(state.snapshot), self._env.state(state.snapshot)
+        )
 
     def get_avail_actions(self, state: State) -> ByAgent:
         """Every action is always allowed."""
@@ -117,12 +119,12 @@ class JaxMARLEnv(MultiAgentEnv):  # type: ignore[misc]
     def _by_agent(self, values: jax.Array) -> ByAgent:
         return dict(zip(self.agents, values, strict=True))
 
-    def _observations(self, snapshot: jax.Array, observations: jax.Array) -> ByAgent:
+    def _observations(self, observations: jax.Array, true_state: jax.Array) -> ByAgent:
         by_agent = self._by_agent(observations.astype(jnp.float32))
-        return by_agent | {"world_state": self._env.state(snapshot).astype(jnp.float32)}
+        return by_agent | {"world_state": true_state.astype(jnp.float32)}
 
     def _transition(self, old_state: State, new_state: State, timestep: Timestep) -> Transition:
-        observations = self._observations(new_state.snapshot, timestep.observations)
+        observations = self._observations(timestep.observations, timestep.state)
         rewards = self._by_agent(timestep.rewards)
         dones = self._by_agent(_finished_after(old_state, timestep)) | {"__all__": timestep.done}
         info = {

@@ -21,7 +21,7 @@ def assert_same(found, expected):
 
 @pytest.mark.parametrize("settings", CASES)
 def test_a_scan_gives_the_simulators_trajectories(settings):
-    env = fishworld.jax.make(**settings)
+    env = fishworld.jax.make(with_state=True, **settings)
     simulator = fishworld.Simulator(len(SEEDS), **settings)
     actions = random_actions(simulator, 28)  # A few steps past the end.
 
@@ -44,6 +44,7 @@ def test_a_scan_gives_the_simulators_trajectories(settings):
             assert_same(found, part.astype(found.dtype))  # JAX has 32 bits.
         assert_same(timestep.active, simulator.searching)
         assert_same(true_state, simulator.state())
+        assert_same(timestep.state, simulator.state())
         assert_same(state, simulator.snapshot())
     assert not first.done.any()
     assert timestep.done.all()
@@ -133,6 +134,17 @@ def test_a_state_that_is_not_this_environments_is_refused(env):
     larger, _ = fishworld.jax.make(size=100).reset(key)
     with pytest.raises(Exception, match="taken with other settings"):
         jax.block_until_ready(env.step(larger, east))
+
+
+def test_flat_actions_are_numbered_as_the_wrapper_numbers_them():
+    plain = fishworld.jax.make("FishworldTalk-v0")
+    flat = fishworld.jax.make("FishworldTalk-v0", flat_actions=True)
+    state, _ = plain.reset(jax.random.key(0))
+    moves, topics = np.arange(10) % 4, np.arange(16, 26)
+    expected = plain.step(state, np.column_stack([moves, topics]))
+    assert_same(flat.step(state, 26 * moves + topics), expected)
+    with pytest.raises(Exception, match=r"from 0 to 103.*, not 104"):
+        jax.block_until_ready(flat.step(state, np.full(10, 104)))
 
 
 def test_only_what_has_snapshots_can_be_made():

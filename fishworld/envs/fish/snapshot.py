@@ -27,6 +27,7 @@ from fishworld.protocols import BatchedEnv
 
 Rows = NDArray[np.uint8]
 """[instance, byte]"""
+_Path = tuple[int, ...]
 
 _WORD = 8
 """The bytes in a fingerprint, in a checksum, and in each unit that the checksum adds up."""
@@ -35,8 +36,8 @@ _WORD = 8
 class _Section(NamedTuple):
     """Where one array goes in a row."""
 
-    array: int
-    """Its position among all the arrays of a batch."""
+    path: _Path
+    """The way to the array through a batch's nested tuples."""
     columns: slice
     pointers: NDArray[np.intp]
     """The section's bytes that say where in its batch an instance lies, and so must not move."""
@@ -54,8 +55,8 @@ class SnapshotFormat:
         self._env_id = settings.env
         single, pair = FishEnv(settings, 1), FishEnv(settings, 2)
         single_infos = single.new_timestep().infos
-        arrays_of_one = _all_arrays(single, single_infos)
-        arrays_of_two = _all_arrays(pair, pair.new_timestep().infos)
+        storage_of_one = single.storage, single_infos
+        storage_of_two = pair.storage, pair.new_timestep().infos
 
         # The version counts, because another release may give the same bytes another meaning.
         identity = hashlib.sha256(
@@ -63,10 +64,12 @@ class SnapshotFormat:
         )
         self._sections: list[_Section] = []
         start = _WORD
-        for position, (of_one, of_two) in enumerate(zip(arrays_of_one, arrays_of_two, strict=True)):
+        for path in _paths_to_arrays(storage_of_one):
+            of_one = _array_at(storage_of_one, path)
+            of_two = _array_at(storage_of_two, path)
             if of_two.nbytes > of_one.nbytes:
                 columns = slice(start, start + of_one.nbytes)
-                self._sections.append(_Section(position, columns, _pointer_bytes(of_two)))
+                self._sections.append(_Section(path, columns, _pointer_bytes(of_two)))
                 identity.update(repr((of_one.dtype.descr, of_one.shape)).encode())
                 identity.update(_as_rows(of_one, 1).tobytes())
                 start = columns.stop
@@ -108,9 +111,9 @@ class SnapshotFormat:
         first = 0
         for batch in _fish_batches(env):
             instances = slice(first, first + batch.n_envs)
-            arrays = _all_arrays(batch, infos_by_instance[instances])
+            storage = batch.storage, infos_by_instance[instances]
             for section in self._sections:
-                live = _as_rows(arrays[section.array], batch.n_envs)
+                live = _as_rows(_array_at(storage, section.path), batch.n_envs)
                 yield live, rows[instances, section.columns], section.pointers
             first = instances.stop
 
@@ -160,16 +163,20 @@ def _fish_batches(env: BatchedEnv) -> Sequence[FishEnv]:
     return fish_batches
 
 
-def _all_arrays(batch: FishEnv, infos: NDArray[Any]) -> list[NDArray[Any]]:
-    return [*_arrays_in(batch.storage), infos]
-
-
-def _arrays_in(nested: object) -> Iterator[NDArray[Any]]:
+def _paths_to_arrays(nested: object, path: _Path = ()) -> Iterator[_Path]:
+    """For each array in some nested tuples, the index to take at each level to reach it."""
     if isinstance(nested, np.ndarray):
-        yield nested
+        yield path
     elif isinstance(nested, tuple):
-        for part in nested:
-            yield from _arrays_in(part)
+        for index, part in enumerate(nested):
+            yield from _paths_to_arrays(part, (*path, index))
+
+
+def _array_at(nested: Any, path: _Path) -> NDArray[Any]:
+    for index in path:
+        nested = nested[index]
+    array: NDArray[Any] = nested
+    return array
 
 
 def _as_rows(array: NDArray[Any], n_instances: int) -> Rows:
