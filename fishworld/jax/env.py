@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gymnasium.spaces import MultiDiscrete
 from jax.typing import ArrayLike, DTypeLike
 
 from fishworld.actions import ActionCheck
@@ -24,7 +25,8 @@ class Env:
     """
 
     def __init__(self, instance: BatchedEnv, flat_actions: bool, with_state: bool) -> None:
-        numbering = Numbering(instance.action_space) if flat_actions else None
+        has_words = isinstance(instance.action_space, MultiDiscrete)
+        numbering = Numbering(instance.action_space) if flat_actions and has_words else None
         self._host = Host(instance, numbering, with_state)
         self._with_state = with_state
         self.settings = instance.settings

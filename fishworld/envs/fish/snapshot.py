@@ -68,6 +68,7 @@ class SnapshotFormat:
             of_one = _array_at(storage_of_one, path)
             of_two = _array_at(storage_of_two, path)
             if of_two.nbytes > of_one.nbytes:
+                assert len(of_two) == 2 * len(of_one), "an array is not laid out by instance"
                 columns = slice(start, start + of_one.nbytes)
                 self._sections.append(_Section(path, columns, _pointer_bytes(of_two)))
                 identity.update(repr((of_one.dtype.descr, of_one.shape)).encode())
