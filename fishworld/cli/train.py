@@ -4,7 +4,6 @@ import gc
 import itertools
 import shlex
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,7 +16,7 @@ from fishworld.cli.output import print_table
 from fishworld.errors import BadValueError
 from fishworld.evaluation.plan import MAX_EPISODES
 from fishworld.training.settings import TrainingSettings
-from fishworld.training.spread import NEXT_GRID
+from fishworld.training.task_distribution import NEXT_GRID
 
 if TYPE_CHECKING:
     from fishworld.training.report import Report
@@ -34,9 +33,9 @@ class Options:
     env: str | None = None
     """an environment's id, or module:id; by default Fishworld-v0"""
     scenario: str | None = None
-    """take the world from this scenario"""
+    """take the environment and its settings from this scenario"""
     vary: Annotated[Repeatable, tyro.conf.arg(metavar="SETTING=A,B,C ... [or ...]")] = ()
-    """learn in worlds drawn from the combinations of these values; "or" begins another grid"""
+    """learn in tasks drawn from the combinations of these values; "or" begins another grid"""
     seeds: tuple[int, ...] | None = None
     """train once for each of these seeds"""
     episodes: int | None = None
@@ -58,22 +57,25 @@ def main(arguments: list[str]) -> None:
         groups = TrainingSettings, game_of(arguments, plays=False)
         parts = itertools.groupby(itertools.chain(*options.vary), NEXT_GRID.__eq__)
         settings["vary"] = [read_vary(words, *groups) for is_or, words in parts if not is_or]
-    out = (options.resume or options.out or Path(time.strftime("runs/%Y%m%d-%H%M%S"))).expanduser()
     where: dict[str, Any] = {"workers": options.workers, "ray": options.ray, "progress": True}
 
     runs = import_extra("fishworld.training.runs", "train")
+    from fishworld.training.folders import default_folder, runs_in
+
+    out = (options.resume or options.out or default_folder()).expanduser()
     try:
         (runs.resume if options.resume else runs.train)(out, **where, **settings)
     except KeyboardInterrupt:
         if any(out.glob("**/run.json")):
             module = ["--env", options.env] if options.env and ":" in options.env else []
+            module += ["--network", settings["network"]] if settings.get("network") else []
             command = shlex.join(["fishworld", "train", "--resume", str(out), *module])
             print(f"The last checkpoint is kept. To continue: {command}", file=sys.stderr)
         gc.freeze()  # Python would spend a second on torch's objects before it left.
         raise
     from fishworld.training.report import report
 
-    outcome = report(runs.runs_in(out), episodes=options.episodes, **where)
+    outcome = report(runs_in(out), episodes=options.episodes, **where)
     outcome.write(out)
     _print(outcome)
     print(f"The run is in {out}")
@@ -81,11 +83,14 @@ def main(arguments: list[str]) -> None:
 
 def _print(report: "Report") -> None:
     first = next(iter(report.results.values()))
-    rows = [(label, result) for label, result in report.results.items()]
-    bound = [] if report.bound is None else [("non-social bound", f"{report.bound:.2f} exactly")]
+    rows: list[Any] = [
+        (label, each, f"{each.episodes:,}") for label, each in report.results.items()
+    ]
+    if report.bound is not None:
+        rows.append(("non-social bound", f"{report.bound:.2f} exactly", ""))
     measure = first.metric.name
-    title = f"{first.episodes:,} unseen episodes, sampled actions: mean ± standard error"
-    print_table(title, ["policy", measure], [*rows, *bound])
+    title = "Unseen episodes, sampled actions: mean ± standard error"
+    print_table(title, ["policy", measure, "episodes"], rows)
     if report.across_seeds:
         summary = [
             (label, estimate, "{:.4g} to {:.4g}".format(*estimate.interval_95), estimate.count)

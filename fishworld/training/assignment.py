@@ -1,39 +1,37 @@
-"""Which kind of `Job` trains a game."""
+"""Which kind of `Job` trains a run."""
 
-import functools
 from typing import Any
 
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
-from fishworld.envs.signalling.settings import SignallingSettings
 from fishworld.grid.settings import GridSettings
+from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.job import Job
+from fishworld.training.network import Network
+from fishworld.training.playing import network_of_run
 from fishworld.training.settings import TrainingSettings
-from fishworld.training.signalling import SignallingJob
 from fishworld.training.teams import FishTeamsJob, TeamsJob
 
 
-@functools.singledispatch
-def _usual_job(settings: Any, training: TrainingSettings) -> Job:
-    return Job(settings, training)
-
-
-_usual_job.register(SignallingSettings, SignallingJob)
-
-
-def job_for(settings: Any, training: TrainingSettings) -> Job:
-    """The game's own job, or else the one for its kind of settings."""
+def job_for(settings: Any, training: TrainingSettings, network: type[Network] | None = None) -> Job:
+    """A job for teams, or the environment's own, or else the usual one."""
+    kind: Any = registry.load(settings.game.training or Job)
     if training.teams:
         kind = FishTeamsJob if isinstance(settings, GridSettings) else TeamsJob
-        return kind(settings, training)
-    return registry.load(settings.game.training or _usual_job)(settings, training)
+    job: Job = kind(settings, training, network)
+    return job
 
 
 def job_in(run: RunFolder) -> Job:
+    """The job that a run folder describes."""
     registration = registry.lookup(run.env)
-    unused = {} if registration.game.inputs else {"inputs": None}  # Format 1 named some anyway.
     try:
-        training = TrainingSettings.from_keywords(run.training | unused)
-        return job_for(registration.settings(run.settings), training)
+        training = TrainingSettings.from_keywords(run.training | {"inputs": run.inputs})
+        job = job_for(registration.settings(run.settings), training)
     except (TypeError, ValueError) as error:
         raise RunFolderError(f"{run.path} has damaged settings: {error}") from error
+    if training.network:
+        role = job.roles[0]
+        weights = Checkpoint.read(run).actors[role]
+        job.network = network_of_run(run, weights, job.settings_of(role, {})).kind
+    return job

@@ -1,6 +1,7 @@
 """Everything that a run has learned so far, and how it is kept in a run folder."""
 
 import dataclasses
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from fishworld.training.learner import Tensors
 _FILE = "checkpoint"
 _CURVE = "curve"
 
+Logs = dict[int, dict[str, float]]
+"""For each count of steps, the numbers that were logged there, by name."""
+
 
 class Point(NamedTuple):
     """A point of the learning curve: an evaluation on validation episodes."""
@@ -22,10 +26,24 @@ class Point(NamedTuple):
     stderr: float
     episodes: int
     truncated: float
+    """The share of scores that the step limit cut short. If it is not 0, the mean is a bound."""
+
+    @classmethod
+    def of(cls, numbers: Iterable[float]) -> "Point":
+        steps, seconds, mean, stderr, episodes, truncated = map(float, numbers)
+        return cls(int(steps), seconds, mean, stderr, int(episodes), truncated)
+
+
+class LoggedPoint(Point):
+    """What a `callback` gets: the latest point, with all that was logged since the last call."""
+
+    logs: Logs
 
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
+    """All that a run needs in order to go on."""
+
     snapshots: dict[str, Tensors]
     """For each role, its networks and optimiser."""
     actors: dict[str, Tensors]
@@ -63,7 +81,8 @@ class Checkpoint:
         tensors = run.read_tensors(_FILE)
         parts: dict[str, dict[str, Tensors]] = {"snapshots": {}, "actors": {}}
         try:
-            curve, team_curves = _points(tensors.pop(_CURVE)), {}
+            curve = _points(tensors.pop(_CURVE))
+            team_curves = {}
             for path, value in sorted(tensors.items()):
                 part, role, *name = path.split("/", 2)
                 if part == _CURVE:
@@ -76,7 +95,4 @@ class Checkpoint:
 
 
 def _points(table: NDArray[Any]) -> list[Point]:
-    return [
-        Point(int(steps), seconds, mean, stderr, int(episodes), truncated)
-        for steps, seconds, mean, stderr, episodes, truncated in table.tolist()
-    ]
+    return [Point.of(row) for row in table]

@@ -3,33 +3,35 @@
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import filelock
 from torch.utils.tensorboard.writer import SummaryWriter
 
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError, team_folders
 from fishworld.baselines.learned.stored_settings import absolute, copy_into
-from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.evaluation.execution import Workers
+from fishworld.evaluation.progress import progress_bar
 from fishworld.policies.mixture import Mixture
 from fishworld.settings import each_policy
 from fishworld.training.assignment import job_in
-from fishworld.training.checkpoint import Checkpoint, Point
-from fishworld.training.curve import draw_curve, write_curve
+from fishworld.training.checkpoint import Checkpoint, LoggedPoint, Logs, Point
+from fishworld.training.curve import combined, draw_curve, write_curve
 from fishworld.training.job import Job
 from fishworld.training.report import discard_report
 from fishworld.training.segment import Segment, spent, train_segment
 
-LOCK = ".lock"
 KEPT = "checkpoints"
-Callback = Callable[[Path, Point], object]
+Callback = Callable[[Path, LoggedPoint], object]
 
 
 @dataclasses.dataclass
 class Run:
+    """A run in progress: its folder, its job, and its latest checkpoint."""
+
     folder: RunFolder
     job: Job
     checkpoint: Checkpoint
@@ -43,7 +45,12 @@ class Run:
 
     @property
     def progress(self) -> float:
-        return min(max(spent(self.job.training, self.checkpoint.steps, self.checkpoint.seconds)), 1)
+        shares = spent(self.job.training, self.checkpoint.steps, self.checkpoint.seconds)
+        return min(max(shares), 1)
+
+    @property
+    def curves(self) -> dict[str, list[Point]]:
+        return self.checkpoint.team_curves or {"learner": self.checkpoint.curve}
 
     @property
     def policies(self) -> list[Path]:
@@ -60,14 +67,14 @@ class Run:
         self.folder.describe()
 
     def keep(self, checkpoint: Checkpoint) -> None:
-        """On Windows, a file cannot be replaced while another program has it open."""
+        """Write a checkpoint, with the policies and curves that come from it."""
         if checkpoint is not self.checkpoint:
             discard_report(self.folder.path)
         self.checkpoint = checkpoint
         for write in (self._write_weights, self._write_curves):
             try:
                 write()
-            except PermissionError as error:
+            except PermissionError as error:  # On Windows, while another program has a file open.
                 if self.progress >= 1 and write == self._write_weights:  # The last chance.
                     raise
                 message = f"{error.filename2 or self.folder.path} is out of date: {error.strerror}"
@@ -91,7 +98,7 @@ class Run:
             write_curve(path / team, curve)
         (path / "curve.png").unlink(missing_ok=True)
         if self.progress >= 1:
-            draw_curve(path, self.job, checkpoint)
+            draw_curve(path, self.job, self.curves, f"seed {self.job.training.seed}")
 
 
 def _copied_into(run: Path, policy: str | Mixture) -> str:
@@ -100,29 +107,17 @@ def _copied_into(run: Path, policy: str | Mixture) -> str:
     return copy_into(run, policy)
 
 
-@contextlib.contextmanager
-def locked(folders: Iterable[Path]) -> Iterator[None]:
-    """Two trainers in one folder would overwrite each other's checkpoints."""
-    with contextlib.ExitStack() as locks:
-        for folder in folders:
-            folder.mkdir(parents=True, exist_ok=True)
-            try:
-                locks.enter_context(filelock.FileLock(folder / LOCK, timeout=0))
-            except filelock.Timeout:
-                raise RunFolderError(f"another process is training in {folder}") from None
-        yield
-
-
 def drive(runs: Sequence[Run], workers: Workers, progress: bool, callback: Callback | None) -> None:
+    """Train each run to the end of its budget, side by side on the workers."""
     with contextlib.ExitStack() as stack:
         submit = stack.enter_context(workers.open(len(runs), processes=True))
         show = stack.enter_context(progress_bar("training", len(runs), progress))
-        logs = {}
+        boards = {}
         for run in runs:
             if run.checkpoint.curve:  # A kill may have come between a checkpoint and its copies.
                 run.keep(run.checkpoint)
-            log = SummaryWriter(str(run.folder.path / "tensorboard"))
-            logs[run.folder.path] = stack.enter_context(log)
+            board = SummaryWriter(str(run.folder.path / "tensorboard"))
+            boards[run.folder.path] = stack.enter_context(board)
 
         running: dict[Future[Segment], Run] = {}
         waiting = [run for run in runs if run.progress < 1]
@@ -135,11 +130,28 @@ def drive(runs: Sequence[Run], workers: Workers, progress: bool, callback: Callb
             for future in done:
                 run, segment = running.pop(future), future.result()
                 run.keep(segment.checkpoint)
-                for scalar in segment.scalars:
-                    logs[run.folder.path].add_scalar(*scalar)
-                logs[run.folder.path].flush()
+                _log(boards[run.folder.path], segment.logs)
                 if callback is not None:
-                    callback(run.folder.path, run.checkpoint.curve[-1])
+                    point = LoggedPoint(*run.checkpoint.curve[-1])
+                    point.logs = segment.logs
+                    callback(run.folder.path, point)
                 if run.progress < 1:
                     waiting.append(run)
         show(len(runs))
+    if len(runs) > 1:
+        _write_combined_curve(runs)
+
+
+def _log(board: Any, logs: Logs) -> None:
+    for step, numbers in logs.items():
+        for name, value in numbers.items():
+            board.add_scalar(name, value, step)
+    board.flush()
+
+
+def _write_combined_curve(runs: Sequence[Run]) -> None:
+    """The mean over seeds, in the folder that holds them."""
+    out = runs[0].folder.path.parent
+    write_curve(out, combined([run.checkpoint.curve for run in runs]))
+    curves = {name: combined([run.curves[name] for run in runs]) for name in runs[0].curves}
+    draw_curve(out, runs[0].job, curves, f"{len(runs)} seeds")

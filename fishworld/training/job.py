@@ -1,4 +1,4 @@
-"""What a run trains, and how it is tested. A game's `recipe` says what differs there."""
+"""What a run trains, where it trains it, and how it is tested."""
 
 import contextlib
 import dataclasses
@@ -11,188 +11,142 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.baselines.learned.inputs import OBSERVATION
 from fishworld.baselines.learned.map_features import is_map
-from fishworld.baselines.learned.policy import Learned
+from fishworld.baselines.learned.policy import Learned, LearnedActor
 from fishworld.baselines.learned.run_folder import RunFolder
-from fishworld.baselines.learned.stored_settings import copy_into
+from fishworld.baselines.learned.stored_settings import copy_into, portable
 from fishworld.checks import one_of
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError, DoesNotFitError, PolicyError, UsageError
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Result
-from fishworld.evaluation.scenarios import Scenario
-from fishworld.grid.actions import action_sizes
-from fishworld.grid.rules import is_usual_search
 from fishworld.policies.named import Named
-from fishworld.protocols import SEARCH_TIME, BatchedEnv, Game, Policy, PolicyLike
-from fishworld.training import spread
-from fishworld.training.learner import Learner, Tensors
-from fishworld.training.school import SchoolVecEnv, TrainingSchool
+from fishworld.protocols import SEARCH_TIME, BatchedEnv, Policy, PolicyLike
+from fishworld.scenario import Scenario
+from fishworld.training import task_distribution
+from fishworld.training.env_batch import EnvBatch
+from fishworld.training.learner import Learner, Tensors, seed_global_generators
+from fishworld.training.network import Network
+from fishworld.training.playing import UsersNetwork
+from fishworld.training.ppo_learner import PPOLearner
+from fishworld.training.recipes import Defaults, defaults_for, has_words, sizes_for
 from fishworld.training.settings import TrainingSettings
+from fishworld.training.task_distribution import Task
 
 VALIDATION_SEED = 2**40
 """The learning curve's episodes. Nothing is trained on them, and no final figure uses them."""
+N_CURVE_INTERVALS = 10
 _VALIDATION_AGENTS = 1_000
-_LEAST_VALIDATION_EPISODES = 50
-_BASELINE_STEPS = 100_000
-_N_CHECKPOINTS = 20
+_LEAST_VALIDATION_EPISODES = 20
+_VALIDATION_SHARE = 1 / 40
+"""The steps of one point of the curve, as a share of the steps of the run."""
 _LONGEST_SEGMENT = 5_000_000
-_MOST_FISH_FOR_LUCK = 20
-"""In a crowd the map's odds are too rough to correct for luck with."""
-_TOLD_OF_THE_WORLD = "tracker"
 _EPISODES_PER_SEGMENT = 4
 _FEWEST_AGENTS = 16
-_GENTLER_FROM_INIT = 8
-"""At the rates that suit a new network, a trained one first loses much of what it knows."""
-HORIZON = 64
+_ONLY_FOR_OURS = (
+    "network",
+    "memory",
+    "sequence_length",
+    "normalise_values",
+    "muon_rate",
+    "signalling",
+    "informing",
+    "luck_correction",
+)
 
 Score = Callable[..., Result]
-"""From a policy and changed settings."""
-
-# Stable-Baselines3's defaults spend 90% of the time in updates. These use large minibatches.
-_RECIPE: dict[str, Any] = {
-    "steps": 5_000_000,
-    "n_envs": 512,
-    "minibatch": 2048,
-    "epochs": 1,
-    "hidden": 64,
-    "learning_rate": 2e-3,
-    "gamma": 0.97,
-    "gae_lambda": 0.9,
-    "entropy": 0.003,
-    "turn_cost": 0.0,
-    "map_rate": 0.12,
-    "luck_correction": 0.0,
-    "precision": "float32",
-}
-_FAST_RECIPE = {
-    "n_envs": 1024,
-    "learning_rate": 4e-3,
-    "gae_lambda": 0.8,
-    "entropy": 0.002,
-}
-_QUICK_RECIPE = {"steps": 1_500_000, "n_envs": 512, "minibatch": 512}
-"""Small batches learn an easy search from a third of the steps. Harder ones need all of them."""
-_LONGEST_EASY_SWEEP = 150
-_MOST_EASY_NEIGHBOURS = 0.5
-"""In view, on average."""
-_SPREAD_RECIPE = {"n_worlds": 12, "turn_cost": None, "luck_correction": None}
-"""What is None here is left to each world's own recipe."""
-_BY_ALGORITHM: dict[str, dict[str, Any]] = {
-    "a2c": {"n_envs": 256},
-    "dqn": {"steps": 2_000_000, "n_envs": 256, "minibatch": 512, "learning_rate": 1e-3},
-    "recurrent-ppo": {"steps": 1_000_000, "n_envs": 256, "minibatch": 1024},
-}
+"""Evaluates a policy, in settings with any changes."""
+Learners = Mapping[str, Learner]
+"""By role."""
 
 
 @contextlib.contextmanager
-def _in_world(changes: spread.Changes) -> Iterator[None]:
+def _naming(task: Task) -> Iterator[None]:
     try:
         yield
     except UsageError as error:
-        raise type(error)(f"in vary's world {spread.described(changes)}: {error}") from None
+        described = task_distribution.described(task)
+        raise type(error)(f"in vary's combination {described}: {error}") from None
 
 
 class Job:
-    def __init__(self, settings: Any, training: TrainingSettings) -> None:
-        """The recipe fills in what `training` leaves open, except for an unused budget."""
-        self.settings, self.training = settings, training
-        given = {name: value for name, value in training.as_keywords().items() if value is not None}
-        recipe = _RECIPE | (_FAST_RECIPE if self.is_fast else {})
-        recipe |= self.recipe() | _BY_ALGORITHM.get(training.algorithm, {})
-        recipe |= _SPREAD_RECIPE if training.vary else {}
-        for rate in ("learning_rate", "map_rate") if training.init else ():
-            recipe[rate] /= _GENTLER_FROM_INIT
-        unused = {"steps": None} if "minutes" in given else {}
-        values: dict[str, Any] = recipe | unused | given
-        steps = values["steps"] or int(values["minutes"] * recipe["steps"])  # Roughly.
-        if "n_envs" not in given and self.times_episodes and self._step_limit:
-            affordable = steps // (_EPISODES_PER_SEGMENT * self._step_limit)
-            values["n_envs"] = min(values["n_envs"], max(affordable, _FEWEST_AGENTS))
-        n_episodes = _EPISODES_PER_SEGMENT * (2 if self.is_fast else 1) * values["n_envs"]
-        segment = min(max(steps // _N_CHECKPOINTS, 1), _LONGEST_SEGMENT)
-        values.setdefault("checkpoint_steps", max(segment, n_episodes * self.usual_length()))
-        self.training = TrainingSettings(**values)
+    """One learner, shared by all focal agents. Subclasses train several roles or teams.
+
+    Whatever `training` leaves open is filled in with its default. `network` is a user's class.
+    """
+
+    def __init__(
+        self, settings: Any, training: TrainingSettings, network: type[Network] | None = None
+    ) -> None:
+        self.settings = settings
+        self.training = training
+        self.network = network
+        self.training = TrainingSettings(**self._completed())
         self.check()
 
-    @property
-    def is_fast(self) -> bool:
-        """Whether it uses the fast PPO, which is for games with `inputs` of their own."""
-        return self.training.algorithm == "ppo" and bool(self.settings.game.inputs)
+    def replace(self, settings: Any = None, **changes: Any) -> "Job":
+        """This job in other settings, or with changes to its training."""
+        training = dataclasses.replace(self.training, **changes)
+        return type(self)(settings or self.settings, training, self.network)
 
-    def recipe(self) -> dict[str, Any]:
-        """The defaults that differ for this game."""
-        game = self.settings.game
-        usual = None if self.is_fast else game.recipe.plain_inputs
-        if self.training.vary and self.is_fast and _TOLD_OF_THE_WORLD in game.inputs:
-            usual = _TOLD_OF_THE_WORLD
-        inputs = self.training.inputs or usual or next(iter(game.inputs), None)
-        recipe: dict[str, Any] = {"inputs": inputs}
-        if self.is_fast and self._finds_end_searches:
-            corrects = is_map(inputs) and self.settings.n_fish <= _MOST_FISH_FOR_LUCK
-            corrects &= is_usual_search(self.settings)
-            recipe |= {"turn_cost": 0.05, "luck_correction": float(corrects)}
-            recipe |= _QUICK_RECIPE if corrects and self._learns_quickly else {}
-        return recipe | dict(game.recipe.defaults)
+    def defaults(self) -> Defaults:
+        return defaults_for(self.settings, self.training)
 
-    @property
-    def _learns_quickly(self) -> bool:
-        """Whether this is a short run from scratch, of one silent fish with an easy search."""
-        settings, training = self.settings, self.training
-        sensed = (2 * settings.sensor_range + 1) ** 2 / math.prod(settings.shape)
-        return (
-            not (training.vary or training.init or training.minutes)
-            and (training.steps or 0) <= _RECIPE["steps"]
-            and settings.n_focal == len(action_sizes(settings)) == 1
-            and self.usual_length() <= _LONGEST_EASY_SWEEP
-            and (settings.n_fish - 1) * sensed <= _MOST_EASY_NEIGHBOURS
-        )
+    def _completed(self) -> dict[str, Any]:
+        keywords = self.training.as_keywords()
+        given = {name: value for name, value in keywords.items() if value is not None}
+        defaults = self.defaults()
+        values = defaults | given
+        if "minutes" in given:
+            values["steps"] = given.get("steps")
+        steps = values["steps"] or int(given["minutes"] * defaults["steps"])  # Roughly.
+        if self.training.is_ours:
+            chosen = dict(self.settings.game.recipe.defaults) | given
+            sizes = sizes_for(values, steps, self.longest_episode)
+            values |= {name: chosen.get(name, size) for name, size in sizes.items()}
+        if "n_envs" not in given and self.usual_length is None and self._step_limit:
+            affordable = steps // (_EPISODES_PER_SEGMENT * self._step_limit)
+            values["n_envs"] = min(values["n_envs"], max(affordable, _FEWEST_AGENTS))
 
-    @property
-    def _finds_end_searches(self) -> bool:
-        is_shared = getattr(self.settings, "shared_reward", 0)
-        return self.settings.game.metric == SEARCH_TIME and not is_shared
-
-    @property
-    def times_episodes(self) -> bool:
-        """Whether nobody has said how long episodes are, so that training must find out."""
-        return self.settings.game.recipe.usual_length is None and not self.is_fast
-
-    def usual_length(self) -> int:
-        """Of an episode. They begin afresh at a checkpoint, so there must be time for several."""
-        game: Game = self.settings.game
-        if game.recipe.usual_length:
-            return game.recipe.usual_length(self.settings)
-        if self.times_episodes:
-            return 0
-        return (self._step_limit or 0) // (20 if game.metric == SEARCH_TIME else 4)
-
-    def has_met_whole_episodes(self, learner: Learner) -> bool:
-        """Otherwise a checkpoint would hide from it whatever pays late."""
-        env = learner.model.get_env()
-        return not self.times_episodes or env.n_steps >= _EPISODES_PER_SEGMENT * env.longest_episode
+        # Episodes begin afresh at a checkpoint, so there must be time for several between two.
+        interval = min(max(steps // N_CURVE_INTERVALS, 1), _LONGEST_SEGMENT)
+        needed = _EPISODES_PER_SEGMENT * values["n_envs"] * (self.usual_length or 1)
+        values.setdefault("checkpoint_steps", interval * math.ceil(needed / interval))
+        return values
 
     def check(self) -> None:
-        training, inputs = self.training, self.settings.game.inputs
+        """Refuse settings of training that do not go together."""
+        training, game = self.training, self.settings.game
         if training.joint and len(self.roles) == 1:
             raise BadValueError("joint is for two roles; for self-play, set n_focal to n_fish")
-        if inputs:
-            one_of("inputs", training.inputs, inputs)
-        elif training.inputs or training.turn_cost:
-            raise BadValueError(f"inputs and turn_cost do not apply to {self.settings.env}")
-        if (training.precision != "float32" or training.muon_rate) and not self.is_fast:
-            raise BadValueError("bfloat16 and muon_rate are for a fish's algorithm ppo")
-        if training.vary:  # The rest is checked in each world.
-            return
+        if training.inputs is not None:
+            one_of("inputs", training.inputs, (*game.inputs, OBSERVATION))
+        if training.turn_cost and training.inputs not in game.inputs:
+            raise BadValueError("turn_cost needs inputs that turn with the fish, such as map")
+        if not training.is_ours:
+            unfit = [name for name in _ONLY_FOR_OURS if getattr(training, name)]
+            unfit += ["bfloat16"] if training.precision == "bfloat16" else []
+            if unfit:
+                raise BadValueError(f"{unfit[0]} needs algorithm ppo, ippo or mappo")
+        if training.signalling and not has_words(self.settings):
+            raise BadValueError(f"signalling is for fish with words, unlike {self.settings.env}'s")
+        if training.warm_up and not game.recipe.warm_up:
+            raise BadValueError(f"warm_up needs easier settings, and {self.settings.env} has none")
+        if not training.vary:  # Otherwise the rest is checked in each task.
+            self._check_one_task()
+
+    def _check_one_task(self) -> None:
+        training = self.training
         if training.n_worlds:
             raise BadValueError("n_worlds is for a run with vary")
-        has_map = self.is_fast and is_map(training.inputs)
-        if (training.informing or training.luck_correction) and not has_map:
-            raise BadValueError("informing and luck_correction need algorithm ppo and inputs map")
+        if (training.informing or training.luck_correction) and not is_map(training.inputs):
+            raise BadValueError("informing and luck_correction need inputs map or tracker")
         if training.informing and self.n_agents == 1:
-            raise BadValueError("informing pays fish that learn together: set n_focal above 1")
-        if training.luck_correction and not self._finds_end_searches:
-            raise BadValueError("luck_correction is for worlds in which a find ends a search")
+            raise BadValueError("informing rewards fish that learn together: set n_focal above 1")
+        is_shared = getattr(self.settings, "shared_reward", 0)
+        if training.luck_correction and (is_shared or self.settings.game.metric != SEARCH_TIME):
+            raise BadValueError("luck_correction is for environments in which a find ends a search")
 
     @property
     def roles(self) -> Sequence[str]:
@@ -202,18 +156,20 @@ class Job:
     @property
     def reward_scale(self) -> float:
         """Keeps discounted returns near 1 in size."""
-        game: Game = self.settings.game
-        return game.recipe.reward_scale or (0.02 if game.metric == SEARCH_TIME else 1.0)
+        game = self.settings.game
+        return float(game.recipe.reward_scale or (0.02 if game.metric == SEARCH_TIME else 1.0))
 
     @property
     def baselines(self) -> Sequence[str]:
+        """The scripted policies that the curve and the report show."""
         game = self.settings.game
         shown = game.scripted if game.recipe.baselines is None else game.recipe.baselines
         return [name for name in game.scripted if name in shown]
 
     @property
     def bound(self) -> float | None:
-        game: Game = self.settings.game
+        """The best score without social information, if it is known."""
+        game = self.settings.game
         return game.bound(self.settings) if game.bound else None
 
     @functools.cached_property
@@ -229,107 +185,168 @@ class Job:
     def _step_limit(self) -> int | None:
         return self._sizes[1]
 
+    @property
+    def longest_episode(self) -> int | None:
+        return self._step_limit
+
+    @property
+    def usual_length(self) -> int | None:
+        """Roughly the steps of an episode, if the environment says. If not, training finds out."""
+        usual_length = self.settings.game.recipe.usual_length
+        return usual_length(self.settings) if usual_length else None
+
+    def has_met_whole_episodes(self, learner: Learner) -> bool:
+        """Otherwise a checkpoint would hide from it whatever is rewarded late."""
+        return self.usual_length is not None or learner.episodes_played() >= _EPISODES_PER_SEGMENT
+
     def n_learning(self, role: str) -> int:
-        """How many agents of a world a role moves."""
+        """How many agents of an instance a role moves."""
         return self.n_agents
 
     def steps_in(self, batches: Sequence[int]) -> int:
         """What one batch of each role takes from the budget."""
         return sum(batches)
 
-    def learners(self, steps: int) -> dict[str, Learner]:
+    def learners(self, steps: int, warming_up: bool = False) -> dict[str, Learner]:
         """New learners in new episodes, whose randomness depends on the seed and `steps` alone."""
         sequence = np.random.SeedSequence([self.training.seed, steps])
-        seeds, learners = sequence.generate_state(len(self.roles)) >> 1, dict[str, Learner]()
+        seeds = sequence.generate_state(len(self.roles)) >> 1
+        learners: dict[str, Learner] = {}
         for role, seed in zip(self.roles, seeds.tolist(), strict=True):
-            worlds, horizon = self._drawn_worlds(seed), self.lessons(role, learners)[1]
-            share = self.training.n_envs / len(worlds)
-            env = SchoolVecEnv(*(world.school(role, learners, share) for world in worlds))
-            learners[role] = Learner(env, self.training, None if self.is_fast else horizon, seed)
+            tasks = self._drawn_tasks(seed)
+            if warming_up:
+                tasks = [task._warming_up() for task in tasks]
+            share = self.training.n_envs / len(tasks)
+            batches = [task.env_batch(role, learners, share) for task in tasks]
+            learners[role] = self._new_learner(batches, self.settings_of(role, learners), seed)
         return learners
 
-    def school(self, role: str, learners: Mapping[str, Learner], n_agents: float) -> TrainingSchool:
-        n_envs = math.ceil(n_agents / (self.n_learning(role) if self.is_fast else 1))
-        settings, make = self.lessons(role, learners)[0], self.world_maker(role, learners)
-        return TrainingSchool(settings, self.training, n_envs, self.reward_scale, make)
+    @property
+    def uses_global_generators(self) -> bool:
+        """Stable-Baselines3 does, and a user's network may. Our own networks never do."""
+        return self.network is not None or not self.training.is_ours
 
-    def _drawn_worlds(self, seed: int) -> list["Job"]:
-        vary, count, rng = self.training.vary, self.training.n_worlds, np.random.default_rng(seed)
-        return [*map(self._changed, spread.drawn_worlds(vary, count, rng))] if count else [self]
+    def _new_learner(self, batches: list[EnvBatch], settings: Any, seed: int) -> Learner:
+        training = self.training
+        if self.uses_global_generators:
+            seed_global_generators(seed, training.device)
+        if training.is_ours:
+            return PPOLearner(batches, settings, training, self.network, self.reward_scale, seed)
+        from fishworld.training.stable_baselines import StableBaselinesLearner  # Slow to import.
 
-    def _changed(self, changes: spread.Changes) -> "Job":
-        """This job in one world of its spread."""
-        pay = {name: changes[name] for name in spread.PAID_BY_WORLD if name in changes}
-        world = {name: value for name, value in changes.items() if name not in pay}
-        if fixed := world.keys() & self.training.as_keywords().keys():
+        return StableBaselinesLearner(batches, training, self.reward_scale, seed)
+
+    def env_batch(self, role: str, learners: Learners, n_agents: float) -> EnvBatch:
+        """Enough instances for a role to move about so many agents at once."""
+        per_instance = self.n_learning(role) if self.training.is_ours else 1
+        settings = self.settings_of(role, learners)
+        env = self.new_env(role, learners, math.ceil(n_agents / per_instance))
+        return EnvBatch(env, settings, self.training)
+
+    def settings_of(self, role: str, learners: Learners) -> Any:
+        """The settings that a role learns in."""
+        return self.settings
+
+    def new_env(self, role: str, learners: Learners, n_envs: int) -> BatchedEnv:
+        return make_env(self.settings_of(role, learners), n_envs, live=True)
+
+    def _warming_up(self) -> "Job":
+        return self.replace(self.settings.replace(**self.settings.game.recipe.warm_up))
+
+    def _drawn_tasks(self, seed: int) -> list["Job"]:
+        if not self.training.n_worlds:
+            return [self]
+        rng = np.random.default_rng(seed)
+        tasks = task_distribution.drawn_tasks(self.training.vary, self.training.n_worlds, rng)
+        return [self._in_task(task) for task in tasks]
+
+    def _in_task(self, task: Task) -> "Job":
+        """This job in one combination of its `vary`."""
+        shaping = {name: task[name] for name in task_distribution.SHAPING if name in task}
+        changes = {name: value for name, value in task.items() if name not in shaping}
+        if fixed := changes.keys() & self.training.as_keywords().keys():
             raise BadValueError(
                 f"{min(fixed)} cannot vary; of training's settings only "
-                f"{', '.join(spread.PAID_BY_WORLD)} can"
+                f"{', '.join(task_distribution.SHAPING)} can"
             )
         usual = Scenario("usual", self.settings.env, **self.settings.as_keywords())
-        training = dataclasses.replace(self.training, vary=None, n_worlds=None, **pay)
-        return type(self)(self.settings.replace(**usual.settings_with(world)), training)
+        settings = self.settings.replace(**usual.settings_with(changes))
+        return self.replace(settings, vary=None, n_worlds=None, **shaping)
 
     def with_policies(self, change: Callable[[Any], Any]) -> "Job":
-        """With `change` applied to each policy in its world, and in those of its spread."""
-        vary = self.training.vary and spread.with_policies(
-            self.training.vary, self.settings, change
-        )
-        return type(self)(self.settings.with_policies(change), self.training.replace(vary=vary))
+        """With `change` applied to each policy in its settings, and in its `vary`."""
+        vary = self.training.vary
+        vary = vary and task_distribution.with_policies(vary, self.settings, change)
+        return self.replace(self.settings.with_policies(change), vary=vary)
 
-    def check_spread(self) -> None:
-        """Refuse now a world that would stop the run when it was drawn."""
-        needs = self._needs() if self.training.vary else None
-        for changes in spread.every_world(self.training.vary or []):
-            with _in_world(changes):
-                self._changed(changes)
-        for changes in spread.every_value(self.training.vary or []):
-            with _in_world(changes):
-                if self._changed(changes)._needs() != needs:
+    def check_tasks(self) -> None:
+        """Refuse now a combination of `vary` that would stop the run when it was drawn."""
+        if not (grids := self.training.vary):
+            return
+        for task in task_distribution.every_task(grids):
+            with _naming(task):
+                self._in_task(task)
+        needs = self._needs()
+        for task in task_distribution.every_value(grids):
+            with _naming(task):
+                if self._in_task(task)._needs() != needs:
                     raise BadValueError(
-                        "one network cannot play both there and in the run's own world, "
+                        "one network cannot play both there and in the run's own settings, "
                         "since the roles, inputs or actions differ"
                     )
 
     def _needs(self) -> list[Any]:
         """All that decides which networks fit."""
-        features = {role: self.school(role, {}, 1).features for role in self.roles}
-        return [(role, each.length, each.action_space) for role, each in features.items()]
+        needs: list[Any] = []
+        for role in self.roles:
+            inputs = self.env_batch(role, {}, 1).inputs
+            needs += [role, inputs.meanings(), inputs.action_space]
+        return needs
 
-    def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
-        """The settings that a role learns in, and how many steps it takes between updates."""
-        return self.settings, HORIZON
+    @property
+    def users_network(self) -> UsersNetwork | None:
+        return None if self.network is None else UsersNetwork(self.network, self.training.hidden)
 
-    def world_maker(
-        self, role: str, learners: Mapping[str, Learner]
-    ) -> Callable[[Any, int], BatchedEnv]:
-        return functools.partial(make_env, live=True)
+    def player(self, weights: Tensors, settings: Any) -> Any:
+        """These weights as a policy in these settings."""
+        inputs, identity = self.training.inputs, self.training.counts_as
+        return Learned(weights, inputs, settings, network=self.users_network, identity=identity)
+
+    def actor(self, weights: Tensors, settings: Any, n_rows: int, seed: int) -> Any:
+        """An actor for a role that is still learning, with a method `set_weights`."""
+        return LearnedActor(self.player(weights, settings), n_rows, seed)
 
     def policy(self, actors: Mapping[str, Tensors]) -> tuple[Policy, dict[str, Any]]:
-        """These weights as a policy, with any settings that they imply."""
-        return Learned(actors[self.roles[0]], self.training.inputs, self.settings), {}
+        """The run's policy, with any settings that it implies."""
+        return self.player(actors[self.roles[0]], self.settings), {}
 
     def validate(self, actors: Mapping[str, Tensors]) -> Result:
         policy, implied = self.policy(actors)
         return self.validation(policy, **implied)
 
     def baseline_scores(self) -> dict[str, Result]:
-        """On the validation episodes, or on the first of them if each plays to a far limit."""
-        length = 1 if self.settings.game.metric == SEARCH_TIME else self._step_limit or 1
+        """On the validation episodes."""
         scores = {}
         for name in self.baselines:
             try:
-                scores[name] = self.validation(Named(name), _BASELINE_STEPS // length)
+                scores[name] = self.validation(Named(name))
             except (PolicyError, DoesNotFitError) as error:  # The run itself is sound.
                 warnings.warn(f"the curve has no line for {name}: {error}", stacklevel=1)
         return scores
 
-    def validation(
-        self, policy: PolicyLike, most: int = _VALIDATION_AGENTS, /, **changes: Any
-    ) -> Result:
-        episodes = max(min(_VALIDATION_AGENTS // self.n_agents, most), _LEAST_VALIDATION_EPISODES)
-        world = {"env": self.settings.env, **self.settings.as_keywords(), **changes}
-        return evaluate(policy, episodes=episodes, seed=VALIDATION_SEED, workers=1, **world)
+    @property
+    def validation_episodes(self) -> int:
+        """Few enough that the learning curve takes a small part of the run's time."""
+        is_search = self.settings.game.metric == SEARCH_TIME
+        length = (is_search and self.usual_length) or self.longest_episode or 1
+        steps = self.training.steps or N_CURVE_INTERVALS * self.training.checkpoint_steps
+        n_agents = min(_VALIDATION_SHARE * steps / length, _VALIDATION_AGENTS)
+        return max(int(n_agents / self.n_agents), _LEAST_VALIDATION_EPISODES)
+
+    def validation(self, policy: PolicyLike, /, **changes: Any) -> Result:
+        settings = {"env": self.settings.env, **self.settings.as_keywords(), **changes}
+        episodes = self.validation_episodes
+        return evaluate(policy, episodes=episodes, seed=VALIDATION_SEED, workers=1, **settings)
 
     def trials(self, runs: Mapping[str, Path], score: Score) -> dict[str, dict[str, Result]]:
         """The report's groups of results."""
@@ -337,13 +354,13 @@ class Job:
 
     def folder_for(self, run: RunFolder, path: Path, settings: Any, **changes: Any) -> RunFolder:
         """`run` in another place, with copies of its own of the policies in `settings`."""
-        copied, training = functools.partial(copy_into, path), self.training.as_keywords() | changes
+        copied = functools.partial(copy_into, path)
+        training = self.training.as_keywords() | changes
+        training["init"] = training["init"] and portable(training["init"])
         if vary := self.training.vary:
-            training["vary"] = spread.with_policies(vary, settings, copied)
-        settings = settings.with_policies(copied)
-        return dataclasses.replace(
-            run, path=path, settings=settings.as_keywords(), training=training
-        )
+            training["vary"] = task_distribution.with_policies(vary, settings, copied)
+        keywords = settings.with_policies(copied).as_keywords()
+        return dataclasses.replace(run, path=path, settings=keywords, training=training)
 
     def publish(self, run: RunFolder, actors: Mapping[str, Tensors]) -> None:
         """Write the policies where users play them from."""

@@ -14,12 +14,15 @@ from fishworld.files import write_json
 from fishworld.policies.named import Named
 from fishworld.training.assignment import job_in
 
-FORMAT = {"format": "fishworld-training-report", "version": 2}
-"""Version 1 had the same keys, but its errors across seeds left out the episodes."""
+FORMAT = {"format": "fishworld-training-report", "version": 3}
+"""All versions have the same keys. The errors across seeds left out the episodes in version 1, and
+counted the noise of each seed in each episode twice in version 2."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Report:
+    """The table that `fishworld train` ends with."""
+
     results: dict[str, Result]
     across_seeds: dict[str, Estimate]
     """Means of several runs, with errors over the seeds and the episodes that they share."""
@@ -38,16 +41,22 @@ class Report:
             for label, result in self.results.items()
         }
         summaries = {
-            label: {**estimate._asdict(), "margin_95": estimate.margin}
+            label: {**_figures(estimate), "margin_95": estimate.margin}
             for label, estimate in self.across_seeds.items()
         }
         content = {"results": results, "across_seeds": summaries, "non_social_bound": self.bound}
         write_json(folder / "report.json", FORMAT | content)
 
 
+def _figures(estimate: Estimate) -> dict[str, Any]:
+    bound = {} if estimate.relation == "=" else {"relation": estimate.relation}
+    return {"mean": estimate.mean, "stderr": estimate.stderr, "count": estimate.count, **bound}
+
+
 def discard_report(run: Path) -> None:
     """Before a run's weights change. The report of several seeds stands beside their folders."""
-    for folder in (run, run.resolve().parent)[: 1 + run.resolve().name.startswith("seed-")]:
+    is_a_seed = run.resolve().name.startswith("seed-")
+    for folder in [run, run.resolve().parent] if is_a_seed else [run]:
         with contextlib.suppress(FileNotFoundError):
             if str(FORMAT["format"]).encode() in (folder / "report.json").read_bytes():
                 (folder / "report.json").unlink()

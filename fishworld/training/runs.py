@@ -5,28 +5,35 @@ import importlib.metadata
 import os
 import platform
 import shlex
-import shutil
+import sys
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import fishworld
 from fishworld import registry
-from fishworld.baselines.learned.run_folder import COPIES, DESCRIPTION, RunFolder
-from fishworld.baselines.learned.stored_settings import absolute
+from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.baselines.learned.stored_settings import absolute, portable
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.checks import whole_number
+from fishworld.digests import rules_digest
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
-from fishworld.evaluation.scenarios import Scenario, world_of
+from fishworld.evaluation.scenarios import world_of
 from fishworld.policies.mixture import Mixture
 from fishworld.policies.named import Named
+from fishworld.scenario import Scenario
 from fishworld.training.assignment import job_for
-from fishworld.training.driver import LOCK, Callback, Run, drive, locked
+from fishworld.training.command_line import command_for
+from fishworld.training.driver import Callback, Run, drive
+from fishworld.training.folders import check_unused, locked, runs_in, starting
 from fishworld.training.job import Job
+from fishworld.training.network import Network
 from fishworld.training.segment import first_checkpoint, spent
 from fishworld.training.settings import TrainingSettings
-from fishworld.training.spread import as_words
-from fishworld.training.warm_start import network_of, source_of
+from fishworld.training.task_distribution import checked_grids, with_defaults
+from fishworld.training.warm_start import network_settings, source_of
 
 MAX_SEEDS = 100
 CHANGEABLE = ("steps", "minutes", "device", "threads", "precision", "keep_checkpoints")
@@ -42,6 +49,7 @@ def train(
     *,
     env: str | None = None,
     scenario: Scenario | str | None = None,
+    network: type[Network] | str | None = None,
     seeds: Sequence[int] | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -49,47 +57,45 @@ def train(
     callback: Callback | None = None,
     **settings: Any,
 ) -> list[Path]:
-    """Train in the new folder `out`, or with `seeds` in one subfolder each.
+    """Train a policy in the new folder `out`, or with `seeds` in one subfolder each.
 
     Returns the run folders, which with `teams` are the teams'. `settings` are those of the
-    environment and of training. After each checkpoint, `callback` gets its run folder and the new
-    point of its curve.
+    environment and of training. `network` is your own subclass of `fishworld.training.Network`, or
+    "module:Class". After each checkpoint, `callback` gets the run folder and the latest point of
+    its curve. That point's `logs` map each step since the last call to all that was logged there.
     """
     _check_callback(callback)
     out, pool = Path(out).expanduser(), Workers(workers, ray)
-    _check_unused(out)
-    given = settings | {"scenario": scenario}
+    check_unused(out)
+    typed = settings | {"scenario": scenario}
     env, settings = world_of(scenario, env, settings)
-    given = given if isinstance(scenario, str) else dict(settings)  # A flag cannot hold an object.
+    if not isinstance(scenario, str):  # A flag cannot hold an object, so spell its settings out.
+        typed = dict(settings)
     if (init := TrainingSettings(init=settings.get("init")).init) is not None:
         source = source_of(init)
         env = source.env if env is None else env
-        settings = network_of(source, registry.game(env)) | settings
+        settings = network_settings(source, settings) | settings
     env = registry.DEFAULT_ID if env is None else env
-    job = _new_job(env, settings)
+    job = _new_job(env, settings, network)
     _check_device(job.training, pool)
-    job.check_spread()
+    job.check_tasks()
 
+    typed = {"env": env, **typed, "network": _reference_to(network)}
+    typed["vary"] = job.training.vary and checked_grids(typed["vary"])
+    rules = rules_digest(job.settings)
     runs = []
-    for path, seed in _folders(out, seeds, given, job.training.seed).items():
-        seeded = job_for(job.settings, job.training.replace(seed=seed))
-        command = _command({"env": env, **given, "vary": job.training.vary, "seed": seed})
-        folder = RunFolder(path, job.settings.env, {}, {}, _versions(), command)
+    for path, seed in _folders(out, seeds, typed, job.training.seed).items():
+        seeded = job.replace(seed=seed)
+        command = command_for(typed | {"seed": seed})
+        folder = RunFolder(path, job.settings.env, {}, {}, _versions(), command, rules)
         runs.append(Run(folder, seeded, first_checkpoint(seeded)))
-    with locked(run.folder.path for run in runs):
-        for run in runs:
-            _check_unused(run.folder.path)  # Another run may have begun there meanwhile.
-        try:
+    paths = [run.folder.path for run in runs]
+    with locked(paths):
+        with starting(out, paths):
             for run in runs:
                 run.checkpoint.write(run.folder)
                 run.describe()
-        except BaseException:  # Half a start could neither be resumed nor be trained in again.
-            for run in runs:
-                for part in {run.folder.path / COPIES, *run.policies} - {run.folder.path}:
-                    shutil.rmtree(part, ignore_errors=True)
-                for file in (*run.folder.path.glob("*.safetensors"), run.folder.path / DESCRIPTION):
-                    file.unlink(missing_ok=True)
-            raise
+        _print_settings(job, typed)
         drive(runs, pool, progress, callback)
     return [path for run in runs for path in run.policies]
 
@@ -98,6 +104,7 @@ def resume(
     folder: PathLike,
     *,
     env: str | None = None,
+    network: type[Network] | str | None = None,
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
@@ -106,47 +113,56 @@ def resume(
 ) -> list[Path]:
     """Continue a run, or each seed's, from its checkpoint. New `steps` or `minutes` extend it.
 
-    `env="module:Id"` imports a game of your own. If a run of format 1 has lost the runs that it
-    was trained among, name their new place as `others` or `partner`.
+    `env="module:Id"` imports an environment of your own, and `network` gives your network again.
+    If a run of format 1 has lost the runs that it was trained among, name their new place as
+    `others` or `partner`.
     """
     _check_callback(callback)
     out, pool = Path(folder).expanduser(), Workers(workers, ray)
-    training = {name: changes.pop(name) for name in CHANGEABLE if name in changes}
-    if budget := {name: training[name] for name in _BUDGET if training.get(name) is not None}:
-        training |= dict.fromkeys(_BUDGET) | budget
-    else:
-        training = {name: value for name, value in training.items() if name not in _BUDGET}
+    training = _changes_to_training(changes)
     paths = runs_in(out)
     folders = [RunFolder.open(path) for path in paths]
     if env is not None and registry.lookup(env).id != folders[0].env:
         raise BadValueError(f"a resumed run keeps its env, {folders[0].env}")
+    if network is not None:
+        if not folders[0].training.get("network"):
+            raise BadValueError(f"a resumed run keeps its network, and {out} has one of ours")
+        introduce(network)
+    modules = {"env": env, "network": _reference_to(network)}
     with locked(paths):
-        runs = [_resumed(Run.read(folder), training, changes, env) for folder in folders]
-        for run in runs:
+        runs = [_resumed(Run.read(folder), training, changes, modules) for folder in folders]
+        for run in runs:  # Fail now, before any file changes.
             _check_device(run.job.training, pool)
-            # Fail now, before any file changes.
-            run.job.check_spread()
-            first_checkpoint(job_for(run.job.settings, run.job.training.replace(init=None)))
+            run.job.check_tasks()
+            first_checkpoint(run.job.replace(init=None))
         for run in runs:
             run.describe()
         drive(runs, pool, progress, callback)
     return [path for run in runs for path in run.policies]
 
 
-def runs_in(out: Path) -> list[Path]:
-    """The folder of each seed, or else `out` itself."""
-    return sorted(each.parent for each in out.glob(f"seed-*/{DESCRIPTION}")) or [out]
+def _changes_to_training(changes: dict[str, Any]) -> dict[str, Any]:
+    """Take those out of `changes`. A new budget of either kind replaces the whole old one."""
+    training = {name: changes.pop(name) for name in CHANGEABLE if name in changes}
+    budget = {name: training.pop(name, None) for name in _BUDGET}
+    return training | budget if any(value is not None for value in budget.values()) else training
 
 
 def _resumed(
-    run: Run, changes: Mapping[str, Any], places: Mapping[str, Any], env: str | None
+    run: Run, changes: Mapping[str, Any], places: Mapping[str, Any], modules: Mapping[str, Any]
 ) -> Run:
     """The run as it will go on, with a budget and a command that stay true of its weights."""
-    before, checkpoint = run.job.training, run.checkpoint
-    job = job_for(_relocated(run, places), before.replace(**changes))
-    after = job.training.as_keywords()
-    changed = {name for name, value in before.as_keywords().items() if value != after[name]}
-    folder = run.folder
+    folder, checkpoint = run.folder, run.checkpoint
+    rules = rules_digest(run.job.settings)
+    if folder.rules not in (None, rules):
+        raise RunFolderError(
+            f"the rules of {folder.env} have changed since {folder.path} began, or this is another "
+            "minor version of Python. To learn on from its weights, give it as a new run's init"
+        )
+    folder = dataclasses.replace(folder, rules=rules)
+    job = run.job.replace(_relocated(run, places), **changes)
+    before, after = run.job.training.as_keywords(), job.training.as_keywords()
+    changed = {name for name in before if before[name] != after[name]}
     is_new_budget = any(after[name] for name in _BUDGET if name in changed)
     if is_new_budget and max(spent(job.training, checkpoint.steps, checkpoint.seconds)) > 1:
         raise BadValueError(
@@ -155,10 +171,12 @@ def _resumed(
             "be more than that"
         )
     if changed:
-        out, first = shlex.quote(str(folder.path)), folder.command
-        first += "" if "\n" in first else f" --out {out}"
-        first += f"  # Stopped after {checkpoint.steps:,} steps." if run.progress < 1 else ""
-        again = _command({"resume": folder.path, "env": env, **changes})
+        first = folder.command
+        if "\n" not in first:
+            first += f" --out {shlex.quote(portable(folder.path))}"
+        if run.progress < 1:
+            first += f"  # Stopped after {checkpoint.steps:,} steps."
+        again = command_for({"resume": folder.path, **modules, **changes})
         folder = dataclasses.replace(folder, command=f"{first}\n{again}")
     return Run(folder, job, checkpoint)
 
@@ -180,33 +198,71 @@ def _relocated(run: Run, places: Mapping[str, Any]) -> Any:
     return settings.replace(**places).with_policies(absolute)
 
 
-def _check_unused(folder: Path) -> None:
-    if folder.is_file() or any(p.name != LOCK and not p.is_dir() for p in folder.rglob("*")):
-        raise FileExistsError(
-            f"{folder} is not empty, and training never overwrites: choose another, or resume it"
-        )
-
-
-def _new_job(env: str, values: Mapping[str, Any]) -> Job:
-    ours = TrainingSettings().as_keywords()
+def _new_job(env: str, values: Mapping[str, Any], network: type[Network] | str | None) -> Job:
+    """Sort a user's keywords into the settings of the environment and those of training."""
     registration = registry.lookup(env)
-    world = {name: value for name, value in values.items() if name not in ours}
+    kind = registration.game.settings
+    training_names = [field.name for field in TrainingSettings.declared()]
+    env_names = [field.name for field in kind.declared()]
+    for name in values:
+        if name in training_names and name in env_names:
+            raise BadValueError(f"{name} is a setting both of training and of {env}; rename it")
+        if name not in training_names and name not in env_names:
+            raise BadTypeError(
+                f"unknown setting {name!r}; those of training are {', '.join(training_names)}, "
+                f"and those of {registration.id} are {', '.join(env_names)}"
+            )
+    of_training = {name: value for name, value in values.items() if name in training_names}
+    of_env = {**registration.defaults, **{n: values[n] for n in env_names if n in values}}
     if values.get("teams") is not None:
-        world = registration.game.settings.for_many_agents({**registration.defaults, **world})
-    settings = registration.settings(world)
-    if both := values.keys() & ours.keys() & settings.as_keywords().keys():
-        raise BadValueError(f"{min(both)} is a setting both of training and of {env}; rename it")
-    training = TrainingSettings(**{name: values[name] for name in values if name in ours})
-    return job_for(settings.with_policies(_kept), training).with_policies(_kept)
+        of_env = kind.for_many_agents(of_env)
+    settings = registration.settings(of_env)
+
+    if of_training.get("vary") is not None:
+        grids = checked_grids(of_training["vary"])
+        of_training["vary"] = with_defaults(grids, _derived_defaults(settings, of_env))
+    network_class = None if network is None else introduce(network)
+    training = TrainingSettings(**of_training, network=network_class and network_class.__name__)
+    job = job_for(settings.with_policies(_storable), training, network_class)
+    return job.with_policies(_storable)
 
 
-def _kept(policy: Any) -> Any:
-    is_bare = isinstance(policy, Mixture) and all(
+def _derived_defaults(settings: Any, given: Mapping[str, Any]) -> dict[str, None]:
+    """The settings that were left as None, and then worked out from others.
+
+    Each combination of `vary` must work them out again for itself.
+    """
+    unset = (f.name for f in settings.declared() if given.get(f.name, f.default) is None)
+    return dict.fromkeys(name for name in unset if getattr(settings, name) is not None)
+
+
+def _storable(policy: Any) -> Any:
+    """A co-player in a form that a run folder can keep."""
+    is_bare_mixture = isinstance(policy, Mixture) and all(
         isinstance(each, Named) and each.is_bare for each in policy.shares
     )
-    if not (is_bare or isinstance(policy, str)):
+    if isinstance(policy, Named) and policy.is_bare:
+        policy = policy.source
+    if not (is_bare_mixture or isinstance(policy, str)):
         raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
     return absolute(policy)
+
+
+def _reference_to(network: type[Network] | str | None) -> str | None:
+    if isinstance(network, type):
+        return f"{network.__module__}:{network.__name__}"
+    return network
+
+
+def _print_settings(job: Job, typed: Mapping[str, Any]) -> None:
+    """Say which defaults the run took, since those depend on its environment and its budget."""
+    chosen = [
+        f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in job.training.as_keywords().items()
+        if value and typed.get(name) is None and name not in ("algorithm", "vary")
+    ]
+    text = f"Training {job.training.algorithm} in {job.settings.env}, with {', '.join(chosen)}"
+    print(textwrap.fill(text, 100, subsequent_indent="  "), file=sys.stderr)
 
 
 def _check_callback(callback: object) -> None:
@@ -220,12 +276,15 @@ def _check_device(training: TrainingSettings, pool: Workers) -> None:
 
 
 def _folders(
-    out: Path, seeds: Sequence[int] | None, given: Mapping[str, Any], seed: int
+    out: Path, seeds: Sequence[int] | None, typed: Mapping[str, Any], seed: int
 ) -> dict[Path, int]:
+    """Each run's folder, with its seed."""
     if seeds is None:
         return {out: seed}
-    if "seed" in given:
+    if "seed" in typed:
         raise BadValueError("give seed or seeds, not both")
+    if not hasattr(seeds, "__len__"):
+        raise BadTypeError(f"seeds must be a list, such as [0, 1, 2], not {seeds!r}")
     whole_number("the number of seeds", len(seeds), 1, MAX_SEEDS)
     folders = {out / f"seed-{each}": TrainingSettings(seed=each).seed for each in seeds}
     if len(folders) < len(seeds):
@@ -236,20 +295,3 @@ def _folders(
 def _versions() -> dict[str, str]:
     ours = {"python": platform.python_version(), "fishworld": fishworld.__version__}
     return ours | {name: importlib.metadata.version(name) for name in _PACKAGES}
-
-
-def _command(given: Mapping[str, Any]) -> str:
-    """The command line that trains the same run. Arrays have no flag, and stand in the settings."""
-    words = ["fishworld", "train"]
-    for name, value in given.items():
-        if name == "vary" and value:
-            words += ["--vary", *as_words(value)]
-        elif isinstance(value, Mixture):
-            value = ",".join(f"{each.name}={100 * p:.15g}%" for each, p in value.shares.items())
-        elif isinstance(value, Mapping):
-            value = ",".join(f"{policy}={count}" for policy, count in value.items())
-        elif isinstance(value, tuple | list) and all(isinstance(each, int) for each in value):
-            value = ",".join(map(str, value))
-        if isinstance(value, str | int | float | os.PathLike):
-            words += [f"--{name.replace('_', '-')}", str(value)]
-    return shlex.join(words)

@@ -1,7 +1,7 @@
 """Training Alice or Bob against a fixed partner, or both together."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +11,42 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.signalling.cross_play import CrossPlay
 from fishworld.protocols import Policy
-from fishworld.training.job import HORIZON, Job
-from fishworld.training.learner import Learner, Tensors
+from fishworld.training.co_learners import CoLearner
+from fishworld.training.job import Job, Learners, Score
+from fishworld.training.learner import Tensors
+from fishworld.training.recipes import Defaults
 
-_LEAST_HORIZON = 24
+_ROLLOUT_STEPS = 24, 64
+"""The fewest and the most. Between these, a rollout holds whole episodes."""
 
 
 class SignallingJob(Job):
+    """The roles are Alice and Bob. With `joint`, they take turns to learn a batch."""
+
+    def defaults(self) -> Defaults:
+        fewest, most = _ROLLOUT_STEPS
+        length = self.settings.episode_length
+        defaults = super().defaults()
+        defaults["rollout_steps"] = min(length * max(fewest // length, 1), most)
+        if self.training.algorithm == "ppo":  # An observation holds the conversation so far.
+            defaults["memory"] = False
+        return defaults
+
     def check(self) -> None:
         super().check()
         joint, algorithm = self.training.joint, self.training.algorithm
         if joint and (self.settings.partner is not None or self.settings.role != "alice"):
             raise BadValueError("joint trains both players, so it takes no partner or role")
-        if joint and algorithm in ("dqn", "recurrent-ppo"):
-            raise BadValueError(f"joint needs algorithm ppo or a2c, not {algorithm}")
+        if joint and algorithm == "dqn":  # It would replay what an earlier partner did.
+            raise BadValueError("joint needs an on-policy algorithm, such as ppo, not dqn")
 
     @property
     def roles(self) -> Sequence[str]:
         return ROLES if self.training.joint else (self.settings.role,)
+
+    @property
+    def longest_episode(self) -> int:
+        return int(self.settings.episode_length)
 
     @property
     def baselines(self) -> Sequence[str]:
@@ -36,20 +54,26 @@ class SignallingJob(Job):
             return "random", "greedy", "oracle"
         return BOBS if self.settings.show_decoding else ("deaf",)  # The others read the decoding.
 
-    def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
-        settings, other = self.settings.replace(role=role), ROLES[1 - ROLES.index(role)]
-        if self.training.joint:
-            settings = settings.replace(partner=lambda seen: learners[other].act(seen))
-        length = settings.episode_length
-        return settings, min(length * max(_LEAST_HORIZON // length, 1), HORIZON)
+    def settings_of(self, role: str, learners: Learners) -> Any:
+        settings = self.settings.replace(role=role)
+        if not self.training.joint:
+            return settings
+        other_role = ROLES[1 - ROLES.index(role)]
+        return settings.replace(partner=CoLearner(self, learners, other_role))
+
+    def player(self, weights: Tensors, settings: Any) -> Any:
+        return learned_player(weights, self.training.inputs, settings, network=self.users_network)
+
+    def actor(self, weights: Tensors, settings: Any, n_rows: int, seed: int) -> Any:
+        return self.player(weights, settings).start(settings, n_rows, seed)
 
     def policy(self, actors: Mapping[str, Tensors]) -> tuple[Policy, dict[str, Any]]:
-        own, *other = (learned_player(actors[r], self.settings.replace(role=r)) for r in self.roles)
+        own, *other = (
+            self.player(actors[role], self.settings.replace(role=role)) for role in self.roles
+        )
         return own, {"partner": other[0]} if other else {}
 
-    def trials(
-        self, runs: Mapping[str, Path], score: Callable[..., Result]
-    ) -> dict[str, dict[str, Result]]:
+    def trials(self, runs: Mapping[str, Path], score: Score) -> dict[str, dict[str, Result]]:
         if not self.training.joint:
             return super().trials(runs, score)
         names = list(runs)

@@ -1,32 +1,30 @@
-"""Teams of independent learners in one world.
+"""Teams of independent learners in one environment.
 
-The teams take turns to learn a batch, each in worlds of its own among the others' current policies.
+The teams take turns to learn a batch, each in its own instances, among its current rivals.
 """
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fishworld.baselines.learned.policy import Learned, LearnedActor
 from fishworld.baselines.learned.run_folder import COPIES, RunFolder, team_folders
 from fishworld.envs.background import WithBackground
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
 from fishworld.evaluation.results import Result
 from fishworld.policies.lottery import Lineup
-from fishworld.protocols import Actor, Batch, BatchedEnv, Mask, Policy, PolicyLike
-from fishworld.training.job import HORIZON, Job, Score
-from fishworld.training.learner import Learner, Tensors
+from fishworld.protocols import BatchedEnv, Mask, Policy, PolicyLike
+from fishworld.training.co_learners import CoLearner
+from fishworld.training.job import Job, Learners, Score
+from fishworld.training.learner import Tensors
 
 
 class TeamsJob(Job):
-    """For any game. The teams fill a world's seats in order."""
+    """For any environment. The teams fill its agent slots in order."""
 
     def check(self) -> None:
         if self.n_agents == 1:
@@ -42,7 +40,9 @@ class TeamsJob(Job):
         if self.training.joint:
             raise BadValueError("give teams or joint, not both")
         if self.training.informing and min(sizes) == 1:
-            raise BadValueError("informing pays the fish of one team, so each needs at least two")
+            raise BadValueError(
+                "informing rewards the fish of one team, so each needs two or more"
+            )
         super().check()
 
     @property
@@ -54,7 +54,7 @@ class TeamsJob(Job):
     def roles(self) -> Sequence[str]:
         return list(self.sizes)
 
-    def seats(self, team: str) -> slice:
+    def slots(self, team: str) -> slice:
         first = sum(self.sizes[each] for each in itertools.takewhile(team.__ne__, self.sizes))
         return slice(first, first + self.sizes[team])
 
@@ -62,38 +62,36 @@ class TeamsJob(Job):
         """Each team has the whole budget, so that it learns as much as a lone learner."""
         return min(batches)
 
-    def world_of(self, team: str, policies: Mapping[str, PolicyLike]) -> Any:
+    def settings_among(self, team: str, policies: Mapping[str, PolicyLike]) -> Any:
         """The settings of a team's own run folder."""
         return self.settings
 
     def rivals(self, team: str, policies: Mapping[str, PolicyLike]) -> dict[PolicyLike, int]:
         return {policies[each]: size for each, size in self.sizes.items() if each != team}
 
-    def _learning(self, learners: Mapping[str, Learner]) -> dict[str, Policy]:
-        return {team: _Learning(learners, team, self.training.inputs) for team in self.roles}
+    def _co_learners(self, learners: Learners) -> dict[str, Policy]:
+        return {team: CoLearner(self, learners, team) for team in self.roles}
 
-    def world_maker(
-        self, role: str, learners: Mapping[str, Learner]
-    ) -> Callable[[Any, int], BatchedEnv]:
-        def make(settings: Any, n_envs: int) -> BatchedEnv:
-            env = make_env(settings, n_envs, live=True)
-            env.background = list(self.rivals(role, self._learning(learners)).items())
-            return _AmongRivals(env, self.seats(role).start)
+    def new_env(self, role: str, learners: Learners, n_envs: int) -> BatchedEnv:
+        env = make_env(self.settings, n_envs, live=True)
+        env.background = list(self.rivals(role, self._co_learners(learners)).items())
+        return _AmongRivals(env, self.slots(role).start)
 
-        return make
+    def n_learning(self, role: str) -> int:
+        return self.sizes[role]
 
     def results(self, policies: Mapping[str, Policy], score: Score) -> dict[str, Result]:
-        seats = np.repeat(range(len(self.sizes)), list(self.sizes.values()))
-        whole = score(Lineup([policies[team] for team in self.roles], seats))
+        slots = np.repeat(range(len(self.sizes)), list(self.sizes.values()))
+        whole = score(Lineup([policies[team] for team in self.roles], slots))
         return {
-            team: dataclasses.replace(whole, policy=team, scores=whole.scores[:, self.seats(team)])
+            team: dataclasses.replace(whole, policy=team, scores=whole.scores[:, self.slots(team)])
             for team in self.roles
         }
 
     def _policies(self, actors: Mapping[str, Tensors]) -> dict[str, Policy]:
         policies: dict[str, Policy] = {}
         for team, weights in actors.items():
-            policies[team] = Learned(weights, self.training.inputs, self.settings)
+            policies[team] = self.player(weights, self.settings)
             policies[team].name = team
         return policies
 
@@ -117,39 +115,34 @@ class TeamsJob(Job):
         for team in self.roles:
             path = (run.path / team).resolve()
             copies = {each: str(path / COPIES / each) for each in self.roles}
-            world = self.world_of(team, copies)
-            own = self.folder_for(run, path, world, teams=None)
+            among_copies = self.settings_among(team, copies)
+            own = self.folder_for(run, path, among_copies, teams=None)
             for each in self.roles:
-                if copies[each] in world.policies():
+                if copies[each] in among_copies.policies():
                     copy = dataclasses.replace(own, path=Path(copies[each]))
-                    copy.publish({name: actors[each]})
+                    copy.publish({name: actors[each]}, home=path)
             own.publish({name: actors[team]})
 
 
 class FishTeamsJob(TeamsJob):
-    """Settings can say who the other fish are, so each team is the focal fish of its own world."""
+    """Settings can say who the other fish are, so each team is focal in its own instances."""
 
-    def world_of(self, team: str, policies: Mapping[str, PolicyLike]) -> Any:
+    def settings_among(self, team: str, policies: Mapping[str, PolicyLike]) -> Any:
         rest = {policy: count for policy, count in self.settings.mix if count}
         others = self.rivals(team, policies) | rest
         return self.settings.replace(n_focal=self.sizes[team], others=others)
 
-    def lessons(self, role: str, learners: Mapping[str, Learner]) -> tuple[Any, int]:
-        return self.world_of(role, self._learning(learners)), HORIZON
+    def settings_of(self, role: str, learners: Learners) -> Any:
+        return self.settings_among(role, self._co_learners(learners))
 
-    def world_maker(
-        self, role: str, learners: Mapping[str, Learner]
-    ) -> Callable[[Any, int], BatchedEnv]:
-        return partial(make_env, live=True)
-
-    def n_learning(self, role: str) -> int:
-        return self.sizes[role]
+    def new_env(self, role: str, learners: Learners, n_envs: int) -> BatchedEnv:
+        return make_env(self.settings_of(role, learners), n_envs, live=True)
 
     def results(self, policies: Mapping[str, Policy], score: Score) -> dict[str, Result]:
-        worlds = {team: self.world_of(team, policies) for team in self.roles}
+        settings = {team: self.settings_among(team, policies) for team in self.roles}
         return {
-            team: score(policies[team], n_focal=world.n_focal, others=world.others)
-            for team, world in worlds.items()
+            team: score(policies[team], n_focal=own.n_focal, others=own.others)
+            for team, own in settings.items()
         }
 
 
@@ -157,30 +150,3 @@ class _AmongRivals(WithBackground):
     def running(self) -> Mask:
         """A team has nothing to learn from what its rivals do once it has finished."""
         return self.active().any(axis=1)  # type: ignore[return-value]
-
-
-@dataclasses.dataclass(eq=False)
-class _Learning(Policy):
-    """A learner's policy, which follows it from batch to batch."""
-
-    learners: Mapping[str, Learner]
-    team: str
-    inputs: str | None
-
-    uses_streams = True
-
-    def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
-        actor, followed = None, -1  # The learner may not be made yet.
-
-        def act(batch: Batch) -> NDArray[Any]:
-            nonlocal actor, followed
-            learner = self.learners[self.team]
-            if actor is None:
-                policy = Learned(learner.actor_weights(), self.inputs, settings)
-                actor = LearnedActor(policy, n_rows, seed)
-            elif followed != learner.model.num_timesteps:
-                actor.set_weights(learner.actor_weights())
-            followed = learner.model.num_timesteps
-            return actor(batch)
-
-        return act

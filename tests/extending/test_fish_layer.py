@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 import fishworld
 from fishworld import registry, worlds
-from fishworld.baselines.learned.policy import features_for
+from fishworld.baselines.learned.inputs import features_for
 from fishworld.errors import DoesNotFitError, UndersampledWarning
 from fishworld.grid.layout import Layout
 from fishworld.rendering.scene import Scene

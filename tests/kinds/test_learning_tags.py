@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fishworld
+from fishworld.baselines.learned.inputs import features_for
 from fishworld.baselines.learned.map_kernels import BIT
-from fishworld.baselines.learned.policy import features_for
 from fishworld.registry import settings_for
 
 KINDS, ONE = "FishworldKinds-v0", np.array([0])

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
+from fishworld.training.fast_network import Trunk, muon_step
 from gymnasium import spaces
 from stable_baselines3 import PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from fishworld.registry import settings_for
 from fishworld.training.assignment import job_for
-from fishworld.training.fast_network import Trunk, muon_step
 from fishworld.training.settings import TrainingSettings
 
 WORLD = {"size": 11, "n_focal": 10, "max_steps": 9}

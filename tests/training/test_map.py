@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from fishworld.training.school import TrainingSchool
 
 import fishworld
 from fishworld.baselines.learned.games.forage import ForageFeatures
@@ -15,7 +16,6 @@ from fishworld.envs.fish.env import FishEnv
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
 from fishworld.training.map_fitting import SPACING
-from fishworld.training.school import TrainingSchool
 from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers import Features
 

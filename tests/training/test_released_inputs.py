@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.baselines.learned.policy import features_for
+from fishworld.baselines.learned.inputs import features_for
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.registry import settings_for
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from fishworld.training.school import SchoolVecEnv, TrainingSchool
 
 import fishworld
 from fishworld.baselines.learned.features import Features
 from fishworld.registry import settings_for
-from fishworld.training.school import SchoolVecEnv, TrainingSchool
 from fishworld.training.settings import TrainingSettings
 
 REWARD_SCALE = 0.02

@@ -7,6 +7,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from fishworld.training.spread import drawn_worlds
 
 import fishworld
 import tests.training.doors  # noqa: F401
@@ -15,7 +16,6 @@ from fishworld.errors import UsageError
 from fishworld.registry import settings_for
 from fishworld.training.assignment import job_for
 from fishworld.training.settings import TrainingSettings
-from fishworld.training.spread import drawn_worlds
 from tests.training.test_train import weights
 
 TINY = {"size": 9, "max_steps": 30, "n_envs": 16, "hidden": 8, "n_worlds": 2}

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
+from fishworld.training.school import TrainingSchool
 
 import fishworld
+from fishworld.baselines.learned.inputs import features_for
 from fishworld.baselines.learned.map_kernels import BIT
-from fishworld.baselines.learned.policy import features_for
 from fishworld.protocols import SKIP
 from fishworld.registry import settings_for
 from fishworld.training.map_fitting import SPACING
-from fishworld.training.school import TrainingSchool
 from fishworld.training.settings import TrainingSettings
 from tests.training.test_map import odds, random_weights
 from tests.trust.plain import TRUST

@@ -14,7 +14,8 @@ from fishworld.kernels.compiler import inline, kernel
 from fishworld.kernels.streams import draw, uniform
 from fishworld.kernels.vectors import aligned_zeros
 
-Floats = NDArray[np.float32]
+Float32Array = NDArray[np.float32]
+Floats = Float32Array  # TEMPORARY
 
 _TILE = 128
 _LEAST_ROWS = 32
@@ -22,21 +23,28 @@ _LEAST_ROWS = 32
 SAMPLER = np.dtype([("stream", np.uint64)])
 
 
-def forward(inputs: Floats, matrices: Sequence[Floats], biases: Sequence[Floats]) -> Floats:
+def forward(
+    inputs: Float32Array, matrices: Sequence[Float32Array], biases: Sequence[Float32Array]
+) -> Float32Array:
     """Each layer is `inputs @ matrix + bias`, with a ReLU between one and the next."""
     if len(inputs) < _LEAST_ROWS:
         for number, (matrix, bias) in enumerate(zip(matrices, biases, strict=True), 1):
-            sources, inputs = inputs, np.empty((len(inputs), len(bias)), np.float32)
-            _row_by_row(sources, matrix, bias, 0.0 if number < len(biases) else -math.inf, inputs)
+            floor = 0.0 if number < len(biases) else -math.inf  # The last layer has no ReLU.
+            outputs = np.empty((len(inputs), len(bias)), np.float32)
+            _row_by_row(inputs, matrix, bias, floor, outputs)
+            inputs = outputs
         return inputs
     outputs = np.empty((len(inputs), len(biases[-1])), np.float32)
-    tiles = aligned_zeros((2, max(inputs.shape[1], *map(len, biases)) + 1, _TILE), np.float32)
+    widest = max(inputs.shape[1], *map(len, biases))
+    tiles = aligned_zeros((2, widest + 1, _TILE), np.float32)
     _tile_by_tile(inputs, tuple(matrices), tuple(biases), tiles, outputs)
     return outputs
 
 
 @kernel
-def _row_by_row(inputs: Floats, matrix: Floats, bias: Floats, floor: float, out: Floats) -> None:
+def _row_by_row(
+    inputs: Float32Array, matrix: Float32Array, bias: Float32Array, floor: float, out: Float32Array
+) -> None:
     for row in range(len(inputs)):
         sums = out[row]
         for unit in range(len(sums)):
@@ -52,16 +60,18 @@ def _row_by_row(inputs: Floats, matrix: Floats, bias: Floats, floor: float, out:
 
 @kernel
 def _tile_by_tile(
-    inputs: Floats,
-    matrices: tuple[Floats, ...],
-    biases: tuple[Floats, ...],
-    tiles: Floats,
-    outputs: Floats,
+    inputs: Float32Array,
+    matrices: tuple[Float32Array, ...],
+    biases: tuple[Float32Array, ...],
+    tiles: Float32Array,
+    outputs: Float32Array,
 ) -> None:
     """A tile is [unit, row], so that vectors run across rows and each sum keeps its order."""
     for first in range(0, len(inputs), _TILE):
-        rows, results = inputs[first : first + _TILE], outputs[first : first + _TILE]
-        below, above, n_rows = tiles[0], tiles[1], len(rows) + -len(rows) % _LEAST_ROWS
+        rows = inputs[first : first + _TILE]
+        results = outputs[first : first + _TILE]
+        below, above = tiles[0], tiles[1]
+        n_rows = len(rows) + -len(rows) % _LEAST_ROWS  # Rounded up, to fill the vectors.
         for source in range(rows.shape[1]):
             for row in range(len(rows)):
                 below[source, row] = rows[row, source]
@@ -77,10 +87,20 @@ def _tile_by_tile(
 
 @inline
 def _two_units(
-    below: Floats, matrix: Floats, biases: Floats, unit: int, floor: Any, n_rows: int, above: Floats
+    below: Float32Array,
+    matrix: Float32Array,
+    biases: Float32Array,
+    unit: int,
+    floor: Any,
+    n_rows: int,
+    above: Float32Array,
 ) -> None:
-    """Four sources at a time, to save loads and stores. A lone last unit is worked out twice."""
-    twin, sums, twins = min(unit + 1, len(biases) - 1), above[unit], above[unit + 1]
+    """Compute this unit of a layer and the next, for every row of a tile.
+
+    It takes four inputs at a time, to save loads and stores. A lone last unit is computed twice.
+    """
+    twin = min(unit + 1, len(biases) - 1)
+    sums, twins = above[unit], above[unit + 1]
     bias, twin_bias = biases[unit], biases[twin]
     for row in range(n_rows):
         sums[row], twins[row] = bias, twin_bias

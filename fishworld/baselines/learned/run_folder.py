@@ -13,23 +13,34 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from fishworld import registry
 from fishworld.errors import BadValueError
 from fishworld.files import write_atomically, write_json
 
 FORMAT = "fishworld-run"
-VERSION = 3
+VERSION = 4
 DESCRIPTION = "run.json"
 MAX_FILE_BYTES = 2**31
 COPIES = "policies"
 """The subfolder with copies of the runs and mixtures that this one was trained among."""
 _NAMING_COPIES = "settings", "training"
 _CHECKSUM = "sha256"
+_PPO_BEFORE_FORMAT_4 = {
+    "memory": False,
+    "rollout_steps": 16,
+    "value_weight": 2.0,
+    "normalise_values": False,
+    "max_grad_norm": 0.0,
+    "signalling": 0.0,
+    "warm_up": 0.0,
+}
+"""The values at which these later settings used to be fixed."""
 
 SHIPPED = Path(__file__).parent.parent / "trained"
 
 
 class RunFolderError(BadValueError):
-    """A run folder is damaged, foreign, too new, or does not fit the world."""
+    """A run folder is damaged, foreign, too new, or does not fit the environment."""
 
 
 def shipped_names() -> list[str]:
@@ -66,6 +77,8 @@ def read_description(path: Path, kind: str, newest: int) -> dict[str, Any]:
 
 @dataclasses.dataclass(frozen=True)
 class RunFolder:
+    """A training run on disk: its description, from `run.json`, and access to its tensors."""
+
     path: Path
     env: str
     settings: dict[str, Any]
@@ -73,6 +86,8 @@ class RunFolder:
     training: dict[str, Any]
     packages: dict[str, str]
     command: str
+    rules: str | None = None
+    """A digest of the code of a user's environment, by which `resume` notices an edit."""
 
     @classmethod
     def open(cls, source: str | os.PathLike[str]) -> "RunFolder":
@@ -90,22 +105,32 @@ class RunFolder:
         fields = {name: description[name] for name in kinds}
         for name in _NAMING_COPIES:
             fields[name] = _moved(fields[name], f"./{COPIES}/", copies_in(path))
-        if description["version"] == 1 and fields["training"].get("algorithm") == "ppo":
-            fields["training"]["algorithm"] = "stock-ppo"  # The only one that there was.
-        return cls(path, **fields)
+        fields["training"] = _upgraded(fields["training"], description["version"])
+        return cls(path, **fields, rules=description.get("rules"))
 
-    def describe(self) -> None:
+    @property
+    def inputs(self) -> Any:
+        """The `inputs` of its network, or None for the observation as it is."""
+        inputs = self.training.get("inputs")
+        if inputs != "observation" and not registry.game(self.env).inputs:
+            return None  # Format 1 named some even where they were not used.
+        return inputs
+
+    def describe(self, home: Path | None = None) -> None:
+        """Write `run.json`. A copy of a run gives, as `home`, the run whose copies it names."""
         fields = {name: value for name, value in vars(self).items() if name != "path"}
         for name in _NAMING_COPIES:
-            fields[name] = _moved(fields[name], copies_in(self.path), f"./{COPIES}/")
+            fields[name] = _moved(fields[name], copies_in(home or self.path), f"./{COPIES}/")
         write_json(self.path / DESCRIPTION, {"format": FORMAT, "version": VERSION, **fields})
 
-    def publish(self, policies: Mapping[str, Mapping[str, NDArray[Any]]]) -> None:
+    def publish(
+        self, policies: Mapping[str, Mapping[str, NDArray[Any]]], home: Path | None = None
+    ) -> None:
         """Write a folder to be played. Until `run.json` comes, nobody takes it for a run."""
         self.path.mkdir(parents=True, exist_ok=True)
         for name, weights in policies.items():
             self.write_tensors(name, weights)
-        self.describe()
+        self.describe(home)
 
     def refuse_if_teams(self, within: Path | None = None) -> None:
         if isinstance(teams := self.training.get("teams"), list):
@@ -130,6 +155,15 @@ class RunFolder:
         tensors = {key: np.asarray(tensor, order="C") for key, tensor in tensors.items()}
         tensors[_CHECKSUM] = np.frombuffer(_digest(tensors), np.uint8)
         write_atomically(self.path / f"{name}.safetensors", safetensors.numpy.save(tensors))
+
+
+def _upgraded(training: dict[str, Any], version: int) -> dict[str, Any]:
+    """The training settings of an earlier format, as today's trainer would continue them."""
+    if version >= 4 or training.get("algorithm") != "ppo":
+        return training
+    if version == 1 or training.get("inputs") is None:  # Stable-Baselines3 trained these.
+        return training | {"algorithm": "stock-ppo"}
+    return _PPO_BEFORE_FORMAT_4 | training
 
 
 def copies_in(path: Path) -> str:

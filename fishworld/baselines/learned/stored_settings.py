@@ -34,7 +34,21 @@ def is_baseline(name: object) -> bool:
     return name in shipped_names() or any(name in table for table in tables)
 
 
+def portable(text: str | os.PathLike[str]) -> str:
+    """A path as a run folder may record it: from the current folder, or else its name alone.
+
+    An absolute path means nothing on another machine, and can give away its author's name.
+    """
+    path = Path(text)
+    if not path.is_absolute():
+        return os.fspath(text)
+    if path.is_relative_to(Path.cwd()):
+        return os.path.join(os.curdir, path.relative_to(Path.cwd()))  # noqa: PTH118
+    return os.path.join(os.curdir, path.name)  # noqa: PTH118
+
+
 def absolute(policy: Any) -> Any:
+    """A policy whose folder, if it is one, means the same from any current folder."""
     if isinstance(policy, str | os.PathLike) and not is_baseline(policy):
         folder = Path(policy).expanduser()
         if folder.exists():

@@ -1,18 +1,18 @@
 """A trained Alice or Bob as an observation -> action policy."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from fishworld import registry
-from fishworld.baselines.learned.layers import Floats as Tensor
-from fishworld.baselines.learned.network import ActorNetwork, check_weights
+from fishworld.baselines.learned.policy import (
+    Learned,
+    LearnedActor,
+    MakeNetwork,
+    Weights,
+    users_network,
+)
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.envs.signalling.layout import (
-    action_form,
     difference,
-    observation_layout,
-    observation_size,
 )
 from fishworld.envs.signalling.observing import Observation
 from fishworld.envs.signalling.player import PlayerPolicy, RolePlayer
@@ -35,42 +35,57 @@ def load(run: RunFolder, settings: SignallingSettings, deterministic: bool) -> P
         raise DoesNotFitError(f"{name} holds a trained {held[0]}, but no {role}")
     try:
         trained = registry.settings_for(run.env, **run.settings | {"role": role, "partner": None})
-        if not (cause := difference(trained, settings)):
-            return learned_player(run.read_tensors(role), settings, deterministic)
+        if cause := difference(trained, settings):
+            raise DoesNotFitError(f"{name} was trained on another game, {run.env}: {cause}")
+        weights = run.read_tensors(role)
+        network = users_network(run, weights, trained)
+        return learned_player(weights, run.inputs, settings, deterministic, network)
+    except (DoesNotFitError, RunFolderError):
+        raise
     except (TypeError, ValueError) as error:
         raise RunFolderError(f"{run.path} is damaged: {error}") from error
-    raise DoesNotFitError(f"{name} was trained on another game, {run.env}: {cause}")
 
 
 def learned_player(
-    weights: Mapping[str, Tensor], settings: SignallingSettings, deterministic: bool = False
+    weights: Weights,
+    inputs: str | None,
+    settings: SignallingSettings,
+    deterministic: bool = False,
+    network: MakeNetwork | None = None,
 ) -> Policy:
-    size = observation_size(observation_layout(settings, settings.role))
-    check_weights(weights, size, action_form(settings, settings.role).space())
-    policy = PlayerPolicy(_LearnedPlayer, weights, deterministic)
-    policy.remembers = "lstm.bias" in weights
-    policy.sampling = "deterministic" if deterministic else "sampled"
+    """These weights as the player of `settings.role`."""
+    alone = settings.replace(partner=None)  # Only the player's own spaces matter here.
+    learned = Learned(weights, inputs, alone, deterministic, network=network)
+    policy = PlayerPolicy(_LearnedPlayer, learned)
+    policy.remembers = learned.remembers
+    policy.sampling = learned.sampling
+    policy.thread_safe = learned.thread_safe
     return policy
 
 
 class _LearnedPlayer(RolePlayer):
+    """A network that acts only on its own turns."""
+
     def __init__(
-        self,
-        settings: SignallingSettings,
-        n_rows: int,
-        seed: int,
-        weights: Mapping[str, Tensor],
-        deterministic: bool,
+        self, settings: SignallingSettings, n_rows: int, seed: int, learned: Learned
     ) -> None:
         super().__init__(settings, seed)
-        self._actor, self._space = ActorNetwork(weights, n_rows, deterministic), self._form.space()
+        self._actor = LearnedActor(learned, n_rows, seed)
+        self._yet_to_act = np.zeros(n_rows, np.bool_)
+
+    def set_weights(self, weights: Weights) -> None:
+        self._actor.set_weights(weights)
 
     def act(self, seen: Observation, streams: Streams, rows: Integers, first: Mask) -> Floats:
-        # Out of turn, as on some ticks of a parallel game, the action is unused and no LSTM steps.
-        active = (seen[:, self._layout["rounds_gone"].start] < 1) == (self.settings.role == "alice")
-        games = rows[active]
-        self._actor.samplers["stream"][games] = streams[active]
+        # Out of turn, as on some ticks of a parallel game, the action is unused.
+        is_alices_turn = seen[:, self._layout["rounds_gone"].start] < 1
+        on_turn = is_alices_turn == (self.settings.role == "alice")
+        acting = rows[on_turn]
+        self._yet_to_act[rows[first]] = True
+        self._actor.network.samplers["stream"][acting] = streams[on_turn]
+        actions = self._actor.act(seen[on_turn], acting, self._yet_to_act[acting])
+        self._yet_to_act[acting] = False
+
         entries = np.zeros((len(seen), self._form.width))
-        actions = self._actor.act(seen[active], games, first[active], self._space)
-        entries[active] = actions.reshape(-1, self._form.width)
+        entries[on_turn] = actions.reshape(-1, self._form.width)
         return entries
