@@ -7,7 +7,6 @@ one of its names is first used.
 import pkgutil
 from typing import TYPE_CHECKING, Any
 
-from fishworld.baselines.decide import Script
 from fishworld.checks import whole_number
 from fishworld.envs.fish.game import EMPTY
 from fishworld.envs.fish.variant import variant
@@ -32,6 +31,17 @@ from fishworld.grid.world import (
 )
 from fishworld.kernels.compiler import inline as helper
 from fishworld.kernels.streams import Record
+from fishworld.scripting import (
+    NEW_SEARCH,
+    Beliefs,
+    Memory,
+    Needs,
+    Script,
+    explore,
+    is_sensed,
+    move_of,
+    towards,
+)
 
 if TYPE_CHECKING:
     from fishworld.envs.forage import rules as forage
@@ -75,6 +85,7 @@ __all__ = [
     "KINDS",
     "MAX_FISH",
     "MAX_STEPS",
+    "NEW_SEARCH",
     "NORTH",
     "SEARCH",
     "SOUTH",
@@ -84,12 +95,15 @@ __all__ = [
     "TALK",
     "TRUST",
     "WEST",
+    "Beliefs",
     "Compass",
     "Entries",
     "Field",
     "ForageSettings",
     "ForageTalkSettings",
     "KindsSettings",
+    "Memory",
+    "Needs",
     "Observation",
     "Plane",
     "Record",
@@ -104,9 +118,12 @@ __all__ = [
     "ahead",
     "choice",
     "co_players",
+    "explore",
     "forage",
     "helper",
+    "is_sensed",
     "kinds",
+    "move_of",
     "random_below",
     "random_share",
     "respawn",
@@ -118,6 +135,7 @@ __all__ = [
     "show_tag",
     "show_way",
     "shown_way",
+    "towards",
     "trust",
     "variant",
     "way_to",

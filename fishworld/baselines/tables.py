@@ -1,21 +1,10 @@
-"""The rows of `Beliefs.tables`, and how a map of offsets is laid out in one."""
+"""Maps of offsets from a fish, and how they are laid out as the rows of `Beliefs.tables`."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.grid.torus import N_MOVES, NO_MOVE, Torus
-
-# Each group holds one table for each move, so a row is `group + move`.
-SOCIAL_MOVE = 0
-LURE = SOCIAL_MOVE + N_MOVES
-NEWCOMER = LURE + N_MOVES
-KEPT_COURSE = NEWCOMER + NO_MOVE + 1
-TURNED = KEPT_COURSE + N_MOVES
-N_TABLES = TURNED + N_MOVES
-WITHIN_A_KIND = N_TABLES
-"""For a discerning fish, they all come again as if no neighbour were a decoy."""
-AGREEMENT = WITHIN_A_KIND + N_TABLES
-"""Its two entries are the chances that the decoy is on the food's cell, and on a given other."""
+from fishworld.baselines.belief import padded_width
+from fishworld.grid.torus import Torus
 
 OffsetMap = NDArray[np.float64]
 """[..., row, column] of the food, with the fish at `(rows // 2, columns // 2)`."""
@@ -28,19 +17,22 @@ def offsets(torus: Torus) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
 
 
 def table_length(torus: Torus) -> int:
-    # One spare row, for the slice that a neighbour in the top left corner needs.
-    return (torus.rows + 2 * torus.sensor_range + 1) * (torus.columns + 2 * torus.sensor_range)
+    """The number of cells in a table: the torus, a margin on each side, and one spare line.
+
+    The spare line is for the slice that a neighbour in the top left corner needs.
+    """
+    return (torus.rows + 2 * torus.sensor_range + 1) * padded_width(torus)
 
 
 def around_neighbour(torus: Torus, maps: OffsetMap) -> OffsetMap:
-    """Wrap a margin around each map, so that `belief.weigh` can centre it on any sensed cell."""
-    sensor_range = torus.sensor_range
-    return np.pad(
-        maps, ((0, 0), (sensor_range, sensor_range + 1), (sensor_range, sensor_range)), "wrap"
-    ).reshape(len(maps), -1)
+    """Each map as a table with a wrapped margin, so that it can be centred on any sensed cell."""
+    margin = torus.sensor_range
+    padded = np.pad(maps, ((0, 0), (margin, margin + 1), (margin, margin)), "wrap")
+    return padded.reshape(len(maps), -1)
 
 
 def around_self(torus: Torus, maps: OffsetMap) -> OffsetMap:
-    """Lay each map out like a belief."""
-    margin = 2 * torus.sensor_range
-    return np.pad(maps, ((0, 0), (0, margin + 1), (0, margin))).reshape(len(maps), -1)
+    """Each map as a table whose cells line up with those of a belief."""
+    padding = 2 * torus.sensor_range
+    padded = np.pad(maps, ((0, 0), (0, padding + 1), (0, padding)))
+    return padded.reshape(len(maps), -1)

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.baselines.allocation import infotaxis_likelihood, torus_of
+from fishworld.baselines.allocation import torus_of
 from fishworld.baselines.belief import Cells
 from fishworld.baselines.fish import ScriptedActor
+from fishworld.baselines.search.likelihood import infotaxis_likelihood
 from fishworld.baselines.search.scripted import SCRIPTS
 from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.move_information import distances_to_sense, progress_of_moves

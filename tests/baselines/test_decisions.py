@@ -4,7 +4,7 @@ import pytest
 
 import fishworld
 from fishworld import baselines
-from fishworld.baselines.allocation import infotaxis_likelihood
+from fishworld.baselines.search.likelihood import infotaxis_likelihood
 from fishworld.envs.search.bounds import non_social_bound
 from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import Torus

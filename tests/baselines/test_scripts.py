@@ -5,8 +5,9 @@ import pytest
 
 import fishworld
 from fishworld.baselines import decide
-from fishworld.baselines.allocation import infotaxis_likelihood, new_memories, torus_of
+from fishworld.baselines.allocation import new_memories, torus_of
 from fishworld.baselines.observer import Maps
+from fishworld.baselines.search.likelihood import infotaxis_likelihood
 from fishworld.baselines.search.scripted import SCRIPTS
 from fishworld.grid.observation import observation_length
 from fishworld.grid.settings import WorldSettings

@@ -17,7 +17,7 @@ from pettingzoo.test import api_test, parallel_api_test
 from pettingzoo.utils.wrappers import MultiEpisodeEnv, MultiEpisodeParallelEnv
 
 import fishworld
-from fishworld.baselines.allocation import infotaxis_likelihood
+from fishworld.baselines.search.likelihood import infotaxis_likelihood
 from fishworld.errors import BadActionError
 from fishworld.grid.torus import Torus
 from fishworld.wrappers import BeliefMap, Features, GridObservation, TalkBelief, UnseenMap, as_grid

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.baselines.allocation import infotaxis_likelihood
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.run_folder import RunFolder
+from fishworld.baselines.search.likelihood import infotaxis_likelihood
 from fishworld.cli import main
 from fishworld.errors import PolicyError
 from fishworld.evaluation.analyse import UndersampledWarning, _tally

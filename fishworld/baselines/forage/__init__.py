@@ -1,1 +1,1 @@
-"""The scripted fish of the foraging worlds, with and without talk."""
+"""The scripted fish of foraging, with and without talk."""

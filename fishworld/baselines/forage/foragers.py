@@ -1,193 +1,126 @@
-"""The foraging world's scripted fish: those that find food, and those that wait for a splash."""
+"""The scripted foragers: those that search for a patch, and those that wait for a splash.
 
-from typing import Any
+A fish that stays within sight of the patch gulps, which makes a splash. One that swims there only
+nibbles, and makes none. Only a fish that stays can see a splash.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import Needs, Script
-from fishworld.baselines.memory import PolicyState
-from fishworld.baselines.search.lookahead import lookahead_move
-from fishworld.baselines.search.talkers import best_topic, heeding_move, take_in, talking
-from fishworld.baselines.talk.belief import BOAST, OWN_SQUARE, TRUTH
-from fishworld.errors import DoesNotFitError
-from fishworld.grid.actions import choice
-from fishworld.grid.observation import (
-    FIRST_MOVE_PLANE,
-    N_PLANES,
-    Observation,
-    locate,
-    next_nonzero,
-    plane_start,
-    sensed_food,
-    shown_way,
-)
-from fishworld.grid.torus import (
-    EAST,
-    NO_MOVE,
-    NORTH,
-    SOUTH,
+from fishworld.scripting import (
+    NEW_SEARCH,
     STAY,
-    WEST,
-    Torus,
+    Beliefs,
+    Memory,
+    Needs,
+    Observation,
+    Script,
+    explore,
+    helper,
     is_sensed,
+    random_below,
+    sensed_food,
     shortest_way,
+    shown_way,
+    towards,
 )
-from fishworld.kernels.compiler import as_int, helper, inline
-from fishworld.kernels.streams import below, draw
+
+Notes = NDArray[np.int16]
 
 PEEK_PERIOD = 6
-_CORNERS = np.array([0, 4, 20, 24])
-"""The topics that lie farthest from the speaker."""
-
-
-@inline
-def random_action(memory: PolicyState) -> int:
-    return below(draw(memory.record), STAY + 1)
+_KNOWS_PATCH, _PATCH_ROW, _PATCH_COLUMN, _PHASE, _N_NOTES = range(5)
+"""A forager's notes: where the patch is on its own map, and where `peeker` is in its cycle."""
 
 
 @helper
-def producer_move(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """Search as `lookahead` does, and gulp."""
-    senses_patch, _, _ = sensed_food(memory.torus, observation)
-    return STAY if senses_patch else lookahead_move(memory)
+def random_action(memory: Memory) -> int:
+    return random_below(memory.record, STAY + 1)
 
 
 @helper
-def scrounger_move(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """Never search: stay until a splash, swim to it, and gulp."""
-    senses_patch, _, _ = sensed_food(memory.torus, observation)
+def producer_move(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Search until the patch is in sight, and then gulp."""
+    senses_patch, _, _ = sensed_food(memory.torus, view)
+    return STAY if senses_patch else explore(memory)
+
+
+@helper
+def scrounger_move(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Never search: stay until there is a splash, swim to it, and gulp."""
+    notes = beliefs.notes[memory.record.belief]
+    if last_move == NEW_SEARCH:
+        notes[_KNOWS_PATCH] = False
+    senses_patch, _, _ = sensed_food(memory.torus, view)
     if senses_patch:
         return STAY
-    down, right = shown_way(observation, as_int(memory.record.start))
+    down, right = shown_way(view, memory.record.start)
     if down or right:
-        _remember_patch(memory, down, right)
-    return _to_patch(memory)
+        _remember_patch(memory, notes, down, right)
+    return _to_patch(memory, notes) if notes[_KNOWS_PATCH] else STAY
 
 
 @helper
-def peeker_move(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """A producer that stays on every sixth step since the patch appeared, and follows splashes."""
-    record = memory.record
-    record.phase = 1 if last_move == NO_MOVE else (record.phase + 1) % PEEK_PERIOD
-    move = scrounger_move(memory, beliefs, last_move, observation)
-    if move != STAY or record.phase == 0:
+def peeker_move(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Search, but stay on every sixth step since the patch appeared, and follow any splash."""
+    notes = beliefs.notes[memory.record.belief]
+    notes[_PHASE] = 1 if last_move == NEW_SEARCH else (notes[_PHASE] + 1) % PEEK_PERIOD
+    move = scrounger_move(memory, beliefs, last_move, view)
+    if move != STAY or notes[_PHASE] == 0:
         return move
-    return producer_move(memory, beliefs, last_move, observation)
+    return producer_move(memory, beliefs, last_move, view)
 
 
 @helper
-def sly_move(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """A producer that nibbles, and so makes no splash, until it sees another fish feed."""
-    senses_patch, down, right = sensed_food(memory.torus, observation)
+def sly_move(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Search, and then nibble, so as to make no splash, until another fish is seen at the patch."""
+    notes = beliefs.notes[memory.record.belief]
+    if last_move == NEW_SEARCH:
+        notes[_KNOWS_PATCH] = False
+    senses_patch, down, right = sensed_food(memory.torus, view)
     if not senses_patch:
-        return _to_patch(memory) if memory.record.knows_patch else lookahead_move(memory)
-    _remember_patch(memory, down, right)  # At a sensor range of 0, it must step off the patch.
-    return STAY if _has_company(memory.torus, observation, down, right) else _towards(down, right)
+        return _to_patch(memory, notes) if notes[_KNOWS_PATCH] else explore(memory)
+    _remember_patch(memory, notes, down, right)  # At a sensor range of 0, any move loses sight.
+    return STAY if _another_senses(memory, view, down, right) else towards(down, right)
 
 
 @helper
-def mute_move(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """Listen, search by the planner's rule on the talk belief, and gulp."""
-    take_in(memory, beliefs, last_move, observation)
-    senses_patch, _, _ = sensed_food(memory.torus, observation)
-    return STAY if senses_patch else heeding_move(memory, beliefs, last_move, False)
+def _remember_patch(memory: Memory, notes: Notes, down: int, right: int) -> None:
+    notes[_KNOWS_PATCH] = True
+    notes[_PATCH_ROW] = (memory.record.row + down) % memory.torus.rows
+    notes[_PATCH_COLUMN] = (memory.record.column + right) % memory.torus.columns
 
 
 @helper
-def talker_choice(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """While searching, tell what is least known. While feeding, say that the food is here."""
-    move = mute_move(memory, beliefs, last_move, observation)
-    topic = as_int(OWN_SQUARE) if move == STAY else best_topic(memory, beliefs, move, False)
-    return choice(move, topic, TRUTH)
-
-
-@helper
-def liar_choice(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, observation: Observation
-) -> int:
-    """Search in silence. While feeding, swear that the food is in a far corner."""
-    move = mute_move(memory, beliefs, last_move, observation)
-    if move != STAY:
-        return move
-    return choice(move, far_topic(memory), BOAST)
-
-
-@inline
-def far_topic(memory: PolicyState) -> int:
-    return as_int(_CORNERS[below(draw(memory.record), 4)])
-
-
-@inline
-def _towards(down: int, right: int) -> int:
-    """Along the axis with the greater distance, the rows' in a tie. North from the cell itself."""
-    if abs(down) >= abs(right):
-        return SOUTH if down > 0 else NORTH
-    return EAST if right > 0 else WEST
-
-
-@inline
-def _remember_patch(memory: PolicyState, down: int, right: int) -> None:
-    record = memory.record
-    record.knows_patch = True
-    record.target_row = (record.row + down) % memory.torus.rows
-    record.target_column = (record.column + right) % memory.torus.columns
-
-
-@helper
-def _to_patch(memory: PolicyState) -> int:
-    """A move towards where the fish knows the patch to be, or STAY if it does not."""
-    record = memory.record
-    down, right = (
-        as_int(record.target_row) - record.row,
-        as_int(record.target_column) - record.column,
-    )
-    if down == right == 0:  # The splash's distance was capped, so the fish must look again.
-        record.knows_patch = False
+def _to_patch(memory: Memory, notes: Notes) -> int:
+    """The move towards the remembered patch, for a fish that does not sense it."""
+    down = notes[_PATCH_ROW] - memory.record.row
+    right = notes[_PATCH_COLUMN] - memory.record.column
+    if down == right == 0:  # The splash was farther than a byte can show, so look again.
+        notes[_KNOWS_PATCH] = False
+        return STAY
     down, right = shortest_way(memory.torus, down, right)
-    return _towards(down, right) if record.knows_patch else STAY
+    return towards(down, right)
 
 
-@inline
-def _has_company(torus: Torus, observation: Observation, down: int, right: int) -> bool:
-    """Whether a visible fish has the cell at this offset in its square."""
-    stop = plane_start(torus, N_PLANES)
-    index = next_nonzero(observation, plane_start(torus, FIRST_MOVE_PLANE), stop)
-    while index < stop:
-        _, its_down, its_right = locate(torus, index)
-        if is_sensed(torus, down - its_down, right - its_right):
-            return True
-        index = next_nonzero(observation, index + 1, stop)
+@helper
+def _another_senses(memory: Memory, view: Observation, down: int, right: int) -> bool:
+    """Whether any visible neighbour senses the cell at this offset from the fish."""
+    sensor_range = memory.torus.sensor_range
+    side = 2 * sensor_range + 1
+    neighbours = view[memory.layout.neighbours : memory.layout.last_move]
+    for entry in range(len(neighbours)):
+        if neighbours[entry]:
+            row, column = divmod(entry % side**2, side)
+            its_down, its_right = row - sensor_range, column - sensor_range
+            if is_sensed(memory.torus, down - its_down, right - its_right):
+                return True
     return False
-
-
-def _needs_lies(settings: Any) -> None:
-    if not settings.lying:
-        raise DoesNotFitError("a liar needs lying=True")
 
 
 FORAGERS = {
     "random": Script(random_action, Needs.NOTHING),
     "producer": Script(producer_move),
-    "scrounger": Script(scrounger_move, reads="splash"),
-    "peeker": Script(peeker_move, reads="splash"),
-    "sly": Script(sly_move),
+    "scrounger": Script(scrounger_move, reads="splash", n_notes=_N_NOTES),
+    "peeker": Script(peeker_move, reads="splash", n_notes=_N_NOTES),
+    "sly": Script(sly_move, n_notes=_N_NOTES),
 }
-TALKING_FORAGERS = {
-    "talker": talking(talker_choice),
-    "mute": talking(mute_move),
-    "liar": talking(liar_choice)._replace(check=_needs_lies),
-}
-"""Those that talk adds."""

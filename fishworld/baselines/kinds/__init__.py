@@ -1,1 +1,1 @@
-"""The scripted fish that the world of unlike fish adds."""
+"""The scripted fish that the environment with two kinds of fish adds to the search."""

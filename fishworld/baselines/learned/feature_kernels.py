@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.baselines.belief import Beliefs, Cells
-from fishworld.baselines.maps import Rows, update_map
+from fishworld.baselines.maps import Rows
 from fishworld.baselines.memory import PolicyStates
+from fishworld.baselines.search.maps import update_map
 from fishworld.grid.observation import (
     BLANK,
     FIRST_MOVE_PLANE,

@@ -1,1 +1,1 @@
-"""The scripted fish of the search worlds, with and without talk. `scripted` names them."""
+"""The scripted fish of the search. `scripted` gives them their names."""

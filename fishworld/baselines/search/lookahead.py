@@ -1,7 +1,12 @@
-"""Infotaxis over three steps (4.12), heading for the nearest unseen cell when none is that near."""
+"""Infotaxis that looks three moves ahead (paragraph 4.12).
+
+When no three moves uncover anything, the fish heads for the nearest cell that it has not sensed.
+"""
 
 from fishworld.baselines.choice import best_move
+from fishworld.baselines.decide import Needs, Script
 from fishworld.baselines.memory import PolicyState, is_unseen, unseen_in_strips
+from fishworld.errors import RuleError
 from fishworld.grid.torus import (
     COLUMN_STEP,
     EAST,
@@ -15,7 +20,7 @@ from fishworld.grid.torus import (
     steps_to_sense,
     wrap,
 )
-from fishworld.kernels.compiler import as_int, helper, inline
+from fishworld.kernels.compiler import as_int, helper, inline, trusted
 
 DISCOUNT = 0.5
 """What a cell uncovered one step later is worth."""
@@ -28,10 +33,12 @@ def _moved(torus: Torus, row: int, column: int, move: int) -> tuple[int, int]:
 
 @helper
 def _best_sequel(memory: PolicyState, first: int) -> float:
-    """The most that two more moves uncover. Without reversals, their strips do not overlap."""
-    row, column = _moved(
-        memory.torus, as_int(memory.record.row), as_int(memory.record.column), first
-    )
+    """The most that two more moves uncover after the move `first`.
+
+    Reversals are left out. The strips of the three moves then never overlap, and can be added.
+    """
+    record = memory.record
+    row, column = _moved(memory.torus, as_int(record.row), as_int(record.column), first)
     second_gains = unseen_in_strips(memory, row, column)
     best = 0.0
     for second in range(N_MOVES):
@@ -46,14 +53,20 @@ def _best_sequel(memory: PolicyState, first: int) -> float:
 
 @helper
 def _aim_at_nearest_unseen(memory: PolicyState) -> None:
-    """Search outwards in square rings, so that the cost follows the distance and not the grid."""
+    """Set the fish's target to the unseen cell that takes the fewest moves to sense.
+
+    It looks outwards in square rings, so the cost depends on the distance and not on the torus.
+    """
     torus, record = memory.torus, memory.record
     fewest = torus.rows + torus.columns
     for ring in range(torus.sensor_range + 1, max(torus.rows, torus.columns) // 2 + 1):
         if ring - torus.sensor_range >= fewest:
             return
-        for down in range(-min(ring, torus.rows // 2), min(ring, torus.rows // 2) + 1):
-            for right in range(-ring, ring + 1, 1 if abs(down) == ring else 2 * ring):
+        height = min(ring, torus.rows // 2)
+        for down in range(-height, height + 1):
+            # The ring holds its whole top and bottom rows, but only the ends of the others.
+            stride = 1 if abs(down) == ring else 2 * ring
+            for right in range(-ring, ring + 1, stride):
                 if abs(right) <= torus.columns // 2 and is_unseen(memory, down, right):
                     steps = steps_to_sense(torus, down, right)
                     if steps < fewest:
@@ -70,12 +83,14 @@ def _offset_of_target(memory: PolicyState) -> tuple[int, int]:
 
 @helper
 def _approaches(torus: Torus, down: int, right: int, move: int) -> float:
+    """1 if this move brings the cell at this offset nearer to being sensed, and otherwise 0."""
     after = steps_to_sense(torus, down - ROW_STEP[move], right - COLUMN_STEP[move])
     return 1.0 if after < steps_to_sense(torus, down, right) else 0.0
 
 
 @helper
 def lookahead_move(memory: PolicyState) -> int:
+    """The move that begins the path which uncovers the most cells that the fish has not sensed."""
     record = memory.record
     gains = unseen_in_strips(memory, as_int(record.row), as_int(record.column))
     scores = (
@@ -96,3 +111,14 @@ def lookahead_move(memory: PolicyState) -> int:
             _approaches(memory.torus, down, right, WEST),
         )
     return best_move(record, scores)
+
+
+@trusted
+def explore(memory: PolicyState) -> int:
+    """A move towards cells that the fish has not sensed in this search, as `lookahead` makes it."""
+    if not memory.record.has_map:
+        raise RuleError("a script that calls explore needs at least Needs.MAP")
+    return lookahead_move(memory)
+
+
+LOOKAHEAD = Script(lookahead_move, Needs.MAP, reads=None)

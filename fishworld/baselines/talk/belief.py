@@ -1,8 +1,11 @@
 """The talk belief: where the food may be, given the cells that a fish has sensed and what it heard.
 
-A world, a wrapper and a scripted fish all keep it with these functions, so they agree exactly.
-Its cells stay put, around the cell where it began, and have a running total in place of a sum
-of 1. Most updates then touch one block only.
+A message has a *topic*, which is one of 25 blocks around the speaker, and a *value*, which is a
+byte for the speaker's probability that the food is in that block.
+
+The environment, the wrappers and the scripted fish all keep the belief with these functions, so
+they agree exactly. Unlike the social belief, it does not slide as the fish moves, and it has a
+running total in place of a sum of 1. Most updates then touch only one block.
 """
 
 import math
@@ -41,7 +44,7 @@ TRUTH, DENIAL, BOAST = range(N_VOICES)
 
 RECORD = np.dtype(
     [
-        ("total", np.float64),
+        ("total", np.float64),  # The sum of the cells, or 0 before the first observation.
         ("row", np.uint16),  # Where the fish is among the cells.
         ("column", np.uint16),
         ("has_sensed_food", np.uint8),
@@ -52,7 +55,7 @@ RECORD = np.dtype(
 )
 
 _SENSED = np.float32(-0.0)
-"""Its sign tells a cell that the fish has sensed from one that hearsay rules out."""
+"""A cell that the fish has sensed. Its sign tells it from one that only hearsay rules out."""
 _FLOOR = np.float32(1e-20)
 """A possible cell must not underflow to impossible."""
 _MOST_DRIFT = 1e3
@@ -60,12 +63,16 @@ _MOST_DRIFT = 1e3
 
 
 class TalkBeliefs(NamedTuple):
+    """The talk beliefs of many fish."""
+
     records: NDArray[Any]
     cells: NDArray[np.float32]
     """[fish, cell]"""
 
 
 class TalkBelief(NamedTuple):
+    """One fish's part of `TalkBeliefs`."""
+
     torus: Torus
     record: Record
     cells: NDArray[np.float32]
@@ -91,18 +98,22 @@ def block_offset(torus: Torus, topic: int) -> tuple[int, int]:
 
 @inline
 def flat_share(torus: Torus) -> float:
+    """The share of one block in a flat belief."""
     return sensed_side(torus) * sensed_side(torus) / (torus.rows * torus.columns)
 
 
 @inline
 def as_byte(inside: float, outside: float) -> int:
-    """255 x the root of a block's share. Only certainty gives 0 or 255."""
+    """A message's value: 255 x the square root of a block's share. Only certainty is 0 or 255."""
     byte = int(MAX_COUNT * math.sqrt(inside / (inside + outside)) + 0.5)
-    return min(max(byte, as_int(inside > 0)), MAX_COUNT - as_int(outside > 0))
+    lowest = as_int(inside > 0)
+    highest = MAX_COUNT - as_int(outside > 0)
+    return min(max(byte, lowest), highest)
 
 
 @inline
 def flat_byte(torus: Torus) -> int:
+    """The value that a fish with a flat belief would send."""
     return as_byte(flat_share(torus), 1 - flat_share(torus))
 
 
@@ -110,6 +121,7 @@ def flat_byte(torus: Torus) -> int:
 def _corner(belief: TalkBelief, down: int, right: int) -> tuple[int, int]:
     """The first row and column of the block that is centred at this offset from the fish."""
     rows, columns, sensor_range = belief.torus
+    # Whole laps keep the numbers positive, and the remainder of unsigned ones is quicker.
     top = np.uint32(belief.record.row + down - sensor_range + BLOCKS_ACROSS * rows)
     left = np.uint32(belief.record.column + right - sensor_range + BLOCKS_ACROSS * columns)
     return as_int(top % np.uint32(rows)), as_int(left % np.uint32(columns))
@@ -122,7 +134,9 @@ def _cell(torus: Torus, row: int, column: int) -> np.uint64:
 
 @inline
 def prefetch_block(belief: TalkBelief, down: int, right: int) -> None:
-    (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)
+    """Start to bring a block into the processor's cache."""
+    top, left = _corner(belief, down, right)
+    side = sensed_side(belief.torus)
     for row in range(side):
         prefetch(belief.cells, _cell(belief.torus, top + row, left))
         prefetch(belief.cells, _cell(belief.torus, top + row, left + side - 1))
@@ -131,7 +145,9 @@ def prefetch_block(belief: TalkBelief, down: int, right: int) -> None:
 @inline
 def mass_in(belief: TalkBelief, down: int, right: int) -> float:
     """The mass of the block that is centred at this offset."""
-    (top, left), side, mass = _corner(belief, down, right), sensed_side(belief.torus), 0.0
+    top, left = _corner(belief, down, right)
+    side = sensed_side(belief.torus)
+    mass = 0.0
     for row in range(side):
         in_row = 0.0
         for column in range(side):
@@ -140,21 +156,31 @@ def mass_in(belief: TalkBelief, down: int, right: int) -> float:
     return mass
 
 
+@inline
+def _is_sensed(mass: float) -> bool:
+    return math.copysign(1, mass) < 0
+
+
 @helper
 def has_sensed_block(belief: TalkBelief, down: int, right: int) -> bool:
     """Whether the fish has itself sensed that the whole of a block is empty."""
-    (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)
+    top, left = _corner(belief, down, right)
+    side = sensed_side(belief.torus)
     for row in range(side):
         for column in range(side):
-            if math.copysign(1, belief.cells[_cell(belief.torus, top + row, left + column)]) > 0:
+            if not _is_sensed(belief.cells[_cell(belief.torus, top + row, left + column)]):
                 return False
     return True
 
 
 @helper
 def _multiply_block(belief: TalkBelief, down: int, right: int, factor: float) -> None:
-    """A factor of -1 sets the block apart from the rest, and a second one undoes that."""
-    (top, left), side = _corner(belief, down, right), sensed_side(belief.torus)
+    """Multiply the possible cells of a block by a factor.
+
+    A factor of -1 hides the block from the functions on positive cells, and a second undoes that.
+    """
+    top, left = _corner(belief, down, right)
+    side = sensed_side(belief.torus)
     least = _FLOOR if factor > 0 else np.float32(-np.inf)
     for row in range(side):
         for column in range(side):
@@ -196,8 +222,8 @@ def normalise(belief: TalkBelief) -> None:
     cells = belief.cells
     if _positive_mass(cells) == 0:
         for cell in range(len(cells)):
-            cells[cell] = _SENSED if math.copysign(1, cells[cell]) < 0 else 1
-        if _positive_mass(cells) == 0:  # Only observations that no world gives can sense them all.
+            cells[cell] = _SENSED if _is_sensed(cells[cell]) else 1
+        if _positive_mass(cells) == 0:  # Only made-up observations can have sensed them all.
             cells[:] = 1
         belief.record.has_sensed_food = False
     scale = np.float32(1 / _positive_mass(cells))
@@ -221,8 +247,11 @@ def _rule_out(belief: TalkBelief, down: int, right: int) -> None:
 
 @helper
 def rule_out_square(belief: TalkBelief) -> None:
-    (torus, record, cells), side = belief, sensed_side(belief.torus)
-    top, left = record.row - torus.sensor_range, record.column - torus.sensor_range
+    """Mark the whole of the fish's own square as sensed."""
+    torus, record, cells = belief
+    side = sensed_side(torus)
+    top = record.row - torus.sensor_range
+    left = record.column - torus.sensor_range
     mass = record.total  # Kept in a register, where the record's would wait for every store.
     for row in range(side):
         for column in range(side):
@@ -241,8 +270,11 @@ def sense(belief: TalkBelief, move: int, senses_food: bool, down: int, right: in
     torus, record, cells = belief
     if move == NO_MOVE:
         cells[:] = np.float32(1 / len(cells))
-        record.total, record.has_sensed_food = len(cells) * np.float64(cells[0]), False
-        record.row, record.column, record.topic = torus.rows // 2, torus.columns // 2, SILENCE
+        record.total = len(cells) * np.float64(cells[0])
+        record.has_sensed_food = False
+        record.row = torus.rows // 2
+        record.column = torus.columns // 2
+        record.topic = SILENCE
         rule_out_square(belief)
     elif move != BLANK:
         for along in range(-torus.sensor_range, torus.sensor_range + 1):
@@ -255,7 +287,8 @@ def sense(belief: TalkBelief, move: int, senses_food: bool, down: int, right: in
         if record.total or not record.has_sensed_food:
             _rule_out_positive(cells)
         cells[_cell(torus, record.row + down, record.column + right)] = 1
-        record.total, record.has_sensed_food = 1.0, True
+        record.total = 1.0
+        record.has_sensed_food = True
     _limit_drift(belief)
 
 
@@ -268,6 +301,7 @@ def sense_view(belief: TalkBelief, move: int, view: Observation) -> None:
 
 @inline
 def value_of(belief: TalkBelief, topic: int) -> int:
+    """The value of a true message on this topic."""
     down, right = block_offset(belief.torus, topic)
     inside, outside = masses(belief, down, right)
     return as_byte(inside, outside)
@@ -290,7 +324,7 @@ def set_share(belief: TalkBelief, down: int, right: int, share: float, if_news: 
     if share < 1:
         _multiply_block(belief, down, right, share / inside * outside / (1 - share))
         belief.record.total = outside + mass_in(belief, down, right)
-    else:
+    else:  # Certainty: rule out everything outside the block.
         _multiply_block(belief, down, right, -1.0)
         _rule_out_positive(belief.cells)
         _multiply_block(belief, down, right, -1.0)
@@ -300,15 +334,16 @@ def set_share(belief: TalkBelief, down: int, right: int, share: float, if_news: 
 
 @inline
 def share_meant(torus: Torus, value: int, trust: float, doubt: float) -> float:
-    """What a listener takes from a value. It stays at least `doubt` away from certainty."""
+    """The share that a listener takes a value to mean, at least `doubt` away from certainty."""
     share = trust * (value / MAX_COUNT) ** 2 + (1 - trust) * flat_share(torus)
     return min(max(share, doubt), 1 - doubt)
 
 
 @inline
 def listen(belief: TalkBelief, heard: Observation, trust: float, doubt: float) -> None:
-    """Heed, in row-major order, the planes of topics and values with which `heard` begins."""
-    torus, area = belief.torus, sensed_side(belief.torus) * sensed_side(belief.torus)
+    """Apply each message in turn. `heard` begins with the planes of topics and of values."""
+    torus = belief.torus
+    area = sensed_side(torus) * sensed_side(torus)
     cell = next_nonzero(heard, 0, area)
     while cell < area:
         if heard[cell] <= N_TOPICS:
@@ -321,16 +356,20 @@ def listen(belief: TalkBelief, heard: Observation, trust: float, doubt: float) -
 
 @helper
 def write_centred(belief: TalkBelief, out: NDArray[np.float32], width: int) -> None:
-    """The probabilities, in rows of `width`, with the fish at `(rows // 2, columns // 2)`."""
-    (rows, columns, _), scale = belief.torus, np.float32(1 / belief.record.total)
+    """Write the probabilities in rows of `width`, with the fish at `(rows // 2, columns // 2)`."""
+    rows, columns, _ = belief.torus
+    scale = np.float32(1 / belief.record.total)
     shift = wrap(belief.record.column - columns // 2, columns)
     if width > columns:
         out[: rows * width] = 0
     for row in range(rows):
-        source, target = wrap(belief.record.row + row - rows // 2, rows) * columns, row * width
-        column, turn = 0, columns - shift
-        for start, stop in ((source + shift, turn), (source - turn, columns)):
-            while column < stop:  # Too short for vector instructions to pay.
+        source = wrap(belief.record.row + row - rows // 2, rows) * columns
+        target = row * width
+        # The row is copied in two runs: up to the edge of the torus, and from there on.
+        edge = columns - shift
+        column = 0
+        for start, stop in ((source + shift, edge), (source - edge, columns)):
+            while column < stop:  # A `for` loop would be vectorised, which is slower for so few.
                 mass = belief.cells[np.uint64(start + column)]
                 out[np.uint64(target + column)] = abs(mass) * scale
                 column += 1

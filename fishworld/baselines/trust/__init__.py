@@ -1,1 +1,1 @@
-"""The scripted fish that the world of trust adds."""
+"""The scripted fish that the trust environment adds to foraging, and their ledgers."""

@@ -1,58 +1,62 @@
-"""The trust world's scripted fish, which differ in whom they believe and in what they claim."""
+"""The trust environment's scripted fish, which differ in whom they believe and what they claim."""
 
+import dataclasses
 from collections.abc import Callable
 
-from fishworld.baselines.belief import Beliefs
-from fishworld.baselines.decide import Needs, Script
-from fishworld.baselines.forage.foragers import far_topic
-from fishworld.baselines.memory import PolicyState
-from fishworld.baselines.search.talkers import heeding_move, own_row
-from fishworld.baselines.talk.belief import OWN_SQUARE, belief_of
-from fishworld.baselines.trust.claims import believe, check_claims, ledger_length
-from fishworld.grid.actions import choice
-from fishworld.grid.observation import Observation, sensed_food
-from fishworld.grid.torus import STAY
-from fishworld.kernels.compiler import helper, inline
+from fishworld.baselines.forage.talkers import far_topic, search_or_gulp
+from fishworld.baselines.talk.belief import OWN_SQUARE
+from fishworld.baselines.talk.listening import talk_belief_of, talking
+from fishworld.baselines.trust.claims import (
+    believe,
+    check_claims,
+    clear_for_new_episode,
+    ledger_length,
+)
+from fishworld.scripting import STAY, Beliefs, Memory, Observation, Script, choice, helper
 
 
 @helper
-def _move(
-    memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observation, doubts: bool
-) -> int:
-    """Check, listen, search by the planner's rule, and gulp. Only a fish that feeds stays."""
-    record, belief = memory.record, belief_of(memory.torus, beliefs.talk, own_row(memory))
-    ledger, claims = beliefs.notes[record.belief], view[record.start : record.stop]
+def _move(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation, doubts: bool) -> int:
+    """Check earlier claims, believe the new ones, and search or feed. Only a feeder stays."""
+    record = memory.record
+    belief = talk_belief_of(memory, beliefs)
+    ledger = beliefs.notes[record.belief]
+    claims = view[record.start : record.stop]
+    clear_for_new_episode(ledger, last_move, view[memory.layout.last_move :])
     check_claims(belief, ledger, last_move, view, claims)
     believe(belief, ledger, claims, doubts)
-    senses_patch, _, _ = sensed_food(memory.torus, view)
-    return STAY if senses_patch else heeding_move(memory, beliefs, last_move, False)
+    return search_or_gulp(memory, beliefs, last_move, view)
 
 
-@inline
-def mute_move(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+@helper
+def mute_move(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Believe everyone, and claim nothing."""
     return _move(memory, beliefs, last_move, view, False)
 
 
-@inline
-def caller_choice(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+@helper
+def caller_choice(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Believe everyone. While feeding, claim that the food is here."""
     move = _move(memory, beliefs, last_move, view, False)
     return choice(move, OWN_SQUARE, 0) if move == STAY else move
 
 
-@inline
-def liar_choice(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+@helper
+def liar_choice(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Believe everyone. While feeding, claim that the food is in a far corner."""
     move = _move(memory, beliefs, last_move, view, False)
     return choice(move, far_topic(memory), 0) if move == STAY else move
 
 
-@inline
-def sceptic_choice(memory: PolicyState, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+@helper
+def sceptic_choice(memory: Memory, beliefs: Beliefs, last_move: int, view: Observation) -> int:
+    """Ignore those whose last checked claim was false. While feeding, claim the truth."""
     move = _move(memory, beliefs, last_move, view, True)
     return choice(move, OWN_SQUARE, 0) if move == STAY else move
 
 
 def _claiming(move: Callable[..., int]) -> Script:
-    return Script(move, Needs.TALK, tables="planner", reads="claims", n_notes=ledger_length)
+    return dataclasses.replace(talking(move), reads="claims", n_notes=ledger_length)
 
 
 CLAIMANTS = {

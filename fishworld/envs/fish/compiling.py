@@ -3,6 +3,7 @@
 Inside the driver's kernels, the same mistakes would give pages of Numba's types.
 """
 
+import dataclasses
 import dis
 import functools
 import inspect
@@ -14,7 +15,7 @@ import numba
 from numba import types
 
 from fishworld.baselines.allocation import new_memories
-from fishworld.baselines.decide import Needs, Script
+from fishworld.baselines.decide import Script, with_called
 from fishworld.baselines.fish import table_of
 from fishworld.baselines.memory import memory_of
 from fishworld.envs.fish.state import State
@@ -67,14 +68,11 @@ def as_rule(name: str, function: Any, checked: bool) -> Any:
 
 
 def as_script(name: str, script: Script, checked: bool) -> Script:
-    """A script whose `move` the driver can call."""
-    _check_arguments(name, script.move, _arguments_of(script))
-    return script._replace(move=_callable_by_kernels(script.move, f"the script {name}", checked))
-
-
-def _arguments_of(script: Script) -> tuple[str, ...]:
-    is_sighted = script.needs >= Needs.OBSERVATION
-    return ("memory", "beliefs", "last_move", "view") if is_sighted else ("memory",)
+    """A script whose `move` the driver can call, as it can those of the fish that it calls."""
+    _check_arguments(name, script.move, script.arguments)
+    move = _callable_by_kernels(script.move, f"the script {name}", checked)
+    calls = [as_script(f"called_by_{name}", called, checked) for called in script.calls]
+    return dataclasses.replace(script, move=move, calls=calls)
 
 
 def _callable_by_kernels(function: Any, role: str, checked: bool) -> Any:
@@ -103,7 +101,7 @@ def check_rules(settings: WorldSettings, state: State) -> None:
         if isinstance(rule, Rule):
             arguments, result = _CONTRACT[name]
             _check(rule, _rule_signature(arguments, state), result)
-    for script in table_of(settings):
+    for script in with_called(table_of(settings)):
         if isinstance(script.move, Rule):
             _check(script.move, _script_signature(script, settings, state), _CHOICE)
 
@@ -143,11 +141,12 @@ def _world_type(state: State) -> Any:
 def _script_signature(script: Script, settings: WorldSettings, state: State) -> tuple[Any, ...]:
     """The Numba types of a script's arguments."""
     # Only types are wanted, so its settings are not checked and its tables are not computed.
-    bare = script._replace(check=None, tables=None)
+    bare = dataclasses.replace(script, check=None, tables=None, parameters=None, calls=())
     memories, beliefs = new_memories(settings, [bare], 1, (*table_of(settings), bare))
     memory = inspect.unwrap(memory_of)(memories, 0)
     signature = type_of(memory), type_of(beliefs), types.int64, type_of(state.sensed)
-    return signature[: len(_arguments_of(script))]
+    suggestions = (types.int64,) * len(script.calls)
+    return (*signature, *suggestions) if script.observes else signature[:1]
 
 
 @functools.cache

@@ -138,4 +138,15 @@ def _as_policy(name: str, policy: Any, checked: bool) -> Any:
     if not isinstance(policy, Script):
         return policy
     script = as_script(name, policy, checked)
-    return ScriptedFish(script._replace(n_notes=frozen(script.n_notes)))
+    return ScriptedFish(_with_frozen_declarations(script))
+
+
+def _with_frozen_declarations(script: Script) -> Script:
+    """A script whose functions of the settings go on using today's code and values."""
+    return dataclasses.replace(
+        script,
+        n_notes=frozen(script.n_notes),
+        tables=frozen(script.tables),
+        parameters=frozen(script.parameters),
+        calls=[_with_frozen_declarations(called) for called in script.calls],
+    )

@@ -1,7 +1,8 @@
 """Foraging, with and without talk, as the rest of the package knows it."""
 
 from fishworld import Recipe, worlds
-from fishworld.baselines.forage.foragers import FORAGERS, TALKING_FORAGERS
+from fishworld.baselines.forage.foragers import FORAGERS
+from fishworld.baselines.forage.talkers import TALKING_FORAGERS
 from fishworld.baselines.learned.games.forage import INPUTS, TALK_INPUTS
 from fishworld.envs.forage import rules
 from fishworld.envs.forage.drawing import ForagePlayer, ForageViewer

@@ -9,7 +9,8 @@ import numpy as np
 from fishworld.baselines.learned.features import Features
 from fishworld.baselines.learned.games import talk as talk_readers
 from fishworld.baselines.learned.map_features import MAPS, MapFeatures
-from fishworld.baselines.search.scripted import SCRIPTS, TALKERS
+from fishworld.baselines.search.scripted import SCRIPTS
+from fishworld.baselines.talk.talkers import TALKERS
 from fishworld.envs.fish.game import fish_game
 from fishworld.envs.search.bounds import non_social_bound
 from fishworld.envs.search.drawing import SearchPlayer, SearchViewer

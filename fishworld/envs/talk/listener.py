@@ -7,8 +7,8 @@ from fishworld.baselines.belief import Beliefs
 from fishworld.baselines.decide import Script
 from fishworld.baselines.fish import ScriptedActor
 from fishworld.baselines.memory import PolicyStates, memory_of
-from fishworld.baselines.search.talkers import own_row
-from fishworld.baselines.talk.belief import belief_of, write_centred
+from fishworld.baselines.talk.belief import write_centred
+from fishworld.baselines.talk.listening import talk_belief_of
 from fishworld.grid.observation import Observation
 from fishworld.grid.settings import WorldSettings
 from fishworld.kernels.compiler import kernel
@@ -43,6 +43,6 @@ def _write_belief(
     memories: PolicyStates, beliefs: Beliefs, row: int, out: NDArray[np.float32]
 ) -> None:
     memory = memory_of(memories, row)
-    belief = belief_of(memory.torus, beliefs.talk, own_row(memory))
+    belief = talk_belief_of(memory, beliefs)
     if belief.record.total:  # Otherwise it has observed nothing yet.
         write_centred(belief, out, memory.torus.columns)

@@ -31,6 +31,7 @@ from fishworld.baselines.talk.belief import TalkBelief, TalkBeliefs, belief_of, 
 from fishworld.baselines.trust.claims import (
     CLAIM_BYTES,
     check_claims,
+    clear_for_new_episode,
     has_spoken,
     ledger_length,
     verdict_on,
@@ -59,6 +60,8 @@ _MAX_INPUT = 4
 class _Hearing(NamedTuple):
     """The constants and memory of `_read_claims`."""
 
+    first_flag: int
+    """Where the flags of the last move start in an observation."""
     first_entry: int
     """Where the claims start in an observation."""
     first_table: int
@@ -103,6 +106,7 @@ def _read_claims(
         ledger, claimed = hearing.ledgers[row], hearing.last_claimed[row]
         belief = belief_of(layout.torus, hearing.beliefs, row)
         move = NO_MOVE if belief.record.total == 0 else as_int(maps.records[row].move)
+        clear_for_new_episode(ledger, move, view[hearing.first_flag :])
         check_claims(belief, ledger, BLANK if move == STAYED else move, view, claims)
         if move == NO_MOVE:
             claimed[:] = _NO_CLAIM
@@ -148,6 +152,7 @@ class ClaimFeatures(ForageFeatures):
         n_bytes = 4 * (math.prod(settings.shape) + settings.n_fish) + 2 * ledger_length(settings)
         fits_in_memory(f"the ledgers of {n_rows:,} fish", n_rows * n_bytes)
         self._hearing = _Hearing(
+            first_flag=layout_of(settings)["last_move"].start,
             first_entry=claims.start,
             first_table=self.first_table(self._name_of_tables),
             beliefs=new_talk_beliefs(self.shape.torus, n_rows),
