@@ -217,6 +217,8 @@ def _attributes(value: Any) -> dict[str, Any]:
     state: Any = object.__getstate__(value)
     in_dictionary, in_slots = state if isinstance(state, tuple) else (state, None)
     attributes = (in_dictionary or {}) | (in_slots or {})
+    if hasattr(type(value), "state_dict"):
+        attributes.pop("training", None)  # Using a torch network often switches its mode.
     return {
         name: attributes[name]
         for name in sorted(attributes)

@@ -124,4 +124,4 @@ def test_a_network_counts_by_its_weights():
         torch.manual_seed(seed)
         return torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.ReLU())
 
-    assert digest(network(0)) == digest(network(0)) != digest(network(1))
+    assert digest(network(0)) == digest(network(0).eval()) != digest(network(1))
