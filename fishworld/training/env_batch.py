@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from fishworld.actions import ActionCheck
 from fishworld.baselines.learned.inputs import NetworkInputs
 from fishworld.baselines.learned.map_features import is_map
-from fishworld.protocols import REFUSED, SKIP, BatchedEnv, Mask
+from fishworld.envs.background import WithBackground
+from fishworld.kernels.streams import environment_streams
+from fishworld.protocols import REFUSED, SKIP, BatchedEnv, Mask, Streams
 from fishworld.settings import Settings
 from fishworld.training.map_fitting import SearchLog
 from fishworld.training.settings import TrainingSettings
@@ -29,6 +31,15 @@ class Transition(NamedTuple):
     truncated: Mask
 
 
+class _Impostor(NamedTuple):
+    """Stands for the learner when the agents that follow each policy are counted."""
+
+    identity: int
+
+    def identities(self, streams: Streams) -> NDArray[np.int64]:
+        return np.full(len(streams), self.identity)
+
+
 class EnvBatch:
     """Instances of one environment, with the inputs that a network is shown in them."""
 
@@ -45,6 +56,19 @@ class EnvBatch:
         self._first = np.zeros(self.n_rows, np.bool_)
         self._check = ActionCheck(env.action_space, env.action_help)
         self._actions = self._check.zeros(self.n_rows)
+        if training.counts_as is not None and isinstance(env, WithBackground):
+            self._pass_for(training.counts_as, env)
+
+    def _pass_for(self, identity: int, env: WithBackground) -> None:
+        """Have the learners, and their co-players, told that they follow this policy."""
+        impostor: Any = _Impostor(identity)
+        env.own_shares.assign(env.focal_rows, impostor)
+        if hasattr(self.inputs.features, "set_usual_own_share"):
+            everywhere = np.ones(env.n_envs, np.bool_)
+            env.seed(everywhere, environment_streams(0, env.n_envs))
+            env.reset(everywhere)
+            shares = env.own_shares.update(everywhere)[env.focal_rows]
+            self.inputs.features.set_usual_own_share(float(shares.mean()))
 
     def begin(self, instances: Rows) -> Rows:
         """Begin an episode in each of these instances. Returns their agents."""

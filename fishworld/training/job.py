@@ -19,9 +19,12 @@ from fishworld.baselines.learned.stored_settings import copy_into, portable
 from fishworld.checks import one_of
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError, DoesNotFitError, PolicyError, UsageError
-from fishworld.evaluation.evaluate import evaluate
+from fishworld.evaluation.evaluate import result_of
+from fishworld.evaluation.execution import Workers
+from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Result
 from fishworld.policies.named import Named
+from fishworld.policies.resolve import parsed
 from fishworld.protocols import SEARCH_TIME, BatchedEnv, Policy, PolicyLike
 from fishworld.scenario import Scenario
 from fishworld.training import task_distribution
@@ -344,9 +347,13 @@ class Job:
         return max(int(n_agents / self.n_agents), _LEAST_VALIDATION_EPISODES)
 
     def validation(self, policy: PolicyLike, /, **changes: Any) -> Result:
-        settings = {"env": self.settings.env, **self.settings.as_keywords(), **changes}
-        episodes = self.validation_episodes
-        return evaluate(policy, episodes=episodes, seed=VALIDATION_SEED, workers=1, **settings)
+        """A policy's result on the validation episodes."""
+        env, episodes = self.settings.env, self.validation_episodes
+        settings = parsed(env, self.settings.as_keywords() | changes)
+        plan = Plan.of(policy, env, episodes, VALIDATION_SEED, **settings)
+        # A small sample is played much sooner all at once, and so many agents are known to fit.
+        n_slots = max(plan.n_slots, min(episodes, self.training.n_envs // plan.n_agents))
+        return result_of(dataclasses.replace(plan, n_slots=n_slots), Workers(1))
 
     def trials(self, runs: Mapping[str, Path], score: Score) -> dict[str, dict[str, Result]]:
         """The report's groups of results."""

@@ -16,10 +16,10 @@ from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import (
     BIT,
     UNKNOWN,
+    Float32Array,
     LearnedMaps,
     Logits,
     MapLayout,
-    Masses,
     Rows,
     add_far,
     add_run,
@@ -62,16 +62,16 @@ class Log(NamedTuple):
     searches: NDArray[Any]
     evidence: NDArray[np.int32]
     logits: Logits
-    errors: Masses
+    errors: Float32Array
     """[loss, cell]: the loss's gradient at each step that has one, then two rows to work in."""
-    gradient: Masses
+    gradient: Float32Array
     """Of the tables."""
     gain: NDArray[np.float64]
     """The sum of log2 p(food), and the number of its terms."""
 
 
 @vectorised
-def _normalise(odds: Masses) -> None:
+def _normalise(odds: Float32Array) -> None:
     total = np.float32(0)
     for cell in range(len(odds)):
         total += odds[cell]
@@ -175,7 +175,7 @@ class SearchLog:
         cells = cell_at(layout, *self._to_food[rows].T)
         return maps.logits[rows, cells] / BIT - np.log2(maps.records["total"][rows])  # type: ignore[no-any-return]
 
-    def take(self) -> tuple[Masses, NDArray[np.float64]]:
+    def take(self) -> tuple[Float32Array, NDArray[np.float64]]:
         """The weights' gradient and `Log.gain`, since the last call."""
         log = self._log
         taken = self.features.gradient(log.gradient), log.gain.copy()
@@ -195,7 +195,7 @@ class MapFitter:
         )
 
     @property
-    def weights(self) -> Masses:
+    def weights(self) -> Float32Array:
         return self.parameters.numpy() * self._rates  # type: ignore[no-any-return]
 
     def state_dict(self) -> dict[str, torch.Tensor]:
@@ -205,7 +205,7 @@ class MapFitter:
         self.parameters.copy_(state["parameters"])
         self._fill_tables()
 
-    def adopt(self, weights: Masses) -> None:
+    def adopt(self, weights: Float32Array) -> None:
         self.load_state_dict({"parameters": torch.tensor(weights / self._rates)})
 
     def _fill_tables(self) -> None:

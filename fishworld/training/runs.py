@@ -22,7 +22,7 @@ from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
 from fishworld.evaluation.scenarios import world_of
 from fishworld.policies.mixture import Mixture
-from fishworld.policies.named import Named
+from fishworld.policies.named import as_named, text_of
 from fishworld.scenario import Scenario
 from fishworld.training.assignment import job_for
 from fishworld.training.command_line import command_for
@@ -238,14 +238,15 @@ def _derived_defaults(settings: Any, given: Mapping[str, Any]) -> dict[str, None
 
 def _storable(policy: Any) -> Any:
     """A co-player in a form that a run folder can keep."""
-    is_bare_mixture = isinstance(policy, Mixture) and all(
-        isinstance(each, Named) and each.is_bare for each in policy.shares
-    )
-    if isinstance(policy, Named) and policy.is_bare:
-        policy = policy.source
-    if not (is_bare_mixture or isinstance(policy, str)):
-        raise BadTypeError("a run folder cannot keep a function or model; give a name or a folder")
-    return absolute(policy)
+    if isinstance(policy, str):
+        return absolute(policy)
+    is_mixture = isinstance(policy, Mixture)
+    for member in policy.shares if is_mixture else [policy]:
+        if not ((named := as_named(member)) and named.is_bare):
+            raise BadTypeError(
+                "a run folder cannot keep a function or model; give a name or a folder"
+            )
+    return policy if is_mixture else absolute(text_of(policy))
 
 
 def _reference_to(network: type[Network] | str | None) -> str | None:

@@ -16,7 +16,7 @@ from fishworld.envs.background import WithBackground
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
 from fishworld.evaluation.results import Result
-from fishworld.policies.lottery import Lineup
+from fishworld.policies.mapping import PolicyMapping
 from fishworld.protocols import BatchedEnv, Mask, Policy, PolicyLike
 from fishworld.training.co_learners import CoLearner
 from fishworld.training.job import Job, Learners, Score
@@ -40,9 +40,7 @@ class TeamsJob(Job):
         if self.training.joint:
             raise BadValueError("give teams or joint, not both")
         if self.training.informing and min(sizes) == 1:
-            raise BadValueError(
-                "informing rewards the fish of one team, so each needs two or more"
-            )
+            raise BadValueError("informing rewards the fish of one team, so each needs two or more")
         super().check()
 
     @property
@@ -82,7 +80,7 @@ class TeamsJob(Job):
 
     def results(self, policies: Mapping[str, Policy], score: Score) -> dict[str, Result]:
         slots = np.repeat(range(len(self.sizes)), list(self.sizes.values()))
-        whole = score(Lineup([policies[team] for team in self.roles], slots))
+        whole = score(PolicyMapping([policies[team] for team in self.roles], slots))
         return {
             team: dataclasses.replace(whole, policy=team, scores=whole.scores[:, self.slots(team)])
             for team in self.roles

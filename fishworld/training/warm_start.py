@@ -9,8 +9,7 @@ from fishworld.baselines.learned.inputs import NetworkInputs
 from fishworld.baselines.learned.policy import check_kind_of_environment
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.errors import BadValueError, DoesNotFitError
-from fishworld.policies import resolve
-from fishworld.policies.named import Named
+from fishworld.policies.named import policy, run_of
 from fishworld.training.job import Job
 from fishworld.training.learner import Learner, Tensors
 from fishworld.training.playing import PROBE
@@ -18,8 +17,7 @@ from fishworld.training.settings import OUR_ALGORITHMS
 
 
 def source_of(init: str) -> RunFolder:
-    policy = resolve.policy(init)
-    if not (isinstance(policy, Named) and (run := policy.run())):
+    if not (run := run_of(policy(init))):
         raise BadValueError(f"init must be a run folder or a learned baseline, which {init} is not")
     return run
 
