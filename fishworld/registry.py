@@ -27,9 +27,9 @@ KEYWORDS = frozenset(
     """
     autoreset autoreset_mode belief callback copy dataset deterministic disable_env_checker dtype
     env env_id episodes folder fps gains groups held_out id max_cycles max_episode_steps n_envs
-    n_worlds name num_envs out pairs policies policy progress ray reference registration render_mode
-    scale scenario scenarios seed seeds source threads vary vector_kwargs vectorization_mode
-    wait_for_all workers wrapper wrappers
+    n_worlds name network num_envs out pairs policies policy progress ray reference registration
+    render_mode scale scenario scenarios seed seeds source threads vary vector_kwargs
+    vectorization_mode wait_for_all words_about workers wrapper wrappers
     """.split()  # noqa: SIM905
 )
 """The keywords of functions that also take settings as keywords. No setting may have one's name."""

@@ -17,7 +17,7 @@ from fishworld import baselines, registry, wrappers
 from fishworld.cli import main
 from fishworld.envs import parallel, single, vector
 from fishworld.errors import BadActionError, BadValueError
-from fishworld.evaluation import rollout
+from fishworld.evaluation import slots
 from fishworld.importing import import_users_module
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding")
@@ -151,7 +151,7 @@ def test_a_games_private_names_are_its_own():
 
 
 def test_an_endless_episode_is_refused(monkeypatch):
-    monkeypatch.setattr(rollout, "LONGEST_WITHOUT_LIMIT", 199)
+    monkeypatch.setattr(slots, "LONGEST_WITHOUT_LIMIT", 199)
     register(limit=None)
     with pytest.raises(BadValueError, match="may never end; give Ring a step_limit"):
         fishworld.evaluate(stay, env=RING, episodes=2)
@@ -160,7 +160,7 @@ def test_an_endless_episode_is_refused(monkeypatch):
 
 
 def test_a_game_that_always_ends_needs_no_step_limit(monkeypatch):
-    monkeypatch.setattr(rollout, "LONGEST_WITHOUT_LIMIT", 2)
+    monkeypatch.setattr(slots, "LONGEST_WITHOUT_LIMIT", 2)
     assert fishworld.evaluate(lambda seen: 0, env="Signalling-v0", rounds=3, episodes=2).mean > 0
 
 

@@ -83,7 +83,8 @@ def variant(
 
 
 def _check_settings(settings: Any, base: Game) -> None:
-    if not (isinstance(settings, type) and issubclass(settings, base.settings)):
+    is_subclass = isinstance(settings, type) and issubclass(settings, base.settings)
+    if not is_subclass:
         raise BadTypeError(f"settings must be a subclass of {base.settings.__name__}")
     if settings.needs_channel and base.rules.channel is None:
         raise BadValueError("for talk, start from worlds.with_talk(base)")
