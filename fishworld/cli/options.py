@@ -10,6 +10,7 @@ import tyro
 
 from fishworld import registry, wrappers
 from fishworld.baselines.learned.run_folder import RunFolder
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.cli.positionals import positionals_first
 from fishworld.cli.setting_flags import flags_for, reader_of
 from fishworld.cli.setting_flags import read_policy as read_policy
@@ -18,7 +19,7 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.scenarios import scenario_named
 from fishworld.evaluation.seeds import first_run, policy_or_seeds
 from fishworld.policies import resolve
-from fishworld.policies.named import Named
+from fishworld.policies.named import Named, as_named
 from fishworld.protocols import Policy
 from fishworld.settings import Settings
 
@@ -41,6 +42,8 @@ class PolicyOptions:
     """the policy is a function that takes a batch of observations, which is much faster"""
     deterministic: bool = False
     """a trained policy takes its likeliest action, and does not sample"""
+    network: Annotated[str | None, tyro.conf.arg(metavar="MODULE:CLASS")] = None
+    """the class of your own network, which a run folder that was trained with it needs"""
 
     def resolved(self, source: str) -> Policy:
         """The policy that `source` names, to be run with these options."""
@@ -115,6 +118,8 @@ def parse(
         raise BadValueError(f"unknown setting or argument {unknown[0]}; add --help to list them")
 
     options, *parsed_groups = vars(parsed).values()
+    if isinstance(options, PolicyOptions) and options.network is not None:
+        introduce(options.network)
     given: dict[str, Any] = {}
     for flags in parsed_groups:
         given |= {name: value for name, value in vars(flags).items() if value is not None}
@@ -142,8 +147,8 @@ def game_of(arguments: Sequence[str], plays: bool = True) -> type[Settings]:
     env = _env_named_by_flags(arguments)
     if not env and plays and arguments and not arguments[0].startswith("-"):
         policy = first_run(policy_or_seeds(read_policy(arguments[0])))
-        if isinstance(policy, Named):
-            env = policy.usual_env
+        if named := as_named(policy):
+            env = named.usual_env
     return registry.game(env or registry.DEFAULT_ID).settings
 
 

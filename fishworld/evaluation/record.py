@@ -20,7 +20,6 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.progress import progress_bar
 from fishworld.evaluation.rollout import Rollout
-from fishworld.policies.audit import NeedsPlainLoopError
 from fishworld.policies.resolve import described
 from fishworld.protocols import PolicyLike, Timestep
 
@@ -47,10 +46,7 @@ def record(
         "episodes", DEFAULT_EPISODES if episodes is None else episodes, 1, MAX_EPISODES
     )
     plan = Plan.of(policy, episodes=episodes, **arguments)
-    try:
-        _write(minari, dataset, plan, progress)
-    except NeedsPlainLoopError:
-        _write(minari, dataset, dataclasses.replace(plan, plain=True), progress)
+    _write(minari, dataset, plan, progress)
     return minari.load_dataset(dataset)
 
 

@@ -17,7 +17,7 @@ from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.evaluation.scenarios import Scenario
 from fishworld.evaluation.tables import Table, Tabular
-from fishworld.policies.named import Named
+from fishworld.policies.named import as_named
 from fishworld.policies.resolve import policy
 from fishworld.protocols import PolicyLike
 
@@ -57,13 +57,18 @@ class CrossPlay(Tabular):
         return self._mean_of(strangers) if strangers.any() else None
 
     def _mean_of(self, chosen: NDArray[np.bool_]) -> Estimate:
-        samples = [self.results[alice][bob].samples for alice, bob in np.argwhere(chosen)]
-        over_episodes = Estimate.of(sum(samples) / len(samples), self.results[0][0].worlds)
+        """The mean of the chosen [Alice, Bob] cells."""
+        n_pairs = len(chosen)
+        samples = np.array([[result.samples for result in row] for row in self.results])
+        over_episodes = Estimate.of(samples[chosen].mean(axis=0), self.results[0][0].worlds)
         # Crossed pairs share players, so the jackknife leaves out a pair's row and column at once.
-        means, others = self.means, ~np.eye(len(chosen), dtype=np.bool_)
-        rests = [means[chosen & np.outer(kept, kept)] for kept in others]
-        shares = [(1 - len(chosen)) * rest.mean() if rest.size else math.nan for rest in rests]
-        return over_episodes.across_seeds(shares, tuple(row[0] for row in self.results))
+        pseudo_values = np.full((n_pairs, samples.shape[-1]), math.nan)
+        for pair in range(n_pairs):
+            is_kept = np.arange(n_pairs) != pair
+            rest = samples[chosen & np.outer(is_kept, is_kept)]
+            if len(rest):
+                pseudo_values[pair] = (1 - n_pairs) * rest.mean(axis=0)
+        return over_episodes.across_seeds(pseudo_values, tuple(row[0] for row in self.results))
 
     def __str__(self) -> str:
         crossed = self.crossed
@@ -97,15 +102,15 @@ def cross_play(pairs: Iterable[PolicyLike], *, env: str | None = None, **given: 
         raise BadValueError(f"cross_play sets {' and '.join(fixed)} itself, from the pairs")
 
     implied: dict[str, Any] = {}
-    if env is None and isinstance(first := policy(players[0][0]), Named):
+    if env is None and (first := as_named(policy(players[0][0]))):
         registration, implied = first.home(None, given)
         env = registration.id
     if env is None or not issubclass(registry.game(env).settings, SignallingSettings):
         raise BadValueError(f"cross_play needs the id of a signalling game as env, not {env!r}")
-    # As a scenario, it is the same game for every pair, whatever each was trained in.
+    # As a scenario, it is the same environment for every pair, whatever each was trained in.
     keywords: dict[str, Any] = implied | given | {"scenario": Scenario(env, env), "role": "alice"}
     keywords.pop("partner", None)
-    world = {name: value for name, value in keywords.items() if name not in _HOW_TO_RUN}
+    arguments = {name: value for name, value in keywords.items() if name not in _HOW_TO_RUN}
     for alice, bob in players:  # Whatever does not fit is refused before any work.
-        Plan.of(alice, partner=bob, **world)
+        Plan.of(alice, partner=bob, **arguments)
     return CrossPlay.of(players, functools.partial(evaluate, **keywords))

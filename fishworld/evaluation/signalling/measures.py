@@ -5,7 +5,6 @@ signalling is what her messages then tell about the situation, and positive list
 tell about Bob's action. Both are averaged over conversations.
 """
 
-import contextlib
 import dataclasses
 import math
 import warnings
@@ -29,7 +28,6 @@ from fishworld.evaluation.tables import Table, Tabular
 from fishworld.information.divergences import mutual_information
 from fishworld.kernels.streams import EVALUATION, FITTING, streams_for
 from fishworld.kernels.vectors import Floats, Integers
-from fishworld.policies.audit import global_generators
 from fishworld.policies.resolve import described
 
 N_CONVERSATIONS = 32
@@ -178,7 +176,7 @@ def _measure_conversations(plan: Plan, episodes: range, n_replays: int, n_rows: 
     seed = int(streams_for(FITTING, plan.seed, episodes.start, 1)[0] >> np.uint64(32))
     keys = streams_for(EVALUATION, plan.seed, episodes.start, len(episodes))
     rows = []
-    with contextlib.nullcontext() if plan.thread_safe else global_generators(seed):
+    with plan.seeded_generators(seed):
         replayer = Replayer(plan.policy, plan.settings, n_rows, seed)
         for episode, key in zip(episodes, keys, strict=True):
             streams = streams_for(FITTING, plan.seed, episode * (n_replays + 1), n_replays + 1)
