@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from fishworld.training.school import TrainingSchool
 
 import fishworld
 from fishworld.baselines.learned.inputs import features_for
 from fishworld.baselines.learned.map_kernels import BIT
-from fishworld.protocols import SKIP
+from fishworld.envs.making import make_env
 from fishworld.registry import settings_for
+from fishworld.training.env_batch import EnvBatch
 from fishworld.training.map_fitting import SPACING
 from fishworld.training.settings import TrainingSettings
 from tests.training.test_map import odds, random_weights
@@ -49,23 +49,24 @@ def test_the_gradient_of_the_claims_tables_is_that_of_the_cross_entropy(inputs):
     settings = settings_for(TRUST, size=(17, 30), n_fish=4, n_focal=4, mouths=5, max_steps=12)
 
     def played(weights):
-        school, loss = TrainingSchool(settings, TrainingSettings(inputs=inputs), 4, 1.0), 0.0
-        school.features.set_weights(weights)
-        school.env.seed(np.ones(4, bool), np.arange(4, dtype=np.uint64))
-        school.begin(np.arange(4))
+        batch = EnvBatch(make_env(settings, 4), settings, TrainingSettings(inputs=inputs))
+        loss = 0.0
+        batch.inputs.features.set_weights(weights)
+        batch.env.seed(np.ones(4, bool), np.arange(4, dtype=np.uint64))
+        batch.begin(np.arange(4))
         rows, rng, searches = np.arange(16), np.random.default_rng(0), np.ones(16, bool)
         for step in range(12):
-            tracks = school.env.tracks()
-            school.look(rows)
-            searches &= school.features.maps.records["food"] < 0
+            tracks = batch.env.tracks()
+            batch.observe(rows)
+            searches &= batch.inputs.features.maps.records["food"] < 0
             for row in rows[searches & ((rows + 1) % SPACING == step % SPACING)]:
-                belief = odds(school.features, row)
+                belief = odds(batch.inputs.features, row)
                 food = (tracks.food[row // 4] - tracks.positions[row // 4, row % 4]) % (17, 30)
                 loss -= np.log2(belief[tuple(food)] / belief.sum())
-            school.step(rows, rng.integers((2, 26), size=(16, 2)), SKIP)
-        school.begin(np.arange(4))
-        school.look(rows)
-        return loss, school.log.take()[0]
+            batch.step(rows, rng.integers((2, 26), size=(16, 2)))
+        batch.begin(np.arange(4))
+        batch.observe(rows)
+        return loss, batch.log.take()[0]
 
     features = features_for(settings, inputs, 1)
     weights, of_claims = random_weights(features), [*features.weight_layout.values()][-1]

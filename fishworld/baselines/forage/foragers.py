@@ -97,6 +97,9 @@ def _to_patch(memory: Memory, notes: Notes) -> int:
     right = notes[_PATCH_COLUMN] - memory.record.column
     if down == right == 0:  # The splash was farther than a byte can show, so look again.
         notes[_KNOWS_PATCH] = False
+        # With its target on a cell that it has sensed, `explore` will pick a new one from here.
+        memory.record.target_row = memory.record.row
+        memory.record.target_column = memory.record.column
         return STAY
     down, right = shortest_way(memory.torus, down, right)
     return towards(down, right)
