@@ -10,6 +10,7 @@ from board.page import write_page
 from board.protocol import ENGINEERED, LEARNERS, PROTOCOL, PROTOCOLS, ROOT, TRACKS
 
 import fishworld
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.errors import BadValueError, PolicyError, UsageError
 from fishworld.evaluation.seeds import policy_or_seeds, runs_of
 
@@ -38,7 +39,7 @@ def train(
         seeds: commands for different seeds may run side by side
         device: torch's device
         steps: in place of the protocol's, for a trial
-        network: module:Class, to train a network of your own in the same way
+        network: module:Class, to train a network of your own in this way; give it its own --runs
         runs: each run goes into RUNS/ENV/LEARNER/seed-N
     """
     settings = PROTOCOLS[env].training_settings()
@@ -118,7 +119,9 @@ def add(
     path = entries.path_of(out, env, name)
     if path.exists() and not replace:
         raise BadValueError(f"{path} exists; choose another name, or add --replace")
-    played = _with_network(Path(policy), network) if network else policy_or_seeds(policy)
+    if network:
+        introduce(network)
+    played = policy_or_seeds(policy)
 
     folder = Path(policy)
     curve_files = curves or sorted(folder.glob("seed-*/curve.csv")) or [*folder.glob("curve.csv")]
@@ -169,13 +172,6 @@ def replay(
 def page() -> None:
     """Check every stored entry, and build the page from them. Nothing is played."""
     write_page(entries.read_entries(ENTRIES), PAGE)
-
-
-def _with_network(folder: Path, network: str) -> fishworld.Policy:
-    """The run in `folder`, or all of its seeds, opened with the class of its network."""
-    homes = sorted(folder.glob("seed-*/")) or [folder]
-    runs = [fishworld.policy(home, network=network) for home in homes]
-    return fishworld.Seeds(runs, folder.name) if len(runs) > 1 else runs[0]
 
 
 if __name__ == "__main__":

@@ -115,6 +115,9 @@ def test_the_curve_of_several_seeds_has_their_mean_and_keeps_a_bound(tmp_path):
     training = scoring.training_of(files, "a pond")
     assert (training.steps, training.seeds) == (100, 2)
     assert [str(score) for _, score in training.curve] == ["≥ 410 ± 10", "62.0 ± 2.0"]
+    files[1].write_text("steps,mean,stderr\n0,420,9\n50,64,1\n", "utf-8")
+    with pytest.raises(UsageError, match=r"b\.csv ends at 50 of 100 steps"):
+        scoring.training_of(files, "a pond")
 
 
 @pytest.mark.heavy

@@ -19,6 +19,7 @@ _RETRIES = 10
 _CONNECT_SECONDS = 10
 
 
+@contextlib.contextmanager
 def on_ray(address: str) -> Iterator[Callable[[Callable[[], Any]], Future[Any]]]:
     """Join the cluster, and yield a function that starts a task. Cancel unfinished ones after."""
     ray: Any = import_extra("ray", "ray")

@@ -11,14 +11,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import psutil
 
+from fishworld.baselines.learned.user_networks import given_networks, introduce
 from fishworld.checks import free_memory, whole_number
 from fishworld.errors import BadValueError
 from fishworld.evaluation.cluster import cores_on_ray, on_ray
-from fishworld.evaluation.progress import progress_bar as progress_bar  # TEMPORARY
 
 Outcome = TypeVar("Outcome")
 Submit = Callable[[Callable[[], Any]], Future[Any]]
@@ -86,13 +87,16 @@ class Workers:
         """
         count = self._n_local(n_tasks)
         if self.ray is not None:
-            yield from on_ray(self.ray)
+            with on_ray(self.ray) as submit:
+                yield _sending_networks(submit)
         elif count == 1:
             yield _run_now
         elif processes:
-            yield from _in_processes(count)
+            with _in_processes(count) as submit:
+                yield _sending_networks(submit)
         else:
-            yield from _in_threads(count)
+            with _in_threads(count) as submit:
+                yield submit
 
     def _n_local(self, n_tasks: int) -> int:
         """How many local workers are worth starting."""
@@ -105,6 +109,18 @@ def _run_now(task: Callable[[], Outcome]) -> Future[Outcome]:
     return future
 
 
+def _sending_networks(submit: Submit) -> Submit:
+    """`submit`, for workers in other processes, which must be given the user's networks too."""
+    return lambda task: submit(partial(_run_with_networks, given_networks(), task))
+
+
+def _run_with_networks(networks: list[type[Any]], task: Callable[[], Outcome]) -> Outcome:
+    for network in reversed(networks):
+        introduce(network)
+    return task()
+
+
+@contextlib.contextmanager
 def _in_threads(count: int) -> Iterator[Submit]:
     """A pool of threads whose running tasks stop at Ctrl-C."""
     busy: set[int] = set()
@@ -130,6 +146,7 @@ def _in_threads(count: int) -> Iterator[Submit]:
         pool.shutdown(cancel_futures=True)
 
 
+@contextlib.contextmanager
 def _in_processes(count: int) -> Iterator[Submit]:
     """A pool of processes that never outlive this one."""
     import loky  # Unlike the standard pool, it needs no `__main__` guard in the user's script.

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from fishworld import registry
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.checks import MAX_SEED, whole_number
 from fishworld.envs.making import make_env
 from fishworld.evaluation.execution import Workers
@@ -61,10 +62,13 @@ class Plan:
         seed: int = 0,
         deterministic: bool = False,
         scenario: Any = None,
+        network: type[Any] | str | None = None,
         **given: Any,
     ) -> "Plan":
         """From the arguments of `evaluate`. Whatever does not fit is refused here."""
         seed = whole_number("seed", seed, 0, MAX_SEED)
+        if network is not None:
+            introduce(network)
         policy = resolve.policy(source, deterministic=deterministic)
         env, given = world_of(scenario, env, given)
         if scenario is not None and episodes is None:

@@ -9,9 +9,7 @@ from fishworld.errors import BadTypeError, BadValueError
 from fishworld.policies import resolve
 from fishworld.policies.named import Named
 from fishworld.protocols import Policy
-from fishworld.scenario import MAX_EPISODES as MAX_EPISODES  # TEMPORARY
 from fishworld.scenario import Scenario as Scenario
-from fishworld.settings import Settled
 
 
 def scenarios_of(env: str) -> list[Scenario]:
@@ -72,13 +70,8 @@ def settings_in(scenario: Scenario, changes: Mapping[str, Any]) -> dict[str, Any
     even if the working directory has a run folder of that name.
     """
     settings = scenario.settings_with(changes)
-    if "others" in changes or "others" not in settings or not _is_declared(scenario):
-        return settings
-    others = settings["others"]
-    if isinstance(others, Mapping):
-        settings["others"] = {_settled(policy): count for policy, count in others.items()}
-    else:
-        settings["others"] = _settled(others)
+    if _is_declared(scenario):
+        return resolve.parsed(scenario.env, settings) | dict(changes)
     return settings
 
 
@@ -110,7 +103,3 @@ def world_of(
 
 def _is_declared(scenario: Scenario) -> bool:
     return scenario in scenarios_of(scenario.env)
-
-
-def _settled(policy: object) -> object:
-    return Settled(policy) if isinstance(policy, str) else policy

@@ -8,7 +8,8 @@ from typing import Any
 
 from fishworld import __version__
 from fishworld.checks import MAX_SEED, import_extra, one_of, real_number, whole_number
-from fishworld.evaluation.execution import Workers, progress_bar
+from fishworld.evaluation.execution import Workers
+from fishworld.evaluation.progress import progress_bar
 from fishworld.files import new_file, write_csv, write_json
 from fishworld.papers import (
     crowding,

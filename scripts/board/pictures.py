@@ -108,7 +108,7 @@ def draw_curves(entries: Sequence[Entry], path: Path) -> None:
             axes.set(xlabel="agent steps (millions)", ylabel=metric.name)
             axes.set_title(title, wrap=True)
             axes.legend()
-        note = "over seeds, or over episodes for a single run. ≥ marks a lower bound."
+        note = "(over seeds or over episodes, whichever is larger). ≥ marks a lower bound."
         style.footnote(figure, f"{style.ERROR_NOTE} {note}")
         style.save(figure, path)
 

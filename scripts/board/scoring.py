@@ -11,9 +11,14 @@ from fishworld.errors import BadValueError, PolicyError
 from fishworld.evaluation.benchmarking.scores import Benchmark
 from fishworld.evaluation.results import Estimate
 from fishworld.protocols import PolicyLike
+from fishworld.training.checkpoint import Point
+from fishworld.training.curve import combined
 
 from .entries import GAINS, Entry, ScenarioGains, ScenarioScore, Training, suites_of
 from .protocol import PROTOCOLS
+
+_LEAST_SHARE_OF_BUDGET = 0.9
+"""Seeds may stop a batch or so apart. One that stopped much earlier is unfinished."""
 
 
 def with_scores(
@@ -48,14 +53,15 @@ def with_gains(entry: Entry, policy: PolicyLike, scale: float, workers: int | No
 def training_of(curve_files: Sequence[Path], trained_in: str) -> Training:
     """How some runs were trained, from one CSV file for each, with the columns of `curve.csv`."""
     curves = [_read_curve(path) for path in curve_files]
-    if len({len(curve) for curve in curves}) > 1:
-        lengths = ", ".join(
-            f"{path} has {len(curve)}" for path, curve in zip(curve_files, curves, strict=True)
-        )
-        raise BadValueError(f"every seed's curve must have as many points, but {lengths}")
-    mean_curve = [_mean_point(points) for points in zip(*curves, strict=True)]
-    last_steps, _ = mean_curve[-1]
-    return Training(last_steps, len(curves), trained_in, mean_curve)
+    budgets = [curve[-1].steps for curve in curves]
+    if min(budgets) < _LEAST_SHARE_OF_BUDGET * max(budgets):
+        shortest = curve_files[budgets.index(min(budgets))]
+        raise BadValueError(f"{shortest} ends at {min(budgets):,} of {max(budgets):,} steps")
+    mean_curve = []
+    for point in combined(curves):
+        score = Estimate(point.mean, point.stderr, len(curves))
+        mean_curve.append((point.steps, score.bounded(below=point.truncated > 0)))
+    return Training(round(statistics.fmean(budgets)), len(curves), trained_in, mean_curve)
 
 
 def _benchmark(
@@ -79,24 +85,14 @@ def _benchmark(
     return outcome
 
 
-def _read_curve(path: Path) -> list[tuple[int, Estimate]]:
-    curve = []
+def _read_curve(path: Path) -> list[Point]:
+    """Another trainer's file needs only the columns steps, mean and stderr."""
+    optional = {"seconds": 0, "episodes": 0, "truncated": 0}
     try:
-        for row in csv.DictReader(path.read_text("utf-8-sig").splitlines()):
-            score = Estimate(float(row["mean"]), float(row["stderr"]), count=0)
-            is_bound = float(row.get("truncated") or 0) > 0
-            curve.append((int(row["steps"]), score.bounded(below=is_bound)))
+        rows = [optional | row for row in csv.DictReader(path.read_text("utf-8-sig").splitlines())]
+        curve = [Point.of([float(row[name]) for name in Point._fields]) for row in rows]
     except (KeyError, TypeError, ValueError) as error:
         raise BadValueError(f"{path} needs numbers under steps, mean and stderr: {error}") from None
     if not curve:
         raise BadValueError(f"{path} has no points")
     return curve
-
-
-def _mean_point(points: Sequence[tuple[int, Estimate]]) -> tuple[int, Estimate]:
-    """The mean of one point of each seed's curve, with its error over the seeds."""
-    if len(points) == 1:
-        return points[0]
-    steps = round(statistics.fmean(steps for steps, _ in points))
-    mean = Estimate.of([score.mean for _, score in points])
-    return steps, mean.bounded(below=any(score.may_be_too_low for _, score in points))

@@ -127,8 +127,9 @@ def test_ray_equals_local_even_after_losing_a_worker(name, jobs, address, tmp_pa
         tasks.append(task)
         return submit(partial(mishaps.killed_at_first_try, task, log) if len(tasks) == 2 else task)
 
+    @contextlib.contextmanager
     def on_unlucky_ray(address):
-        with contextlib.contextmanager(cluster.on_ray)(address) as submit:
+        with cluster.on_ray(address) as submit:
             yield partial(doom_the_second, submit)
 
     monkeypatch.setattr(execution, "on_ray", on_unlucky_ray)

@@ -6,7 +6,7 @@ from fishworld import registry
 from fishworld.errors import BadValueError
 from fishworld.evaluation.scenarios import scenario_named, scenarios_of, world_of
 from fishworld.evaluation.seeds import first_run
-from fishworld.policies.named import Named, homes_of
+from fishworld.policies.named import as_named, homes_of, text_of
 from fishworld.protocols import Policy
 from fishworld.scenario import Scenario
 
@@ -58,19 +58,20 @@ def default_players(
 
 def _homes_of(policy: Policy) -> list[str]:
     """The first id of each `Game` that a policy is made for. A function or a model has none."""
-    if not isinstance(policy, Named):
+    named = as_named(policy)
+    if named is None:
         return []
-    home = registry.lookup(policy.usual_env)
+    home = registry.lookup(named.usual_env)
     if home.game is registry.game(registry.DEFAULT_ID):
         # Other environments borrow these policies, which are not made for them.
         return [registry.DEFAULT_ID]
-    if policy.made_for or policy.run():
+    if named.made_for or named.run():
         return [home.id]
     first_ids: dict[int, str] = {}
-    for env in homes_of(policy.source):
+    for env in homes_of(named.source):
         first_ids.setdefault(id(registry.game(env)), env)
     return list(first_ids.values())
 
 
 def _is_scripted_in(env: str, policy: Policy) -> bool:
-    return isinstance(policy, Named) and policy.source in registry.game(env).scripted
+    return text_of(policy) in registry.game(env).scripted

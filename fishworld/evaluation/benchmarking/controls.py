@@ -18,14 +18,15 @@ from fishworld.evaluation.results import Result
 from fishworld.grid.actions import silence_of
 from fishworld.grid.rules import layout_of, rules_of
 from fishworld.grid.settings import GridSettings
-from fishworld.policies.named import Named
-from fishworld.policies.resolve import described
+from fishworld.policies.mapping import PolicyGroup
+from fishworld.policies.named import Named, as_named, text_of
+from fishworld.policies.resolve import described, parsed
 from fishworld.protocols import SEARCH_TIME, Actor, Batch, Policy
-from fishworld.settings import Settings, Settled
+from fishworld.settings import Settings
 
 SEEN = "seen"
 """The condition in which nothing is taken away."""
-_RANDOM = Settled("random")
+_RANDOM = "random"
 
 
 class _Trial(NamedTuple):
@@ -40,17 +41,17 @@ class _Trial(NamedTuple):
 
     def with_settings(self, **changes: Any) -> Plan:
         """The plan for the same policy with some settings changed. The policy is told of them."""
-        source = self.source
-        if isinstance(source, Named):
-            source = dataclasses.replace(source, made_with={})
+        named = as_named(self.source)
+        source = dataclasses.replace(named, made_with={}) if named else self.source
         settings = self.plan.settings
         values = {field.name: getattr(settings, field.name) for field in settings.declared()}
-        return Plan.of(source, settings.env, self.plan.episodes, self.plan.seed, **values | changes)
+        keywords = parsed(settings.env, values) | changes
+        return Plan.of(source, settings.env, self.plan.episodes, self.plan.seed, **keywords)
 
     def among_random_fish(self, n_fish: int, n_focal: int) -> Plan:
         """The plan for another population, in which all fish but the focal ones move at random."""
         if n_fish > n_focal:
-            others: dict[str, Any] = {"others": {_RANDOM: n_fish - n_focal}}
+            others: dict[str, Any] = {"others": {Named(_RANDOM): n_fish - n_focal}}
         else:  # No fish is left to take a role of its own.
             others = {"others": {}, **dict.fromkeys(self.grid_settings.role_counts, 0)}
         return self.with_settings(n_fish=n_fish, n_focal=n_focal, **others)
@@ -154,7 +155,7 @@ def _with_neighbours_hidden(trial: _Trial) -> Plan:
 def _with_random_neighbours(trial: _Trial) -> Plan:
     """There is one focal fish, since a second would be a neighbour that acts on what it knows."""
     settings = trial.grid_settings
-    others_are_random = all(policy == _RANDOM for policy, count in settings.mix if count)
+    others_are_random = all(text_of(policy) == _RANDOM for policy, count in settings.mix if count)
     if settings.n_focal == 1 and others_are_random:
         return trial.plan
     return trial.among_random_fish(settings.n_fish, n_focal=1)
@@ -178,17 +179,17 @@ def _restrained(
     return dataclasses.replace(played, policy=policy, scripted=None)
 
 
-class _Restrained(Policy):
+class _Restrained(PolicyGroup):
     """A policy that sees zeros in some parts of its observations, or always says the same word."""
 
     def __init__(
         self, policy: Policy, believed: Settings, hidden: list[slice], forced_word: int | None
     ) -> None:
+        super().__init__([policy])
         self._policy = policy
         self._believed = believed
         self._hidden = hidden
         self._forced_word = forced_word
-        self.thread_safe = policy.thread_safe
         self.uses_streams = policy.uses_streams
         self.sampling = policy.sampling
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.checks import MAX_SEED, fits_in_memory, one_of, real_number, whole_number
 from fishworld.errors import (
     BadValueError,
@@ -27,7 +28,7 @@ from fishworld.evaluation.progress import progress_bar
 from fishworld.evaluation.results import Result
 from fishworld.evaluation.seeds import policy_or_seeds, pooled, runs_of
 from fishworld.evaluation.vary import Vary
-from fishworld.policies.named import Named
+from fishworld.policies.named import run_of
 from fishworld.protocols import Policy, PolicyLike
 from fishworld.scenario import MAX_EPISODES, Scenario
 
@@ -46,6 +47,7 @@ def benchmark(
     scale: float = 1.0,
     gains: bool = True,
     seed: int = 0,
+    network: type[Any] | str | None = None,
     out: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -60,11 +62,14 @@ def benchmark(
     environment's defaults.
 
     `episodes` replaces each scenario's number of episodes, and `scale` multiplies it. With
-    `gains=False` the controls are left out, which is several times quicker.
+    `gains=False` the controls are left out, which is several times quicker. `network` is
+    the class of your own network, if a run was trained with one.
 
     A policy that fails somewhere is listed in `failures` or `misfits`, and the rest go on. The
     new folder `out` gets JSON, CSV and a plot, even after Ctrl-C.
     """
+    if network is not None:
+        introduce(network)
     named = _by_name(policies)
     pool = Workers(workers, ray)
     one_of("gains", gains, (False, True))
@@ -179,8 +184,7 @@ def _by_name(given: Sequence[PolicyLike | Mapping[str, PolicyLike]]) -> dict[str
         sources = entry if isinstance(entry, Mapping) else {"": entry}
         for given_name, source in sources.items():
             policy = policy_or_seeds(source)
-            if isinstance(policy, Named):
-                policy.run()  # A misspelt name should not surface only after the others have run.
+            run_of(policy)  # A misspelt name should not surface only after the others have run.
             name = str(given_name or policy.name)
             if name in named:
                 raise BadValueError(f"two policies are called {name!r}; name them in a dictionary")
