@@ -58,9 +58,7 @@ class Collector:
         self.n_steps = 0
         self.longest_episode = 0
         """In steps, counting those that are still going on."""
-        for group in self._groups:
-            group.batch.begin(np.arange(group.batch.env.n_envs))
-        self._observe(step=-1, may_begin=False)  # As if it were the end of an earlier rollout.
+        self._observe(step=-1, may_begin=True)  # As if it were the end of an earlier rollout.
 
     def _new_rollout(self, n_agents: int, n_instances: int) -> Rollout:
         training, model = self._training, self._model

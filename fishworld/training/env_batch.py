@@ -10,7 +10,6 @@ from fishworld.actions import ActionCheck
 from fishworld.baselines.learned.inputs import NetworkInputs
 from fishworld.baselines.learned.map_features import is_map
 from fishworld.envs.background import WithBackground
-from fishworld.kernels.streams import environment_streams
 from fishworld.protocols import REFUSED, SKIP, BatchedEnv, Mask, Streams
 from fishworld.settings import Settings
 from fishworld.training.map_fitting import SearchLog
@@ -56,19 +55,9 @@ class EnvBatch:
         self._first = np.zeros(self.n_rows, np.bool_)
         self._check = ActionCheck(env.action_space, env.action_help)
         self._actions = self._check.zeros(self.n_rows)
-        if training.counts_as is not None and isinstance(env, WithBackground):
-            self._pass_for(training.counts_as, env)
-
-    def _pass_for(self, identity: int, env: WithBackground) -> None:
-        """Have the learners, and their co-players, told that they follow this policy."""
-        impostor: Any = _Impostor(identity)
-        env.own_shares.assign(env.focal_rows, impostor)
-        if hasattr(self.inputs.features, "set_usual_own_share"):
-            everywhere = np.ones(env.n_envs, np.bool_)
-            env.seed(everywhere, environment_streams(0, env.n_envs))
-            env.reset(everywhere)
-            shares = env.own_shares.update(everywhere)[env.focal_rows]
-            self.inputs.features.set_usual_own_share(float(shares.mean()))
+        self._passes_for_another = training.counts_as is not None and isinstance(
+            env, WithBackground
+        )
 
     def begin(self, instances: Rows) -> Rows:
         """Begin an episode in each of these instances. Returns their agents."""
@@ -78,7 +67,18 @@ class EnvBatch:
         self.env.observe(mask, self._timestep)
         rows = np.flatnonzero(mask.repeat(self.env.n_agents))
         self._first[rows] = self.unfinished[rows] = True
+        if self._passes_for_another:
+            self._pass_for_another(mask, rows)
         return rows
+
+    def _pass_for_another(self, begun: Mask, rows: Rows) -> None:
+        """Have the learners, and their co-players, told that they follow the policy `counts_as`."""
+        self._passes_for_another = False  # The first episodes are a large enough sample.
+        env: Any = self.env
+        env.own_shares.assign(env.focal_rows, _Impostor(self.training.counts_as or 0))
+        if hasattr(self.inputs.features, "set_usual_own_share"):
+            shares = env.own_shares.update(begun)[env.focal_rows]
+            self.inputs.features.set_usual_own_share(float(shares[rows].mean()))
 
     def observe(self, rows: Rows) -> Float32Array:
         """These agents' inputs. Each must be shown each of its observations once."""

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from fishworld.training.school import TrainingSchool
 
 import fishworld
 from fishworld.baselines.learned.games.forage import ForageFeatures
@@ -13,8 +12,9 @@ from fishworld.baselines.learned.map_features import MapFeatures
 from fishworld.baselines.learned.map_kernels import BIT, IMPOSSIBLE
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.envs.fish.env import FishEnv
-from fishworld.protocols import SKIP
+from fishworld.envs.making import make_env
 from fishworld.registry import settings_for
+from fishworld.training.env_batch import EnvBatch
 from fishworld.training.map_fitting import SPACING
 from fishworld.training.settings import TrainingSettings
 from fishworld.wrappers import Features
@@ -97,21 +97,22 @@ def test_the_gradient_is_that_of_the_cross_entropy_on_the_true_food(world, input
     settings = settings_for("Fishworld-v0", n_fish=20, max_steps=12, n_decoys=2, **world)
 
     def played(weights):
-        school, loss = TrainingSchool(settings, TrainingSettings(inputs=inputs), 16, 1.0), 0.0
-        school.features.set_weights(weights)
-        school.env.seed(np.ones(16, bool), np.arange(16, dtype=np.uint64))
-        school.begin(np.arange(16))
+        batch = EnvBatch(make_env(settings, 16), settings, TrainingSettings(inputs=inputs))
+        loss = 0.0
+        batch.inputs.features.set_weights(weights)
+        batch.env.seed(np.ones(16, bool), np.arange(16, dtype=np.uint64))
+        batch.begin(np.arange(16))
         for step, moves in enumerate(np.random.default_rng(0).choice([0, 0, 0, 1, 3], (12, 16))):
-            rows, tracks = np.flatnonzero(school.env.active()), school.env.tracks()
-            school.look(rows)
+            rows, tracks = np.flatnonzero(batch.env.active()), batch.env.tracks()
+            batch.observe(rows)
             for row in rows[(rows + 1) % SPACING == step % SPACING]:
-                belief = odds(school.features, row)
+                belief = odds(batch.inputs.features, row)
                 food = (tracks.food[row] - tracks.positions[row, 0]) % settings.shape
                 loss -= np.log2(belief[tuple(food)] / belief.sum())
-            school.step(rows, moves[rows], SKIP)
-        school.begin(np.arange(16))
-        school.look(np.arange(16))
-        return loss, school.log.take()[0]
+            batch.step(rows, moves[rows])
+        batch.begin(np.arange(16))
+        batch.observe(np.arange(16))
+        return loss, batch.log.take()[0]
 
     weights = random_weights(MapFeatures(settings, inputs, 1))
     gradient = played(weights)[1]

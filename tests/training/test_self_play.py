@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
-from fishworld.training.school import SchoolVecEnv, TrainingSchool
 
 import fishworld
 from fishworld.baselines.learned.features import Features
+from fishworld.envs.making import make_env
 from fishworld.registry import settings_for
+from fishworld.training.env_batch import EnvBatch
 from fishworld.training.settings import TrainingSettings
+from fishworld.training.vec_env import SlotVecEnv
 
 REWARD_SCALE = 0.02
 BEGINNING = 125
@@ -13,10 +15,9 @@ BEGINNING = 125
 
 
 def rollout(settings, n_steps):
-    env = SchoolVecEnv(
-        TrainingSchool(settings, TrainingSettings(inputs="unseen"), 32, REWARD_SCALE)
-    )
-    env.stand_in = lambda inputs: np.zeros(len(inputs), int)
+    batch = EnvBatch(make_env(settings, 32), settings, TrainingSettings(inputs="unseen"))
+    env = SlotVecEnv([batch], REWARD_SCALE)
+    env.act = lambda inputs: np.zeros(len(inputs), int)
     env.seed(0)
     inputs = env.reset()
     for _ in range(n_steps):

@@ -12,6 +12,8 @@ import sys
 import time
 from pathlib import Path
 
+import filelock
+import numpy as np
 import psutil
 import pytest
 import torch
@@ -21,6 +23,7 @@ from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.cli import main
 from fishworld.errors import DoesNotFitError
 from fishworld.training.checkpoint import Checkpoint
+from fishworld.training.driver import Run
 from fishworld.training.learner import Learner
 
 IS_WINDOWS = os.name == "nt"
@@ -112,8 +115,10 @@ def test_a_run_of_each_format_gives_its_recorded_figure_and_goes_on(tmp_path, ve
     after = Checkpoint.read(RunFolder.open(run))
     assert after.curve[:-1] == before.curve
     assert after.curve[-1].mean < before.curve[-1].mean + 4 * before.curve[-1].stderr
-    steps = [each.snapshots["fish"]["optimiser/0/step"] for each in (before, after)]
-    assert steps[1] > steps[0] > 100
+    counter = "optimiser/0/step" if version == 1 else "optimiser/network.first.weight/step"
+    assert after.snapshots["fish"][counter] > before.snapshots["fish"]["optimiser/0/step"] > 100
+    for name, weights in before.actors["fish"].items():  # The last update has a rate near zero.
+        np.testing.assert_allclose(after.actors["fish"][name], weights, atol=1e-3)
 
 
 def test_teams_among_a_mixture_in_format_3_give_their_recorded_figures_and_go_on(tmp_path):
@@ -171,11 +176,12 @@ def test_a_file_that_another_program_holds_does_not_end_the_run(tmp_path, monkey
         fishworld.train(tmp_path, callback=lambda *at: points.append(at), **TINY | {"steps": 1536})
     folder = RunFolder.open(tmp_path)
     last = Checkpoint.read(folder)
-    assert len((tmp_path / "curve.csv").read_bytes().splitlines()) == 1 + len(last.curve) == 4
+    assert len((tmp_path / "curve.csv").read_bytes().splitlines()) == 1 + len(last.curve) > 10
     assert (folder.read_tensors("fish")["head.bias"] == last.actors["fish"]["head.bias"]).all()
 
 
-def test_a_resumed_run_records_its_budget_and_commands_that_repeat_it(tmp_path):
+def test_a_resumed_run_records_its_budget_and_commands_that_repeat_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     [folder] = fishworld.train(tmp_path / "a b", **TINY)
     command = RunFolder.open(folder).command
     with pytest.raises(ValueError, match="has trained for 512 steps"):
@@ -225,7 +231,7 @@ def test_a_device_needs_none_of_cudas_own_functions(tmp_path):
 
 def test_no_learner_outlives_its_segment(tmp_path):
     def count(folder, point):
-        counts.append(sum(type(each) is Learner for each in gc.get_objects()))
+        counts.append(sum(Learner in type(each).__mro__ for each in gc.get_objects()))
 
     counts = []
     gc.collect()
@@ -257,7 +263,47 @@ def test_a_run_keeps_the_runs_that_it_was_trained_among(tmp_path, run):
         fishworld.resume(moved, others="random")
 
 
-def test_a_run_of_format_1_is_told_where_its_company_went(tmp_path, run):
+def test_no_file_of_a_run_holds_an_absolute_path(tmp_path, run):
+    settings = TINY | {"teams": [2, 2], "n_focal": 4, "keep_checkpoints": True}
+    [first] = fishworld.train(tmp_path / "first", **TINY)
+    out = tmp_path / "teams"
+    fishworld.train(out, init=first, others=fishworld.Mixture({run: 1, "random": 1}), **settings)
+    fishworld.resume(out, steps=1024)
+    files = [file for file in out.rglob("*") if file.is_file()]
+    assert len(files) > 20
+    assert not [file for file in files if tmp_path.name.encode() in file.read_bytes()]
+
+
+def test_a_start_that_was_killed_is_trained_again_whole(tmp_path, monkeypatch):
+    def die_at_the_second_seed(run):
+        if run.folder.path.name == "seed-1":
+            raise SystemExit
+        describe(run)
+
+    settings, describe = TINY | {"seeds": [0, 1], "workers": 1}, Run.describe
+    monkeypatch.setattr(Run, "describe", die_at_the_second_seed)
+    monkeypatch.setattr("fishworld.training.folders._clear", lambda *_: None)  # A kill skips it.
+    with pytest.raises(SystemExit):
+        fishworld.train(tmp_path, **settings)
+    monkeypatch.undo()
+    with pytest.raises(RunFolderError, match="train in it again"):
+        fishworld.resume(tmp_path)
+    assert len(fishworld.train(tmp_path, **settings)) == 2
+
+
+def test_a_file_system_without_locks_still_has_one_trainer_in_a_folder(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    def intrude(folder, point):
+        with pytest.raises(RunFolderError, match="another process"):
+            fishworld.resume(folder)
+
+    monkeypatch.setattr(filelock, "FileLock", refuse)
+    assert fishworld.train(tmp_path, callback=intrude, **TINY) == [tmp_path]
+
+
+def test_a_run_of_format_1_is_told_where_its_co_players_went(tmp_path, run):
     redescribe(b'"infotaxis"', json.dumps(str(tmp_path / "gone")).encode())(run)
     with pytest.raises(ValueError, match="give its new place as others"):
         fishworld.resume(run)
@@ -281,7 +327,7 @@ def redescribe(old, new):
         (rewrite("run.json", lambda text: text[:50]), "damaged"),
         (rewrite("run.json", lambda text: b"[" * 10**6), "damaged"),
         (rewrite("run.json", lambda text: b'{"name": "other"}'), "not written by Fishworld"),
-        (redescribe(b'"version": 1', b'"version": 4'), "newer Fishworld"),
+        (redescribe(b'"version": 1', b'"version": 5'), "newer Fishworld"),
         (redescribe(b'"Fishworld-v0"', b'"this:Fishworld-v0"'), "no plain id"),
         (redescribe(b'"belief"', b'"raw"'), "shapes"),
         (rewrite("fish.safetensors", lambda data: data[:-9]), "damaged"),

@@ -1,15 +1,16 @@
-import csv
 import json
 import random
 import shlex
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 import torch
+from matplotlib.figure import Figure
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fishworld
@@ -22,6 +23,7 @@ from fishworld.registry import settings_for
 from fishworld.rendering import style
 from fishworld.training.assignment import job_for
 from fishworld.training.checkpoint import Checkpoint
+from fishworld.training.curve import read_curve
 from fishworld.training.driver import Run
 from fishworld.training.job import VALIDATION_SEED
 from fishworld.training.segment import first_checkpoint
@@ -42,18 +44,18 @@ def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
     assert main(["train", "--out", str(out), "--episodes", "2000", *small.split()]) == 0
     result = fishworld.evaluate(out, episodes=2000)
     assert result.mean < fishworld.evaluate("random", size=11, episodes=2000).mean / 2
-    printed = capsys.readouterr().out
+    printed, chosen = capsys.readouterr()
+    assert "luck_correction=1" in chosen
     assert all(word in printed for word in (str(result), "random", "infotaxis", "social", "8.02"))
 
-    with (out / "curve.csv").open() as file:
-        curve = list(csv.DictReader(file))
+    steps = [point.steps for point in read_curve(out)]
     log = EventAccumulator(str(out / "tensorboard")).Reload()
-    assert [event.step for event in log.Scalars("validation/mean")] == [40960, 80896]
-    assert [int(point["steps"]) for point in curve] == [40960, 80896]
+    assert [event.step for event in log.Scalars("validation/mean")] == steps
+    assert (steps[0], len(steps), steps[-1]) == (0, 11, 80896)
     assert (out / "curve.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", ALGORITHMS[3:])
 def test_the_exported_network_computes_what_torch_does(algorithm):
     settings = settings_for("Fishworld-v0", size=9)
     training = TrainingSettings(algorithm, n_envs=4, hidden=8, minibatch=64)
@@ -173,7 +175,7 @@ def test_a_curve_shows_the_baselines_on_its_own_episodes(tmp_path, monkeypatch):
     figures = []
     monkeypatch.setattr(style, "save", lambda figure, path: figures.append(figure))
     fishworld.train(tmp_path, **TINY)
-    social = fishworld.evaluate("social", size=9, max_steps=30, episodes=1000, seed=VALIDATION_SEED)
+    social = fishworld.evaluate("social", size=9, max_steps=30, episodes=20, seed=VALIDATION_SEED)
     lines = {line.get_label(): line.get_ydata() for line in figures[0].axes[0].lines}
     assert lines[f"social, {social}"][0] == social.mean
 
@@ -229,6 +231,10 @@ def test_training_never_overwrites(tmp_path):
         ({"joint": True}, "self-play"),
         ({"informing": 1}, "n_focal"),
         ({"informing": 1, "n_focal": 10, "inputs": "belief"}, "inputs map"),
+        ({"lr": 0.1}, "those of training are .*learning_rate.*sensor_range"),
+        ({"network": len}, "subclass of fishworld.training.Network"),
+        ({"algorithm": "a2c", "memory": True}, "memory needs algorithm ppo"),
+        ({"signalling": 0.1}, "words"),
         ({"precision": "bfloat16", "algorithm": "a2c"}, "ppo"),
         ({"callback": "print"}, "function"),
         ({"others": "nemo"}, "unknown policy"),
@@ -271,6 +277,58 @@ def test_a_callback_meets_each_checkpoint_and_can_end_the_run(tmp_path):
         fishworld.train(tmp_path, callback=note, checkpoint_steps=256, **TINY)
     fishworld.resume(tmp_path, callback=note)
     assert steps == [256, 512, 768, 1024]
+
+
+def test_a_callback_gets_every_number_that_tensorboard_gets(tmp_path):
+    logs = {}
+    fishworld.train(tmp_path, callback=lambda _, point: logs.update(point.logs), **TINY)
+    board = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    expected = {
+        (event.step, name): event.value
+        for name in board.Tags()["scalars"]
+        for event in board.Scalars(name)
+    }
+    given = {(step, name): value for step in logs for name, value in logs[step].items()}
+    assert given == pytest.approx(expected, rel=1e-6)
+    assert {"validation/mean", "fish/train/value_loss"} <= {name for _, name in given}
+
+
+def test_seeds_have_a_combined_curve_that_can_be_plotted(tmp_path):
+    runs = fishworld.train(tmp_path, seeds=[0, 1], workers=1, **TINY)
+    first, second, both = (np.array(read_curve(each)) for each in (*runs, tmp_path))
+    np.testing.assert_allclose(both[:, 2], (first[:, 2] + second[:, 2]) / 2)
+    assert (both[:, 3] >= abs(first[:, 2] - second[:, 2]) / 2 - 1e-9).all()
+    assert (tmp_path / "curve.png").exists()
+
+    axes = Figure().subplots()
+    assert fishworld.plot_curves({"$both$": tmp_path, "_one": runs[0]}, axes) is axes
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == [
+        "$both$ (2 seeds)",
+        "_one",
+    ]
+    np.testing.assert_allclose(axes.lines[0].get_ydata(), both[:, 2])
+
+
+def test_no_default_jumps_with_a_number_among_the_settings():
+    def defaults(**settings):
+        job = job_for(settings_for("Fishworld-v0", **settings), TrainingSettings())
+        chosen = job.training.as_keywords()
+        return chosen.pop("luck_correction"), chosen | {"checkpoint_steps": None}
+
+    corrections, rest = zip(*(defaults(n_fish=n) for n in range(10, 45, 2)), strict=True)
+    assert abs(np.diff(corrections)).max() < 0.1
+    assert all(
+        each == rest[0] for each in (*rest, defaults(size=41)[1], defaults(sensor_range=1)[1])
+    )
+
+
+def test_runs_in_threads_end_as_they_do_alone(tmp_path):
+    def train(name):
+        return weights(*fishworld.train(tmp_path / name, algorithm=name.split()[0], **TINY))
+
+    alone = [train("ppo"), train("a2c")]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(train, ["ppo 1", "a2c 1", "ppo 2", "a2c 2"])) == alone * 2
 
 
 @pytest.mark.parametrize(

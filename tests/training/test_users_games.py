@@ -39,7 +39,7 @@ class Blind(fishworld.NumpyEnv):
 
 
 @pytest.fixture
-def game(monkeypatch):
+def game(own_registry):
     def register(pay, actions=TWO, length=1, scripted=(), **sizes):
         def make(settings, n_envs):
             limits = {"step_limit": length} | sizes
@@ -49,13 +49,7 @@ def game(monkeypatch):
         fishworld.register(name, fishworld.Game(Plain, make, dict(scripted), agent_name="player"))
         return name
 
-    monkeypatch.setattr(registry, "_REGISTRY", dict(registry._REGISTRY))
-    with monkeypatch.context() as patch:
-        patch.setattr(registry.pettingzoo, "register", lambda *names, **also: None, raising=False)
-        before = set(registry.gymnasium.registry)
-        yield register
-    for added in registry.gymnasium.registry.keys() - before:
-        del registry.gymnasium.registry[added]
+    return register
 
 
 def test_teams_learn_best_replies_to_what_their_rivals_have_become(tmp_path, game):
