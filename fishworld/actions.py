@@ -16,25 +16,26 @@ class ActionCheck:
     """Gives actions the type and shape that `BatchedEnv.step` takes, or says what is allowed."""
 
     def __init__(self, space: Space[Any], allowed: str | None = None) -> None:
+        """`allowed` describes the space's actions, for error messages."""
         self.shape = space.shape or ()
         self.is_discrete = isinstance(space, spaces.Discrete)
         if isinstance(space, spaces.Box):
             self.low, self.high = space.low, space.high
         elif isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
             counts = space.n if isinstance(space, spaces.Discrete) else space.nvec
-            self.low, self.high = np.array(space.start), np.array(space.start + counts - 1)
+            self.low = np.array(space.start)
+            self.high = np.array(space.start + counts - 1)
         else:
             raise BadTypeError(f"actions must be Discrete, MultiDiscrete or Box, not {space}")
-        is_whole = self.low.dtype.kind in "iu"
-        self.dtype: type = np.int64 if is_whole else np.float64
-        self._kinds = "iu" if is_whole else "iuf"
-        low, high = (
-            end.flat[0] if end.min() == end.max() else end for end in (self.low, self.high)
-        )
-        what = "whole numbers" if is_whole else "numbers"
-        self._allowed = allowed or f"{what} from {low} to {high} in shape {self.shape}"
+        is_integer = self.low.dtype.kind in "iu"
+        self.dtype: type = np.int64 if is_integer else np.float64
+        self._kinds = "iu" if is_integer else "iuf"
+        what = "whole numbers" if is_integer else "numbers"
+        bounds = f"from {_in_short(self.low)} to {_in_short(self.high)}"
+        self._allowed = allowed or f"{what} {bounds} in shape {self.shape}"
 
     def zeros(self, *batch: int) -> NDArray[Any]:
+        """An array with room for a batch of actions."""
         return np.zeros(batch + self.shape, self.dtype)
 
     def one(self, action: Any, whose: str = "the agent") -> Any:
@@ -53,12 +54,12 @@ class ActionCheck:
         return self.refuse(action, whose)
 
     def in_range(self, action: Any, whose: str) -> Any:
+        """One agent's action, with its range checked too."""
         checked = self.one(action, whose)
-        fits = (
-            self.low.item() <= checked <= self.high.item()
-            if self.is_discrete
-            else not self.outside(checked[None])
-        )
+        if self.is_discrete:
+            fits = self.low.item() <= checked <= self.high.item()
+        else:
+            fits = not self.outside(checked[None])
         return checked if fits else self.refuse(action, whose)
 
     def many(self, actions: Any, batch: tuple[int, ...]) -> NDArray[Any]:
@@ -74,6 +75,7 @@ class ActionCheck:
         return rows.reshape(-1, *self.shape)
 
     def outside(self, rows: NDArray[Any]) -> Mask:
+        """Which of these actions are out of range."""
         if self.low.dtype.kind == "f":  # As `Box.contains` rounds: 0.7 exceeds float32(0.7).
             with np.errstate(over="ignore"):
                 rows = rows.astype(self.low.dtype, copy=False)
@@ -81,12 +83,14 @@ class ActionCheck:
         return ~inside.reshape(len(rows), -1).all(axis=1)  # type: ignore[return-value]
 
     def refuse(self, action: Any, whose: str) -> NoReturn:
+        """Raise the error for an action that is not allowed."""
         shown = action.tolist() if isinstance(action, np.ndarray | np.generic) else action
         raise BadActionError(
             f"the action of {whose} must be {self._allowed}, not {shown!r:.200}"
         ) from None
 
     def would_refuse(self, env: BatchedEnv, actions: NDArray[Any], on_done: int) -> bool:
+        """Whether `env.step` would refuse these actions."""
         if on_done == REFUSE and not env.running().all():
             return True
         if self.is_discrete and self.low == 0 and actions.view(np.uint64).max() <= self.high:
@@ -94,12 +98,17 @@ class ActionCheck:
         return bool((self.outside(actions) & env.active().ravel()).any())
 
     def explain(
-        self, env: BatchedEnv, actions: NDArray[Any], on_done: int, worlds: Any = None
+        self, env: BatchedEnv, actions: NDArray[Any], on_done: int, episodes: Any = None
     ) -> None:
-        """Raise the reason, if `env` would refuse this step. `worlds` renumbers its rows."""
+        """Raise the reason, if `env` would refuse this step. `episodes` numbers its instances."""
         if on_done == REFUSE and not env.running().all():
             raise ResetNeeded("the episode is over, or has not begun: call reset() before step()")
         for row in np.flatnonzero(self.outside(actions) & env.active().ravel()):
-            world, agent = divmod(row, env.n_agents)
-            whose = f"agent {agent} in world {world if worlds is None else worlds[world]}"
-            self.refuse(actions[row], whose)
+            instance, agent = divmod(row, env.n_agents)
+            where = f"instance {instance}" if episodes is None else f"episode {episodes[instance]}"
+            self.refuse(actions[row], f"agent {agent} in {where}")
+
+
+def _in_short(bounds: NDArray[Any]) -> Any:
+    """An array of bounds, or their one value if they are all equal."""
+    return bounds.flat[0] if bounds.min() == bounds.max() else bounds

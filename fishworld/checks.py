@@ -32,6 +32,7 @@ _CONTROL_FILES = {
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """The value as an `int`, if it is an integer from `low` to `high`."""
     message = f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise BadTypeError(message)
@@ -41,6 +42,7 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
+    """The value as a `float`, if it is a finite number from `low` to `high`."""
     message = f"{name} must be a number from {low:g} to {high:g}, not {value!r}"
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise BadTypeError(message)
@@ -50,6 +52,7 @@ def real_number(name: str, value: object, low: float, high: float) -> float:
 
 
 def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
+    """The value, if it is allowed. Its type must match too, so 1 does not pass for True."""
     kind = str if isinstance(value, str) else type(value)
     if not any(kind is type(option) and value == option for option in allowed):
         raise BadValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
@@ -57,7 +60,7 @@ def one_of(name: str, value: Any, allowed: Collection[Any]) -> Any:
 
 
 def seed_or_entropy(seed: object) -> int:
-    """Any seed that Gymnasium takes, however large."""
+    """The seed, which may be as large as Gymnasium allows, or a random one for None."""
     if seed is None:
         return secrets.randbelow(MAX_SEED)
     if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or int(seed) < 0:
@@ -66,12 +69,12 @@ def seed_or_entropy(seed: object) -> int:
 
 
 def free_memory() -> int:
-    """The least that the machine, the container, the Slurm job and `ulimit` have left."""
+    """Bytes: the least that the machine, the container, the Slurm job and `ulimit` have left."""
     free = [psutil.virtual_memory().available, *_free_in_control_groups()]
-    taken = (process := psutil.Process()).memory_info()
-    names = ("MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE")
-    per_node, per_core, cores = (int(os.environ.get(f"SLURM_{name}") or 0) for name in names)
-    if mebibytes := per_node or per_core * cores:
+    process = psutil.Process()
+    taken = process.memory_info()
+    mebibytes = _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm("CPUS_ON_NODE")
+    if mebibytes:
         free.append(mebibytes * 2**20 - taken.rss)
     if sys.platform == "linux":
         for kind, used in ((psutil.RLIMIT_AS, taken.vms), (psutil.RLIMIT_DATA, taken.data)):
@@ -80,8 +83,13 @@ def free_memory() -> int:
     return max(int(min(free)), 0)
 
 
+def _slurm(name: str) -> int:
+    """One of the Slurm job's limits, or 0 if it is not set."""
+    return int(os.environ.get(f"SLURM_{name}") or 0)
+
+
 def _free_in_control_groups(root: Path = Path("/")) -> Iterator[int]:
-    """On Linux, every group above this process's own can set a limit too."""
+    """The bytes left in this process's Linux control group, and in each group above it."""
     listing = root / "proc/self/cgroup"
     for line in listing.read_text("utf-8").splitlines() if listing.exists() else ():
         _, controller, group = line.split(":", 2)
@@ -99,7 +107,8 @@ def _free_in_control_groups(root: Path = Path("/")) -> Iterator[int]:
 def fits_in_memory(what: str, n_bytes: int) -> None:
     """Refuse an allocation before it is made: the system may grant it, then kill the process."""
     if (count := _n_copies.get()) > 1:
-        what, n_bytes = f"{count} times {what}", count * n_bytes
+        what = f"{count} times {what}"
+        n_bytes *= count
     if n_bytes < 2**26:
         return
     available = free_memory()
@@ -112,7 +121,11 @@ def fits_in_memory(what: str, n_bytes: int) -> None:
 
 @contextlib.contextmanager
 def first_of(count: int) -> Iterator[None]:
-    """What is allocated inside must fit `count` times. Free memory shows only what is written."""
+    """Inside this, `fits_in_memory` asks for room for `count` times as much.
+
+    Checking each of several allocations in turn would not do: free memory falls only as an array is
+    written.
+    """
     token = _n_copies.set(count)
     try:
         yield

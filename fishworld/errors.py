@@ -6,15 +6,15 @@ class UsageError(Exception):
 
 
 class BadValueError(UsageError, ValueError):
-    pass
+    """A value is not among those allowed."""
 
 
 class BadTypeError(UsageError, TypeError):
-    pass
+    """A value is of the wrong kind."""
 
 
 class TooLargeError(UsageError, MemoryError):
-    pass
+    """What was asked for would not fit in the free memory."""
 
 
 class MissingExtraError(UsageError, ImportError):

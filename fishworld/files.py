@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """A kill or a full disk at any moment leaves the old file or the new one, whole."""
+    """Write a file so that a kill or a full disk leaves the old one or the new one, whole."""
     partial = path.with_name(f"{path.name}.partial")
     try:
         with partial.open("wb") as file:
@@ -25,7 +25,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def _replace(source: Path, target: Path) -> None:
-    """Windows refuses for as long as any program, such as a virus scanner, has `target` open."""
+    """Rename, with retries: Windows refuses while any program has `target` open."""
     for pause in (0.01, 0.1, 0.4):
         with contextlib.suppress(PermissionError):
             source.replace(target)
@@ -35,11 +35,13 @@ def _replace(source: Path, target: Path) -> None:
 
 
 def write_json(path: Path, content: object) -> None:
-    write_atomically(path, (json.dumps(content, indent=2, allow_nan=False) + "\n").encode())
+    """Write strict JSON, which has no NaN or infinity."""
+    text = json.dumps(content, indent=2, allow_nan=False) + "\n"
+    write_atomically(path, text.encode())
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """The first row's keys are the header."""
+    """Write a table, with the first row's keys as its header."""
     table = io.StringIO()
     writer = csv.DictWriter(table, list(rows[0] if rows else ()), lineterminator="\n")
     writer.writeheader()
@@ -48,7 +50,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 
 def _as_text(value: object) -> object:
-    """A spreadsheet would run a policy's name that looks like a formula."""
+    """Quote text that a spreadsheet would run as a formula, such as an odd policy name."""
     risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if risky else value
 

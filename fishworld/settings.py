@@ -56,7 +56,7 @@ Settled = str  # TEMPORARY
 class Settings:
     """The base class of an environment's settings, which are frozen and checked.
 
-    Declare each with `fishworld.setting`. A subclass with checks of its own extends `__post_init__`.
+    Declare each with `fishworld.setting`. A subclass with its own checks extends `__post_init__`.
     """
 
     registration: Registered = dataclasses.field(

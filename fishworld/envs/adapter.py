@@ -74,7 +74,7 @@ class Adapter:
     def _reset(
         self, mask: Mask, seed: Any, options: Mapping[str, Any] | None, out: Timestep
     ) -> None:
-        """Begin new episodes in the `mask` environments. `seed` may be a list, with one for each."""
+        """Begin new episodes in the `mask` environments. `seed` may list one for each."""
         env = self._env
         if options:
             env.reset(np.zeros_like(mask), options)  # Refuses bad ones before any stream changes.

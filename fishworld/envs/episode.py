@@ -61,7 +61,7 @@ class EpisodeEnv(FishworldEnv):
         return outcome
 
     def play_to_the_end(self) -> Scores:
-        """Once its agent has finished, let any awaited co-players finish too. Returns the scores."""
+        """Once its agent has finished, let any awaited co-players finish. Returns the scores."""
         while self.batch.running()[0]:
             self.batch.step(self._actions, self._out, SKIP, True)
         return self.batch.scores()

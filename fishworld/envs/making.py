@@ -116,7 +116,8 @@ def _step_limit_in(keywords: Mapping[str, Any]) -> int | None:
 def _for_many_agents(registration: registry.Registration, given: dict[str, Any]) -> dict[str, Any]:
     """The keywords, with as many agents made focal as the user and the id's defaults leave free.
 
-    An id's default policy for co-players is no request for any, but a mix with counts is.
+    An id's default policy for co-players is no request for any. A mix with counts is, and so is a
+    count of agents that have a role of their own.
     """
     kind = registration.game.settings
     defaults = {
@@ -124,5 +125,12 @@ def _for_many_agents(registration: registry.Registration, given: dict[str, Any])
         for name, value in registration.defaults.items()
         if name not in kind.policy_holders() or isinstance(value, Mapping)
     }
-    values: dict[str, Any] = kind.for_many_agents(defaults | given)
+    roles = getattr(kind, "role_counts", ())
+    n_with_roles = sum(defaults.pop(name, 0) for name in roles if name not in given)
+
+    asked = defaults | given
+    values: dict[str, Any] = kind.for_many_agents(asked)
+    if n_with_roles and "n_focal" not in asked:
+        n_fish = values.get("n_fish", kind.n_fish)
+        values["n_focal"] = min(values["n_focal"], n_fish - n_with_roles)
     return values

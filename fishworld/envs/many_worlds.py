@@ -19,7 +19,11 @@ Arrays = tuple[NDArray[Any], ...]
 
 
 class ManyWorlds(Adapter):
-    """Every array begins with `shape`. With `copy`, results are the caller's own."""
+    """The base of the interfaces that step a whole batch. Every array begins with `shape`.
+
+    With `copy`, results are the caller's own. Small ones are copied out of the fixed buffers, and
+    large ones are written straight into new arrays, which is called renewing here.
+    """
 
     _VIEWS: tuple[str, ...] = ("_step", "_views", "_inbox")
 
@@ -32,7 +36,8 @@ class ManyWorlds(Adapter):
         render_mode: str | None,
         dtype: Any,
     ) -> None:
-        self._shape, self._copy = shape, one_of("copy", copy, (False, True))
+        self._shape = shape
+        self._copy = one_of("copy", copy, (False, True))
         super().__init__(env, on_done, render_mode, dtype)
         self._renews = copy and self._out.observations.nbytes > _COPIED_BYTES
         self._is_plain = not self._renews and self._display is None
@@ -47,9 +52,14 @@ class ManyWorlds(Adapter):
             view.flags.writeable = False  # The next step erases only what the last one wrote.
 
     def _shaped(self, out: Timestep) -> Arrays:
+        """Views of these arrays that begin with `shape`, in place of a row for each agent."""
         return tuple([rows.reshape(self._shape + rows.shape[1:]) for rows in out])
 
     def _reset_some(self, name: str, mask: Any, seed: Any, options: Any) -> tuple[Arrays, Mask]:
+        """Reset the environments in `mask`, which errors call `name`, or else all of them.
+
+        Returns everyone's results, and the mask as an array.
+        """
         chosen: Mask = np.array(self._everyone if mask is None else mask, order="C")
         if chosen.dtype != np.bool_ or chosen.shape != self._everyone.shape:
             raise BadValueError(
@@ -63,6 +73,7 @@ class ManyWorlds(Adapter):
         return self._results(), chosen
 
     def _take(self, actions: Any) -> None:
+        """Check the actions' type and shape, and copy them to where the next step reads them."""
         inbox = self._inbox
         if (
             type(actions) is not np.ndarray
@@ -82,14 +93,15 @@ class ManyWorlds(Adapter):
         return n_finished
 
     def _renew_or_show(self) -> int:
-        env, out = self._env, self._out
-        first = None if self._display is None else ~env.running() & (self._on_done == RESTART)
+        """A step that writes into new arrays, or that a display must follow."""
+        env = self._env
+        out = self._out
+        first = None
+        if self._display is not None:
+            first = ~env.running() & (self._on_done == RESTART)
         if self._renews:
             self._require_reset()
-            new = np.empty if isinstance(env, Threaded) else np.zeros  # Threads zero their own.
-            numbers = [np.zeros(rows.shape, rows.dtype) for rows in out[1:-1]]
-            observations = new(out.observations.shape, out.observations.dtype)
-            out = Timestep._make([observations, *numbers, out.infos])
+            out = self._new_arrays()
             n_finished = env.step(self._actions, out, self._on_done, False)
         else:
             n_finished = self._step()
@@ -98,7 +110,20 @@ class ManyWorlds(Adapter):
             self._show(out, first)
         return n_finished
 
+    def _new_arrays(self) -> Timestep:
+        """Zeros for a step to write into. The infos are the old ones, since those persist."""
+        observations, rewards, terminated, truncated, infos = self._out
+        new = np.empty if isinstance(self._env, Threaded) else np.zeros  # Threads zero their own.
+        return Timestep(
+            new(observations.shape, observations.dtype),
+            np.zeros(rewards.shape, rewards.dtype),
+            np.zeros(terminated.shape, terminated.dtype),
+            np.zeros(truncated.shape, truncated.dtype),
+            infos,
+        )
+
     def _results(self) -> Arrays:
+        """What the last step or reset gave, in the caller's type, and copied if that was asked."""
         results = self._views
         if self._copy:
             observations, rewards, terminated, truncated, infos = results
@@ -112,6 +137,9 @@ class ManyWorlds(Adapter):
                     infos.copy(),
                 )
             else:
-                fresh, self._latest = self._latest, self._out
-                results = (*(self._shaped(fresh) if infos.ndim > 1 else fresh)[:-1], infos.copy())
-        return (results[0].astype(self._dtype), *results[1:]) if self._dtype else results
+                renewed = self._shaped(self._latest) if infos.ndim > 1 else self._latest
+                results = (*renewed[:-1], infos.copy())
+                self._latest = self._out
+        if self._dtype:
+            return (results[0].astype(self._dtype), *results[1:])
+        return results

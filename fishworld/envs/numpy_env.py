@@ -1,4 +1,4 @@
-"""The bookkeeping of `BatchedEnv`, for a game that brings only its rules."""
+"""The bookkeeping of `BatchedEnv`, for an environment that is written in NumPy."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -28,10 +28,11 @@ _FIXED = ("settings", "n_envs", "n_agents", "action_space", "rngs")
 
 
 class NumpyEnv(BatchedEnv):
-    """Write `_reset`, `_step` and `_observe`, over arrays that begin `[env, agent]`.
+    """The base class of an environment in NumPy, which keeps track of episodes and scores for you.
 
-    Draw all chance from `self.rngs[env]`. The number of agents, the background agents and the step
-    limit are those of `GridSettings`, if the settings are such. Otherwise give them here.
+    Write `_reset`, `_step` and `_observe`, over arrays that begin `[env, agent]`, and draw all
+    random numbers from `self.rngs[env]`. If the settings extend `GridSettings`, they give the
+    number of agents, the co-players and the step limit. Otherwise give those here.
     """
 
     info_name = "steps"
@@ -49,30 +50,37 @@ class NumpyEnv(BatchedEnv):
         fits_in_memory(f"{n_envs:,} environments", n_envs * settings.bytes_per_env)
         if not isinstance(observation_space, spaces.Box):
             raise BadValueError(f"observations must be a Box, not {observation_space}")
-        self.settings, self.n_envs = settings, n_envs
-        self.observation_space, self.action_space = observation_space, action_space
+        self.settings = settings
+        self.n_envs = n_envs
+        self.observation_space = observation_space
+        self.action_space = action_space
         if isinstance(settings, GridSettings):
             if n_agents not in (None, settings.n_fish):
                 raise BadValueError(f"n_agents is {n_agents}, but n_fish is {settings.n_fish}")
-            n_agents, self.background = settings.n_fish, settings.mix
+            n_agents = settings.n_fish
+            self.background = settings.mix
             step_limit = step_limit or settings.step_limit
-        self.n_agents, self.step_limit = n_agents or 1, step_limit
+        self.n_agents = n_agents or 1
+        self.step_limit = step_limit
         self.rngs: list[Any] = [None] * n_envs
-        shape = n_envs, self.n_agents
-        low, high = (
-            np.stack([end] * self.n_agents)
-            for end in (observation_space.low, observation_space.high)
-        )
+        low = np.stack([observation_space.low] * self.n_agents)
+        high = np.stack([observation_space.high] * self.n_agents)
         self.state_space = spaces.Box(low, high, dtype=low.dtype)
-        # Two underscores keep the bookkeeping apart from whatever a game names its own arrays.
+
+        # Two underscores keep the bookkeeping apart from whatever a subclass names its own arrays.
+        shape = n_envs, self.n_agents
         self.__waits_for_everyone = False
         self.__check = ActionCheck(action_space, self.action_help)
         self.__seeds = np.zeros((n_envs, 2), np.uint64)  # A stream, and the episodes drawn from it.
-        self.__streams, self.__returns = np.zeros(shape, np.uint64), np.zeros(shape)
+        self.__policy_streams = np.zeros(shape, np.uint64)
+        self.__returns = np.zeros(shape)
         self.__steps = np.zeros(shape, np.int64)
-        self.__active, self.__shown, self.__cut = np.zeros((3, *shape), np.bool_)
+        self.__active = np.zeros(shape, np.bool_)
+        self.__shown = np.zeros(shape, np.bool_)  # The active agents, and those that just finished.
+        self.__truncated = np.zeros(shape, np.bool_)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        """Refuse a subclass's attribute that would replace one that the bookkeeping needs."""
         held = vars(self).get(name, value)
         if name in _FIXED and held is not value and np.any(held != value):
             raise BadValueError(
@@ -94,7 +102,7 @@ class NumpyEnv(BatchedEnv):
         """Every agent's observation. It must change nothing, and so draw no random numbers."""
 
     def state(self) -> NDArray[Any]:
-        """Every agent's observation. A game that has more to tell also sets `state_space`."""
+        """Every agent's observation. A subclass that overrides this also sets `state_space`."""
         return self.__seen()
 
     @cached_property
@@ -105,16 +113,20 @@ class NumpyEnv(BatchedEnv):
         return dict(self.layout) or {"observation": slice(None)}
 
     def seed(self, mask: Mask, streams: Streams) -> None:
-        self.__seeds[mask, 0], self.__seeds[mask, 1] = streams[mask], 0
+        self.__seeds[mask, 0] = streams[mask]
+        self.__seeds[mask, 1] = 0
 
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
         for env in np.flatnonzero(mask).tolist():
             rng = self.rngs[env] = np.random.default_rng(self.__seeds[env])
-            self.__streams[env] = rng.bit_generator.random_raw(self.n_agents)
+            self.__policy_streams[env] = rng.bit_generator.random_raw(self.n_agents)
             self._reset(env, options or {})
         self.__seeds[mask, 1] += 1
-        self.__steps[mask], self.__returns[mask], self.__cut[mask] = 0, 0, False
-        self.__active[mask] = self.__shown[mask] = True
+        self.__steps[mask] = 0
+        self.__returns[mask] = 0
+        self.__truncated[mask] = False
+        self.__active[mask] = True
+        self.__shown[mask] = True
 
     def observe(self, mask: Mask, out: Timestep) -> None:
         rows = mask.repeat(self.n_agents)
@@ -139,39 +151,51 @@ class NumpyEnv(BatchedEnv):
         return seen
 
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
-        over, active = ~self.running(), self.active()
+        over = ~self.running()
+        active = self.active()
         if self.__check.would_refuse(self, actions, on_done):
             return REFUSED
         actions = actions.copy()
-        actions[self.__check.outside(actions)] = self.__check.low
-        paid, finished = self.__outcome(actions.reshape(active.shape + self.__check.shape), active)
-        rewards, terminated = np.where(active, paid, 0.0), active & finished
+        actions[self.__check.outside(actions)] = self.__check.low  # Inactive agents give anything.
+        actions = actions.reshape(active.shape + self.__check.shape)
+        rewards, finished = self.__outcome(actions, active)
+
+        rewards = np.where(active, rewards, 0.0)
+        terminated = active & finished
         self.__steps += active
         self.__returns += rewards
         truncated = active & ~terminated & (self.__steps >= (self.step_limit or np.inf))
-        self.__active, self.__shown = active & ~terminated & ~truncated, active
-        self.__cut |= truncated
+        self.__active = active & ~terminated & ~truncated
+        self.__shown = active
+        self.__truncated |= truncated
+
         if on_done == RESTART:
             self.reset(over)
         self.observe(np.ones_like(over), out)
-        out.rewards[:], out.terminated[:] = rewards.ravel(), terminated.ravel()
+        out.rewards[:] = rewards.ravel()
+        out.terminated[:] = terminated.ravel()
         out.truncated[:] = truncated.ravel()
         return int((terminated | truncated).sum())
 
     def __outcome(self, actions: NDArray[Any], active: Mask) -> tuple[NDArray[Any], Mask]:
+        """What `_step` returns, checked. Numbers pass for booleans if the order is clear."""
         outcome: Any = self._step(actions, active.copy())
         if isinstance(outcome, tuple | list) and len(outcome) == 2:
-            paid = self.__checked("_step's rewards", outcome[0])
+            rewards = self.__checked("_step's rewards", outcome[0])
             finished = self.__checked("_step's finished agents", outcome[1])
-            if finished.dtype == bool or (paid.dtype != bool and np.isin(finished, (0, 1)).all()):
-                return paid, finished > 0
+            if finished.dtype == bool:
+                return rewards, finished
+            if rewards.dtype != bool and np.isin(finished, (0, 1)).all():
+                return rewards, finished > 0
         raise BadValueError(
             f"in {type(self).__name__}, _step must return two arrays, in this order: "
             "the rewards, and booleans that say who has finished"
         )
 
     def __checked(self, what: str, values: Any, shape: tuple[int, ...] = ()) -> NDArray[Any]:
-        array, wanted = np.asarray(values), (self.n_envs, self.n_agents, *shape)
+        """The values as an array, which must be finite and have this shape for each agent."""
+        array = np.asarray(values)
+        wanted = (self.n_envs, self.n_agents, *shape)
         if array.shape != wanted or not np.isfinite(array).all():
             found = f"shape {array.shape}" if array.shape != wanted else "NaN or infinity"
             raise BadValueError(
@@ -189,11 +213,11 @@ class NumpyEnv(BatchedEnv):
 
     def scores(self) -> Scores:
         if self.settings.game.metric == SEARCH_TIME:
-            return Scores(self.__steps, self.__cut)
-        return Scores(self.__returns, np.zeros_like(self.__cut))
+            return Scores(self.__steps, self.__truncated)
+        return Scores(self.__returns, np.zeros_like(self.__truncated))
 
     def policy_streams(self) -> Streams:
-        return self.__streams
+        return self.__policy_streams
 
     def wait_for_everyone(self) -> None:
         self.__waits_for_everyone = True

@@ -1,4 +1,4 @@
-"""Any game as PettingZoo environments: parallel, and converted to AEC."""
+"""Any registered environment with PettingZoo's interfaces: parallel, and converted to AEC."""
 
 import copy
 from collections.abc import Mapping
@@ -59,7 +59,7 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         """Each finished agent that is waiting, with its number and the flags that it will get."""
         self._keep([])
         self.np_random = np.random.default_rng()
-        """For wrappers, such as SuperSuit's `frame_skip`. The world has streams of its own."""
+        """For wrappers, such as SuperSuit's `frame_skip`. The environment does not use it."""
 
     def _make_views(self) -> None:
         super()._make_views()
@@ -97,25 +97,29 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         return observations, {agent: {name: infos[number]} for number, agent in self._live}
 
     def _keep(self, live: list[tuple[int, str]]) -> None:
+        """Note which agents, with their numbers, have yet to finish."""
         self._live = live
-        self.agents = (
-            list(self.possible_agents) if live and self._waits else [agent for _, agent in live]
-        )
+        if live and self._waits:
+            self.agents = list(self.possible_agents)
+        else:
+            self.agents = [agent for _, agent in live]
         # Copying a dictionary is much quicker than filling one.
         self._nobody: ByAgent = dict.fromkeys(self.agents, False)
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        live, (moves, rows, paid, _, _, numbers, name) = self._live, self._views
+        live = self._live
+        inbox, rows, all_rewards, _, _, all_infos, info_name = self._views
         if not live and self._started and actions == {}:
             return {}, {}, {}, {}, {}  # SuperSuit's `black_death` learns of the end in this way.
         try:
             is_discrete = self._check.is_discrete
             for number, agent in live:
                 action = actions[agent]
-                quick = is_discrete and action is not True and action is not False
-                moves[number] = action if quick else self._check.one(action)
+                # The inbox itself refuses whatever is not an integer, but it takes booleans.
+                is_quick = is_discrete and action is not True and action is not False
+                inbox[number] = action if is_quick else self._check.one(action)
             if len(actions) != len(live) and not self.action_spaces.keys() >= actions.keys():
                 raise KeyError
         except (LookupError, TypeError, ValueError):
@@ -127,24 +131,32 @@ class FishworldParallelEnv(Adapter, ParallelEnv):  # type: ignore[misc]
         if self._display is not None:
             self._show(self._out)
 
-        nobody, dtype = self._nobody, self._dtype
-        observations, rewards, infos = nobody.copy(), nobody.copy(), nobody.copy()
+        dtype = self._dtype
+        nobody = self._nobody
+        observations = nobody.copy()
+        rewards = nobody.copy()
+        infos = nobody.copy()
         for number, agent in enumerate(self.possible_agents) if self._waits else live:
             observations[agent] = rows[number].astype(dtype) if dtype else rows[number].copy()
-            rewards[agent] = paid[number]
-            infos[agent] = {name: numbers[number]}
-        terminated, truncated = nobody.copy(), nobody.copy()
+            rewards[agent] = all_rewards[number]
+            infos[agent] = {info_name: all_infos[number]}
+        terminated = nobody.copy()
+        truncated = nobody.copy()
         if n_finished:
             self._retire(terminated, truncated)
         return observations, rewards, terminated, truncated, infos
 
     def _retire(self, terminated: ByAgent, truncated: ByAgent) -> None:
+        """Take out the agents that have finished, and set their flags unless they must wait."""
         ended, cut = self._views[3:5]
-        self.idle |= {agent: (n, ended[n], cut[n]) for n, agent in self._live if ended[n] or cut[n]}
-        self._keep([(n, agent) for n, agent in self._live if agent not in self.idle])
+        for number, agent in self._live:
+            if ended[number] or cut[number]:
+                self.idle[agent] = number, ended[number], cut[number]
+        self._keep([(number, agent) for number, agent in self._live if agent not in self.idle])
         if not (self._waits and self._live):
             for agent, (_, has_ended, was_cut) in self.idle.items():
-                terminated[agent], truncated[agent] = has_ended, was_cut
+                terminated[agent] = has_ended
+                truncated[agent] = was_cut
             self.idle = {}
 
     def _refuse(self, actions: Any) -> NoReturn:

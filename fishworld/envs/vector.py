@@ -1,4 +1,4 @@
-"""Any game as a native Gymnasium vector environment."""
+"""Any registered environment as a native Gymnasium vector environment."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -25,7 +25,7 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
     """`num_envs` of `FishworldEnv` in one call. It equals `SyncVectorEnv` over them.
 
     With `copy=False`, results are read-only views that the next call overwrites. `threads` share
-    out the worlds, and change no result.
+    out the environments, and change no result.
     """
 
     metadata = render_metadata()
@@ -50,7 +50,9 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
         self._same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
         batch = from_keywords(env, num_envs, settings, many=False, threads=threads)
         on_done = RESTART if self.autoreset_mode is AutoresetMode.NEXT_STEP else REFUSE
-        self.num_envs, self._keys = batch.n_envs, (batch.info_name, f"_{batch.info_name}")
+        self.num_envs = batch.n_envs
+        self._keys = batch.info_name, f"_{batch.info_name}"
+        """Those of the info's values, and of Gymnasium's mask for them."""
         super().__init__(batch, (batch.n_envs,), on_done, copy, render_mode, dtype)
         self.copy = copy
         self.single_observation_space = self._space(batch.observation_space)
@@ -72,11 +74,12 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
         options = dict(options or {})
         mask = options.pop("reset_mask", None)
         if not self._started and mask is not None and not np.all(mask):
-            raise ResetNeeded("reset every world once before using reset_mask")
+            raise ResetNeeded("reset every environment once before using reset_mask")
         is_list = isinstance(seed, list | tuple | np.ndarray)
         if is_list and (count := len(cast(Any, seed))) != self.num_envs:
             raise BadValueError(f"a list of seeds must hold {self.num_envs}, not {count}")
-        (observations, *_, infos), mask = self._reset_some("reset_mask", mask, seed, options)
+        results, mask = self._reset_some("reset_mask", mask, seed, options)
+        observations, *_, infos = results
         if seed is not None and not is_list:
             VectorEnv.reset(self, seed=int(cast(int, seed)))
         return observations, self._info(infos, mask)
@@ -101,8 +104,10 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
     def _restart(self, out: Timestep) -> Step:
         """Begin the next episodes at once, and put the ends of the last in the info."""
         rewards = out.rewards.copy()
-        terminated, truncated = out.terminated.copy(), out.truncated.copy()
-        ended, endings = terminated | truncated, dict[str, Any]()
+        terminated = out.terminated.copy()
+        truncated = out.truncated.copy()
+        ended = terminated | truncated
+        endings: Info = {}
         (rows,) = ended.nonzero()
         if len(rows):
             final = np.empty(self.num_envs, object)
@@ -117,11 +122,11 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
         return observations, rewards, terminated, truncated, info
 
     def _info(self, values: NDArray[Any], rows: Mask) -> Info:
-        """For these rows only, in Gymnasium's form: zeros elsewhere, and a mask."""
+        """The info of these rows only, in Gymnasium's form: zeros elsewhere, and a mask."""
         return dict(zip(self._keys, (values * rows, rows.copy()), strict=True))
 
     def render(self) -> Any:
-        """One frame or text for each world. A window shows the first world only."""
+        """One frame or text for each environment. A window shows only the first."""
         return self._render(range(self.num_envs))
 
     def close(self, **kwargs: Any) -> None:

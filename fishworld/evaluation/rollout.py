@@ -177,9 +177,9 @@ def _has_wrapper(plan: Plan) -> bool:
 
 def _not_repeated() -> DoesNotFitError:
     return DoesNotFitError(
-        "to follow a wrapped policy step by step, its episodes are played twice, but its co-players "
-        "acted differently the second time. Let them draw from a random generator in their own "
-        "attributes, not from a global one"
+        "to follow a wrapped policy step by step, its episodes are played twice, but its "
+        "co-players acted differently the second time. Let them draw from a random generator in "
+        "their own attributes, not from a global one"
     )
 
 

@@ -1,4 +1,4 @@
-"""What `baselines.make` returns: a policy that is called with observations, outside any world."""
+"""What `baselines.make` returns: a policy that is called with observations, outside any environment."""
 
 import copy
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fishworld.checks import seed_or_entropy
 from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.protocols import Actor, Batch, Policy
+from fishworld.settings import Settings
 
 
 class Baseline:
@@ -19,31 +20,40 @@ class Baseline:
     all-zero row (an agent that has finished) is passed over.
     """
 
-    def __init__(self, policy: Policy, playing: Policy, settings: Any, seed: int | None) -> None:
-        """`policy` is its name or folder, and `playing` is that in a world of these settings."""
+    def __init__(
+        self, policy: Policy, playing: Policy, settings: Settings, seed: int | None
+    ) -> None:
+        """`policy` is its name or folder, and `playing` is what that means with these settings."""
         if settings.game.begins is None:
             raise BadValueError(f"baselines.make needs `begins` in the Game of {settings.env}")
-        self.policy, self.settings, self._playing = policy, settings, playing
+        self.policy = policy
+        self.settings = settings
+        self._playing = playing
+        self._begins = settings.game.begins
         self._playing.start(settings, 1, 0)  # Refuses now what does not fit.
-        self._space = settings.game.make_env(settings, 1).observation_space
+        self._space: Any = settings.game.make_env(settings, 1).observation_space
         self._seed = None if seed is None else seed_or_entropy(seed)
         self.reset()
 
     def reset(self) -> None:
         """Forget every episode that is under way."""
         self._actor: Actor | None = None
-        self._n_rows, self._agents = -1, dict[Any, int]()
+        self._n_rows = -1
+        self._rows: dict[Any, int] = {}
+        """Each agent's row, if it is called with dictionaries."""
 
-    def check_fits(self, settings: Any) -> None:
-        """Inside a user's function it would act on another torus, and give a wrong number."""
-        made_for, given = (getattr(each, "shape", None) for each in (self.settings, settings))
+    def check_fits(self, settings: Settings) -> None:
+        """Refuse a torus of another size, which it cannot tell from its observations."""
+        made_for = getattr(self.settings, "shape", None)
+        given = getattr(settings, "shape", None)
         if made_for != given:
             raise DoesNotFitError(
                 f"the function calls a {self.policy.name} that was made for size {made_for}, but "
-                f"the world has {given}; give baselines.make that world as env"
+                f"the environment has {given}; give baselines.make that environment as env"
             )
 
     def reseeded(self, seed: int) -> "Baseline":
+        """A copy with this seed and no memories."""
         twin = copy.copy(self)
         twin._seed = seed
         twin.reset()
@@ -60,24 +70,17 @@ class Baseline:
     def _act_for_agents(self, observations: Mapping[Any, Any]) -> dict[Any, Any]:
         if not observations:
             return {}
-        if not self._agents.keys() >= observations.keys():
-            self._agents = {
-                agent: row for row, agent in enumerate(self._agents | dict(observations))
-            }
-        places = [self._agents[agent] for agent in observations]
-        rows = np.zeros((len(self._agents), *self._space.shape), self._space.dtype)
+        places = [self._rows.setdefault(agent, len(self._rows)) for agent in observations]
+        rows = np.zeros((len(self._rows), *self._space.shape), self._space.dtype)
         rows[places] = np.concatenate([self._checked(each)[0] for each in observations.values()])
         actions = self._act(rows)[places]
-        return dict(
-            zip(observations, actions if actions.ndim > 1 else actions.tolist(), strict=True)
-        )
+        each_action = actions if actions.ndim > 1 else actions.tolist()
+        return dict(zip(observations, each_action, strict=True))
 
     def _act(self, rows: NDArray[Any]) -> NDArray[Any]:
-        active: Any
-        first, active = (
-            self.settings.game.begins(self.settings, rows),
-            rows.reshape(len(rows), -1).any(axis=1),
-        )
+        """An action for each row. A new number of rows gets a new actor."""
+        first = self._begins(self.settings, rows)
+        active: Any = rows.reshape(len(rows), -1).any(axis=1)
         if self._actor is None or len(rows) != self._n_rows:
             if self._actor is not None and self._playing.remembers and (active & ~first).any():
                 raise BadValueError(
@@ -87,30 +90,35 @@ class Baseline:
                 )
             # Entropy is taken at the first call, so that copies of a new policy differ.
             self._seed = seed_or_entropy(self._seed) + (self._actor is not None)
-            self._actor, self._n_rows = (
-                self._playing.start(self.settings, len(rows), self._seed),
-                len(rows),
-            )
+            self._n_rows = len(rows)
+            self._actor = self._playing.start(self.settings, self._n_rows, self._seed)
         return np.asarray(self._actor(Batch(rows, first, active)))
 
     def _checked(self, observation: Any) -> tuple[NDArray[Any], tuple[int, ...]]:
         """Its rows in the space's type, and the shape of the batch."""
-        array, space = np.asarray(observation), self._space
+        array = np.asarray(observation)
+        space = self._space
         batch = array.shape[: array.ndim - len(space.shape)]
         if array.shape != batch + space.shape:
             raise BadValueError(
                 f"an observation here has {space.shape[-1]} entries, not shape {array.shape}; "
                 "give baselines.make the environment itself, as env"
             )
-        if not array.dtype == space.dtype == np.uint8:
-            is_whole = space.dtype.kind == "f" or (
-                array.dtype.kind != "f" or (array % 1 == 0).all()
+        if not self._is_in_space(array):
+            raise BadValueError(
+                f"these {array.dtype} values are no observation, which runs from "
+                f"{space.low.min():g} to {space.high.max():g}; were they normalised or wrapped?"
             )
-            if array.dtype.kind not in "iuf" or not (
-                is_whole and (array >= space.low).all() and (array <= space.high).all()
-            ):
-                raise BadValueError(
-                    f"these {array.dtype} values are no observation, which runs from "
-                    f"{space.low.min():g} to {space.high.max():g}; were they normalised or wrapped?"
-                )
-        return np.require(array, space.dtype, ("C", "W")).reshape(-1, *space.shape), batch
+        rows = np.require(array, space.dtype, ("C", "W")).reshape(-1, *space.shape)
+        return rows, batch
+
+    def _is_in_space(self, array: NDArray[Any]) -> bool:
+        """Whether the observation space holds these values, in whatever type they come."""
+        space = self._space
+        if array.dtype == space.dtype == np.uint8:
+            return True
+        if array.dtype.kind not in "iuf":
+            return False
+        if array.dtype.kind == "f" and space.dtype.kind != "f" and (array % 1 != 0).any():
+            return False
+        return bool((array >= space.low).all() and (array <= space.high).all())

@@ -1,6 +1,6 @@
 """`fishworld.policy`, the one place where a policy's form is looked at, and policies by name.
 
-Text is parsed here, once. A name or a run folder becomes a `Named`, which code may also make itself.
+Text is parsed here, once. A name or a run folder becomes a `Named`, which code can also make.
 """
 
 import dataclasses

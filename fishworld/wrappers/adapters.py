@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -22,7 +22,8 @@ from fishworld.grid.settings import GridSettings
 from fishworld.policies.resolve import unwrapped_envs
 from fishworld.protocols import Timestep
 from fishworld.wrappers.features import FeaturesView
-from fishworld.wrappers.views import ADVICE, Buffered, GridView, MapView, View, Viewed
+from fishworld.wrappers.maps import MapView
+from fishworld.wrappers.views import ADVICE, Buffered, GridView, View, Viewed
 
 
 def for_interface(env: Any, *wrappers: Any) -> Any:
@@ -37,14 +38,15 @@ def for_interface(env: Any, *wrappers: Any) -> Any:
 
 
 def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
-    """A view of an environment whose observations begin as the search world's do."""
+    """The view of this name, for an environment that gives fish's own observations."""
     base = unwrapped_envs(env)[0]
-    settings, space = getattr(base, "settings", None), _one_agents(env, "observation_space")
+    settings = getattr(base, "settings", None)
+    space = _space_of_one_agent(env, "observation_space")
     if not (
         isinstance(settings, GridSettings)
         and isinstance(space, spaces.Box)
         and len(space.shape) == 1
-        and space.shape == _one_agents(base, "observation_space").shape
+        and space.shape == _space_of_one_agent(base, "observation_space").shape
         and space.shape[0] >= observation_length(settings.sensor_range)
     ):
         raise BadValueError(
@@ -54,21 +56,30 @@ def new_view(name: str, env: Any, n_rows: int, **options: Any) -> View:
     if name == "grid":
         return GridView(settings, space)
     if name == "features":
-        actions = _one_agents(env, "action_space")
-        if actions != _one_agents(base, "action_space"):
-            raise BadValueError(f"Features turns the world's own actions, not {actions}; {ADVICE}")
+        actions = _space_of_one_agent(env, "action_space")
+        if actions != _space_of_one_agent(base, "action_space"):
+            raise BadValueError(
+                f"Features turns the environment's own actions, not {actions}; {ADVICE}"
+            )
         return FeaturesView(settings, space, n_rows, actions, **options)
-    return MapView(settings, space, n_rows, name)
+    return MapView(settings, space, getattr(base, "layout", {}), n_rows, name)
+
+
+def _space_of_one_agent(env: Any, kind: str) -> Any:
+    space = getattr(env, f"single_{kind}" if isinstance(env, VectorEnv) else kind)
+    return space(env.possible_agents[0]) if callable(space) else space
 
 
 class _Unskipped:
-    """Steps `env`, and tells from its worlds' own counts whether an inner wrapper hides steps."""
+    """Steps `env`, and refuses an inner wrapper that hides some steps from a view's memory."""
 
     def __init__(self, env: Any) -> None:
-        self._env, self._base = env, env.unwrapped
+        self._env = env
+        self._base = env.unwrapped
 
     @classmethod
     def of(cls, env: Any, name: str) -> Any:
+        """`env` itself, if the view has no memory or there is no inner wrapper."""
         return env if name == "grid" or isinstance(env, Adapter) else cls(env)
 
     def reset(self, **keywords: Any) -> Any:
@@ -77,33 +88,50 @@ class _Unskipped:
     def step(self, action: Any) -> Any:
         return self._counted(1, self._env.step, action)
 
-    def _counted(self, most: int, call: Callable[..., Any], *arguments: Any) -> Any:
-        before, result = self._counts(), call(*arguments)
-        if max(map(operator.sub, self._counts(), before)) > most:
+    def _counted(self, most_steps: int, call: Callable[..., Any], *arguments: Any) -> Any:
+        before = self._step_counts()
+        result = call(*arguments)
+        if max(map(operator.sub, self._step_counts(), before)) > most_steps:
             raise BadValueError(
                 f"a map needs every observation, but {self._env} skips some; {ADVICE}"
             )
         return result
 
-    def _counts(self) -> Any:
-        base = self._base
-        return (
-            [base.n_world_steps]
-            if "n_world_steps" in vars(base)
-            else base.get_attr("n_world_steps")
-        )
+    def _step_counts(self) -> Any:
+        """How many steps each of the innermost environments has taken."""
+        if "n_world_steps" in vars(self._base):
+            return [self._base.n_world_steps]
+        return self._base.get_attr("n_world_steps")
 
 
-def _one_agents(env: Any, kind: str) -> Any:
-    space = getattr(env, f"single_{kind}" if isinstance(env, VectorEnv) else kind)
-    return space(env.possible_agents[0]) if callable(space) else space
+class _HasView:
+    """What every adapter says of its observations and its environment's state."""
+
+    env: Any
+    _view: View
+
+    @property
+    def layout(self) -> Mapping[str, slice]:
+        """The slice of this wrapper's observation that each of its named parts takes."""
+        return self._view.layout
+
+    @property
+    def state_layout(self) -> Any:
+        """That of the environment, whose state no wrapper of ours changes."""
+        return unwrapped_envs(self.env)[0].state_layout
 
 
-class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+class SingleAdapter(
+    _HasView, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs
+):
+    """The view of this `name`, round a Gymnasium environment."""
+
     def __init__(self, env: gymnasium.Env[Any, Any], name: str, **options: Any) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, name=name, **options)
         super().__init__(env)
-        self._name, self._options, self._inner = name, options, _Unskipped.of(env, name)
+        self._name = name
+        self._options = options
+        self._inner = _Unskipped.of(env, name)
         self._view = self.new_view(1)
         self._buffered = Buffered(self._view, [0])
         self.observation_space = self._view.space
@@ -127,16 +155,20 @@ class SingleAdapter(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Recor
         return self._buffered.one(observation), reward, terminated, truncated, info
 
 
-class VectorAdapter(VectorWrapper):
+class VectorAdapter(_HasView, VectorWrapper):
+    """The view of this `name`, round a Gymnasium vector environment."""
+
     def __init__(self, env: VectorEnv[Any, Any, Any], name: str, **options: Any) -> None:
         super().__init__(env)
         self._view = new_view(name, env, env.num_envs, **options)
-        self._rows, self._inner = np.arange(env.num_envs), _Unskipped.of(env, name)
+        self._rows = np.arange(env.num_envs)
+        self._inner = _Unskipped.of(env, name)
         self.single_observation_space = self._view.space
         self.observation_space = batch_space(self._view.space, env.num_envs)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
-        rows = self._rows[(options or {}).get("reset_mask", ...)]
+        mask = (options or {}).get("reset_mask")
+        rows = self._rows if mask is None else self._rows[mask]
         observations, info = self._inner.reset(seed=seed, options=options)
         self._view(observations[rows], rows)
         return self._view.again(observations, self._rows), info
@@ -144,7 +176,7 @@ class VectorAdapter(VectorWrapper):
     def step(self, actions: Any) -> Any:
         actions = self._view.actions(actions, self._rows)
         observations, rewards, terminated, truncated, info = self._inner.step(actions)
-        if "final_obs" in info:
+        if "final_obs" in info:  # The view must see an episode's end before the next beginning.
             rows = np.flatnonzero(info["_final_obs"])
             endings = self._view(np.stack(info["final_obs"][rows]), rows)
             for row, ending in zip(rows, endings, strict=True):
@@ -153,7 +185,7 @@ class VectorAdapter(VectorWrapper):
 
 
 class SimulatorWrapper:
-    """Has all the attributes of its `Simulator`."""
+    """The base of wrappers round a `Simulator`, which have all of its attributes."""
 
     env: Simulator
 
@@ -163,25 +195,33 @@ class SimulatorWrapper:
         return getattr(self.env, name)
 
 
-class SimulatorAdapter(SimulatorWrapper):
-    """Its observations are always fresh arrays."""
+class SimulatorAdapter(_HasView, SimulatorWrapper):
+    """The view of this `name`, round a `Simulator`. Its observations are always new arrays."""
 
     def __init__(self, env: Simulator, name: str, **options: Any) -> None:
-        self.env, self._rows = env, np.arange(math.prod(env.shape)).reshape(env.shape)
+        self.env = env
+        self._rows = np.arange(math.prod(env.shape)).reshape(env.shape)
         self._view = new_view(name, env, self._rows.size, **options)
         self.observation_space = self._view.space
 
     def reset(self, *, seed: Any = None, mask: Any = None, options: Any = None) -> Viewed:
         observations = self.env.reset(seed=seed, mask=mask, options=options)
-        worlds = ... if mask is None else np.asarray(mask)
-        self._through(self._view, observations[worlds], self._rows[worlds])
+        begun = slice(None) if mask is None else np.asarray(mask)
+        self._through(self._view, observations[begun], self._rows[begun])
         return self._through(self._view.again, observations, self._rows)
 
     def step(self, actions: Any) -> Timestep:
         observations, *rest = self.env.step(self._view.actions(actions, self._rows))
         return Timestep(self._through(self._view, observations, self._rows), *rest)
 
+    def restore(self, rows: Any) -> NoReturn:
+        raise BadValueError(
+            "a snapshot does not hold what an observation wrapper remembers, so it cannot be "
+            "restored through one; use a Simulator without the wrapper"
+        )
+
     def _through(self, view: Callable[..., Viewed], observations: Any, rows: Any) -> Viewed:
+        """Apply a view, which takes flat rows, to arrays that begin `[instance, agent]`."""
         viewed = view(observations.reshape(-1, observations.shape[-1]), rows.ravel())
         return viewed.reshape(rows.shape + viewed.shape[1:])
 
@@ -204,16 +244,14 @@ class PassesOnCycles:
         self.env.unwrapped.max_cycles = limit
 
 
-class _PettingZooAdapter(PassesOnCycles):
+class _PettingZooAdapter(_HasView, PassesOnCycles):
     """A view with one row for each possible agent."""
 
     def __init__(self, env: Any, name: str, **options: Any) -> None:
         super().__init__(env)  # type: ignore[call-arg]
         self._view = new_view(name, env, len(env.possible_agents), **options)
-        self._buffered, self._inner = (
-            Buffered(self._view, env.possible_agents),
-            _Unskipped.of(env, name),
-        )
+        self._buffered = Buffered(self._view, env.possible_agents)
+        self._inner = _Unskipped.of(env, name)
         self.observation_spaces = dict.fromkeys(env.possible_agents, self._view.space)
 
     def observation_space(self, agent: str) -> gymnasium.spaces.Box:
@@ -221,6 +259,8 @@ class _PettingZooAdapter(PassesOnCycles):
 
 
 class ParallelAdapter(_PettingZooAdapter, BaseParallelWrapper):  # type: ignore[misc]
+    """A view round a PettingZoo parallel environment."""
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observations, infos = self._inner.reset(seed=seed, options=options)
         return self._buffered.each(observations), infos
@@ -233,6 +273,8 @@ class ParallelAdapter(_PettingZooAdapter, BaseParallelWrapper):  # type: ignore[
 
 
 class AECAdapter(_PettingZooAdapter, BaseWrapper):  # type: ignore[misc]
+    """A view round a PettingZoo AEC environment."""
+
     def observe(self, agent: str) -> Viewed:
         return self._observations[agent]
 
@@ -252,7 +294,7 @@ class AECAdapter(_PettingZooAdapter, BaseWrapper):  # type: ignore[misc]
             self._look()
 
     def _look(self) -> None:
-        self._observations = self._buffered.each(
-            {agent: self.env.observe(agent) for agent in self.agents}
-        )
+        """Show the view every agent's observation, once for each cycle."""
+        observations = {agent: self.env.observe(agent) for agent in self.agents}
+        self._observations = self._buffered.each(observations)
         self._yet_to_choose = set(self.agents)

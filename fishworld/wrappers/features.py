@@ -22,10 +22,11 @@ from fishworld.kernels.compiler import frozen_call, kernel
 from fishworld.policies.named import Named
 from fishworld.wrappers.views import Bindings, View, Viewed
 
-_WHOLE: Any = (int, np.int64)
+_INTEGER_TYPES: Any = (int, np.int64)
 
 
-def _features(settings: Any, inputs: str | None, run: str | None, n_rows: int) -> Any:
+def _new_features(settings: GridSettings, inputs: str | None, run: str | None, n_rows: int) -> Any:
+    """What computes a trained run's inputs, or else the inputs of this name."""
     if run:
         trained = Named(run).playing(settings)
         if not isinstance(trained, Learned) or not trained.inputs:
@@ -34,14 +35,26 @@ def _features(settings: Any, inputs: str | None, run: str | None, n_rows: int) -
         return trained.features(n_rows)
     if is_map(inputs):
         raise BadValueError('a map must be learned first: give its run, such as run="learned-map"')
-    offered = {**dict.fromkeys(("belief", "unseen", "raw"), Features), **settings.game.inputs}
-    inputs = one_of("inputs", inputs or "belief", offered)
-    return offered[inputs](settings, inputs, n_rows)
+    offered: dict[str, Any] = dict.fromkeys(("belief", "unseen", "raw"), Features)
+    offered |= settings.game.inputs
+    name = one_of("inputs", inputs or "belief", offered)
+    return offered[name](settings, name, n_rows)
+
+
+def _extra_entries(settings: GridSettings, length: int) -> Rows:
+    """[heading, entry]: where an observation holds its food plane and its further parts, turned."""
+    layout = layout_of(settings)
+    sources = np.tile(np.arange(length), (N_MOVES, 1))
+    turned = layout.turned([SHARED[FOOD_PLANE], *layout.plain])
+    sources[:, turned[0]] = turned
+    food = sources[:, layout["food"]]
+    further = sources[:, observation_length(settings.sensor_range) :]
+    return np.hstack([food, further]).copy("C")
 
 
 @kernel
 def _complete(
-    more: Rows,
+    extra_entries: Rows,
     observations: Observation,
     rows: Rows,
     inputs: Viewed,
@@ -49,30 +62,40 @@ def _complete(
     kept_headings: Rows,
     out: Viewed,
 ) -> int:
-    """Write each row's inputs, any `more` of its entries, and its heading. Zeros stay zeros."""
+    """Write each row's inputs, then any extra entries and its heading. Zeros stay zeros.
+
+    Returns the number of rows before the first that is -1.
+    """
     for index in range(len(rows)):
         if rows[index] < 0:
             return index
-        seen, source, target = observations[index], inputs[index], out[index]
-        heading = kept_headings[rows[index]] = headings[index]
-        if next_nonzero(seen, 0, len(seen)) == len(seen):
+        observation = observations[index]
+        target = out[index]
+        heading = headings[index]
+        kept_headings[rows[index]] = heading
+        if next_nonzero(observation, 0, len(observation)) == len(observation):
             target[:] = 0
             continue
+
+        source = inputs[index]
         for entry in range(len(source)):
             target[entry] = source[entry]
-        further, rest = more[heading], target[len(source) :]
-        for entry in range(len(rest)):
-            rest[entry] = (
-                seen[further[entry]] if entry < len(further) else entry - len(further) == heading
-            )
+        extra = extra_entries[heading]
+        rest = target[len(source) :]
+        for entry in range(len(extra)):
+            rest[entry] = observation[extra[entry]]
+        one_hot = rest[len(extra) :]
+        for move in range(len(one_hot)):
+            one_hot[move] = move == heading
     return len(rows)
 
 
 class FeaturesView(View):
-    """The game's own inputs of that name or, if it has none, the search world's.
+    """A learner's inputs: the environment's own of that name or, if it has none, the usual ones.
 
-    A longer observation adds to the latter its food plane, its further entries, and the heading.
-    Of those entries, the planes and compasses that a world declares as `plain` are turned.
+    The usual inputs know only the parts that every fish observes. Where an observation is longer,
+    its food plane, its further parts and the fish's heading follow them. Planes and compasses that
+    the environment declares as `plain` are turned with the fish.
     """
 
     def __init__(
@@ -85,23 +108,22 @@ class FeaturesView(View):
         run: str | None,
     ) -> None:
         super().__init__(space)
-        self._features = _features(settings, inputs, run, n_rows)
-        self.action_space, self._check = action_space, ActionCheck(action_space)
-        first_number = self._check.low.flat[0], min(self._check.high.flat[0] + 1, N_MOVES)
-        if isinstance(action_space, spaces.Box) or first_number != (0, N_MOVES):
+        self._features = _new_features(settings, inputs, run, n_rows)
+        self.action_space = action_space
+        self._check = ActionCheck(action_space)
+        has_moves = self._check.low.flat[0] == 0 and self._check.high.flat[0] >= N_MOVES - 1
+        if isinstance(action_space, spaces.Box) or not has_moves:
             raise BadValueError(
                 f"Features needs actions that begin with a move, not {action_space}"
             )
 
-        further = range(observation_length(settings.sensor_range), self.length)
-        self._more = np.zeros((N_MOVES, 0), np.int64)
-        if further and isinstance(self._features, Features):
-            layout = layout_of(settings)
-            entries = np.tile(np.arange(self.length), (N_MOVES, 1))
-            turned = layout.turned([SHARED[FOOD_PLANE], *layout.plain])
-            entries[:, turned[0]] = turned
-            self._more = np.hstack([entries[:, layout["food"]], entries[:, further]]).copy("C")
-        length = self._features.length + self._more.shape[1] + N_MOVES * bool(self._more.size)
+        length = self._features.length
+        self.layout = getattr(self._features, "feature_layout", {})
+        self._extra_entries = np.zeros((N_MOVES, 0), np.int64)
+        is_longer = self.length > observation_length(settings.sensor_range)
+        if is_longer and isinstance(self._features, Features):
+            self._extra_entries = _extra_entries(settings, self.length)
+            length += self._extra_entries.shape[1] + N_MOVES
         low, high = self._features.bounds
         self.space = spaces.Box(low, high, (length,), np.float32)
         self._last = np.zeros((n_rows, length), np.float32)
@@ -110,7 +132,7 @@ class FeaturesView(View):
     def _next(self, observations: Observation, rows: Rows) -> Viewed:
         out = np.empty((len(rows), *self.space.shape), np.float32)
         inputs, headings = self._features(observations, rows)
-        _complete(self._more, observations, rows, inputs, headings, self._headings, out)
+        _complete(self._extra_entries, observations, rows, inputs, headings, self._headings, out)
         self._last[rows] = out
         return out
 
@@ -118,25 +140,26 @@ class FeaturesView(View):
         if not isinstance(self._features, Features):
             return super().bound_to(seen, rows)
         out = np.empty((len(seen), *self.space.shape), np.float32)
-        see, *found = self._features.bound_to(seen, rows)
-        complete = frozen_call(_complete, self._more, seen, rows, *found, self._headings, out)
-        return lambda: (see(), complete()), [row.copy for row in out]
+        see, inputs, headings = self._features.bound_to(seen, rows)
+        complete = frozen_call(
+            _complete, self._extra_entries, seen, rows, inputs, headings, self._headings, out
+        )
+        return Bindings(lambda: (see(), complete()), [row.copy for row in out])
 
     def _again(self, observations: Observation, rows: Rows) -> Viewed:
         return self._last[rows]
 
     def actions(self, actions: Any, rows: Rows) -> Any:
-        """Whatever is no move passes on, for the world to play or refuse."""
+        """Compass moves from relative ones. Any other number is left for the environment."""
         played = self._check.many(actions, rows.shape).copy()
-        if not isinstance(self._features, Features):  # A map's own, which may turn topics too.
+        headings = self._headings[rows.ravel()]
+        if isinstance(self._features, Features):
+            moves = played.reshape(len(played), self._check.low.size)[:, 0]
+            is_move = (moves >= 0) & (moves < N_MOVES)
+            np.copyto(moves, compass_moves(moves, headings), where=is_move)
+        else:  # A learned map turns its own actions, which may have more parts that point.
             valid = ~self._check.outside(played)
-            played[valid] = self._features.actions(
-                played[valid], self._headings[rows.ravel()][valid]
-            )
-            return played.reshape(rows.shape + self._check.shape)
-        moves = played.reshape(len(played), self._check.low.size)[:, 0]
-        turned = compass_moves(moves, self._headings[rows.ravel()])
-        np.copyto(moves, turned, where=(moves >= 0) & (moves < N_MOVES))
+            played[valid] = self._features.actions(played[valid], headings[valid])
         return played.reshape(rows.shape + self._check.shape)
 
     def action(self, action: Any, row: int) -> Any:
@@ -146,10 +169,12 @@ class FeaturesView(View):
         return (action + self._headings.item(row)) % N_MOVES if 0 <= action < N_MOVES else action
 
     def each_action(self, actions: Any, live: list[str], rows: Mapping[str, int]) -> Any:
-        played, headings = dict(actions), self._headings.tolist()
+        played = dict(actions)
+        headings = self._headings.tolist()
         for agent in live:
             action: Any = played.get(agent)
-            if type(action) in _WHOLE and 0 <= action < N_MOVES:  # `action()` costs a step's time.
+            # The usual case is done here, since calling `action()` takes as long as a step.
+            if type(action) in _INTEGER_TYPES and 0 <= action < N_MOVES:
                 played[agent] = (action + headings[rows[agent]]) % N_MOVES
             elif action is not None:
                 played[agent] = self.action(action, rows[agent])

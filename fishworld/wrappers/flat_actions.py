@@ -42,7 +42,8 @@ class Numbering:
             self._table = np.arange(inner.start, inner.start + inner.n)
         elif isinstance(inner, spaces.MultiDiscrete):
             counts = inner.nvec.ravel().tolist()
-            if (n_actions := math.prod(counts)) > MAX_ACTIONS:
+            n_actions = math.prod(counts)
+            if n_actions > MAX_ACTIONS:
                 raise BadValueError(
                     f"FlatActions numbers up to {MAX_ACTIONS:,} actions, "
                     f"but {inner} has {n_actions:,}"
@@ -52,16 +53,20 @@ class Numbering:
             self._table = (combinations.reshape(-1, *inner.shape) + inner.start).astype(inner.dtype)
         else:
             raise BadTypeError(f"FlatActions needs Discrete or MultiDiscrete actions, not {inner}")
-        self._check, self._first = ActionCheck(self.space), int(self.space.start)
+        self._check = ActionCheck(self.space)
+        self._first = int(self.space.start)
 
     def one(self, action: Any, whose: str = "the agent") -> Any:
+        """The inner action of this number."""
         return self._table[self._check.in_range(action, whose) - self._first].copy()
 
     def many(self, actions: Any, batch: tuple[int, ...], counted: Mask | bool = True) -> Any:
-        """An action that is not `counted` may be any whole number."""
+        """The inner actions of these numbers. One that is not `counted` may be out of range."""
         numbers = self._check.many(actions, batch).reshape(batch)
         rows = numbers - self._first
-        if len(wrong := np.argwhere(((rows < 0) | (rows >= len(self._table))) & counted)):
+        is_outside = (rows < 0) | (rows >= len(self._table))
+        wrong = np.argwhere(is_outside & counted)
+        if len(wrong):
             self._check.refuse(numbers[tuple(wrong[0])], f"row {wrong[0].tolist()}")
         return self._table.take(rows, axis=0, mode="clip")
 
@@ -80,6 +85,8 @@ class _FlatView:
 
 
 class FlatEnv(gymnasium.ActionWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """`FlatActions` for a Gymnasium environment."""
+
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
@@ -90,10 +97,13 @@ class FlatEnv(gymnasium.ActionWrapper[Any, Any, Any], gymnasium.utils.RecordCons
         return self._numbering.one(action)
 
     def new_view(self, n_rows: int) -> _FlatView:
+        """What this wrapper does, for a batch of agents."""
         return _FlatView(self._numbering)
 
 
 class FlatVectorEnv(VectorActionWrapper):
+    """`FlatActions` for a Gymnasium vector environment."""
+
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
         self._numbering = Numbering(env.single_action_space)
@@ -105,8 +115,11 @@ class FlatVectorEnv(VectorActionWrapper):
 
 
 class FlatSimulator(SimulatorWrapper):
+    """`FlatActions` for a `Simulator`."""
+
     def __init__(self, env: Simulator) -> None:
-        self.env, self._numbering = env, Numbering(env.action_space)
+        self.env = env
+        self._numbering = Numbering(env.action_space)
         self.action_space = self._numbering.space
 
     def step(self, actions: Any) -> Timestep:
@@ -114,7 +127,10 @@ class FlatSimulator(SimulatorWrapper):
 
 
 class _FlatAgents(PassesOnCycles):
-    """Agents' spaces may differ. One that acts in a `Box`, as a listener may, goes on doing so."""
+    """The base of the PettingZoo forms, in which the agents' action spaces may differ.
+
+    An agent that acts in a `Box` goes on doing so.
+    """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)  # type: ignore[call-arg]
@@ -125,10 +141,12 @@ class _FlatAgents(PassesOnCycles):
             for agent, space in self.action_spaces.items()
             if not isinstance(space, spaces.Box)
         ]
-        numbering, inner = None, None
+        numbering = None
+        inner_space = None
         for agent in countable or env.possible_agents:  # With none, `Numbering` says why.
-            if numbering is None or env.action_space(agent) != inner:
-                numbering = Numbering(inner := env.action_space(agent))
+            if numbering is None or env.action_space(agent) != inner_space:
+                inner_space = env.action_space(agent)
+                numbering = Numbering(inner_space)
             self._numberings[agent] = numbering
             self.action_spaces[agent] = copy.deepcopy(numbering.space)  # Each is seeded apart.
 
@@ -136,8 +154,9 @@ class _FlatAgents(PassesOnCycles):
         return self.action_spaces[agent]
 
     def _played(self, actions: Mapping[str, Any]) -> dict[str, Any]:
-        """An agent that has finished and waits for the rest may give anything."""
-        played, idle = dict(actions), getattr(self.env.unwrapped, "idle", ())
+        """The inner actions. An agent that has finished, and is waiting, may give anything."""
+        played = dict(actions)
+        idle = getattr(self.env.unwrapped, "idle", ())
         for agent in self.env.agents:
             if agent in actions and (numbering := self._numberings.get(agent)):
                 number = numbering.space.start if agent in idle else actions[agent]
@@ -146,11 +165,15 @@ class _FlatAgents(PassesOnCycles):
 
 
 class FlatParallelEnv(_FlatAgents, BaseParallelWrapper):  # type: ignore[misc]
+    """`FlatActions` for a PettingZoo parallel environment."""
+
     def step(self, actions: Any) -> Any:
         return self.env.step(self._played(actions) if isinstance(actions, Mapping) else actions)
 
 
 class FlatAECEnv(_FlatAgents, BaseWrapper):  # type: ignore[misc]
+    """`FlatActions` for a PettingZoo AEC environment."""
+
     def step(self, action: Any) -> None:
         if action is not None and self.env.agents:
             (action,) = self._played({self.env.agent_selection: action}).values()

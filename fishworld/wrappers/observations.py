@@ -51,5 +51,6 @@ def Features(env: Any, inputs: str | None = None, run: str | os.PathLike[str] | 
 
 
 def _wrap(env: Any, name: str, **options: Any) -> Any:
+    """The view of this name round `env`, through the adapter for its interface."""
     adapters = SingleAdapter, VectorAdapter, ParallelAdapter, AECAdapter, SimulatorAdapter
     return for_interface(env, *adapters)(env, name, **options)

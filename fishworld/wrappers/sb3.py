@@ -44,7 +44,7 @@ class OneObjectVecEnv(VecEnv):
     ) -> list[Any]:
         if method_name == "get_wrapper_attr":
             return self.get_attr(*args, indices=indices)  # type: ignore[misc]
-        raise NotImplementedError(f"cannot call {method_name}: the worlds are not separate objects")
+        raise NotImplementedError(f"cannot call {method_name}: the environments are one object")
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         return self._for_each(False, indices)
@@ -66,17 +66,22 @@ class SB3VecEnv(OneObjectVecEnv):
             raise BadValueError(
                 "Stable-Baselines3 stores an observation after the next step, so it needs copy=True"
             )
-        self.env, self.target = env, env.unwrapped
-        self._returns, self._began = np.zeros(env.num_envs), np.zeros(env.num_envs, np.int64)
-        self._n_steps, self._made_at = 0, time.time()
+        self.env = env
+        self.target = env.unwrapped
+        self._returns = np.zeros(env.num_envs)
+        self._n_steps = 0
+        self._began = np.zeros(env.num_envs, np.int64)
+        """The value of `_n_steps` when each environment's episode began."""
+        self._made_at = time.time()
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self) -> NDArray[Any]:
         if len({repr(options) for options in self._options}) > 1:
-            raise BadValueError("set_options needs the same options for every world")
+            raise BadValueError("set_options needs the same options for every environment")
         observations, info = self.env.reset(seed=self._seeds, options=self._options[0])  # type: ignore[arg-type]
         self.reset_infos = _by_row(info, np.arange(self.num_envs))
-        self._returns[:], self._began[:] = 0, self._n_steps
+        self._returns[:] = 0
+        self._began[:] = self._n_steps
         self._reset_seeds()
         self._reset_options()
         return observations  # type: ignore[no-any-return]
@@ -85,23 +90,27 @@ class SB3VecEnv(OneObjectVecEnv):
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         self._returns += rewards
         self._n_steps += 1
-        endings, last = info.pop("final_info", {}), info.pop("final_obs", None)
+        final_infos = info.pop("final_info", {})
+        final_observations = info.pop("final_obs", None)
+        infos = _step_infos(info, self.num_envs)
         ended = terminated | truncated
-        infos, rows = _step_infos(info, self.num_envs), ended.nonzero()[0]
+        (rows,) = ended.nonzero()
         if not len(rows):
             return observations, rewards.astype(np.float32), ended, infos
         seconds = round(time.time() - self._made_at, 6)
-        for row, ending in zip(rows.tolist(), _by_row(endings, rows), strict=True):
+        for row, ending in zip(rows.tolist(), _by_row(final_infos, rows), strict=True):
             self.reset_infos[row] = beginning = infos[row]
             del beginning[_TIMED_OUT]
-            total, length = self._returns.item(row), self._n_steps - self._began.item(row)
-            self._returns[row], self._began[row] = 0, self._n_steps
+            total = self._returns.item(row)
+            length = self._n_steps - self._began.item(row)
+            self._returns[row] = 0
+            self._began[row] = self._n_steps
             infos[row] = {
                 **beginning,
                 **ending,
                 "episode": {"r": round(total, 6), "l": length, "t": seconds},
                 _TIMED_OUT: not terminated[row],
-                "terminal_observation": last[row],
+                "terminal_observation": final_observations[row],
             }
         return observations, rewards.astype(np.float32), ended, infos
 
@@ -124,12 +133,17 @@ class SB3VecEnv(OneObjectVecEnv):
 
 
 def _step_infos(info: dict[str, Any], n_envs: int) -> list[dict[str, Any]]:
-    """These dictionaries cost as much as a step, so a world's one number takes a short cut."""
-    key, *others = [key for key in info if not key.startswith("_")] or [""]
-    column, given = info.get(key, ()), info.get(f"_{key}", False)
-    is_whole = isinstance(column, np.ndarray) and np.count_nonzero(given) == n_envs
-    if is_whole and not others and column.ndim == 1:
-        return [{key: value, _TIMED_OUT: False} for value in column.tolist()]
+    """Each environment's info, as a dictionary.
+
+    Making these takes as long as a step, so the usual case, one number for each, has a short cut.
+    """
+    keys = [key for key in info if not key.startswith("_")]
+    if len(keys) == 1:
+        [key] = keys
+        column = info[key]
+        has_all_rows = np.count_nonzero(info.get(f"_{key}", False)) == n_envs
+        if has_all_rows and isinstance(column, np.ndarray) and column.ndim == 1:
+            return [{key: value, _TIMED_OUT: False} for value in column.tolist()]
     return [each | {_TIMED_OUT: False} for each in _by_row(info, np.arange(n_envs))]
 
 

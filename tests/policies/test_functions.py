@@ -343,7 +343,9 @@ def test_an_installed_modules_memory_serves_one_agent_only(tmp_path, monkeypatch
         (folder / f"{name}.py").write_text(source, encoding="utf-8")
     act = importlib.import_module("installed").act
     assert times(act, size=11).shape == (20, 1)
-    with pytest.raises(DoesNotFitError, match="remembers earlier episodes.*an object's attributes"):
+    with pytest.raises(
+        DoesNotFitError, match=r"remembers earlier episodes.*an object's attributes"
+    ):
         times(act, n_focal=4, size=11)
     del sys.modules["installed"], sys.modules["dice"]
 

@@ -9,6 +9,8 @@ from numpy.testing import assert_array_equal
 import fishworld
 from fishworld import Batch, Mixture
 from fishworld.cli import main
+from fishworld.evaluation.plan import Plan
+from fishworld.evaluation.rollout import Rollout, play
 
 FORAGE = {"env": "FishworldForage-v0", "max_steps": 60}
 
@@ -75,3 +77,18 @@ def test_a_mixture_is_typed_as_its_name_and_plays_where_its_members_do(capsys):
 def test_bad_shares_are_refused(shares, reason):
     with pytest.raises((ValueError, TypeError), match=reason):
         Mixture(shares)
+
+
+def test_every_slot_draws_each_member_alike():
+    mixture = Mixture({Always(0): 1, Always(1): 3})
+    world = {"n_fish": 4, "n_focal": 2, "others": mixture, "size": 99, "max_steps": 1}
+    paths = fishworld.trajectories(mixture, episodes=2000, workers=1, **world)
+    moves = np.array([path.moves[0] for path in paths if path.active[0].all()])
+    assert moves.mean(axis=0) == pytest.approx([0.75] * 4, abs=0.04)  # Four standard errors.
+    assert np.abs(np.corrcoef(moves.T) - np.eye(4)).max() < 0.09
+
+
+def test_a_mixture_of_scripts_scores_alike_in_the_kernels_and_outside():
+    mixture = Mixture({"sweep": 1, "infotaxis": 2})
+    plan = Plan.of(mixture, episodes=30, n_focal=3)
+    assert_array_equal(play(plan, range(30)).values, Rollout(plan, range(30)).finish().values)

@@ -198,7 +198,7 @@ def test_each_of_several_agents_has_a_wrapper_as_in_a_plain_loop(name):
 def test_frame_skipping_is_refused_for_several_agents(name, several):
     skipping = fishworld.policy(Digest(), wrapper=WRAPPERS[name])
     policy, world = ("sweep", {"others": skipping}) if several == "others" else (skipping, {})
-    with pytest.raises(DoesNotFitError, match="exactly one step.*repeat the action in the policy"):
+    with pytest.raises(DoesNotFitError, match=r"exactly one step.*repeat the action in the policy"):
         fishworld.evaluate(policy, n_focal=2, **WORLD | world | {"size": 21})
 
 
