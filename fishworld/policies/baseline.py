@@ -1,4 +1,4 @@
-"""What `baselines.make` returns: a policy that is called with observations, outside any environment."""
+"""What `baselines.make` returns: a policy that the user calls with observations."""
 
 import copy
 from collections.abc import Mapping

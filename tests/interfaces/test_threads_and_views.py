@@ -66,7 +66,7 @@ def test_a_bad_action_in_one_share_moves_no_other():
     env, twin = (gym.make_vec("Fishworld-v0", 4, threads=2) for _ in range(2))
     env.reset(seed=0)
     twin.reset(seed=0)
-    with pytest.raises(ValueError, match=r"world 3 must be .* not -1"):
+    with pytest.raises(ValueError, match=r"instance 3 must be .* not -1"):
         env.step([0, 0, 0, -1])
     assert data_equivalence(env.step([1] * 4), twin.step([1] * 4))
 

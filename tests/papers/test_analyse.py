@@ -141,7 +141,7 @@ def test_a_thin_sample_is_flagged():
         ("random", {"episodes": 3}, ValueError, "episodes"),
         ("random", {"size": 5, "episodes": 40}, ValueError, "no moves"),
         ("random", {"colour": 1}, TypeError, "unknown setting"),
-        (lambda observations: 7 * always_east(observations), {}, PolicyError, "world 0"),
+        (lambda observations: 7 * always_east(observations), {}, PolicyError, "episode 0"),
         (lambda observations: 1 / 0, {}, PolicyError, "ZeroDivisionError"),
     ],
 )

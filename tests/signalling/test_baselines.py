@@ -218,5 +218,5 @@ def test_a_policy_for_another_game_is_refused():
 
 
 def test_a_failing_function_is_reported_with_its_episodes():
-    with pytest.raises(PolicyError, match=r"seed 4.*world 0.*not 17"):
+    with pytest.raises(PolicyError, match=r"seed 4.*episode 0.*not 17"):
         evaluate(lambda seen: 17, env=INFORM, episodes=10, seed=4)

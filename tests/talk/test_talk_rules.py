@@ -196,7 +196,7 @@ def test_a_bad_action_is_refused_and_changes_nothing(action):
 def test_too_much_talk_and_a_world_without_it_are_refused():
     with pytest.raises(ValueError, match="fewer fish or a smaller size"):
         gym.make(TALK, size=1024, n_fish=100)
-    with pytest.raises(ValueError, match="needs a world with talk"):
+    with pytest.raises(ValueError, match="needs an environment with talk"):
         TalkBelief(gym.make("Fishworld-v0"))
 
 
