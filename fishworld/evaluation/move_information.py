@@ -43,6 +43,7 @@ _FORMAT = 4
 _LEAST_MEAN_COUNT = 5
 _NULL_ERRORS = 4
 _LARGE_NULL = 0.1
+_ROUNDING_ERROR = 1e-10
 
 
 def after_moving(maps: NDArray[Any]) -> NDArray[Any]:
@@ -141,7 +142,7 @@ class Analysis(Tabular):
         # A few fish that are stuck in loops inflate the null's error along with the null.
         is_large = abs(self.null.mean) > _LARGE_NULL * self.information.mean
         n_errors = _NULL_ERRORS / 2 if is_large else _NULL_ERRORS
-        return too_few or abs(self.null.mean) > n_errors * self.null.stderr
+        return too_few or abs(self.null.mean) > n_errors * self.null.stderr + _ROUNDING_ERROR
 
     @property
     def cell_information(self) -> float:

@@ -66,7 +66,7 @@ def test_infotaxis_has_the_independently_measured_information(infotaxis):
 
 def test_the_error_matches_the_spread_over_seeds():
     runs = [fishworld.analyse("infotaxis", episodes=600, seed=k, **SMALL) for k in range(24)]
-    means, errors, _ = np.array([run.information for run in runs]).T
+    means, errors, _ = np.array([tuple(run.information) for run in runs]).T
     assert 0.6 < means.std(ddof=1) / errors.mean() < 1.4
 
 
@@ -120,6 +120,16 @@ def test_workers_change_nothing():
     one, two = (fishworld.analyse("infotaxis", episodes=17_000, workers=n, **SMALL) for n in (1, 2))
     np.testing.assert_array_equal(one.counts, two.counts)
     assert one.null == two.null
+
+
+def test_a_score_that_is_a_bound_stays_one():
+    cut = fishworld.analyse("infotaxis", episodes=2000, max_steps=3, **SMALL)
+    assert cut.score.relation == cut.as_json()["search_time"]["relation"] == "≥"
+    assert cut.to_pandas().loc["search time", "value relation"] == "≥"
+
+
+def test_a_null_of_exactly_zero_is_not_flagged():
+    assert not fishworld.analyse(always_east, episodes=500, max_steps=20, **SMALL).undersampled
 
 
 def test_a_task_survives_pickling():
