@@ -14,6 +14,7 @@ from typing import Any, Literal
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import DESCRIPTION, RunFolder, shipped_names
 from fishworld.baselines.learned.stored_settings import is_baseline, shares_in, world_of_run
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.checks import import_extra, one_of
 from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
 from fishworld.importing import import_users_module
@@ -35,6 +36,7 @@ def policy(
     wrapper: Wrapper | None = None,
     batched: bool | None = None,
     deterministic: bool = False,
+    network: type[Any] | str | None = None,
 ) -> Policy:
     """Any policy as a `Policy`. Whatever takes a policy does this itself, with no options.
 
@@ -42,6 +44,7 @@ def policy(
     its `.zip`, a `Policy`, or a function. `wrapper` is the wrapper that a model or function was
     trained behind. `batched=True` says that a function can be called with a batch, and keeps a
     memory for each row. `deterministic` makes a trained policy take its likeliest action.
+    `network` is the class of your own network, or `"module:Class"`, for a run trained with one.
     """
     one_of("batched", batched, (None, False, True))
     one_of("deterministic", deterministic, (False, True))
@@ -52,6 +55,8 @@ def policy(
         source = _parse(source)
     if isinstance(source, Baseline):
         source = source.policy
+    if network is not None:
+        source = _with_network(source, network)
     has_batched = batched is not None
 
     if isinstance(source, Named):
@@ -81,6 +86,12 @@ def policy(
         )
     _refuse_options("a function, which chooses for itself", deterministic=deterministic)
     return FunctionPolicy(source, wrapper, batched, name)
+
+
+def _with_network(source: Any, network: type[Any] | str) -> "Named":
+    if not isinstance(source, Named) or is_baseline(source.source):
+        raise BadValueError("network can apply only to a run folder; leave it out")
+    return dataclasses.replace(source, network=introduce(network))
 
 
 def _refuse_options(kind: str, **is_given: bool) -> None:
@@ -137,6 +148,8 @@ class Named(Policy):
     made_for: str | None = None
     made_with: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     """The id and the settings that `baselines.make` was given."""
+    network: type[Any] | None = None
+    """The user's own class, which opens the run folder in whatever process this is sent to."""
 
     @property
     def name(self) -> str:
@@ -195,6 +208,8 @@ class Named(Policy):
     def playing(self, settings: Settings) -> Policy:
         """The scripted or trained policy itself, for these settings."""
         self._check_made_with(settings)
+        if self.network is not None:
+            introduce(self.network)
         if shares := shares_in(self.source):
             members = {Named(each).playing(settings): share for each, share in shares.items()}
             return MixtureSampler(members)
@@ -213,7 +228,8 @@ class Named(Policy):
     def is_just_text(self, settings: Settings) -> bool:
         """Whether, with these settings, its source alone stands for the same policy."""
         here = settings.as_keywords()
-        return not self.deterministic and here | dict(self.made_with) == here
+        fits = here | dict(self.made_with) == here
+        return fits and not self.deterministic and self.network is None
 
     def _check_made_with(self, settings: Settings) -> None:
         here = settings.as_keywords()

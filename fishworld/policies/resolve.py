@@ -24,6 +24,7 @@ def make(
     *,
     env: Any = None,
     deterministic: bool = False,
+    network: type[Any] | str | None = None,
     **settings: Any,
 ) -> Baseline:
     """A baseline or run folder as a function from observations to actions.
@@ -31,9 +32,9 @@ def make(
     `env` is the environment that it will play in, of any interface and wrapped or not, or else an
     id, whose `settings` you then give. Without it, a name plays in the first environment that has
     it, and a run folder in the one that it learned. A trained policy samples its actions, or takes
-    the likeliest if `deterministic`.
+    the likeliest if `deterministic`. `network` is as in `fishworld.policy`.
     """
-    named = as_named(policy(name))
+    named = as_named(policy(name, network=network))
     if named is None:
         raise BadTypeError(f"baselines.make takes a name or a run folder, not {name!r}")
     is_id = env is None or isinstance(env, str)
@@ -48,7 +49,7 @@ def make(
         for key, value in checked.as_keywords().items()
         if key in settings and key not in _WHO_IS_MOVED
     }
-    named = Named(named.source, deterministic, env, made_with)
+    named = Named(named.source, deterministic, env, made_with, named.network)
     return Baseline(named, named.playing(checked), checked, seed)
 
 
