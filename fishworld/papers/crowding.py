@@ -23,7 +23,7 @@ from fishworld.evaluation.results import Estimate
 from fishworld.evaluation.rollout import Rollout
 from fishworld.grid.settings import MAX_STEPS, WorldSettings
 from fishworld.grid.torus import N_MOVES
-from fishworld.papers.comparison import Comparison, difference, positive, worlds
+from fishworld.papers.comparison import Comparison, difference, positive, sample_text
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
 from fishworld.protocols import Batch, Policy
 from fishworld.rendering import style
@@ -32,6 +32,7 @@ SOCIAL = "all social"
 AMONG_INFOTAXIS = "one social among infotaxis"
 NEVER_WRONG = "all social, only ruling cells out"
 NEVER_AIMLESS = "all social, no random moves"
+_VARIANTS = (SOCIAL, AMONG_INFOTAXIS, NEVER_WRONG, NEVER_AIMLESS)
 
 CONFIDENCE = 0.99
 """A belief is confidently wrong if the cells that it ranks above the food's hold this much."""
@@ -42,6 +43,8 @@ _LONE_SEARCHES = 2_000
 
 
 class Crowd(NamedTuple):
+    """What is measured for one variant and number of fish."""
+
     search_time: Estimate
     random_share: Estimate
     """Of all moves, those chosen at random because none offered any gain."""
@@ -50,10 +53,11 @@ class Crowd(NamedTuple):
 
 
 Outcomes = dict[tuple[str, int], Crowd]
+"""By variant and number of fish."""
 
 
 class Inspected(ScriptedActor):
-    """A social fish whose belief can be read."""
+    """The actor of the scripted `social` fish, with its beliefs open to reading."""
 
     def __init__(self, settings: WorldSettings, n_rows: int, seed: int) -> None:
         super().__init__(SCRIPTS["social"], settings, n_rows, seed)
@@ -71,7 +75,10 @@ class Inspected(ScriptedActor):
 
 
 class NeverAimless(Inspected):
-    """With no gain in reach, it heads for the nearest cell that could still hold the food."""
+    """A social fish that never moves at random.
+
+    With no gain in reach, it heads for the nearest cell that could still hold the food.
+    """
 
     def __init__(self, settings: WorldSettings, n_rows: int, seed: int) -> None:
         super().__init__(settings, n_rows, seed)
@@ -83,12 +90,15 @@ class NeverAimless(Inspected):
         moves = super().__call__(batch)
         rows = np.flatnonzero(self.moved_at_random())
         possible = (self.beliefs_of(rows) > 0)[:, self._nearest_first]
-        moves[rows] = self._move_towards[self._nearest_first[possible.argmax(axis=1)]]
+        nearest_possible = self._nearest_first[possible.argmax(axis=1)]
+        moves[rows] = self._move_towards[nearest_possible]
         self.memories.records["aimless"] = False
         return moves
 
 
-class Started(Policy):
+class InspectedPolicy(Policy):
+    """The policy whose actor is one of the two classes above."""
+
     thread_safe = uses_streams = True
 
     def __init__(self, kind: type[Inspected]) -> None:
@@ -101,28 +111,44 @@ class Started(Policy):
 def confidently_wrong(beliefs: Cells, food: Integers) -> NDArray[np.bool_]:
     """Whether the food is outside the likeliest cells that hold `CONFIDENCE` of each belief."""
     at_food = beliefs[np.arange(len(food)), food]
-    return np.einsum("ij,ij->i", beliefs, beliefs > at_food[:, None]) > CONFIDENCE  # type: ignore[no-any-return]
+    is_likelier = beliefs > at_food[:, None]
+    mass_above_food = np.einsum("ij,ij->i", beliefs, is_likelier)
+    return np.asarray(mass_above_food > CONFIDENCE)
+
+
+def _plan_for(variant: str, n_fish: int, episodes: int, seed: int) -> Plan:
+    settings: dict[str, Any] = {"n_fish": n_fish, "n_focal": n_fish, "max_steps": MAX_STEPS}
+    if variant == AMONG_INFOTAXIS:
+        settings["n_focal"] = 1
+    if variant == NEVER_WRONG:  # A neighbour's move then favours no cell that it leaves possible.
+        is_possible = infotaxis_likelihood(torus_of(WorldSettings())) > 0
+        settings["likelihood"] = is_possible / N_MOVES
+    actor_class = NeverAimless if variant == NEVER_AIMLESS else Inspected
+    return Plan.of(InspectedPolicy(actor_class), None, episodes, seed, **settings)
 
 
 def measure(variant: str, n_fish: int, episodes: int, seed: int) -> Crowd:
-    n_focal, likelihood = 1 if variant == AMONG_INFOTAXIS else n_fish, None
-    if variant == NEVER_WRONG:
-        likelihood = (infotaxis_likelihood(torus_of(WorldSettings())) > 0) / N_MOVES
-    world = {"n_fish": n_fish, "n_focal": n_focal, "max_steps": MAX_STEPS, "likelihood": likelihood}
-    kind = NeverAimless if variant == NEVER_AIMLESS else Inspected
-    plan = Plan.of(Started(kind), None, episodes, seed, **world)  # type: ignore[arg-type]
+    """Play the episodes, and look into each focal fish's belief at each of its moves."""
+    plan = _plan_for(variant, n_fish, episodes, seed)
+    n_focal = plan.settings.n_focal
+    shape = plan.settings.shape
     rollout = Rollout(plan, range(episodes))
     n_moves, n_random, n_wrong = np.zeros((3, episodes))
     for step in steps_of(rollout):
-        actor, (places, fish) = rollout.actor, np.nonzero(step.active[:, :n_focal])
+        actor = rollout.actor
         assert isinstance(actor, Inspected)
-        rows, shape = step.slots[places] * n_focal + fish, plan.settings.shape
-        centred = step.food[places] - step.positions[places, fish] + np.array(shape) // 2
-        food = np.ravel_multi_index(tuple(centred.T), shape, "wrap")
-        tally = partial(np.bincount, step.worlds[places], minlength=episodes)
-        n_moves += tally()
-        n_random += tally(actor.moved_at_random()[rows])
-        n_wrong += tally(confidently_wrong(actor.beliefs_of(rows), food))
+        instances, fish = np.nonzero(step.active[:, :n_focal])
+        rows = step.slots[instances] * n_focal + fish
+
+        # A belief is centred on its fish, so the food's cell must be too.
+        food_offsets = step.food[instances] - step.positions[instances, fish]
+        centred = food_offsets + np.array(shape) // 2
+        food_cells = np.ravel_multi_index(tuple(centred.T), shape, "wrap")
+
+        sum_by_episode = partial(np.bincount, step.worlds[instances], minlength=episodes)
+        n_moves += sum_by_episode()
+        n_random += sum_by_episode(actor.moved_at_random()[rows])
+        n_wrong += sum_by_episode(confidently_wrong(actor.beliefs_of(rows), food_cells))
 
     def share(counts: NDArray[np.float64]) -> Estimate:
         return jackknife(lambda sums: sums[0] / sums[1], np.column_stack([counts, n_moves]))
@@ -137,7 +163,7 @@ def tasks(sampling: Sampling) -> Tasks:
 
     return {
         (variant, n): partial(measure, variant, n, episodes(variant, n), sampling.seed)
-        for variant in (SOCIAL, AMONG_INFOTAXIS, NEVER_WRONG, NEVER_AIMLESS)
+        for variant in _VARIANTS
         for n in _POPULATIONS
     }
 
@@ -158,7 +184,7 @@ def table(points: Outcomes) -> list[Row]:
 
 def compare(points: Outcomes) -> list[Comparison]:
     fewer, more = points[SOCIAL, 95], points[SOCIAL, 200]
-    sample = worlds(fewer.search_time.count, more.search_time.count)
+    sample = sample_text(fewer.search_time.count, more.search_time.count)
     rises = {
         "random moves (5.11)": difference(more.random_share, fewer.random_share),
         "confidently wrong moves (5.13)": difference(more.wrong_share, fewer.wrong_share),
@@ -172,9 +198,10 @@ def compare(points: Outcomes) -> list[Comparison]:
 def draw(points: Outcomes, figure: Any) -> None:
     figure.set_size_inches(10, 4)
     panels = figure.subplots(1, 3)
-    for number, variant in enumerate(dict.fromkeys(variant for variant, _ in points)):
+    for number, variant in enumerate(_VARIANTS):
         line = [points[variant, n_fish] for n_fish in _POPULATIONS]
-        for axes, estimates in zip(panels, zip(*line, strict=True), strict=True):
+        by_measure = zip(*line, strict=True)
+        for axes, estimates in zip(panels, by_measure, strict=True):
             style.series(axes, _POPULATIONS, estimates, number, label=variant)
     panels[0].set(title="Search time", ylabel="mean search time (moves)")
     panels[1].set(title="Moves at random, for lack of gain", ylabel="share of moves")
@@ -183,4 +210,4 @@ def draw(points: Outcomes, figure: Any) -> None:
     for axes in panels:
         axes.set(xlabel="number of fish", xlim=(0, None))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    style.footnote(figure, f"{style.ERROR_NOTE}, over worlds")
+    style.footnote(figure, f"{style.ERROR_NOTE}, over episodes")

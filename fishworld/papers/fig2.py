@@ -1,4 +1,8 @@
-"""Fig. 2: the relevant information of four small worlds, with tables that fit its caption."""
+"""Fig. 2: the relevant information of the paper's four small worlds.
+
+Each world is a table of utilities. Its relevant information is the least that an agent must know
+about the state to act optimally. Our tables are chosen to fit the figure's caption.
+"""
 
 from functools import partial
 from typing import Any
@@ -11,6 +15,7 @@ from fishworld.papers.experiment import Row, Sampling, Tasks
 from fishworld.rendering import palette, style
 
 Outcomes = dict[int, list[Strategy]]
+"""For each world, the strategies that trade information for utility. The last is optimal."""
 
 _RIGHT_HALF = np.kron(np.eye(2), np.ones((2, 2)))
 UTILITIES = {1: 2 * np.eye(4), 2: np.ones((4, 4)), 3: _RIGHT_HALF + np.eye(4), 4: 2 * _RIGHT_HALF}
@@ -23,22 +28,25 @@ def tasks(sampling: Sampling) -> Tasks:
 
 
 def table(curves: Outcomes) -> list[Row]:
-    return [
-        {"world": world, "expected_utility": utility, "least_information_bits": bits}
-        for world, curve in curves.items()
-        for bits, utility in dict.fromkeys(point[:2] for point in curve)
-    ]
+    rows: list[Row] = []
+    for world, curve in curves.items():
+        distinct_points = dict.fromkeys((point.bits, point.utility) for point in curve)
+        for bits, utility in distinct_points:
+            rows.append(
+                {"world": world, "expected_utility": utility, "least_information_bits": bits}
+            )
+    return rows
 
 
 def compare(curves: Outcomes) -> list[Comparison]:
-    borrowed = float((curves[4][-1].policy * UTILITIES[3]).sum(axis=1).mean())
-    return [
-        *(
-            against(f"relevant information of world {world} (bit)", bits, curves[world][-1].bits)
-            for world, bits in _PRINTED_BITS.items()
-        ),
-        against("utility in world 3 of world 4's strategy", 1.5, borrowed),
+    optimal = {world: curve[-1] for world, curve in curves.items()}
+    rows = [
+        against(f"relevant information of world {world} (bit)", bits, optimal[world].bits)
+        for world, bits in _PRINTED_BITS.items()
     ]
+    utility_by_state = (optimal[4].policy * UTILITIES[3]).sum(axis=1)
+    borrowed = float(utility_by_state.mean())
+    return [*rows, against("utility in world 3 of world 4's strategy", 1.5, borrowed)]
 
 
 def draw(curves: Outcomes, figure: Any) -> None:
@@ -47,7 +55,9 @@ def draw(curves: Outcomes, figure: Any) -> None:
     for (world, curve), above, below in zip(curves.items(), tables, plots, strict=True):
         _draw_utilities(above, world)
         best = curve[-1]
-        below.plot([at.utility for at in curve], [at.bits for at in curve], color=palette.BLUE)
+        utilities = [point.utility for point in curve]
+        bits = [point.bits for point in curve]
+        below.plot(utilities, bits, color=palette.BLUE)
         below.plot(best.utility, best.bits, "o", color=palette.VERMILION, markersize=6)
         place = {"xytext": (-7, 2), "textcoords": "offset points", "ha": "right"}
         below.annotate(f"{best.bits:.2f} bit", (best.utility, best.bits), **place)

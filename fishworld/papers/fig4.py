@@ -12,42 +12,57 @@ from fishworld.envs.search.bounds import non_social_bound
 from fishworld.evaluation.evaluate import evaluate
 from fishworld.evaluation.results import Estimate, Result
 from fishworld.grid.settings import WorldSettings
-from fishworld.papers.comparison import Comparison, against, search_time, worlds
+from fishworld.papers.comparison import Comparison, against, sample_text, search_time
 from fishworld.papers.experiment import Row, Sampling, Tasks
+from fishworld.policies.named import Named
 from fishworld.rendering import style
-from fishworld.settings import Settled
 
 Outcomes = dict[str, Result]
+"""By the name of the policy."""
 
 _TRIALS = 50_000
 _BIN = 5
+"""The moves in each bar of the histogram."""
 _LAST_BINNED = 250
 _LAST_SHOWN = 1_500
+"""The longest search times in the histogram, and in the plot of the long searches."""
 
 
 def tasks(sampling: Sampling) -> Tasks:
     return {
-        name: partial(evaluate, Settled(name), n_fish=1, **sampling.keywords(_TRIALS))
+        name: partial(evaluate, Named(name), n_fish=1, **sampling.keywords(_TRIALS))
         for name in ("infotaxis", "random", "sweep")
     }
 
 
 def random_walk_time(settings: WorldSettings) -> float:
-    """The exact mean: from any offset outside the sensed square, one move and then the rest."""
+    """The exact mean search time of a random walk.
+
+    From an offset at which the food is not sensed, the expected time is one move, plus the mean of
+    the expected times from the four offsets beside it. That is a linear system.
+    """
     down, right = offsets(torus_of(settings))
-    searching = (np.maximum(abs(down), abs(right)) > settings.sensor_range).ravel()
-    cells = np.eye(searching.size).reshape(-1, *settings.shape)
-    step = sum(np.roll(cells, way, axis) for way in (-1, 1) for axis in (1, 2)) / 4
-    step = np.reshape(step, (searching.size, -1))[np.ix_(searching, searching)]
-    times = np.linalg.solve(np.eye(len(step)) - step, np.ones(len(step)))
-    return float(times.sum() / searching.size)
+    distances = np.maximum(abs(down), abs(right)).ravel()
+    is_searching = distances > settings.sensor_range
+    n_cells = is_searching.size
+
+    starts = np.eye(n_cells).reshape(n_cells, *settings.shape)
+    ends = [np.roll(starts, shift, axis) for shift in (-1, 1) for axis in (1, 2)]
+    transitions = np.mean(ends, axis=0).reshape(n_cells, n_cells)
+    while_searching = transitions[np.ix_(is_searching, is_searching)]
+
+    n_searching = len(while_searching)
+    times = np.linalg.solve(np.eye(n_searching) - while_searching, np.ones(n_searching))
+    return float(times.sum() / n_cells)
 
 
 def _counts(result: Result) -> NDArray[np.intp]:
+    """[search time]: how many searches took that long."""
     return np.bincount(result.samples.astype(np.int64), minlength=_LAST_SHOWN + 1)
 
 
 def _stderr(share: NDArray[np.float64], result: Result) -> NDArray[np.float64]:
+    """The standard error of a share of the result's episodes."""
     return np.sqrt(share * (1 - share) / result.episodes)
 
 
@@ -61,14 +76,16 @@ def table(results: Outcomes) -> list[Row]:
 
 
 def compare(results: Outcomes) -> list[Comparison]:
-    infotaxis, world = results["infotaxis"], WorldSettings()
-    at_once, sample = Estimate.of(infotaxis.samples == 0), worlds(infotaxis.episodes)
+    infotaxis = results["infotaxis"]
+    settings = WorldSettings()
+    at_once = Estimate.of(infotaxis.samples == 0)
+    sample = sample_text(infotaxis.episodes)
     return [
         search_time("infotaxis (moves)", 76, infotaxis, _TRIALS, about=True),
         against("share found without a move", 0.04, at_once, sample, about=True),
         search_time("random walk (moves)", 450, results["random"], _TRIALS, about=True),
-        against("random walk, solved (moves)", 450, random_walk_time(world), about=True),
-        against("best non-social search (moves)", 57.6, non_social_bound(world)),
+        against("random walk, solved (moves)", 450, random_walk_time(settings), about=True),
+        against("best non-social search (moves)", 57.6, non_social_bound(settings)),
     ]
 
 
@@ -76,34 +93,58 @@ def draw(results: Outcomes, figure: Any) -> None:
     figure.set_size_inches(9, 3.8)
     histogram, tails = figure.subplots(1, 2)
     _draw_histogram(histogram, results)
-    for colour, line, (name, result) in zip(
-        style.COLOURS, ("-", "-.", "--"), results.items(), strict=False
-    ):
-        share = 1 - _counts(result).cumsum()[: _LAST_SHOWN + 1] / result.episodes
-        error, times = _stderr(share, result), np.arange(len(share))
-        tails.plot(times, share, line, color=colour, label=f"{name}: mean {result}")
-        tails.fill_between(times, share - error, share + error, color=colour, alpha=0.3, lw=0)
-    tails.set(title="The long searches", xlabel="time (moves)", ylabel="share still searching")
-    tails.set(yscale="log", xlim=(0, _LAST_SHOWN), ylim=(1e-4, 8), yticks=np.logspace(-4, 0, 5))
-    tails.legend(loc="upper right")
-    sample = worlds(results["infotaxis"].episodes)
+    _draw_tails(tails, results)
+    sample = sample_text(results["infotaxis"].episodes)
     style.footnote(figure, f"{sample} for each policy. Bars and bands: ± 1 standard error")
 
 
 def _draw_histogram(axes: Any, results: Outcomes) -> None:
-    edges = np.r_[0, 1 : _LAST_BINNED + 2 : _BIN] - 0.5
-    widths, infotaxis = np.diff(edges), results["infotaxis"]
-    share, best = (
-        np.histogram(result.samples, edges)[0] / result.episodes
-        for result in (infotaxis, results["sweep"])
+    """The searches that take no move have a bar of their own."""
+    edges = np.array([0, *range(1, _LAST_BINNED + 2, _BIN)]) - 0.5
+    widths = np.diff(edges)
+
+    def share_in_each_bin(result: Result) -> NDArray[np.float64]:
+        counts, _ = np.histogram(result.samples, edges)
+        return np.asarray(counts / result.episodes)
+
+    infotaxis = results["infotaxis"]
+    shares = share_in_each_bin(infotaxis)
+    heights = 100 * shares / widths
+    axes.bar(
+        edges[:-1],
+        heights,
+        widths,
+        yerr=100 * _stderr(shares, infotaxis) / widths,
+        align="edge",
+        label="infotaxis",
+        color=style.COLOURS[0],
+        error_kw={"elinewidth": 0.7, "capsize": 0},
     )
-    errors = 100 * _stderr(share, infotaxis) / widths
-    look = {"color": style.COLOURS[0], "error_kw": {"elinewidth": 0.7, "capsize": 0}}
-    heights = 100 * share / widths
-    axes.bar(edges[:-1], heights, widths, yerr=errors, align="edge", label="infotaxis", **look)
-    line = {"color": style.COLOURS[2], "linestyle": "--", "linewidth": 1.4, "baseline": None}
-    axes.stairs(100 * best[1:] / _BIN, edges[1:], label="sweep, the best non-social search", **line)
+    axes.stairs(
+        100 * share_in_each_bin(results["sweep"])[1:] / _BIN,
+        edges[1:],
+        label="sweep, the best non-social search",
+        color=style.COLOURS[2],
+        linestyle="--",
+        linewidth=1.4,
+        baseline=None,
+    )
     axes.set(title="Search times", xlabel="search time (moves)", xlim=(-5, _LAST_BINNED))
     axes.set_ylabel("searches that take this time (%)")
     axes.annotate("food sensed from the start", (4, heights[0]), va="top", fontsize=8)
     axes.legend(loc="center right")
+
+
+def _draw_tails(axes: Any, results: Outcomes) -> None:
+    """For each time, the share of the searches that take longer."""
+    times = np.arange(_LAST_SHOWN + 1)
+    lines = ("-", "-.", "--")
+    for colour, line, (name, result) in zip(style.COLOURS, lines, results.items(), strict=False):
+        n_finished = _counts(result).cumsum()[times]
+        share = 1 - n_finished / result.episodes
+        error = _stderr(share, result)
+        axes.plot(times, share, line, color=colour, label=f"{name}: mean {result}")
+        axes.fill_between(times, share - error, share + error, color=colour, alpha=0.3, lw=0)
+    axes.set(title="The long searches", xlabel="time (moves)", ylabel="share still searching")
+    axes.set(yscale="log", xlim=(0, _LAST_SHOWN), ylim=(1e-4, 8), yticks=np.logspace(-4, 0, 5))
+    axes.legend(loc="upper right")

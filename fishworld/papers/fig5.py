@@ -1,4 +1,8 @@
-"""Fig. 5: information against performance over sensor ranges, and readings of 0.1 bit (4.14)."""
+"""Fig. 5: what a fish's move tells about the food, against how well it searches (4.14).
+
+Each point is a sensor range. The paper gives about 0.1 bit for the usual range without saying
+exactly what it counted, so we compare that value with each of several readings.
+"""
 
 import math
 from functools import partial
@@ -12,14 +16,16 @@ from fishworld.evaluation.jackknife import jackknife
 from fishworld.evaluation.move_information import Analysis, Counts, after_moving, bits_in_moves
 from fishworld.evaluation.results import Estimate
 from fishworld.information import relative_entropy
-from fishworld.papers.comparison import Comparison, against, difference, positive, worlds
+from fishworld.papers.comparison import Comparison, against, difference, positive, sample_text
 from fishworld.papers.experiment import Row, Sampling, Tasks, columns
+from fishworld.policies.named import Named
 from fishworld.rendering import style
-from fishworld.settings import Settled
 
 Outcomes = dict[int, Analysis]
+"""By sensor range."""
 
 _RANGES = range(1, 8)
+_USUAL_RANGE = 2
 _TRIALS = 10_000
 
 
@@ -27,7 +33,7 @@ def tasks(sampling: Sampling) -> Tasks:
     keywords = sampling.keywords(_TRIALS)
     return {
         sensor_range: partial(
-            analyse, Settled("infotaxis"), n_fish=1, sensor_range=sensor_range, **keywords
+            analyse, Named("infotaxis"), n_fish=1, sensor_range=sensor_range, **keywords
         )
         for sensor_range in _RANGES
     }
@@ -49,21 +55,23 @@ def table(analyses: Outcomes) -> list[Row]:
 
 
 def _bits_from_uniform(counts: Counts) -> float:
-    """log2(cells) - H(offset | move): I(move; offset) only if all offsets are equally common."""
-    met = counts.sum(axis=0).ravel()
-    return bits_in_moves(counts) + float(relative_entropy(met, np.ones(len(met)))) / math.log(2)
+    """log2(cells) - H(offset | move). It is I(move; offset) if all offsets are equally common."""
+    by_offset = counts.sum(axis=0).ravel()
+    uniform = np.ones(len(by_offset))
+    unevenness = float(relative_entropy(by_offset, uniform)) / math.log(2)
+    return bits_in_moves(counts) + unevenness
 
 
 def readings(analysis: Analysis) -> dict[str, Estimate]:
-    """The ways in which the paper may have counted."""
-    after, corrected = after_moving(analysis.counts), analysis.information
+    """The bits in a move, for each way in which the paper may have counted them."""
+    after = after_moving(analysis.counts)
+    corrected = analysis.information
+    uncorrected = corrected.mapped(bits_in_moves(after.sum(axis=0)), slope=1)
     down, right = offsets(analysis.torus)
-    unsensed = (abs(down) > analysis.torus.sensor_range) | (
-        abs(right) > analysis.torus.sensor_range
-    )
+    unsensed = np.maximum(abs(down), abs(right)) > analysis.torus.sensor_range
     return {
         "after the move": corrected,
-        "after, bias left in": corrected._replace(mean=bits_in_moves(after.sum(axis=0))),
+        "after, bias left in": uncorrected,
         "after, finding move left out": jackknife(bits_in_moves, after * unsensed),
         "before the move": analysis.information_before,
         "with H(offset) taken as log 625": jackknife(_bits_from_uniform, after),
@@ -71,8 +79,9 @@ def readings(analysis: Analysis) -> dict[str, Estimate]:
 
 
 def compare(analyses: Outcomes) -> list[Comparison]:
-    usual, least, most = analyses[2], min(analyses), max(analyses)
-    sample = worlds(usual.episodes)
+    usual = analyses[_USUAL_RANGE]
+    least, most = min(analyses), max(analyses)
+    sample = sample_text(usual.episodes)
     rise = difference(analyses[most].information, analyses[least].information)
     return [
         *(
@@ -85,8 +94,10 @@ def compare(analyses: Outcomes) -> list[Comparison]:
 
 
 def draw(analyses: Outcomes, figure: Any) -> None:
-    axes, points = figure.subplots(), list(analyses.values())
-    times, errors, _ = zip(*(point.score for point in points), strict=True)
+    axes = figure.subplots()
+    points = list(analyses.values())
+    times = [point.score.mean for point in points]
+    errors = [point.score.stderr for point in points]
     lines = {
         "offset after the move": [point.information for point in points],
         "offset before the move": [point.information_before for point in points],
@@ -105,4 +116,5 @@ def draw(analyses: Outcomes, figure: Any) -> None:
     axes.set_xticks(ticks, ticks)
     axes.margins(x=0.09, y=0.07)
     axes.legend()
-    style.footnote(figure, f"Infotaxis, {worlds(points[0].episodes)} a point. {style.ERROR_NOTE}")
+    sample = sample_text(points[0].episodes)
+    style.footnote(figure, f"Infotaxis, {sample} a point. {style.ERROR_NOTE}")

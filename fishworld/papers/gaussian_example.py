@@ -1,4 +1,8 @@
-"""Entropic communication, Figs. 1 and 2: what Bob believes and attends to under each entropy."""
+"""Figs. 1 and 2 of the paper on entropic communication: what Bob believes, and attends to.
+
+Alice's belief has two peaks, but Bob can hold only a Gaussian. The figures show the Gaussian that
+is nearest by each of two entropies, as the weights exp(λs) grow steeper.
+"""
 
 import math
 from collections.abc import Callable
@@ -21,10 +25,12 @@ from fishworld.papers.experiment import Row, Sampling, Tasks
 from fishworld.rendering import palette, style
 
 DEVIATION = 0.25
+"""The standard deviation of each of Alice's peaks."""
 SHOWN = np.linspace(-3, 3.5, 326)
 _INTEGRATED = np.linspace(-10, 10, 2001)
 
 Examples = dict[float, GaussianExample]
+"""By λ, the slope of the weights."""
 
 
 class Curves(NamedTuple):
@@ -37,6 +43,8 @@ class Curves(NamedTuple):
 
 @dataclass(frozen=True)
 class GaussianFigure:
+    """An `Experiment` with a panel for each slope. The two figures differ only in these fields."""
+
     quantity: str
     slopes: tuple[float, ...]
     densities: Callable[[GaussianExample], Curves]
@@ -46,11 +54,13 @@ class GaussianFigure:
         return {slope: partial(GaussianExample, slope, DEVIATION) for slope in self.slopes}
 
     def table(self, examples: Examples) -> list[Row]:
-        return [
-            {"lambda": slope, "s": round(s, 2), **dict(zip(Curves._fields, values, strict=True))}
-            for slope, example in examples.items()
-            for s, *values in zip(SHOWN, *self.densities(example), strict=True)
-        ]
+        rows: list[Row] = []
+        for slope, example in examples.items():
+            curves = self.densities(example)._asdict()
+            for index, situation in enumerate(SHOWN):
+                densities = {name: curve[index] for name, curve in curves.items()}
+                rows.append({"lambda": slope, "s": round(situation, 2), **densities})
+        return rows
 
     def draw(self, examples: Examples, figure: Any) -> None:
         figure.set_size_inches(10, 3.4)
@@ -79,10 +89,11 @@ def _attentions(example: GaussianExample) -> Curves:
 
 
 def _minimiser(entropy: Callable[..., Floats], example: GaussianExample) -> Gaussian:
-    """Found numerically, which checks the paper's formulas without using them."""
+    """The Gaussian nearest to Alice's belief, found numerically to check the paper's formulas."""
     from scipy.optimize import minimize
 
-    alice, weights = example.alice_belief(_INTEGRATED), np.exp(example.slope * _INTEGRATED)
+    alice = example.alice_belief(_INTEGRATED)
+    weights = np.exp(example.slope * _INTEGRATED)
 
     def loss(point: Floats) -> float:
         return float(entropy(alice, Gaussian(*point).density(_INTEGRATED), weights))
@@ -94,7 +105,8 @@ def _minimiser(entropy: Callable[..., Floats], example: GaussianExample) -> Gaus
 def _compare_beliefs(examples: Examples) -> list[Comparison]:
     by_attention = _minimiser(attention_entropy, examples[1])
     by_weighted = _minimiser(weighted_relative_entropy, examples[1])
-    lean, variance = math.tanh(1), DEVIATION**2
+    lean = math.tanh(1)
+    variance = DEVIATION**2
     printed_and_ours = {
         "mean by attention entropy, Eq. 12": (lean - 1 / math.cosh(1) ** 2, by_attention.mean),
         "variance by attention entropy, Eq. 13": (variance + 1 - lean**2, by_attention.variance),

@@ -45,7 +45,8 @@ FIGURES: dict[str, Experiment] = {
 
 _FORMAT = 1
 _PLOT_SUFFIXES = (".png", ".pdf")
-_COMPARISON, _MANIFEST = "comparison.csv", "manifest.json"
+_COMPARISON = "comparison.csv"
+_MANIFEST = "manifest.json"
 
 
 def reproduce(
@@ -63,23 +64,23 @@ def reproduce(
     `scale` multiplies every sample. No file is overwritten, and a failed run leaves none.
     """
     asked = [figures] if isinstance(figures, str) else figures
-    names = list(dict.fromkeys(one_of("a figure", name, FIGURES) for name in asked) or FIGURES)
-    seed, scale = whole_number("seed", seed, 0, MAX_SEED), real_number("scale", scale, 0.01, 100)
-    pool, folder = Workers(workers, ray), Path(out).expanduser()
+    known = [one_of("a figure", name, FIGURES) for name in asked]
+    names = list(dict.fromkeys(known or FIGURES))
+    seed = whole_number("seed", seed, 0, MAX_SEED)
+    scale = real_number("scale", scale, 0.01, 100)
+    pool = Workers(workers, ray)
+    folder = Path(out).expanduser()
     import_extra("matplotlib", "plot")
+
     files = [name + suffix for name in names for suffix in (".csv", *_PLOT_SUFFIXES)]
+    files += [_COMPARISON, _MANIFEST]
     with contextlib.ExitStack() as stack:
-        drafts = {
-            file: stack.enter_context(new_file(folder / file))
-            for file in (*files, _COMPARISON, _MANIFEST)
-        }
+        # Every file is claimed before any work, so that a name in use is refused at once.
+        drafts = {file: stack.enter_context(new_file(folder / file)) for file in files}
         outcomes = _run(names, Sampling(seed, scale), pool, progress)
         for name in names:
-            write_csv(drafts[f"{name}.csv"], FIGURES[name].table(outcomes[name]))
-            with new_figure() as figure:
-                FIGURES[name].draw(outcomes[name], figure)
-                for suffix in _PLOT_SUFFIXES:
-                    save(figure, drafts[name + suffix])
+            _write_figure(name, outcomes[name], drafts)
+
         comparisons = {name: FIGURES[name].compare(outcomes[name]) for name in names}
         rows = [{"figure": name, **row._asdict()} for name in names for row in comparisons[name]]
         write_csv(drafts[_COMPARISON], rows)
@@ -91,12 +92,26 @@ def reproduce(
 def _run(
     names: list[str], sampling: Sampling, pool: Workers, progress: bool
 ) -> dict[str, dict[Any, Any]]:
-    tasks = {
-        (name, key): task for name in names for key, task in FIGURES[name].tasks(sampling).items()
-    }
+    """Run the tasks of all the figures in one pool. Returns each figure's outcomes, by key."""
+    tasks = {}
+    for name in names:
+        for key, task in FIGURES[name].tasks(sampling).items():
+            tasks[name, key] = task
+
     outcomes: dict[str, dict[Any, Any]] = {name: {} for name in names}
     with progress_bar("reproducing", len(tasks), progress) as show:
-        for (name, key), outcome in zip(tasks, pool.map(list(tasks.values())), strict=True):
+        finished = zip(tasks, pool.map(list(tasks.values())), strict=True)
+        for n_finished, ((name, key), outcome) in enumerate(finished, start=1):
             outcomes[name][key] = outcome
-            show(sum(map(len, outcomes.values())))
+            show(n_finished)
     return outcomes
+
+
+def _write_figure(name: str, outcomes: dict[Any, Any], drafts: dict[str, Path]) -> None:
+    """Write one figure's data and plots."""
+    experiment = FIGURES[name]
+    write_csv(drafts[f"{name}.csv"], experiment.table(outcomes))
+    with new_figure() as figure:
+        experiment.draw(outcomes, figure)
+        for suffix in _PLOT_SUFFIXES:
+            save(figure, drafts[name + suffix])

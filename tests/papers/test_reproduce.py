@@ -13,7 +13,7 @@ from fishworld.evaluation.results import Estimate
 from fishworld.grid.settings import WorldSettings
 from fishworld.papers import crowding, fig4, fig5, fig7, scrounging, topics
 from fishworld.papers import reproduce as reproducing
-from fishworld.papers.comparison import against, positive
+from fishworld.papers.comparison import against, difference, positive
 from fishworld.papers.experiment import Sampling
 from fishworld.papers.reproduce import FIGURES, reproduce
 
@@ -136,6 +136,13 @@ def test_the_rule_of_agreement():
     assert not against("", 100, 104.0).agrees
     assert not against("", 100, 106.0, about=True).agrees
     assert not positive("", Estimate(1, 0.6, 9), "").agrees
+
+
+def test_an_upper_bound_proves_no_claim():
+    exact, cut_short = Estimate(10, 0.1, 9), Estimate(5, 0.1, 9, relation="≥")
+    assert difference(exact, cut_short).relation == "≤"
+    assert not positive("", difference(exact, cut_short), "").agrees
+    assert positive("", difference(cut_short, Estimate(1, 0.1, 9)), "").agrees
 
 
 def test_workers_change_nothing(out, tmp_path):
