@@ -1,59 +1,96 @@
-"""The quickest way to name a fish's neighbours in a crowd: a bit for each fish, on each line.
+"""Finding a fish's neighbours with bit masks.
 
-The neighbours are in both the band of rows and the band of columns that cross at its square.
+Each row and each column of the torus has a mask, with a bit set for every fish that is on it. The
+fish in a viewer's square are those that are both in its band of rows and in its band of columns.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.grid.settings import WorldSettings
-from fishworld.grid.torus import Torus, sensed_side, wrap
+from fishworld.grid.torus import Torus, sensed_side
 from fishworld.grid.world import Numbers, School
-from fishworld.kernels.compiler import inline
+from fishworld.kernels.compiler import as_int, inline
 from fishworld.kernels.streams import Record
 
 Bands = NDArray[np.uint64]
-"""[word of fish, row or column, axis]. The first lines come again after the last, so none wraps."""
+"""[group of 64 fish, entry]: the mask of the first row, that of the first column, and so on.
 
-_WORD = 64
-_MOST_FISH = 4 * _WORD
-"""A viewer reads every word, so with more fish it is quicker to look in each cell."""
+`sensor_range` lines from the far side are repeated at each end, so that no band has to wrap.
+"""
+
+_ROW, _COLUMN = range(2)
+_GROUP = 64
+_MOST_FISH = 4 * _GROUP
+"""A viewer reads every group's masks, so with more fish it is quicker to look in each cell."""
+_MOST_WIPED = 512
+"""Up to this many masks, zeroing all of them is quicker than finding those that were used."""
 
 
 def new_bands(settings: WorldSettings) -> Bands:
-    n_words = -(-settings.n_fish // _WORD) if settings.n_fish <= _MOST_FISH else 0
-    return np.zeros((n_words, max(settings.shape) + 2 * settings.sensor_range, 2), np.uint64)
+    """Empty masks, or none at all if there are too many fish for them."""
+    n_groups = -(-settings.n_fish // _GROUP) if settings.n_fish <= _MOST_FISH else 0
+    n_lines = max(settings.shape) + 2 * settings.sensor_range
+    return np.zeros((n_groups, 2 * n_lines), np.uint64)
+
+
+@inline
+def _entry(axis: int, line: int) -> np.uint64:
+    """Where the mask of a row or a column is kept. Lines count from the first repeated one."""
+    return np.uint64(2 * line + axis)
 
 
 @inline
 def toggle(torus: Torus, bands: Bands, school: School, present: Numbers) -> None:
-    """Enter these fish, or take them out again."""
-    for number in present:
-        lines, bit = bands[np.uint64(number // _WORD)], np.uint64(1) << np.uint64(number % _WORD)
-        row, column = school[number].row, school[number].column
-        lines[row, 0] ^= bit
-        lines[column, 1] ^= bit
-    for lines in bands:
-        for line in range(2 * torus.sensor_range):
-            lines[np.uint64(torus.rows + line), 0] = lines[line, 0]
-            lines[np.uint64(torus.columns + line), 1] = lines[line, 1]
+    """Enter these fish in the masks, or take them out again."""
+    margin = torus.sensor_range
+    for place in range(len(present)):
+        number = present[place]
+        masks = bands[np.uint64(number // _GROUP)]
+        bit = np.uint64(1) << np.uint64(number % _GROUP)
+        row_entry = _entry(_ROW, margin + school[number].row)
+        column_entry = _entry(_COLUMN, margin + school[number].column)
+        masks[row_entry] ^= bit
+        masks[column_entry] ^= bit
+    for group in range(len(bands)):
+        masks = bands[group]
+        for axis, size in ((_ROW, torus.rows), (_COLUMN, torus.columns)):
+            for line in range(margin):
+                masks[_entry(axis, line)] = masks[_entry(axis, size + line)]
+                masks[_entry(axis, size + margin + line)] = masks[_entry(axis, margin + line)]
+
+
+@inline
+def clear(torus: Torus, bands: Bands, school: School, present: Numbers) -> None:
+    """Undo the `toggle` that entered these fish."""
+    if bands.size <= _MOST_WIPED:
+        for group in range(len(bands)):
+            for entry in range(bands.shape[1]):
+                bands[group, entry] = 0
+    else:
+        toggle(torus, bands, school, present)
+
+
+@inline
+def _place_of_bit(bit: np.uint64) -> int:
+    """Which bit is the only one that is set. As a float, the number has that as its exponent."""
+    return as_int((np.float64(bit).view(np.int64) >> 52) - 1023)
 
 
 @inline
 def list_square(torus: Torus, bands: Bands, viewer: Record, nearby: Numbers) -> int:
-    """List the other fish in a viewer's square. Returns how many."""
-    top = wrap(viewer.row - torus.sensor_range, torus.rows)
-    left, n_nearby = wrap(viewer.column - torus.sensor_range, torus.columns), 0
-    for word in range(len(bands)):
+    """List in `nearby` the other fish in a viewer's square. Returns how many there are."""
+    n_nearby = 0
+    for group in range(len(bands)):
         in_rows = in_columns = np.uint64(0)
         for line in range(sensed_side(torus)):
-            in_rows |= bands[word, np.uint64(top + line), 0]
-            in_columns |= bands[word, np.uint64(left + line), 1]
-        itself = np.uint64(word == viewer.number // _WORD) << np.uint64(viewer.number % _WORD)
+            in_rows |= bands[group, _entry(_ROW, viewer.row + line)]
+            in_columns |= bands[group, _entry(_COLUMN, viewer.column + line)]
+        itself = np.uint64(group == viewer.number // _GROUP) << np.uint64(viewer.number % _GROUP)
         near = in_rows & in_columns & ~itself
         while near:
-            rest = near & (near - np.uint64(1))
-            exponent = (np.float64(near ^ rest).view(np.int64) >> 52) - 1023  # Of the lowest bit.
-            nearby[np.uint64(n_nearby)] = _WORD * word + exponent
-            near, n_nearby = rest, n_nearby + 1
+            without_lowest = near & (near - np.uint64(1))
+            nearby[np.uint64(n_nearby)] = _GROUP * group + _place_of_bit(near ^ without_lowest)
+            n_nearby += 1
+            near = without_lowest
     return n_nearby

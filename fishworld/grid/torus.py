@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fishworld.kernels.compiler import as_int, compile_in, inline
 
@@ -11,6 +12,7 @@ N_MOVES = 4
 STAY = NO_MOVE
 ROW_STEP = np.array([-1, 0, 1, 0, 0])
 COLUMN_STEP = np.array([0, 1, 0, -1, 0])
+LINE_WIDTH = len(ROW_STEP)
 
 
 class Torus(NamedTuple):
@@ -29,6 +31,19 @@ compile_in(_UsualTorus, sensor_range=_USUAL_RANGE)
 
 def new_torus(shape: tuple[int, int], sensor_range: int) -> Torus:
     return (_UsualTorus if sensor_range == _USUAL_RANGE else Torus)(*shape, sensor_range)
+
+
+def next_lines(torus: Torus) -> NDArray[Any]:
+    """A table of where moves lead, which is quicker to read than it is to `wrap`.
+
+    Entry `LINE_WIDTH * line + move` has the `row` that the move reaches from the row of that
+    number, and the `column` that it reaches from the column of that number.
+    """
+    lines = np.arange(max(torus.rows, torus.columns))[:, None]
+    table = np.zeros((len(lines), LINE_WIDTH), [("row", np.uint16), ("column", np.uint16)])
+    table["row"] = (lines + ROW_STEP) % torus.rows
+    table["column"] = (lines + COLUMN_STEP) % torus.columns
+    return table.ravel()
 
 
 @inline

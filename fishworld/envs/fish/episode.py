@@ -14,7 +14,7 @@ from fishworld.envs.fish.state import Design, State, memory_row, world_of
 from fishworld.errors import RuleError
 from fishworld.grid.actions import Actions
 from fishworld.grid.placing import Given, scatter
-from fishworld.grid.torus import COLUMN_STEP, NO_MOVE, ROW_STEP, STAY, wrap
+from fishworld.grid.torus import LINE_WIDTH, NO_MOVE, STAY
 from fishworld.grid.world import RULES_KEY, next_episode_key, policy_stream
 from fishworld.kernels.compiler import as_int, helper, inline
 from fishworld.kernels.streams import Record, branch
@@ -131,8 +131,8 @@ def _make_swim(design: Design) -> Callable[[State, int, int, Actions], None]:
                 raise RuleError("steer must return a move from 0 to 3, or STAY")
             if checks_steer and is_off_torus(world, fish):  # Now, or the move would hide it.
                 raise RuleError(off_torus)
-        fish.row = wrap(fish.row + ROW_STEP[np.uint64(move)], state.torus.rows)
-        fish.column = wrap(fish.column + COLUMN_STEP[np.uint64(move)], state.torus.columns)
+        fish.row = state.next_lines[np.uint64(LINE_WIDTH * fish.row + move)].row
+        fish.column = state.next_lines[np.uint64(LINE_WIDTH * fish.column + move)].column
         fish.last_move = move
         fish.steps += 1
 

@@ -15,7 +15,7 @@ from fishworld.envs.fish.sensing import make_look
 from fishworld.envs.fish.state import Design, State, memory_row, world_of
 from fishworld.errors import RuleError
 from fishworld.grid.actions import parts_of
-from fishworld.grid.neighbours import end_survey, survey
+from fishworld.grid.neighbours import COUNTS, end_survey, survey
 from fishworld.grid.observation import BLANK, erase, own_last_move
 from fishworld.grid.torus import STAY
 from fishworld.kernels.compiler import as_int, inline
@@ -117,7 +117,7 @@ def make_write_rows(design: Design) -> Callable[[State, int, Timestep, int], int
         instance = state.worlds[env]
         school = state.fish[env]
         observations, rewards, terminated, truncated, infos = out
-        present = state.roster[env, : min(np.uint16(instance.n_stepped), terms.n_fish)]
+        present = state.roster[env, : np.uint16(min(instance.n_stepped, terms.n_fish))]
         n_viewers = terms.n_controlled * (terms.n_fish > 1)
         around = survey(state.torus, state.sight, instance, school, present, n_viewers, by_name)
 
@@ -131,6 +131,8 @@ def make_write_rows(design: Design) -> Callable[[State, int, Timestep, int], int
             fish = school[number]
             row = np.uint64(env * terms.n_controlled) + number
             has_used_planes = not erases_lazily or fish.saw_something != 0
+            if around.method == COUNTS and place < len(present):
+                has_used_planes = False  # That method overwrites them all.
             erase(state.torus, observations[row], has_used_planes, has_own_parts)
             if place < len(present):
                 saw_something = look(state, env, fish, around, observations[row])

@@ -19,7 +19,7 @@ from fishworld.grid.actions import MAX_WIDTH, action_sizes
 from fishworld.grid.neighbours import Sight, new_sight
 from fishworld.grid.rules import Channel, Field, Functions, Rules, layout_of
 from fishworld.grid.settings import WorldSettings
-from fishworld.grid.torus import Torus
+from fishworld.grid.torus import Torus, next_lines
 from fishworld.grid.world import FISH_FIELDS, WORD_FIELDS, WORLD_FIELDS, World
 from fishworld.kernels.compiler import compile_in, merged
 from fishworld.protocols import SEARCH_TIME
@@ -132,6 +132,8 @@ class State(NamedTuple):
     cells: NDArray[Any]
     roster: NDArray[np.uint16]
     """[env, place]: the fish's numbers, active ones first, so that the rest cost nothing."""
+    next_lines: NDArray[Any]
+    """Where each move leads: see `torus.next_lines`."""
     sight: Sight
     sensed: NDArray[np.uint8]
     """Scratch space for an observation."""
@@ -316,6 +318,7 @@ def new_state(
         landmarks=np.zeros((n_envs, len(rules.landmarks)), types.place),
         cells=cells,
         roster=np.zeros((n_envs, n_fish), np.uint16),
+        next_lines=next_lines(torus),
         sight=new_sight(settings),
         sensed=np.zeros(layout_of(settings).length, np.uint8),
         memories=memories,

@@ -178,7 +178,7 @@ def deliver(talk: Talk, env: int, around: Survey) -> None:
             is_focal = listener.number < talk.n_focal
             its_topic = focal_topic if is_focal else topic
             its_value = focal_value if is_focal else value
-            if listener.number != number and its_topic != SILENCE:
+            if its_topic != SILENCE:
                 down, right = offset_to(listener, speaker)
                 row = first_row + listener.number
                 _receive(talk, torus, row, down, right, its_topic, its_value, flat)
