@@ -1,4 +1,4 @@
-"""A world of your own: Fishworld with a current, which pushes fish off their course.
+"""An environment of your own: Fishworld with a current, which pushes fish off their course.
 
 python examples/current.py
 fishworld evaluate planner --env examples/current.py:FishworldCurrent-v0 --strength 0.4
@@ -14,7 +14,7 @@ from fishworld import worlds
 
 @dataclass(frozen=True)
 class CurrentSettings(worlds.SearchSettings):
-    strength: float = fishworld.setting(0.2, "the chance of being pushed at a step", (0.0, 1.0))
+    strength: float = fishworld.setting(0.2, "the probability of a push at each step", (0.0, 1.0))
 
 
 def reset(world):

@@ -1,4 +1,4 @@
-"""A world of your own: Fishworld with walls.
+"""An environment of your own: Fishworld with walls.
 
 python examples/own_world.py
 fishworld evaluate planner --env examples/own_world.py:FishworldWalls-v0 --n-walls 12
@@ -31,6 +31,7 @@ def reset(world):
 
 
 def move_off_walls(world, places):
+    """Whatever lies on a wall goes one row up, where there is none."""
     for place in places:
         place.row -= world.cells[place.row, place.column].walls
 

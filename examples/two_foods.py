@@ -1,4 +1,4 @@
-"""A world of your own: Fishworld with two foods, of which either ends a search.
+"""An environment of your own: Fishworld with two foods, of which either ends a search.
 
 python examples/two_foods.py
 fishworld evaluate planner --env examples/two_foods.py:FishworldTwoFoods-v0 --n-foods 3
@@ -16,6 +16,7 @@ class FoodSettings(worlds.SearchSettings):
 
 
 def is_done(world, fish):
+    """Any food ends a search. Decoys keep seeking their own cell."""
     if fish.is_decoy:
         return worlds.search.is_done(world, fish)
     n_sensed = 0
@@ -25,6 +26,7 @@ def is_done(world, fish):
 
 
 def observe(world, fish, view):
+    """A fish sees every food in its square."""
     if fish.is_decoy:
         worlds.search.observe(world, fish, view)
     elif fish.finished:  # Nobody else has a food in its square.

@@ -1,4 +1,11 @@
-"""What a game and a policy must offer. Everything else is written once, against these."""
+"""What an environment and a policy must offer. All other code is written once, against these.
+
+An environment is a `Game`, which makes a `BatchedEnv` of many instances. A `Policy` starts an
+`Actor`, which is shown a `Batch` at each step. A docstring that opens with brackets gives an
+array's axes, in which `env` stands for an instance of the batch.
+
+Each game has a class of settings of its own, which is why `settings` has no one type here.
+"""
 
 import dataclasses
 import functools
@@ -15,19 +22,21 @@ from fishworld.errors import BadValueError
 
 Mask = NDArray[np.bool_]
 Streams = NDArray[np.uint64]
-"""Seeds: 64 random bits each."""
+"""The states of streams of random numbers: 64 bits each."""
 StateLayout = Mapping[str, slice | NDArray[np.int64]]
 Frame = NDArray[np.uint8]
+"""[row, column, (red, green, blue)]: a picture."""
 PolicyLike = Any
 """Whatever `fishworld.policy` takes."""
 
 REFUSE, RESTART, SKIP = range(3)
-"""What a step does with an environment whose episode is over."""
+"""What a step does with an instance whose episode is over: refuse, begin anew, or leave it."""
 REFUSED = -1
+"""What `BatchedEnv.step` returns when it has refused to take the step."""
 
 
 class Timestep(NamedTuple):
-    """What a step gives, with a row for each agent, environment after environment.
+    """What a step gives, with a row for each agent, instance after instance.
 
     An agent gets its last observation and its flag on the step that finishes it. After that its
     observation, reward and flags are zeros, and its info stays.
@@ -42,7 +51,7 @@ class Timestep(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """[env, agent]: each episode's metric. Agents that the game moves itself come last."""
+    """[env, agent]: each episode's metric. Agents that the environment moves come last."""
 
     values: NDArray[Any]
     cut_short: Mask
@@ -61,20 +70,21 @@ class Tracks(NamedTuple):
     food: NDArray[Any]
     """[env, (row, column)]: of several, the first."""
     foods: NDArray[Any] | None = None
-    """[env, food, (row, column)], if a world can have several."""
+    """[env, food, (row, column)], if an instance can have several."""
 
 
 class BatchedEnv(ABC):
-    """Many environments of one game, with one call for the whole batch.
+    """Many instances of one environment, which are all stepped by one call.
 
-    All randomness comes from the streams given to `seed`, and an environment's episodes depend on
-    its own stream alone. `fishworld.NumpyEnv` does the bookkeeping for a game written in NumPy.
+    All randomness comes from the streams given to `seed`, and an instance's episodes depend on its
+    own stream alone. `fishworld.NumpyEnv` does the bookkeeping for an environment written in NumPy.
     """
 
     settings: Any
     n_envs: int
+    """How many instances there are."""
     n_agents: int
-    """In each environment, those moved from outside: the focal ones, then `background`."""
+    """How many agents of each are moved from outside: the focal ones, then `background`."""
     background: Sequence[tuple[PolicyLike, int]] = ()
     """The policies, with a count for each, that move the last agents. Fishworld runs them."""
     observation_space: Space[Any]
@@ -85,6 +95,7 @@ class BatchedEnv(ABC):
     state_layout: StateLayout = MappingProxyType({})
     """Where each named part lies in a row of `state()`: a slice, or else an array of indexes."""
     info_name: str
+    """The key under which interfaces give the one number of `Timestep.infos`."""
     info_dtype: type = np.int64
     action_help: str | None = None
     """The allowed actions in words, for errors."""
@@ -96,19 +107,19 @@ class BatchedEnv(ABC):
 
     @abstractmethod
     def seed(self, mask: Mask, streams: Streams) -> None:
-        """Give the `mask` environments their entries of `streams`."""
+        """Seed the instances in `mask`, each with its entry of `streams`."""
 
     @abstractmethod
     def reset(self, mask: Mask, options: Mapping[str, Any] | None = None) -> None:
-        """Begin new episodes in the `mask` environments. Bad `options` change nothing."""
+        """Begin new episodes in the instances in `mask`. Bad `options` change nothing."""
 
     @abstractmethod
     def observe(self, mask: Mask, out: Timestep) -> None:
-        """Write the `mask` environments' rows. Rewards and flags are zeros after a reset."""
+        """Write the rows of the instances in `mask`. Rewards and flags are zeros after a reset."""
 
     @abstractmethod
     def step(self, actions: NDArray[Any], out: Timestep, on_done: int, reused: bool) -> int:
-        """Step every environment. `out` holds zeros or, if `reused`, what was last written.
+        """Step every instance into `out`, which holds zeros or, if `reused`, its last contents.
 
         `actions` has a row for each agent, and the right type and shape. Returns 0 only if no agent
         finished. Returns REFUSED, with nothing changed, if an active agent's action is out of
@@ -124,11 +135,12 @@ class BatchedEnv(ABC):
         """[env, agent]: whose actions count at the next step."""
 
     @abstractmethod
-    def scores(self) -> Scores: ...
+    def scores(self) -> Scores:
+        """Each agent's score in its current or last episode."""
 
     @abstractmethod
     def state(self) -> NDArray[Any]:
-        """[env, ...]: the whole truth, for a central critic."""
+        """[env, ...]: the true state, for a central critic."""
 
     @abstractmethod
     def policy_streams(self) -> Streams:
@@ -139,10 +151,11 @@ class BatchedEnv(ABC):
 
     @property
     def unwrapped(self) -> "BatchedEnv":
-        """The game's own environment."""
+        """The batch that the game itself made, inside any that are built around it."""
         return self
 
     def tracks(self) -> Tracks:
+        """Where the fish and the food are, in an environment that has a grid."""
         raise BadValueError(f"{self.settings.env} has no positions: its env has no tracks()")
 
     def landmark_positions(self) -> dict[str, NDArray[Any]]:
@@ -158,23 +171,34 @@ class BatchedEnv(ABC):
         return {}
 
     def messages(self) -> NDArray[np.uint8] | None:
-        """[env, fish, (word, value)]: in a fish world with words, what each has just said."""
+        """[env, fish, (word, value)]: what each has just said. None if there are no words."""
         return None
 
     def stepper(self, actions: NDArray[Any], out: Timestep, on_done: int) -> Callable[[], int]:
-        """`step` for arrays that are reused. A compiled game can leave out all Python here."""
+        """`step` as a call without arguments, for arrays that are reused.
+
+        A compiled environment can override this, so that no Python runs at each step.
+        """
         return functools.partial(self.step, actions, out, on_done, True)
 
     def take_after(self, env: "BatchedEnv") -> None:
-        """For one that is built around another: have its settings, spaces and sizes."""
-        self.settings, self.n_envs, self.n_agents = env.settings, env.n_envs, env.n_agents
-        self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.info_name, self.info_dtype = env.info_name, env.info_dtype
-        self.action_help, self.state_space = env.action_help, env.state_space
-        self.layout, self.state_layout = env.layout, env.state_layout
+        """Copy the settings, spaces and sizes of the batch that this one is built around."""
+        self.settings = env.settings
+        self.n_envs = env.n_envs
+        self.n_agents = env.n_agents
+        self.observation_space = env.observation_space
+        self.action_space = env.action_space
+        self.action_help = env.action_help
+        self.state_space = env.state_space
+        self.layout = env.layout
+        self.state_layout = env.state_layout
+        self.info_name = env.info_name
+        self.info_dtype = env.info_dtype
 
     def new_timestep(self) -> Timestep:
-        n_rows, space = self.n_envs * self.n_agents, self.observation_space
+        """Arrays of zeros, for `step` and `observe` to write in."""
+        n_rows = self.n_envs * self.n_agents
+        space = self.observation_space
         return Timestep(
             np.zeros((n_rows, *(space.shape or ())), space.dtype),
             np.zeros(n_rows),
@@ -194,10 +218,11 @@ class Batch(NamedTuple):
     active: Mask
     """The rows whose actions count. The others' observations mean nothing."""
     streams: Streams | None = None
-    """Inside a world, each row's `BatchedEnv.policy_streams`."""
+    """Inside an environment, each row's `BatchedEnv.policy_streams`."""
     rewards: NDArray[np.float64] | None = None
+    """Inside an environment, the reward that came with each observation."""
     infos: NDArray[Any] | None = None
-    """Inside a world, the reward and the one number of info that came with each observation."""
+    """Inside an environment, the one number of info that came with each observation."""
     own_shares: NDArray[np.float64] | None = None
     """Inside an environment, the share of each row's co-players that follow its own policy."""
 
@@ -214,7 +239,7 @@ class Policy(ABC):
     remembers = True
     """Whether an action can depend on earlier observations."""
     uses_streams = False
-    """Whether all its chance comes from `Batch.streams`, when there are any."""
+    """Whether all its randomness comes from `Batch.streams`, when there are any."""
     sees_neighbours = True
     """False only if no action depends on the planes that count other fish."""
     sampling: str | None = None
@@ -225,36 +250,42 @@ class Policy(ABC):
 
     @functools.cached_property  # Unlike a property, it lets a subclass set a name.
     def name(self) -> str:
+        """What tables and reports call it."""
         return type(self).__name__
 
     def bytes_per_row(self, settings: Any) -> int:
-        """What an actor needs for each row, if that is much. Batches are then kept smaller."""
+        """The memory that an actor needs for a row, if that is much. It limits a batch."""
         return 0
 
     @abstractmethod
     def start(self, settings: Any, n_rows: int, seed: int) -> Actor:
-        """An actor for `n_rows` agents in worlds with these settings, with chance from `seed`.
+        """An actor for `n_rows` agents under these settings, with randomness from `seed`.
 
-        Raise `fishworld.errors.DoesNotFitError` if it cannot act in them.
+        Raise `fishworld.errors.DoesNotFitError` if it cannot act in that environment.
         """
 
 
 class Renderer(ABC):
-    """Draws the environments of one `BatchedEnv`, from which it is made."""
+    """Draws the instances of one `BatchedEnv`, from which it is made."""
 
     def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:  # noqa: B027
-        """Each environment's first agent has a new observation where `moved`."""
+        """Take in the observation of each instance's first agent, where it has `moved`.
+
+        It is called after every step and reset. `first` marks the episodes that have just begun.
+        """
 
     def suit(self, policy: str, belief: str | None) -> None:
         """Choose the heat map that `watch` shows: the one named, or one that suits the policy."""
         if belief is not None:
-            raise BadValueError("this game's pictures have no choice of belief")
+            raise BadValueError("this environment's pictures have no choice of belief")
 
     @abstractmethod
-    def text(self, env: int) -> str: ...
+    def text(self, env: int) -> str:
+        """One instance, for the render mode "ansi"."""
 
     @abstractmethod
-    def picture(self, env: int) -> Frame: ...
+    def picture(self, env: int) -> Frame:
+        """One instance, for the render modes "rgb_array" and "human"."""
 
     def poster(self, env: int, title: str) -> Frame:
         """The picture with whatever explains it, for `watch`."""
@@ -262,7 +293,7 @@ class Renderer(ABC):
 
 
 class Player(ABC):
-    """Stands between a person and one agent, for `fishworld play`."""
+    """Lets a person play one agent, for `fishworld play`: it reads keys and draws pictures."""
 
     instructions: str
     """The keys, in a sentence or two."""
@@ -273,13 +304,14 @@ class Player(ABC):
 
     @abstractmethod
     def see(self, observation: NDArray[Any]) -> None:
-        """It is called once with each observation, in order."""
+        """Take in the agent's next observation."""
 
     @abstractmethod
-    def picture(self, caption: str) -> Frame: ...
+    def picture(self, caption: str) -> Frame:
+        """What the person sees now, with this caption."""
 
     def yardstick(self) -> str | None:
-        """A sentence to hold the person's scores against."""
+        """A sentence with a score for the person to compare their own with."""
         return None
 
 
@@ -304,10 +336,10 @@ SEARCH_TIME = Metric("search time", lower_is_better=True)
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """How a game is best trained, where that differs from the usual."""
+    """How learners are best trained in an environment, where that differs from the usual."""
 
     defaults: Mapping[str, Any] = dataclasses.field(default_factory=dict)
-    """For the settings of `train`."""
+    """Defaults for the settings of `train`."""
     plain_inputs: str | None = None
     """The default `inputs` of the algorithms other than ppo."""
     reward_scale: float | None = None
@@ -322,7 +354,7 @@ class Recipe:
 
 @dataclasses.dataclass(frozen=True)
 class Game:
-    """All that Fishworld needs to know of a game. Only the first two fields are required.
+    """All that Fishworld needs to know of an environment. Only the first two fields are required.
 
     A field that takes a `str` takes `module:attribute`, which is imported when it is first needed.
     """
@@ -330,12 +362,17 @@ class Game:
     settings: type[Any]
     """A subclass of `Settings`."""
     make_env: Callable[[Any, int], BatchedEnv]
-    """From the settings and the number of environments."""
+    """Makes a batch, from the settings and the number of instances."""
     scripted: Mapping[str, PolicyLike] = dataclasses.field(default_factory=dict)
+    """The policies that can be asked for by name."""
     metric: Metric = RETURN
+    """How an episode is scored: `RETURN` or `SEARCH_TIME`."""
     agent_name: str = "fish"
+    """PettingZoo's agents are called by this and a number, as in "fish_0"."""
     renderer: Callable[[Any], Renderer] | None = None
+    """Makes a `Renderer` from a batch."""
     fps: float = 8
+    """The steps that a window or a video shows in a second."""
     player: Callable[[Any, bool], Player] | str | None = None
     """Makes a `Player` from the settings and whether to show memory."""
     begins: Callable[[Any, NDArray[Any]], Mask] | None = None
@@ -349,7 +386,7 @@ class Game:
     scenarios: Sequence[Any] | str = ()
     """The named `Scenario`s that `benchmark` plays in it."""
     rules: Any = None
-    """For a fish world, what `worlds.variant` has made of its rules."""
+    """For a fish environment, what `worlds.variant` has made of its rules."""
     for_talk: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     """Keywords that `worlds.with_talk` uses for this game, such as its `scripted` talkers."""
     word_value: int | None = None
@@ -364,9 +401,10 @@ class Game:
     trained: Callable[[Any, Any, bool], Policy] | str | None = None
     """From a run folder, the settings and `deterministic`, its `Policy`."""
     training: Callable[[Any, Any], Any] | str | None = None
-    """A subclass of the trainer's own job, for what no `recipe` can describe."""
+    """A class that sets up training in place of the usual one, where a `recipe` is not enough."""
     analysis: Callable[[Any, Any, bool], Any] | str | None = None
-    """A function to stand behind `fishworld.analyse`, in place of the usual one."""
+    """A function that `fishworld.analyse` calls in place of the usual analysis."""
     aec: Callable[..., Any] | str | None = None
+    """Makes its own form of PettingZoo's turn-based interface, for a game played in turns."""
     parallel: Callable[..., Any] | str | None = None
-    """PettingZoo forms of its own, for a game that is played in turns."""
+    """Makes its own form of PettingZoo's parallel interface."""

@@ -1,4 +1,8 @@
-"""The layout of an observation: six planes of the sensed square, then five flags."""
+"""The bytes with which every fish's observation begins, and how compiled code reads them.
+
+Six planes come first, each with a byte for every cell of the sensed square: one for the food, and
+five that count neighbours by their last move. Then five flags give the fish's own last move.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,18 +26,20 @@ BLANK = -1
 
 
 def observation_length(sensor_range: int) -> int:
+    """How many bytes the planes and the flags take."""
     return N_PLANES * (2 * sensor_range + 1) ** 2 + N_FLAGS
 
 
 @inline
 def plane_start(torus: Torus, plane: int) -> int:
+    """Where a plane begins. The flags begin where plane `N_PLANES` would."""
     return plane * sensed_side(torus) * sensed_side(torus)
 
 
 @inline
 def erase(torus: Torus, view: Observation, planes: bool, more: bool) -> None:
-    """Zero the flags, the shared `planes` unless they are empty, and any `more` that follows."""
-    # The compiler knows the length of each piece but the last, which is often empty.
+    """Zero the flags and, if asked, the `planes` before them and the `more` that follows them."""
+    # In pieces, because a loop whose length the compiler knows becomes a few wide stores.
     n_shared = plane_start(torus, N_PLANES) + N_FLAGS
     if planes:
         for index in range(plane_start(torus, N_PLANES)):
@@ -41,6 +47,7 @@ def erase(torus: Torus, view: Observation, planes: bool, more: bool) -> None:
     for flag in range(N_FLAGS):
         view[np.uint64(plane_start(torus, N_PLANES) + flag)] = 0
     if more:
+        # What follows is often short, and one store of the last eight bytes then covers it.
         store_eight(view, len(view) - 8, np.uint64(0))
         for index in range(n_shared, len(view) - 8):
             view[np.uint64(index)] = 0
@@ -48,6 +55,7 @@ def erase(torus: Torus, view: Observation, planes: bool, more: bool) -> None:
 
 @inline
 def own_last_move(torus: Torus, observation: Observation) -> int:
+    """The last move that is flagged, or BLANK. NO_MOVE wins over a move that is flagged too."""
     flags = plane_start(torus, N_PLANES)
     last_move = BLANK
     for move in range(NO_MOVE + 1):

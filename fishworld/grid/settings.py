@@ -56,7 +56,6 @@ class GridSettings(Settings):
     # What scripted fish assume of an environment that has no such settings.
     neighbours = "moves"
     observe_prob = 1.0
-    n_decoys = 0  # TEMPORARY
     trust = 1.0
     likelihood = cast(Any, None)
 

@@ -1,4 +1,8 @@
-"""Directions and distances on the torus."""
+"""Directions and distances on the torus: a grid whose opposite edges are joined.
+
+Rows count downwards, to the south, and columns to the right. A fish senses the square of cells
+within `sensor_range` of its own.
+"""
 
 from typing import Any, NamedTuple
 
@@ -10,19 +14,22 @@ from fishworld.kernels.compiler import as_int, compile_in, inline
 NORTH, EAST, SOUTH, WEST, NO_MOVE = range(5)
 N_MOVES = 4
 STAY = NO_MOVE
+"""One code serves both for staying, and for a fish that has not yet moved."""
 ROW_STEP = np.array([-1, 0, 1, 0, 0])
 COLUMN_STEP = np.array([0, 1, 0, -1, 0])
 LINE_WIDTH = len(ROW_STEP)
 
 
 class Torus(NamedTuple):
+    """The size of the grid, and how far a fish senses."""
+
     rows: int
     columns: int
     sensor_range: int
 
 
 class _UsualTorus(Torus):
-    """Has kernels of its own, which are quicker because their loops over a square unroll."""
+    """One with the default sensor range. Its kernels are quicker, since their loops unroll."""
 
 
 _USUAL_RANGE = 2
@@ -48,6 +55,7 @@ def next_lines(torus: Torus) -> NDArray[Any]:
 
 @inline
 def sensed_side(torus: Torus) -> int:
+    """The side of the square that a fish senses."""
     return 2 * torus.sensor_range + 1
 
 
@@ -68,7 +76,8 @@ def wrap(position: int, size: int) -> int:
 @inline
 def shortest_way(torus: Torus, down: int, right: int) -> tuple[int, int]:
     """An offset of less than a lap, the short way round. Ties go north and west."""
-    up, left = torus.rows // 2, torus.columns // 2
+    up = torus.rows // 2
+    left = torus.columns // 2
     return wrap(down + up, torus.rows) - up, wrap(right + left, torus.columns) - left
 
 
@@ -76,22 +85,29 @@ def shortest_way(torus: Torus, down: int, right: int) -> tuple[int, int]:
 def is_sensed(torus: Torus, down: int, right: int) -> bool:
     """Whether a fish senses the cell at this offset, which is at most a lap away."""
     # The unsensed distances form one range, and an unsigned comparison tests both its ends.
-    side, beyond = sensed_side(torus), torus.sensor_range + 1
+    side = sensed_side(torus)
+    beyond = torus.sensor_range + 1
     in_rows = np.uint64(abs(down) - beyond) >= np.uint64(torus.rows - side)
-    return in_rows & (np.uint64(abs(right) - beyond) >= np.uint64(torus.columns - side))  # type: ignore[return-value]
+    in_columns = np.uint64(abs(right) - beyond) >= np.uint64(torus.columns - side)
+    return in_rows & in_columns  # type: ignore[return-value]
 
 
 @inline
 def sensed_index(torus: Torus, down: int, right: int) -> int:
     """Where a sensed cell at this offset from a fish stands in its square."""
     row = wrap(down + torus.sensor_range, torus.rows)
-    return row * sensed_side(torus) + wrap(right + torus.sensor_range, torus.columns)
+    column = wrap(right + torus.sensor_range, torus.columns)
+    return row * sensed_side(torus) + column
 
 
 @inline
 def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
-    """Cell `along` (0 in the middle) of the strip that `move` uncovers, seen before the move."""
-    down, right = ROW_STEP[move], COLUMN_STEP[move]
+    """The offset, before a move, of one cell in the strip that the move brings into the square.
+
+    `along` counts the strip's cells from its middle.
+    """
+    down = ROW_STEP[move]
+    right = COLUMN_STEP[move]
     ahead = torus.sensor_range + 1
     return down * ahead + right * along, right * ahead + down * along
 
@@ -99,9 +115,8 @@ def strip_offset(torus: Torus, move: int, along: int) -> tuple[int, int]:
 @inline
 def steps_to_sense(torus: Torus, down: Any, right: Any) -> Any:
     """The fewest moves after which a cell at this offset is sensed. Python may pass arrays."""
-    down, right = down % torus.rows, right % torus.columns
-    vertical = np.minimum(down, torus.rows - down)
-    horizontal = np.minimum(right, torus.columns - right)
-    return np.maximum(vertical - torus.sensor_range, 0) + np.maximum(
-        horizontal - torus.sensor_range, 0
-    )
+    rows_away = np.minimum(down % torus.rows, torus.rows - down % torus.rows)
+    columns_away = np.minimum(right % torus.columns, torus.columns - right % torus.columns)
+    vertical_moves = np.maximum(rows_away - torus.sensor_range, 0)
+    horizontal_moves = np.maximum(columns_away - torus.sensor_range, 0)
+    return vertical_moves + horizontal_moves

@@ -43,7 +43,7 @@ EMPTY = fish_game(
         Functions(reward=_no_reward, share=blend_rewards, observe=_show_no_food),
         info=("steps", "steps"),
     ),
-    {"random": Script(random_move, Needs.NOTHING)},
+    {"random": Script(random_move, Needs.NOTHING, reads=None)},
     renderer=Viewer,
     player=FirstPerson,
 )

@@ -1,1 +1,1 @@
-"""The foraging world: fish share a patch of food that runs out, and may wait for others' finds."""
+"""Foraging: fish share a patch of food that runs out, and may wait for others to find it."""

@@ -1,1 +1,1 @@
-"""The world of unlike fish: a search among two kinds, which may or may not seek the same food."""
+"""A search among two kinds of fish, which may or may not seek the same food."""

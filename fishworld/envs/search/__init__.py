@@ -1,1 +1,1 @@
-"""The search world: fish look for one cell of food, and vanish when they find it."""
+"""The search: fish look for one cell of food, and vanish when they find it."""

@@ -1,1 +1,1 @@
-"""The world of trust: foragers hear signed claims from anywhere, and nothing splashes."""
+"""Trust: foragers hear signed claims from anywhere, and nothing splashes."""
