@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,20 @@ def test_a_stored_score_is_what_the_package_gives():
     scored = stored("planner").scores["heldout-canal-v0"]
     result = fishworld.evaluate("planner", scenario="heldout-canal-v0", episodes=scored.episodes)
     assert (result.mean, result.stderr) == pytest.approx(scored.score[:2], rel=1e-5)
+
+
+def test_a_small_sample_is_scored_against_the_whole_sample_of_the_reference():
+    suite = f"{SEARCH} held out, other observations"
+    whole = stored("sweep")
+    small = scoring.with_scores(whole, "sweep", [suite], scale=0.01, workers=1)
+    ratios = []
+    for name in entries.suites_of(SEARCH)[suite]:
+        scored = small.scores[name]
+        assert scored.episodes == whole.scores[name].episodes // 100
+        assert scored.reference.mean == pytest.approx(whole.scores[name].reference.mean, rel=1e-5)
+        ratios.append(scored.reference.mean / scored.score.mean)
+    assert small.overall[suite].mean == pytest.approx(statistics.geometric_mean(ratios))
+    assert small.overall[suite].stderr > 3 * whole.overall[suite].stderr
 
 
 def test_the_first_table_gives_the_better_standard_learner_as_a_share_of_the_best():

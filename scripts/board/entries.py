@@ -32,7 +32,7 @@ _DIGITS = 6
 
 
 class ScenarioScore(NamedTuple):
-    """The entry's mean in one scenario, and the reference's on the same episodes."""
+    """The entry's mean in one scenario, and the reference's on at least the same episodes."""
 
     episodes: int
     score: Estimate
@@ -78,6 +78,11 @@ def suites_of(env: str) -> dict[str, list[str]]:
     for scenario in scenarios_of(env):
         suites.setdefault(suite_name(env, scenario.held_out), []).append(scenario.name)
     return dict(sorted(suites.items()))
+
+
+def reference_in(env: str) -> str:
+    """The name of the script whose overall score is 1."""
+    return str(scenarios_of(env)[0].reference)
 
 
 def title_of(suite: str, env: str) -> str:

@@ -10,7 +10,7 @@ from fishworld.evaluation.tables import Table
 from fishworld.files import write_atomically, write_csv
 
 from . import pictures
-from .entries import GAINS, Entry, ratio, suites_of, title_of
+from .entries import GAINS, Entry, ratio, reference_in, suites_of, title_of
 from .protocol import LEARNERS_IN_A_CROWD, PROTOCOL, PROTOCOLS, STANDARD_LEARNERS, TRACKS
 
 Ranked = Mapping[str, Sequence[Entry]]
@@ -102,7 +102,7 @@ def _section(entries: Sequence[Entry]) -> str:
     env = entries[0].env
     parts = [
         f"## {env}",
-        f"Scores are times better than `{pictures.reference_in(env)}`.",
+        f"Scores are times better than `{reference_in(env)}`.",
         as_markdown(_ranking(entries), n_labels=2),
         "\n".join(_note(entry) for entry in entries if entry.training or not entry.shipped),
     ]

@@ -9,10 +9,9 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from fishworld import registry
 from fishworld.evaluation.benchmarking.plot import draw_ranking
 from fishworld.evaluation.results import Estimate
-from fishworld.evaluation.scenarios import scenarios_of
 from fishworld.rendering import style
 
-from .entries import Entry, suites_of, times_better, title_of
+from .entries import Entry, reference_in, suites_of, times_better, title_of
 from .protocol import PROTOCOL, PROTOCOLS, STANDARD_LEARNERS
 
 _MAX_DRAWN = len(style.COLOURS)
@@ -111,11 +110,6 @@ def draw_curves(entries: Sequence[Entry], path: Path) -> None:
         note = "(over seeds or over episodes, whichever is larger). ≥ marks a lower bound."
         style.footnote(figure, f"{style.ERROR_NOTE} {note}")
         style.save(figure, path)
-
-
-def reference_in(env: str) -> str:
-    """The name of the script whose overall score is 1."""
-    return str(scenarios_of(env)[0].reference)
 
 
 def _draw_curve(axes: Axes, entry: Entry, number: int) -> None:

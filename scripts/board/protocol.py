@@ -30,7 +30,7 @@ class Protocol(NamedTuple):
 
     env: str
     steps: int
-    """Agent steps for each seed. They take about three minutes of one core."""
+    """Agent steps for each seed. There are fewer where the environment is slow."""
     gain_scenarios: tuple[str, ...]
     """Where gains are measured. The learning curve is measured in the first of them."""
     scale: float
@@ -73,7 +73,9 @@ class Learner(NamedTuple):
 
 LEARNERS = {
     "ippo": Learner("ippo", OBSERVATIONS_ONLY, "Recurrent PPO on the plain observation."),
-    "mappo": Learner("mappo", STATE_IN_TRAINING, "The same, with a critic that sees state()."),
+    "mappo": Learner(
+        "mappo", STATE_IN_TRAINING, "Recurrent PPO with a critic that also sees state()."
+    ),
     "spatial-memory": Learner(
         "ippo",
         STATE_IN_TRAINING,

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import fishworld
 from fishworld.errors import BadValueError, PolicyError
-from fishworld.evaluation.benchmarking.scores import Benchmark
+from fishworld.evaluation.benchmarking.scores import REFERENCE, Benchmark
 from fishworld.evaluation.results import Estimate
 from fishworld.protocols import PolicyLike
 from fishworld.training.checkpoint import Point
 from fishworld.training.curve import combined
 
-from .entries import GAINS, Entry, ScenarioGains, ScenarioScore, Training, suites_of
+from .entries import GAINS, Entry, ScenarioGains, ScenarioScore, Training, reference_in, suites_of
 from .protocol import PROTOCOLS
 
 _LEAST_SHARE_OF_BUDGET = 0.9
@@ -26,7 +26,9 @@ def with_scores(
 ) -> Entry:
     """`entry`, with the policy's new scores in these suites. It gets none where it does not fit."""
     scenarios = [name for suite in suites for name in suites_of(entry.env)[suite]]
-    outcome = _benchmark(entry, policy, scenarios, scale, workers, gains=False)
+    outcome = _benchmark(entry.name, policy, scenarios, scale, workers, gains=False)
+    if scale < 1 and entry.name != reference_in(entry.env):
+        outcome = _against_whole_reference(outcome, entry.env, workers)
     if entry.env in suites and entry.env not in outcome.overall[entry.name]:
         cause = "; ".join(outcome.causes(outcome.misfits)) or "one of its means is not above 0"
         raise BadValueError(f"{entry.name} has no overall score in {entry.env}: {cause}")
@@ -42,7 +44,7 @@ def with_scores(
 def with_gains(entry: Entry, policy: PolicyLike, scale: float, workers: int | None) -> Entry:
     """`entry`, with the policy's gains in the scenarios that the protocol names for them."""
     scenarios = PROTOCOLS[entry.env].gain_scenarios
-    outcome = _benchmark(entry, policy, scenarios, scale, workers, gains=True)
+    outcome = _benchmark(entry.name, policy, scenarios, scale, workers, gains=True)
     gains = {}
     for (_, scenario), score in outcome.scores.items():
         shown = {name: gain for name, gain in score.gains.items() if name in GAINS}
@@ -64,8 +66,24 @@ def training_of(curve_files: Sequence[Path], trained_in: str) -> Training:
     return Training(round(statistics.fmean(budgets)), len(curves), trained_in, mean_curve)
 
 
+def _against_whole_reference(outcome: Benchmark, env: str, workers: int | None) -> Benchmark:
+    """The same results, with the reference played on all of each scenario's episodes.
+
+    On a few episodes the reference's own luck would raise or lower the overall score, and so make
+    it hard to compare with those of other entries.
+    """
+    reference = reference_in(env)
+    whole = _benchmark(reference, reference, outcome.scenarios, 1.0, workers, gains=False)
+    results = dict(outcome.results)
+    for key, part in outcome.results.items():
+        if key.condition == REFERENCE:
+            # The smaller sample is the start of the larger, so those episodes can still be paired.
+            results[key] = dataclasses.replace(whole.results[key], worlds=part.worlds)
+    return dataclasses.replace(outcome, results=results)
+
+
 def _benchmark(
-    entry: Entry,
+    name: str,
     policy: PolicyLike,
     scenarios: Sequence[str],
     scale: float,
@@ -73,7 +91,7 @@ def _benchmark(
     gains: bool,
 ) -> Benchmark:
     outcome = fishworld.benchmark(
-        {entry.name: policy},
+        {name: policy},
         scenarios=scenarios,
         scale=scale,
         gains=gains,
