@@ -18,6 +18,7 @@ from fishworld.evaluation.blame import blaming_the_policy
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.slots import Slots, check_length, may_never_end, policy_seed
 from fishworld.policies.agent_env import refuse_early_end
+from fishworld.policies.independence import CopiesInterfereError
 from fishworld.policies.users import UsersPolicy
 from fishworld.policies.wrapped import Agent, WrappedActor, Wrapping
 from fishworld.protocols import Batch, Scores
@@ -32,11 +33,24 @@ class Played(NamedTuple):
 
 
 def needs_plain_loop(plan: Plan) -> bool:
-    """Whether the policy moves one agent, and it or its wrapper takes one observation at a time."""
-    if plan.n_agents > 1 or not isinstance(plan.policy, UsersPolicy):
+    """Whether the policy moves one agent, and it or its wrapper takes one observation at a time.
+
+    Co-players that run in Python are quick only in one shared batch. So among those, a model or a
+    batched function leaves that batch only if its wrapper cannot play there.
+    """
+    policy = plan.policy
+    if plan.n_agents > 1 or not isinstance(policy, UsersPolicy):
         return False
-    wrapping = plan.policy.wrapping(plan.settings)
-    return wrapping.is_per_agent or plan.policy.copier(wrapping) is not None
+    wrapping = policy.wrapping(plan.settings)
+    if policy.copier(wrapping) is not None:
+        return True
+    if wrapping.is_per_agent and any(count for _, count in wrapping.env.batch.background):
+        try:
+            policy.check_copies(plan.settings)
+        except CopiesInterfereError:
+            return True
+        return False
+    return wrapping.is_per_agent
 
 
 class _EnvFailed(BaseException):

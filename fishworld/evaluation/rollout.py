@@ -37,8 +37,10 @@ class Rollout:
         self.plan = plan
         self.episodes = episodes
         self._everyone = everyone
-        self._repeats = needs_plain_loop(plan) and (plan.co_players_repeat or _has_wrapper(plan))
-        if not needs_plain_loop(plan):
+        is_plain = needs_plain_loop(plan)
+        self._repeats = is_plain and (plan.co_players_repeat or _has_wrapper(plan))
+        """Whether actions come from the plain loop. If there is no wrapper, one slot will do."""
+        if not is_plain:
             n_slots = plan.slots_for(len(episodes))
         elif plan.co_players_repeat:
             n_slots = min(plan.n_slots, len(episodes))

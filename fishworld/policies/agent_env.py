@@ -6,6 +6,7 @@ agent has chosen. So that call pauses, in a greenlet, and resumes once the envir
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import gymnasium
@@ -62,10 +63,26 @@ class AgentEnv(gymnasium.Env[Any, Any]):
         return self._opening.observation, self._opening.info
 
     def step(self, action: Any) -> Any:
-        caller: Any = getcurrent().parent
-        observation, reward, info = caller.switch(action)
+        observation, reward, info = _caller().switch(action)
         self.n_world_steps += 1
         return observation, reward, False, False, info
+
+
+class _Returned(NamedTuple):
+    """What a wrapper's `reset` or `step` has returned, and not an action that it passes on."""
+
+    results: tuple[Any, ...]
+
+
+def _run_calls(call: Callable[[], Any]) -> NoReturn:
+    """The life of an agent's greenlet. One for each call would take as long as a wrapper's step."""
+    while True:
+        returned = _Returned(call())
+        call = _caller().switch(returned)
+
+
+def _caller() -> Any:
+    return getcurrent().parent
 
 
 class WrappedAgent:
@@ -81,48 +98,48 @@ class WrappedAgent:
         """Unless it `may_skip` frames, the wrapper must step the environment once for each step."""
         self._env = env
         self._may_skip = may_skip
+        self._greenlet: Any = None
         self.wrapped = wrap(env)
+        self.needs_action = False
         self.has_acted = False
         self.has_moved = False
         """Whether the environment has played `env_action`, so that its result is due."""
         env.action_space.seed(seed // 2)  # So that it differs from the environment's `np_random`.
-        self._call: greenlet | None = greenlet(self.wrapped.reset)
-        """The wrapper's `reset` or `step`, while it is paused."""
-        self._follow(self._call.switch(seed=seed), should_pause=False)
-
-    @property
-    def needs_action(self) -> bool:
-        return self._call is None
+        self._follow(self._begin(partial(self.wrapped.reset, seed=seed)), should_pause=False)
 
     def act(self, action: Any) -> None:
         """Begin the wrapper's step."""
         self.has_acted = True
-        self._call = greenlet(self.wrapped.step)
-        self._follow(self._call.switch(action), should_pause=True)
+        self._follow(self._begin(partial(self.wrapped.step, action)), should_pause=True)
 
     def see(self, transition: Transition) -> None:
         """Go on with the wrapper's step, now that the environment has moved."""
-        assert self._call is not None
         self.has_moved = False
-        self._follow(self._call.switch(transition), should_pause=False)
+        self._follow(self._greenlet.switch(transition), should_pause=False)
 
-    def _follow(self, result: Any, should_pause: bool) -> None:
-        """Take what the wrapper's call gave: an action if it has paused, or else its results."""
-        assert self._call is not None
-        has_paused = not self._call.dead
+    def _begin(self, call: Callable[[], Any]) -> Any:
+        """Run a call of the wrapper until it returns or pauses."""
+        # A greenlet belongs to one thread. Between calls it holds nothing, and so can be replaced.
+        if self._greenlet is None or self._greenlet.parent is not getcurrent():
+            self._greenlet = greenlet(_run_calls)
+        return self._greenlet.switch(call)
+
+    def _follow(self, answer: Any, should_pause: bool) -> None:
+        """Take what the wrapper's call gave: its results, or an action if it has paused."""
+        has_paused = not isinstance(answer, _Returned)
         if has_paused != should_pause and not self._may_skip:
             raise DoesNotFitError(SKIPS_FRAMES)
+        self.needs_action = not has_paused
         if has_paused:
-            self.env_action = result
-            return
-        self._call = None
-        self.observation = result[0]
-        if self.has_acted:
-            _, _, terminated, truncated, _ = result
+            self.env_action = answer
+        elif not self.has_acted:
+            self.observation, _ = answer.results
+        else:
+            self.observation, _, terminated, truncated, _ = answer.results
             if terminated or truncated:
                 refuse_early_end(self.wrapped, self._env.n_world_steps)
 
     def __getstate__(self) -> dict[str, Any]:
         if not self.needs_action:
             raise DoesNotFitError(f"{self.wrapped} cannot be copied in the middle of its step")
-        return vars(self)
+        return vars(self) | {"_greenlet": None}

@@ -1,8 +1,11 @@
 """A policy behind any wrapper scores as it does in a plain Gymnasium loop."""
 
 import copy
+import gc
 import pickle
+import weakref
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
 import numpy as np
@@ -228,11 +231,12 @@ class BatchDigest:
         return np.array([Digest()(row) for row in rows])
 
 
+@pytest.mark.parametrize("others", ["infotaxis", "learned-school"])
 @pytest.mark.parametrize("name", ["MaxAndSkipObservation", "ours among others"])
-def test_a_batched_function_is_asked_about_many_real_environments(name):
+def test_a_batched_function_is_asked_about_many_environments_at_once(name, others):
     policy = fishworld.policy(BatchDigest(), wrapper=WRAPPERS[name], batched=True)
     forgetful = lambda env: lambda seen: Digest()(seen)  # noqa: E731
-    assert_as_in_a_plain_loop(policy, forgetful, WRAPPERS[name], **WORLD)
+    assert_as_in_a_plain_loop(policy, forgetful, WRAPPERS[name], others=others, **WORLD)
 
 
 def test_a_wrapper_has_the_real_environment_and_sees_the_last_step():
@@ -288,6 +292,28 @@ def test_an_environment_with_wrapped_others_can_be_copied(wrapper):
     twins = [copy.deepcopy(env), pickle.loads(pickle.dumps(env)), env]
     first, *rest = ([each.step(1)[0] for _ in range(5)] for each in twins)
     assert data_equivalence(rest, [first, first])
+
+
+def test_wrapped_others_can_be_stepped_from_any_thread_and_leave_nothing_behind():
+    made = weakref.WeakSet()
+
+    def noted(env):
+        made.add(wrapped := Informed(env))
+        return wrapped
+
+    here, there = (
+        gym.make("Fishworld-v0", others=fishworld.policy(Digest(), noted), n_fish=30, size=99)
+        for _ in range(2)
+    )
+    here.reset(seed=0), there.reset(seed=0)
+    with ThreadPoolExecutor(1) as pool:
+        for step in range(6):
+            outcome = pool.submit(there.step, 1).result() if step % 2 else there.step(1)
+            assert data_equivalence(outcome, here.step(1))
+    assert len(made) > 40
+    del here, there
+    gc.collect()
+    assert len(made) == 0
 
 
 class Placed(gym.Wrapper):
