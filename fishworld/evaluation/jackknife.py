@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fishworld.evaluation.results import Estimate
 
 N_GROUPS = 32
-"""World k is counted in group k % N_GROUPS."""
+"""Episode k is counted in group k % N_GROUPS."""
 
 
 def jackknife(
@@ -22,10 +22,12 @@ def jackknife(
     Only the groups need be independent, not the counts within one, such as a search's moves.
     Estimates with equal `worlds` are paired group by group.
     """
-    total, n_groups = groups.sum(axis=0), len(groups)
+    total = groups.sum(axis=0)
+    n_groups = len(groups)
     without = np.array([statistic(total - group) for group in groups])
     pseudo_values = n_groups * statistic(total) - (n_groups - 1) * without
-    return Estimate.of(pseudo_values, worlds and {**worlds, "the jackknife's groups": n_groups})
+    pairing = {**worlds, "the jackknife's groups": n_groups} if worlds else None
+    return Estimate.of(pseudo_values, pairing)
 
 
 def ratio(

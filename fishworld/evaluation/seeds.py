@@ -1,4 +1,4 @@
-"""A training method as one policy: runs that differ in their seed alone."""
+"""Evaluating a training method as one policy, from runs that differ only in their seed."""
 
 import csv
 import uuid
@@ -20,8 +20,8 @@ from fishworld.settings import Settled
 class Seeds(Policy):
     """Policies that one method gave for several seeds, in a list or by name.
 
-    `evaluate` and `benchmark` play each, and give their mean, with an error over seeds and worlds.
-    The folder that `train(seeds=...)` writes is taken for one without being asked.
+    `evaluate` and `benchmark` play each one, and give their mean, with an error over both seeds
+    and episodes. They treat the folder that `train(seeds=...)` writes in the same way.
     """
 
     def __init__(
@@ -49,8 +49,9 @@ def policy_or_seeds(source: PolicyLike) -> Policy:
     folder, team = Path(policy.source).expanduser(), ""
     if folder.match("team-*") and not folder.exists():  # It stands for that team in every seed.
         folder, team = folder.parent, folder.name
-    homes = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
-    if not homes or (folder / DESCRIPTION).exists():
+    # Sorting by length first puts seed-10 after seed-9.
+    run_folders = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
+    if not run_folders or (folder / DESCRIPTION).exists():
         return policy
     if is_baseline(policy.source):
         if isinstance(source, Named | Settled):
@@ -60,32 +61,33 @@ def policy_or_seeds(source: PolicyLike) -> Policy:
             "for the folder, or rename it"
         )
     if not team:
-        RunFolder.open(homes[0]).refuse_if_teams(within=folder)
+        RunFolder.open(run_folders[0]).refuse_if_teams(within=folder)
     runs = {
-        home.name.removeprefix("seed-"): resolve.policy(
-            home / team, deterministic=policy.deterministic
+        each.name.removeprefix("seed-"): resolve.policy(
+            each / team, deterministic=policy.deterministic
         )
-        for home in homes
+        for each in run_folders
     }
     if len(runs) == 1:
         return next(iter(runs.values()))
-    _refuse_unfinished(homes)
+    _refuse_unfinished(run_folders)
     seeds = Seeds(runs, policy.name)
-    seeds.identity = identity_of(homes)  # So that rival teams are paired seed by seed.
+    seeds.identity = identity_of(run_folders)  # So that rival teams are paired seed by seed.
     return seeds
 
 
 def identity_of(folders: Iterable[Path]) -> Hashable:
+    """What results from these run folders share, so that they are paired seed by seed."""
     return tuple(str(each.resolve()) for each in folders)
 
 
 def runs_of(policy: Policy) -> dict[str, Policy]:
-    """Any other policy is its own single run."""
+    """The runs of `Seeds`, by name. Any other policy is its own single run."""
     return policy.runs if isinstance(policy, Seeds) else {policy.name: policy}
 
 
 def first_run(policy: Policy) -> Policy:
-    """It stands for all the seeds, or all of a mixture, in saying where they play."""
+    """The member of seeds or of a mixture that decides in which environment they all play."""
     return first_named(runs_of(policy).values()) or policy
 
 
@@ -97,13 +99,16 @@ def pooled(policy: Policy, results: Mapping[str, Result]) -> Result:
 
 
 def _refuse_unfinished(paths: list[Path]) -> None:
-    """An interrupted training leaves some seeds behind, and their mean would be no method's."""
+    """An interrupted training leaves some seeds behind, and their mean would be misleading."""
     for run in map(RunFolder.open, paths):
-        budget, curve = run.training.get("steps"), run.path / "curve.csv"
-        if budget and not run.training.get("minutes") and curve.exists():
-            points = csv.DictReader(curve.read_text("utf-8-sig").splitlines())
-            if (steps := max((int(point["steps"]) for point in points), default=0)) < budget:
-                raise BadValueError(
-                    f"{run.path} has trained for {steps:,} of its {budget:,} steps; resume "
-                    f"{run.path.parent}, or give the folder of one seed"
-                )
+        budget = run.training.get("steps")
+        curve = run.path / "curve.csv"
+        if not budget or run.training.get("minutes") or not curve.exists():
+            continue
+        points = csv.DictReader(curve.read_text("utf-8-sig").splitlines())
+        steps = max((int(point["steps"]) for point in points), default=0)
+        if steps < budget:
+            raise BadValueError(
+                f"{run.path} has trained for {steps:,} of its {budget:,} steps; resume "
+                f"{run.path.parent}, or give the folder of one seed"
+            )

@@ -1,7 +1,8 @@
 """Information measures and entropic communication, in nats unless a name says bits.
 
 Equation numbers are those of Enßlin, Weidinger and Frank, "Attention to Entropic Communication"
-(arXiv 2307.11423).
+(arXiv 2307.11423). There, Alice tells Bob the expectations (the *data*) of some functions of the
+situation (the *topics*). Bob changes his belief as little as he can to agree with them, and acts.
 """
 
 from fishworld.information.divergences import (

@@ -1,4 +1,4 @@
-"""Checks on users' beliefs, weights and topics, for both the games and the library."""
+"""Turning users' beliefs, weights, topics and utilities into checked arrays of floats."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,10 +18,13 @@ MAX_MAGNITUDE = 1e12  # Keeps squared regrets within float32, in which trainers 
 ROUNDING = 8 * float(np.finfo(np.float64).eps)
 
 CASES = ("priors", "beliefs", "weights")
+"""The arrays that hold one vector, or one for each case that an episode may draw."""
 UTILITIES = ("alice_utility", "bob_utility")
+_ALLOWED_AXES = {"situations": (1,), **dict.fromkeys(CASES, (1, 2))}
 
 
 def _refuse(name: str, array: Floats, wrong: NDArray[np.bool_], allowed: str) -> None:
+    """If any entry is `wrong`, raise an error that names the first."""
     if wrong.any():
         index = tuple(np.argwhere(wrong)[0].tolist())
         raise BadValueError(f"{name} must be {allowed}, but {name}{list(index)} is {array[index]}")
@@ -41,8 +44,12 @@ def finite_array(name: str, values: ArrayLike, min_axes: int = 1, masks: bool = 
         raise BadValueError(f"{name} must not be empty, but has shape {array.shape}")
     array = array.astype(np.float64, copy=False)
     # The bound leaves room for sums and differences.
-    allowed = (np.abs(array) <= 1e300) | (masks & (array == -np.inf))
-    _refuse(name, array, ~allowed, "finite and within ±1e300" + ", or -inf" * masks)
+    is_allowed = np.abs(array) <= 1e300
+    allowed = "finite and within ±1e300"
+    if masks:
+        is_allowed |= array == -np.inf
+        allowed += ", or -inf"
+    _refuse(name, array, ~is_allowed, allowed)
     return array
 
 
@@ -106,13 +113,15 @@ def same_situations(**arrays: Floats) -> None:
 
 
 def matching_vectors(**arrays: Floats) -> None:
+    """Refuse batches of vectors that differ in length, or whose batch axes do not broadcast."""
     same_situations(**arrays)
     batch_shape(**{name: (array, 1) for name, array in arrays.items()})
 
 
 def _checked_table(name: str, values: ArrayLike) -> Floats:
+    """One of an environment's arrays, checked by itself."""
     array = weights(name, values) if name in CASES else finite_array(name, values)
-    axes = (1,) if name == "situations" else (1, 2) if name in CASES else (2,)
+    axes = _ALLOWED_AXES.get(name, (2,))
     if array.ndim not in axes or not 0 < array.size <= MAX_TABLE_ENTRIES:
         raise BadValueError(
             f"{name} must have {' or '.join(map(str, axes))} axes and from 1 to "
@@ -128,6 +137,7 @@ def _checked_table(name: str, values: ArrayLike) -> Floats:
 
 
 def _common_size(what: str, sizes: Mapping[str, int]) -> int | None:
+    """The size on which all agree, or None if there are none."""
     if len(set(sizes.values())) > 1:
         listed = ", ".join(f"{name} has {size}" for name, size in sizes.items())
         raise BadValueError(f"the number of {what} must agree, but {listed}")
@@ -137,7 +147,10 @@ def _common_size(what: str, sizes: Mapping[str, int]) -> int | None:
 def checked_tables(
     settings: Mapping[str, Any], n_situations: int | None
 ) -> tuple[int | None, dict[str, Table]]:
-    """Check a game's arrays against each other. Returns their number of situations, and them."""
+    """Check the arrays among an environment's settings against one another.
+
+    Returns their number of situations, and each of them as nested tuples.
+    """
     names = ("situations", "topics", *CASES, *UTILITIES)
     arrays = {
         name: _checked_table(name, settings[name]) for name in names if settings[name] is not None
@@ -153,18 +166,18 @@ def checked_tables(
     if "alice_utility" in arrays and "bob_utility" not in arrays:
         raise BadValueError("alice_utility needs bob_utility, by which Bob chooses his action")
     if "beliefs" in cases:
-        if "priors" in cases and ((cases["beliefs"] > 0) & (cases["priors"] == 0)).any():
-            raise BadValueError(
-                "beliefs must be zero wherever priors are: no message revives a zero"
-            )
-        if (
-            "weights" in cases
-            and not ((cases["beliefs"] > 0) & (cases["weights"] > 0)).any(1).all()
-        ):
-            raise BadValueError(
-                "weights must be positive somewhere that beliefs are, in every case"
-            )
-    return n_situations, {
-        name: tuple(array.tolist() if array.ndim == 1 else map(tuple, array.tolist()))
-        for name, array in arrays.items()
-    }
+        _check_beliefs(cases)
+    return n_situations, {name: _as_tuples(array) for name, array in arrays.items()}
+
+
+def _check_beliefs(cases: Mapping[str, Floats]) -> None:
+    """Bob must be able to reach Alice's beliefs, and something that she believes must matter."""
+    is_believed = cases["beliefs"] > 0
+    if "priors" in cases and (is_believed & (cases["priors"] == 0)).any():
+        raise BadValueError("beliefs must be zero wherever priors are: no message revives a zero")
+    if "weights" in cases and not (is_believed & (cases["weights"] > 0)).any(axis=1).all():
+        raise BadValueError("weights must be positive somewhere that beliefs are, in every case")
+
+
+def _as_tuples(array: Floats) -> Table:
+    return tuple(array.tolist() if array.ndim == 1 else map(tuple, array.tolist()))

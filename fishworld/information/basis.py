@@ -1,7 +1,13 @@
 """Turns any topics, however scaled, offset or redundant, into well-conditioned ones.
 
+This is Gram-Schmidt, which also keeps track of how much rounding each new row may contain. A topic
+that leaves no more than rounding follows from the others, and its data are only checked.
+
 Rows are orthonormal under the uniform measure on the support. Under the prior itself, topics
 that differ only in very unlikely situations would pass for dependent.
+
+In these functions, `size` is the number of situations that are still possible, and `rank` the
+number of rows made so far.
 """
 
 import numpy as np
@@ -15,6 +21,7 @@ DISAGREEMENT = -1
 AGREEMENT = 1e-9
 """Data this close, as a share of a topic's range, count as equal."""
 _LEAST_DEVIATIONS = (0.3, *(10.0**-power for power in range(1, 11)), 0.0)
+"""For each pass over the topics, how much that is new a topic must have to be taken in it."""
 
 
 @inline
@@ -46,7 +53,10 @@ def _remove_known_parts(basis: Basis, rank: int, size: int) -> float:
 
 @inline
 def _load_row(topics: Floats, data: Floats, topic: int, basis: Basis, rank: int, size: int) -> None:
-    row, scale, value = basis.rows[rank], basis.scales[topic], data[topic]
+    """Begin row `rank` as the topic's scaled distance from its data, which must average zero."""
+    row = basis.rows[rank]
+    scale = basis.scales[topic]
+    value = data[topic]
     for place in range(size):
         row[place] = (topics[topic, basis.support[place]] - value) * scale
     fill(basis.recipes[rank], 0.0)
@@ -60,7 +70,8 @@ def orthonormalise(
 ) -> int:
     """Fill `basis` and return its rank, or DISAGREEMENT if a dependent topic's data conflict.
 
-    If `coarse`, a topic that follows from the others to well within `slack` counts as dependent.
+    `slack` is how far data may miss and still be met. If `coarse`, a topic that follows from the
+    others to well within `slack` counts as dependent.
     """
     for topic in range(len(topics)):
         basis.waiting[topic] = basis.scales[topic] > 0
@@ -81,12 +92,14 @@ def orthonormalise(
                 continue
             basis.waiting[topic] = False
 
+            # The row is a combination of topics, which magnifies their rounding by `leverage`.
             noise = leverage = 0.0
             for part in range(len(topics)):
                 noise += abs(basis.recipes[rank, part]) * basis.noises[part]
                 leverage += abs(basis.recipes[rank, part])
             blur = noise * basis.topic_share
-            if deviation > 4 * blur + coarse * 0.1 * slack * leverage and rank < size - 1:
+            is_independent = deviation > 4 * blur + coarse * 0.1 * slack * leverage
+            if is_independent and rank < size - 1:
                 rescale(basis.rows[rank, :size], 1.0 / deviation, 0.0)
                 rescale(basis.recipes[rank], 1.0 / deviation, 0.0)
                 basis.targets[rank] /= deviation

@@ -18,17 +18,20 @@ from fishworld.information.arrays import (
 
 
 def _logs(**vectors: ArrayLike) -> list[Floats]:
-    """All work is in logarithms, since products of small probabilities and weights underflow."""
+    """The checked vectors' logarithms, since products of small probabilities would underflow."""
     logs = {name: log_probabilities(name, values) for name, values in vectors.items()}
     matching_vectors(**logs)
     return list(logs.values())
 
 
 def _normalised(name: str, logs: Floats) -> Floats:
+    """The logarithms of weights, shifted so that the weights add up to one."""
     peak = logs.max(axis=-1, keepdims=True)
     if np.isinf(peak).any():
         raise BadValueError(f"w is zero wherever {name} is positive, so there is no attention")
-    return np.asarray(logs - peak - np.log(np.exp(logs - peak).sum(axis=-1, keepdims=True)))
+    shifted = logs - peak
+    log_total = np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return np.asarray(shifted - log_total)
 
 
 def _surprise(log_mass: Floats, log_p: Floats, log_q: Floats) -> Floats:
@@ -39,6 +42,7 @@ def _surprise(log_mass: Floats, log_p: Floats, log_q: Floats) -> Floats:
 
 
 def _divergence(log_p: Floats, log_q: Floats) -> Floats:
+    """KL(p‖q), which only rounding could take below zero."""
     return np.maximum(_surprise(log_p, log_p, log_q), 0.0)
 
 

@@ -12,11 +12,13 @@ from fishworld.information.arrays import Floats, finite_array
 
 
 class Gaussian(NamedTuple):
+    """A normal distribution, as a belief about the situation s."""
+
     mean: float
     variance: float
 
     def density(self, s: ArrayLike) -> Floats:
-        """Eqs. 8 and 9."""
+        """The probability density at `s` (Eqs. 8 and 9)."""
         squares = (finite_array("s", s, min_axes=0) - self.mean) ** 2
         return np.asarray(np.exp(-squares / self.variance / 2) / np.sqrt(2 * np.pi * self.variance))
 
@@ -37,12 +39,12 @@ class GaussianExample:
         checks.real_number("deviation", self.deviation, 1e-6, 1e6)
 
     def alice_belief(self, s: ArrayLike) -> Floats:
-        """Eq. 7."""
+        """The density of Alice's belief at `s` (Eq. 7)."""
         left, right = self._peaks()
         return (left.density(s) + right.density(s)) / 2
 
     def alice_attention(self, s: ArrayLike) -> Floats:
-        """Eq. 10."""
+        """The density of her attention at `s`: her belief, weighted (Eq. 10)."""
         left, right = (peak.attention(self.slope).density(s) for peak in self._peaks())
         left_share, right_share = self._shares()
         return np.asarray(left_share * left + right_share * right)
@@ -50,8 +52,9 @@ class GaussianExample:
     @property
     def attention_optimal(self) -> Gaussian:
         """The belief for Bob that minimises the attention entropy (Eqs. 12 and 13)."""
-        spread = 4 * math.prod(self._shares())
-        return Gaussian(math.tanh(self.slope) - self.slope * spread, self.deviation**2 + spread)
+        between_peaks = 4 * math.prod(self._shares())  # The variance that their distance adds.
+        mean = math.tanh(self.slope) - self.slope * between_peaks
+        return Gaussian(mean, variance=self.deviation**2 + between_peaks)
 
     @property
     def weighted_optimal(self) -> Gaussian:

@@ -30,6 +30,7 @@ class Outcome(NamedTuple):
 
 
 def _one_belief(name: str, values: ArrayLike) -> Floats:
+    """One normalised belief, where a batch is not allowed."""
     belief = probabilities(name, values)
     if belief.ndim != 1:
         raise BadValueError(f"{name} must be one vector, not shape {belief.shape}")
@@ -44,7 +45,8 @@ def _smooth(name: str, utility: object) -> SmoothUtility:
 
 def honest_message(belief: ArrayLike, topics: ArrayLike) -> Message:
     """The topics, with their true expectations (Eq. 35)."""
-    belief, topics = _one_belief("belief", belief), np.atleast_2d(finite_array("topics", topics))
+    belief = _one_belief("belief", belief)
+    topics = np.atleast_2d(finite_array("topics", topics))
     same_situations(belief=belief, topics=topics)
     return Message(topics, topics @ belief)
 
@@ -81,7 +83,8 @@ def honest_outcome(
     action = bob.best_action(update.posterior)
     values = alice.values(action)
     same_situations(belief=belief, alice_utility=values)
-    return Outcome(message, update, action, float(belief @ np.where(belief > 0, values, 0.0)))
+    possible_values = np.where(belief > 0, values, 0.0)  # Or zero times -inf would give NaN.
+    return Outcome(message, update, action, float(belief @ possible_values))
 
 
 def best_honest_topic(
@@ -105,17 +108,19 @@ def best_honest_topic(
 
 
 def _gradient(outcome: Outcome, belief: Floats, alice: SmoothUtility, bob: SmoothUtility) -> Floats:
-    posterior, multiplier = outcome.update.posterior, outcome.update.multiplier
+    """Eq. 53: a topic moves Bob's belief, which moves his action, which changes Alice's utility."""
+    posterior = outcome.update.posterior
+    multiplier = outcome.update.multiplier
     deviations = outcome.message.topics - outcome.message.data[:, None]
-    interest = belief @ alice.gradients(outcome.action)
+    alices_slope = belief @ alice.gradients(outcome.action)
+    bobs_curvature = bob.curvature(posterior, outcome.action)
     # What Alice gains from a little more of Bob's belief in each situation.
-    pull = -bob.gradients(outcome.action) @ np.linalg.solve(
-        bob.curvature(posterior, outcome.action), interest
-    )
+    pull = -bob.gradients(outcome.action) @ np.linalg.solve(bobs_curvature, alices_slope)
     # Regressing the pull on the topics applies their inverse covariance without forming it.
     roots = np.sqrt(posterior)
     lengths = abs(deviations * roots).max(axis=1).clip(min=1e-300)
-    fit = np.linalg.lstsq(deviations.T * roots[:, None] / lengths, pull * roots)[0] / lengths
+    regressors = deviations.T * roots[:, None] / lengths
+    fit = np.linalg.lstsq(regressors, pull * roots)[0] / lengths
     unexplained = posterior * (pull - fit @ deviations)
     return np.asarray(np.outer(multiplier, unexplained) - np.outer(fit, posterior - belief))
 
@@ -128,7 +133,8 @@ def topic_gradient(
     bob_utility: SmoothUtility,
 ) -> Floats:
     """The derivative of Alice's utility by each entry of her honest topics (Eq. 53, corrected)."""
-    alice, bob = _smooth("alice_utility", alice_utility), _smooth("bob_utility", bob_utility)
+    alice = _smooth("alice_utility", alice_utility)
+    bob = _smooth("bob_utility", bob_utility)
     outcome = honest_outcome(prior, belief, topics, alice, bob)
     if outcome.update.status == Status.BOUNDARY:
         raise BadValueError("there is no gradient: these topics put Alice's data on the boundary")

@@ -1,4 +1,9 @@
-"""The maximum-entropy update (Eqs. 19-21): damped Newton on the dual, in log-probabilities.
+"""The compiled solver of the maximum-entropy update (Eqs. 19-21).
+
+The posterior is the prior times exp(multiplier @ topics), normalised. The right multiplier is the
+minimum of a convex function, the *dual*, which damped Newton steps find. They work on orthonormal
+topics (see `basis`) and in log-probabilities. `size` is the number of situations that are still
+possible, and `rank` the number of independent topics.
 
 A step that lowers the weight of every situation proves the data infeasible. One that raises none
 proves that they lie on a face of the feasible set, and the solver starts again on that face.
@@ -41,7 +46,7 @@ _MAX_RETREATS = 10
 _SETTLED = 1e-6  # Convergence is quadratic: a last step this small leaves an error of 1e-12.
 _FLAT = 1e-12
 _OFF_FACE = 1e-3  # With _FLAT, proves that a dropped situation has probability below 1e-9.
-_MAX_LOG_WEIGHT = 1.0
+_MAX_LOG_WEIGHT = 1.0  # No step may raise a situation's log-probability above this.
 _LEAST_VARIANCE = 1e-28
 _SLACK = 1e-12  # Data so little outside the feasible set are on it, but for their rounding.
 
@@ -65,11 +70,16 @@ def _find_step(newton: Newton, rank: int, size: int) -> float:
 
     Gram-Schmidt under the belief resolves variances that forming the covariance would round away.
     """
-    factor, step, deviations = newton.factor, newton.step, newton.deviations
-    belief, slopes, decrement = newton.belief[:size], newton.slopes[:size], 0.0
+    factor = newton.factor
+    step = newton.step
+    deviations = newton.deviations
+    belief = newton.belief[:size]
+    slopes = newton.slopes[:size]
+    decrement = 0.0
     fill(slopes, 0.0)
     for row in range(rank):
-        own, rest = deviations[row, :size], -newton.residual[row]
+        own = deviations[row, :size]
+        rest = -newton.residual[row]
         for earlier in range(row):
             covariance = weighted_dot(belief, own, deviations[earlier])
             factor[row, earlier] = covariance / factor[earlier, earlier]
@@ -79,6 +89,7 @@ def _find_step(newton: Newton, rank: int, size: int) -> float:
         step[row] = rest / factor[row, row]
         decrement += rest * step[row]
         add_multiple(slopes, step[row], own)
+    # Back-substitution turns the step for the orthogonal rows into one for the basis's own.
     for row in range(rank - 1, -1, -1):
         for later in range(row + 1, rank):
             step[row] -= factor[later, row] * step[later]
@@ -87,9 +98,11 @@ def _find_step(newton: Newton, rank: int, size: int) -> float:
 
 @inline
 def _take_step(newton: Newton, rank: int, size: int, decrement: float) -> float:
-    """Go as far along the step as pays. Returns the change in the dual, or NaN if none does."""
-    belief, log_belief = newton.belief[:size], newton.log_belief[:size]
-    log_trial, slopes = newton.log_trial[:size], newton.slopes
+    """Halve the step until it lowers the dual enough. Returns the change, or NaN if none does."""
+    belief = newton.belief[:size]
+    log_belief = newton.log_belief[:size]
+    log_trial = newton.log_trial[:size]
+    slopes = newton.slopes
     length = 1.0
     for place in range(size):  # The quadratic model cannot see unlikely situations coming up.
         room = _MAX_LOG_WEIGHT - log_belief[place]
@@ -113,6 +126,7 @@ def _take_step(newton: Newton, rank: int, size: int, decrement: float) -> float:
 
 @inline
 def _doubt_along(direction: Floats, doubts: Floats, rank: int) -> float:
+    """The most that the rows' rounding can add up to along a direction."""
     doubt = 0.0
     for row in range(rank):
         doubt += abs(direction[row]) * doubts[row]
@@ -163,6 +177,7 @@ def _keep_face(support: Integers, slopes: Floats) -> int:
 
 @inline
 def _find_support(log_prior: Floats, support: Integers) -> int:
+    """List the situations that the prior allows. Returns how many there are."""
     size = 0
     for situation in range(len(log_prior)):
         if log_prior[situation] > -np.inf:
@@ -173,6 +188,7 @@ def _find_support(log_prior: Floats, support: Integers) -> int:
 
 @inline
 def _meets_data(topics: Floats, data: Floats, size: int, basis: Basis, belief: Floats) -> bool:
+    """Whether a belief has the expectations that were claimed for the user's own topics."""
     for topic in range(len(topics)):
         miss = 0.0
         for place in range(size):
@@ -184,22 +200,30 @@ def _meets_data(topics: Floats, data: Floats, size: int, basis: Basis, belief: F
 
 @kernel
 def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> tuple[int, int]:
-    """Update the prior so that `topics` have expectations `data`. Returns status and rank."""
-    basis, newton, support = work.basis, work.newton, work.basis.support
+    """Update the prior so that `topics` have expectations `data`. Returns status and rank.
+
+    Nearly every problem takes one pass of the loop. Three flags say how a further pass differs:
+    `on_face` has dropped situations that the data rule out, `coarse` ignores topics that are
+    mostly rounding, and `nudged` moves the data a hair towards the centre.
+    """
+    basis = work.basis
+    newton = work.newton
+    support = basis.support
     size = _find_support(log_prior, support)
     measure_topics(topics, data, size, basis)
 
     on_face = nudged = coarse = False
     while True:
-        rank = orthonormalise(
-            topics, data, size, AGREEMENT if on_face or coarse else _SLACK, coarse, basis
-        )
+        is_first_pass = not (on_face or coarse)
+        slack = _SLACK if is_first_pass else AGREEMENT
+        rank = orthonormalise(topics, data, size, slack, coarse, basis)
         outcome = CONTRADICTORY
         if rank != DISAGREEMENT:
             if nudged:
                 rescale(basis.targets, 1.0 - max(AGREEMENT, 8 * basis.rounding), 0.0)
             # Blurs are bounds, and may have made a face of what was none.
-            rescale(basis.blurs, 0.0 if nudged else 0.1 if coarse else 1.0, 0.0)
+            if coarse:
+                rescale(basis.blurs, 0.0 if nudged else 0.1, 0.0)
             for _ in range(_MAX_RETREATS if nudged else 1):
                 for place in range(size):
                     newton.log_belief[place] = log_prior[support[place]]
@@ -210,17 +234,23 @@ def solve(log_prior: Floats, topics: Floats, data: Floats, work: Workspace) -> t
                 for row in range(rank):  # Back from the face, by less than the rounding.
                     basis.targets[row] -= 0.1 * np.sign(newton.step[row]) * basis.doubts[row]
 
-        plain = not (on_face or coarse)
-        if outcome == OK and (plain or _meets_data(topics, data, size, basis, newton.belief)):
+        if outcome == OK and (
+            is_first_pass or _meets_data(topics, data, size, basis, newton.belief)
+        ):
             break
+        is_refuted = is_first_pass and outcome in (INFEASIBLE, CONTRADICTORY)
         face = _keep_face(support, newton.slopes[:size]) if outcome == BOUNDARY else 0
         if 0 < face < size and not nudged:
-            on_face, size = True, face
-        elif not nudged and not (plain and outcome in (INFEASIBLE, CONTRADICTORY)):
+            on_face = True
+            size = face
+        elif not nudged and not is_refuted:
             # Within rounding of several faces at once, the right one cannot be told. Start again
             # without the topics that are mostly rounding, and then with the data a hair nearer
             # the centre, which makes them interior if they were feasible at all.
-            on_face, coarse, nudged, size = False, True, coarse, _find_support(log_prior, support)
+            nudged = coarse
+            coarse = True
+            on_face = False
+            size = _find_support(log_prior, support)
         else:
             return (NOT_CONVERGED if outcome <= BOUNDARY else outcome), 0
 
@@ -243,6 +273,7 @@ def _write_multiplier(work: Workspace, rank: int, multiplier: Floats) -> None:
 
 @inline
 def _information_gain(work: Workspace, log_prior: Floats) -> float:
+    """KL(posterior‖prior)."""
     gain = 0.0
     for situation, probability in enumerate(work.posterior):
         if probability > 0:
@@ -257,7 +288,8 @@ def solve_batch(
     """Solve one problem a row. Priors or topics with a single row are shared by all."""
     for problem in range(len(data)):
         log_prior = log_priors[min(problem, len(log_priors) - 1)]
-        status, rank = solve(log_prior, topics[min(problem, len(topics) - 1)], data[problem], work)
+        its_topics = topics[min(problem, len(topics) - 1)]
+        status, rank = solve(log_prior, its_topics, data[problem], work)
         if status > BOUNDARY:
             fill(work.posterior, np.nan)
             fill(work.log_posterior, np.nan)

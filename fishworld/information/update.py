@@ -37,10 +37,12 @@ def _rows(array: Floats, batch: tuple[int, ...], axes: int) -> Floats:
 
 
 def _shared_or_rows(array: Floats, batch: tuple[int, ...], axes: int) -> Floats:
+    """Like `_rows`, but an array without batch axes stays a single row that all share."""
     return _rows(array, () if array.ndim == axes else batch, axes)
 
 
 def _raise_first_failure(status: NDArray[np.int64], data: Floats) -> None:
+    """If any problem of a batch has no posterior, say which, and why."""
     failed = np.flatnonzero(status > Status.BOUNDARY)
     if not len(failed):
         return
@@ -66,7 +68,8 @@ def max_entropy_update(
     topic may be a plain vector. Infeasible data raise `InfeasibleMessageError`; with
     `strict=False` they give NaN instead, and `status` says why.
     """
-    log_prior, given = log_probabilities("prior", prior), (topics, data)
+    log_prior = log_probabilities("prior", prior)
+    given_topics, given_data = topics, data  # Their own types say how much rounding they have.
     topics = np.atleast_2d(finite_array("topics", topics))
     data = np.atleast_1d(finite_array("data", data, min_axes=0))
     same_situations(prior=log_prior, topics=topics)
@@ -78,11 +81,11 @@ def max_entropy_update(
         )
     batch = batch_shape(prior=(log_prior, 1), topics=(topics, 2), data=(data, 1))
     count = math.prod(batch)
-    n_floats = count * (5 * n_states + 2 * n_topics) + 4 * n_topics * (
-        n_states + min(n_topics, n_states)
-    )
-    n_floats += count * n_topics * n_states * (topics.ndim > 2)
-    checks.fits_in_memory(f"{count:,} updates", 8 * n_floats)
+    floats_per_problem = 5 * n_states + 2 * n_topics
+    if topics.ndim > 2:
+        floats_per_problem += n_topics * n_states
+    scratch_floats = 4 * n_topics * (n_states + min(n_topics, n_states))
+    checks.fits_in_memory(f"{count:,} updates", 8 * (count * floats_per_problem + scratch_floats))
 
     log_prior = _shared_or_rows(log_prior, batch, 1)
     data = _rows(data, batch, 1)
@@ -93,8 +96,9 @@ def max_entropy_update(
         log_partition=np.empty(count),
         status=np.empty(count, np.int64),
     )
-    work = workspace(n_topics, n_states, *map(rounding_of, given))
+    work = workspace(n_topics, n_states, rounding_of(given_topics), rounding_of(given_data))
     solve_batch(log_prior, _shared_or_rows(topics, batch, 2), data, work, rows)
     if strict:
         _raise_first_failure(rows.status.reshape(batch), data)
+    # Indexing by () turns an array without axes into a number, and leaves any other as it is.
     return Update._make(part.reshape(batch + part.shape[1:])[()] for part in rows)

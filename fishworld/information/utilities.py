@@ -47,7 +47,9 @@ class TableUtility(Utility):
         same_situations(belief=belief, utility=self.table[:, 0])
         regrets = self.table.max(axis=1, keepdims=True) - self.table  # Free of any offset.
         forbidden = np.isinf(regrets)
-        risks, losses = belief @ forbidden, belief @ np.where(forbidden, 0.0, regrets)
+        risks = belief @ forbidden
+        losses = belief @ np.where(forbidden, 0.0, regrets)
+        # The action that is least likely to be forbidden, and among those the least regret.
         return np.lexsort((losses, risks))[0]  # type: ignore[no-any-return]
 
 
@@ -66,7 +68,9 @@ class SmoothUtility(Utility):
         hessians: Callable[[Floats], Floats],
         start: ArrayLike,
     ) -> None:
-        self._values, self.gradients, self.hessians = values, gradients, hessians
+        self._values = values
+        self.gradients = gradients
+        self.hessians = hessians
         self.start = np.atleast_1d(arrays.finite_array("start", start, min_axes=0))
         self.actions = f"vectors of length {len(self.start)}"
 
@@ -78,7 +82,7 @@ class SmoothUtility(Utility):
         return np.tensordot(belief, self.hessians(action), axes=1)
 
     def best_action(self, belief: Floats) -> Floats:
-        """Newton's method, in which every test is relative, so that units and origins are free."""
+        """By Newton's method. Its tests are all relative, so units and origins do not matter."""
         same_situations(belief=belief, utility=self.values(self.start))
         action = self.start
         with np.errstate(all="ignore"):  # Trials may lie far out, or outside the utility's domain.
@@ -89,7 +93,8 @@ class SmoothUtility(Utility):
                 negligible = abs(step) <= 1e-14 * (abs(action) + abs(action - self.start))
                 if is_concave and (balanced | negligible).all():
                     return action + step
-                before, action = action, self._climb(belief, action, step)
+                before = action
+                action = self._climb(belief, action, step)
                 if np.array_equal(before, action):
                     break
         # The rounding inside the user's functions may be what stops the climb.
@@ -99,9 +104,11 @@ class SmoothUtility(Utility):
 
     def _climb(self, belief: Floats, action: Floats, step: Floats) -> Floats:
         """Go along `step` to where the slope has flattened. Values only guard against a valley."""
-        values, first_slope = self.values(action), belief @ self.gradients(action) @ step
+        values = self.values(action)
+        first_slope = belief @ self.gradients(action) @ step
         floor = belief @ values - 1e-9 * (belief @ abs(values))
-        short, length, long = 0.0, 1.0, np.inf
+        short, long = 0.0, np.inf  # The lengths that are known to fall short, and to overshoot.
+        length = 1.0
         for _ in range(_MAX_TRIALS):
             trial = action + length * step
             slope = float(belief @ self.gradients(trial) @ step)
@@ -109,7 +116,10 @@ class SmoothUtility(Utility):
                 slope = np.nan
             if abs(slope) <= 0.1 * first_slope:
                 return trial
-            short, long = (length, long) if slope > 0 else (short, length)
+            if slope > 0:
+                short = length
+            else:
+                long = length
             length = 2 * length if long == np.inf else (short + long) / 2
             if length in (short, long):
                 break
@@ -120,9 +130,11 @@ def _newton_step(gradient: Floats, hessian: Floats) -> tuple[Floats, bool]:
     """A step that leads uphill whatever the curvature, and whether that is negative throughout."""
     units = np.sqrt(abs(hessian.diagonal()))
     units[~(units > 1e-150)] = 1.0
-    bends, axes = np.linalg.eigh(np.nan_to_num(-hessian / np.outer(units, units)))
-    step = axes @ (gradient / units @ axes / np.maximum(abs(bends), 1e-14)) / units
-    return step, bool(bends.min() > 1e-14)
+    unitless_hessian = np.nan_to_num(hessian / np.outer(units, units))
+    curvatures, axes = np.linalg.eigh(-unitless_hessian)
+    slopes_along_axes = gradient / units @ axes
+    steps_along_axes = slopes_along_axes / np.maximum(abs(curvatures), 1e-14)
+    return axes @ steps_along_axes / units, bool(curvatures.min() > 1e-14)
 
 
 class QuadraticUtility(SmoothUtility):
@@ -163,6 +175,7 @@ class QuadraticUtility(SmoothUtility):
 
 
 def as_utility(utility: Utility | ArrayLike) -> Utility:
+    """A `Utility` as it is, and anything else as a table."""
     return utility if isinstance(utility, Utility) else TableUtility(utility)
 
 

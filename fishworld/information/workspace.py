@@ -54,9 +54,11 @@ class Basis(NamedTuple):
     blurs: Floats
     """The part of that which comes from the topics, and so makes flat faces rough."""
     scales: Floats
+    """For each topic, one over its greatest distance from its data."""
     noises: Floats
     """The rounding in each scaled topic."""
     waiting: Integers
+    """For each topic, whether it has yet to be made a row or found dependent."""
     rounding: float
     """The relative error of the topics or the data, whichever is larger."""
     topic_share: float
@@ -64,7 +66,7 @@ class Basis(NamedTuple):
 
 
 class Newton(NamedTuple):
-    """The iterate and its next step."""
+    """The belief that Newton's method has reached, and its next step."""
 
     belief: Floats
     log_belief: Floats
@@ -72,14 +74,20 @@ class Newton(NamedTuple):
     slopes: Floats
     """What the full step would add to each situation's log-weight."""
     deviations: Floats
+    """The rows, less their expectations under the belief."""
     factor: Floats
+    """The triangular factor of their covariance."""
     residual: Floats
+    """Each row's expectation, less its target."""
     step: Floats
     multiplier: Floats
 
 
 class Workspace(NamedTuple):
-    """`posterior` and `log_posterior` hold the result of the last solve that was accepted."""
+    """All the arrays that the solver needs, so that it allocates nothing.
+
+    `posterior` and `log_posterior` hold the result of the last solve that was accepted.
+    """
 
     posterior: Floats
     log_posterior: Floats
@@ -93,6 +101,7 @@ def workspace(
     topic_rounding: float = ROUNDING,
     data_rounding: float = ROUNDING,
 ) -> Workspace:
+    """Scratch space for problems of up to this size."""
     # One spare row, in which a topic is tried before it proves dependent.
     rank = min(n_topics, n_situations) + 1
     basis = Basis(
