@@ -12,9 +12,8 @@ from fishworld.errors import BadTypeError, BadValueError, DoesNotFitError
 from fishworld.evaluation.results import Result
 from fishworld.policies import resolve
 from fishworld.policies.mixture import first_named
-from fishworld.policies.named import Named
+from fishworld.policies.named import as_named
 from fishworld.protocols import Actor, Policy, PolicyLike
-from fishworld.settings import Settled
 
 
 class Seeds(Policy):
@@ -44,17 +43,18 @@ class Seeds(Policy):
 def policy_or_seeds(source: PolicyLike) -> Policy:
     """As `fishworld.policy`, but a folder of seeds becomes `Seeds`."""
     policy = resolve.policy(source)
-    if not isinstance(policy, Named) or not policy.source:
+    named = as_named(policy)
+    if named is None or not named.source:
         return policy
-    folder, team = Path(policy.source).expanduser(), ""
+    folder, team = Path(named.source).expanduser(), ""
     if folder.match("team-*") and not folder.exists():  # It stands for that team in every seed.
         folder, team = folder.parent, folder.name
     # Sorting by length first puts seed-10 after seed-9.
     run_folders = sorted(folder.glob("seed-*/"), key=lambda path: (len(path.name), path.name))
     if not run_folders or (folder / DESCRIPTION).exists():
         return policy
-    if is_baseline(policy.source):
-        if isinstance(source, Named | Settled):
+    if is_baseline(named.source):
+        if not isinstance(source, str):
             return policy
         raise BadValueError(
             f"{source!r} is both a baseline's name and a folder of seeds here; write './{source}' "
@@ -64,7 +64,7 @@ def policy_or_seeds(source: PolicyLike) -> Policy:
         RunFolder.open(run_folders[0]).refuse_if_teams(within=folder)
     runs = {
         each.name.removeprefix("seed-"): resolve.policy(
-            each / team, deterministic=policy.deterministic
+            each / team, deterministic=named.deterministic
         )
         for each in run_folders
     }

@@ -11,7 +11,7 @@ from fishworld.errors import BadValueError
 from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Float64Array
 from fishworld.policies.mixture import Mixture
-from fishworld.policies.resolve import companion
+from fishworld.policies.named import ready_to_play
 
 _MOST_TIPPED = 0.1
 """The share of a trial's episodes that may differ, since another machine may round differently."""
@@ -41,7 +41,7 @@ class Fingerprint(NamedTuple):
 def digest_of(plan: Plan) -> str:
     """A digest of a policy's code and weights, and of the rules that it plays by."""
     members = plan.policy.shares if isinstance(plan.policy, Mixture) else {plan.policy: 1.0}
-    opened = [(companion(member, plan.settings), share) for member, share in members.items()]
+    opened = [(ready_to_play(member, plan.settings), share) for member, share in members.items()]
     return digest((opened, rules_digest(plan.settings)))
 
 

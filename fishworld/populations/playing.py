@@ -14,7 +14,7 @@ from fishworld.evaluation.plan import Plan
 from fishworld.evaluation.results import Float64Array
 from fishworld.evaluation.rollout import Rollout
 from fishworld.kernels.streams import EVALUATION, streams_for
-from fishworld.policies.lottery import Lineup
+from fishworld.policies.mapping import PolicyMapping
 from fishworld.protocols import Scores, ScriptedMix
 
 Profiles = NDArray[np.int64]
@@ -67,6 +67,6 @@ def _play_in_kernels(plans: Sequence[Plan], first: int, slots: Slots) -> Scores 
 
 def _play_in_batch(plans: Sequence[Plan], first: int, slots: Slots) -> Scores:
     """[episode, agent], for any policies."""
-    mapping = Lineup([plan.policy for plan in plans], slots.ravel())
+    mapping = PolicyMapping([plan.policy for plan in plans], slots.ravel())
     plan = dataclasses.replace(plans[0], policy=mapping, n_slots=len(slots))
     return Rollout(plan, range(first, first + len(slots))).finish()

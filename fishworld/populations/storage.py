@@ -15,7 +15,7 @@ from fishworld import registry
 from fishworld.envs.making import make_env
 from fishworld.errors import BadValueError
 from fishworld.files import write_atomically
-from fishworld.policies.named import Named
+from fishworld.policies.named import Named, as_named
 from fishworld.populations.arena import Arena, Block, whole_population
 from fishworld.populations.fingerprints import Fingerprint
 from fishworld.protocols import SEARCH_TIME, Policy, Scores
@@ -93,7 +93,8 @@ def _environment(arena: Arena) -> Content:
 
 def _source(policy: Policy | None) -> str | None:
     """The name or folder from which a policy can be loaded again, if there is one."""
-    return policy.source if isinstance(policy, Named) and not policy.deterministic else None
+    named = as_named(policy)
+    return named.source if named and not named.deterministic else None
 
 
 def _fingerprints(content: Content) -> tuple[Fingerprint, ...]:

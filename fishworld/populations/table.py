@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fishworld import registry
+from fishworld.baselines.learned.user_networks import introduce
 from fishworld.checks import MAX_SEED, fits_in_memory, real_number, whole_number
 from fishworld.errors import BadTypeError, BadValueError
 from fishworld.evaluation.execution import Workers
@@ -63,6 +64,7 @@ def payoffs(
     workers: int | None = None,
     ray: str | None = None,
     progress: bool = False,
+    network: type[Any] | str | None = None,
     **settings: Any,
 ) -> "PayoffTable":
     """A table of what `policies` earn among one another, in an environment whose agents are alike.
@@ -70,8 +72,10 @@ def payoffs(
     A dictionary gives the policies names. `episodes` is how many episodes measure one policy in
     one population. The table plays only what a question needs, and keeps it, also after Ctrl-C.
     With `out`, it continues the table in that file, and saves there after each question and on
-    Ctrl-C or SIGTERM.
+    Ctrl-C or SIGTERM. `network` is the class of a run that was trained with a network of your own.
     """
+    if network is not None:
+        introduce(network)
     named = _named(policies, {})
     refuse_seating(settings)
     env, settings = world_of(scenario, env, settings)
