@@ -112,7 +112,7 @@ def solve(sample: Sample, start: Float64Array, tied: int | None = None) -> Float
         has_vanished = np.ptp([*odds, 0]) > -np.log(_LEAST_SHARE / 10)
         return np.where(has_vanished, 0, leads)
 
-    odds = root(  # type: ignore[call-overload]
+    odds = root(
         residuals,
         equations.start,
         method="hybr" if tied is None else "lm",  # Only the second takes an extra equation.

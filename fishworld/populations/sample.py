@@ -240,7 +240,7 @@ class Sample:
         is_outsider = shares == 0
         n_outsiders = self.profiles[:, is_outsider].sum(axis=1, keepdims=True)
         has_resident_co_players = n_outsiders == is_outsider
-        return (self._cut_short & has_resident_co_players).any(axis=0)  # type: ignore[return-value]
+        return (self._cut_short & has_resident_co_players).any(axis=0)  # type: ignore[no-any-return]
 
     def estimate(self, values: Replicates) -> Estimate:
         """A figure with the jackknife's error. Those of one sample are paired."""

@@ -349,7 +349,7 @@ class PayoffTable(Tabular):
         sample, shares = point.sample, point.shares[0]
         are_residents_cut = bool(sample.cut_short(shares)[shares > 0].any())
         # Longer searches would move a mixture's shares, and all that depends on them, either way.
-        may_move = are_residents_cut and np.count_nonzero(shares) > 1
+        may_move = are_residents_cut and int(np.count_nonzero(shares)) > 1
 
         share_estimates = {
             name: sample.estimate(point.shares[:, number]).bounded(may_move, may_move)

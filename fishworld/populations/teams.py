@@ -34,7 +34,7 @@ def _grid(arena: Arena, n_parts: int) -> Profiles:
     """Every way to give the parts to the policies, rounded to whole agents."""
     parts_so_far = all_profiles(n_parts, arena.n_policies).cumsum(axis=1)
     agents_so_far = np.round(parts_so_far * arena.n_agents / n_parts).astype(np.int64)
-    return np.diff(agents_so_far, prepend=0)
+    return np.diff(agents_so_far, prepend=0)  # type: ignore[no-any-return]
 
 
 def _climb(arena: Arena, best: Profiles, step_size: int) -> Profiles:
