@@ -4,6 +4,7 @@ from typing import Any
 
 from fishworld import registry
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
+from fishworld.baselines.learned.user_networks import given_networks
 from fishworld.grid.settings import GridSettings
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.job import Job
@@ -22,8 +23,8 @@ def job_for(settings: Any, training: TrainingSettings, network: type[Network] | 
     return job
 
 
-def job_in(run: RunFolder) -> Job:
-    """The job that a run folder describes."""
+def job_in(run: RunFolder, network: type[Network] | None = None) -> Job:
+    """The job that a run folder describes, with a user's `network` if it is given again."""
     registration = registry.lookup(run.env)
     try:
         training = TrainingSettings.from_keywords(run.training | {"inputs": run.inputs})
@@ -33,5 +34,9 @@ def job_in(run: RunFolder) -> Job:
     if training.network:
         role = job.roles[0]
         weights = Checkpoint.read(run).actors[role]
-        job.network = network_of_run(run, weights, job.settings_of(role, {})).kind
+        # Another class may act alike and yet have another extra loss, so the name must fit too.
+        namesakes = [kind for kind in given_networks() if kind.__name__ == training.network]
+        candidates = [network] if network else namesakes
+        job.network = network_of_run(run, weights, job.settings_of(role, {}), candidates).kind
+        job = job.replace(network=job.network.__name__)
     return job

@@ -21,6 +21,7 @@ from fishworld.training.assignment import job_in
 from fishworld.training.checkpoint import Checkpoint, LoggedPoint, Logs, Point
 from fishworld.training.curve import combined, draw_curve, write_curve
 from fishworld.training.job import Job
+from fishworld.training.network import Network
 from fishworld.training.report import discard_report
 from fishworld.training.segment import Segment, spent, train_segment
 
@@ -37,8 +38,8 @@ class Run:
     checkpoint: Checkpoint
 
     @classmethod
-    def read(cls, folder: RunFolder) -> "Run":
-        job, checkpoint = job_in(folder), Checkpoint.read(folder)
+    def read(cls, folder: RunFolder, network: type[Network] | None = None) -> "Run":
+        job, checkpoint = job_in(folder, network), Checkpoint.read(folder)
         if checkpoint.snapshots.keys() != set(job.roles):
             raise RunFolderError(f"{folder.path} holds the checkpoint of another run")
         return cls(folder, job, checkpoint)

@@ -5,6 +5,7 @@ So a run keeps a probe, some inputs with the logits that they gave, and a class 
 """
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -76,12 +77,14 @@ def _load(network: Network, weights: Weights) -> None:
         raise DoesNotFitError(f"its weights do not fit: {cause:.300}") from None
 
 
-def network_of_run(run: RunFolder, weights: Weights, settings: Any) -> UsersNetwork:
-    """The class, of those given as `network=`, that repeats the run's probe in its `settings`."""
+def network_of_run(
+    run: RunFolder, weights: Weights, settings: Any, candidates: Sequence[Any] | None = None
+) -> UsersNetwork:
+    """The first candidate that repeats the run's probe. By default, all that were ever given."""
     name = run.training["network"]
     inputs = NetworkInputs(settings, run.inputs, 1, weights)
     causes = []
-    for kind in sorted(given_networks(), key=lambda kind: kind.__name__ != name):
+    for kind in given_networks() if candidates is None else candidates:
         network = UsersNetwork(kind, run.training["hidden"])
         try:
             _check_probe(network.build(inputs, settings, weights), weights)

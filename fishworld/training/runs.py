@@ -124,13 +124,13 @@ def resume(
     folders = [RunFolder.open(path) for path in paths]
     if env is not None and registry.lookup(env).id != folders[0].env:
         raise BadValueError(f"a resumed run keeps its env, {folders[0].env}")
-    if network is not None:
-        if not folders[0].training.get("network"):
-            raise BadValueError(f"a resumed run keeps its network, and {out} has one of ours")
-        introduce(network)
+    if network is not None and not folders[0].training.get("network"):
+        raise BadValueError(f"a resumed run keeps its network, and {out} has one of ours")
+    network_class = None if network is None else introduce(network)
     modules = {"env": env, "network": _reference_to(network)}
     with locked(paths):
-        runs = [_resumed(Run.read(folder), training, changes, modules) for folder in folders]
+        runs = [Run.read(folder, network_class) for folder in folders]
+        runs = [_resumed(run, training, changes, modules) for run in runs]
         for run in runs:  # Fail now, before any file changes.
             _check_device(run.job.training, pool)
             run.job.check_tasks()

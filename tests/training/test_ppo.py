@@ -203,20 +203,19 @@ def test_a_timeout_is_worth_its_value_and_a_find_is_not():
 def test_informing_rewards_what_the_fish_in_sight_learn(reward):
     def watch(rows):
         really_watch(rows)
-        knowledge = np.full(40, np.nan)
-        knowledge[rows] = log.knowledge(rows)
-        views[learner.ppo.collector.n_steps] = knowledge, log.places.copy()
+        if batch.unfinished[rows].all():  # Not the last view of a timeout.
+            knowledge = np.full(40, np.nan)
+            knowledge[rows] = log.knowledge(rows)
+            views[learner.ppo.collector.n_steps] = knowledge, log.places.copy()
 
     learner, views = learner_in(informing=reward), {}
-    log = learner.batches[0].log
+    [batch] = learner.batches
+    log = batch.log
     really_watch, log.watch = log.watch, watch
     learner.ppo.collector.collect()
-    views = {16: views[16]}
     rollout = learner.ppo.collector.collect()
     n_checked = 0
     for step, taken in enumerate(rollout.mask):
-        if 16 + step not in views or (taken & ~rollout.continues[step]).sum() > 3:
-            continue  # A timeout's last view has replaced the step's own.
         (before, places), (after, _) = views[16 + step], views[17 + step]
         learned = np.where(rollout.continues[step], (after - before).clip(-4, 4), 0)
         apart = abs(places[:, None] - places)
