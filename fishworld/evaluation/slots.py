@@ -29,7 +29,7 @@ class Slots:
 
     def is_time_to_deal(self, running: Mask) -> bool:
         """Whether enough slots are idle to be worth scoring and refilling."""
-        n_running = np.count_nonzero(running)
+        n_running = int(np.count_nonzero(running))
         n_idle = len(running) - n_running
         has_more = self._n_begun < len(self.streams)
         return not n_running or (has_more and n_idle * _IDLE_SHARE >= len(running))

@@ -74,11 +74,13 @@ class _Returned(NamedTuple):
     results: tuple[Any, ...]
 
 
-def _run_calls(call: Callable[[], Any]) -> NoReturn:
+def _run_calls() -> NoReturn:
     """The life of an agent's greenlet. One for each call would take as long as a wrapper's step."""
+    returned = None
     while True:
-        returned = _Returned(call())
         call = _caller().switch(returned)
+        returned = _Returned(call())
+        del call  # A greenlet that outlives its thread is never freed, nor is what it holds.
 
 
 def _caller() -> Any:
@@ -122,6 +124,7 @@ class WrappedAgent:
         # A greenlet belongs to one thread. Between calls it holds nothing, and so can be replaced.
         if self._greenlet is None or self._greenlet.parent is not getcurrent():
             self._greenlet = greenlet(_run_calls)
+            self._greenlet.switch()
         return self._greenlet.switch(call)
 
     def _follow(self, answer: Any, should_pause: bool) -> None:

@@ -21,14 +21,23 @@ class Baseline:
     """
 
     def __init__(
-        self, policy: Policy, playing: Policy, settings: Settings, seed: int | None
+        self,
+        policy: Policy,
+        playing: Policy,
+        settings: Settings,
+        seed: int | None,
+        own_share: float | None = None,
     ) -> None:
-        """`policy` is its name or folder, and `playing` is what that means with these settings."""
+        """`policy` is its name or folder, and `playing` is what that means with these settings.
+
+        `own_share` is the share of an agent's co-players that follow the same policy.
+        """
         if settings.game.begins is None:
             raise BadValueError(f"baselines.make needs `begins` in the Game of {settings.env}")
         self.policy = policy
         self.settings = settings
         self._playing = playing
+        self._own_share = own_share
         self._begins = settings.game.begins
         self._playing.start(settings, 1, 0)  # Refuses now what does not fit.
         self._space: Any = settings.game.make_env(settings, 1).observation_space
@@ -92,7 +101,8 @@ class Baseline:
             self._seed = seed_or_entropy(self._seed) + (self._actor is not None)
             self._n_rows = len(rows)
             self._actor = self._playing.start(self.settings, self._n_rows, self._seed)
-        return np.asarray(self._actor(Batch(rows, first, active)))
+        own_shares = None if self._own_share is None else np.full(len(rows), self._own_share)
+        return np.asarray(self._actor(Batch(rows, first, active, own_shares=own_shares)))
 
     def _checked(self, observation: Any) -> tuple[NDArray[Any], tuple[int, ...]]:
         """Its rows in the space's type, and the shape of the batch."""

@@ -6,8 +6,10 @@ from typing import Any
 
 from fishworld import registry
 from fishworld.errors import BadTypeError
+from fishworld.grid.settings import GridSettings
 from fishworld.policies.baseline import Baseline
 from fishworld.policies.functions import FunctionPolicy
+from fishworld.policies.mapping import MixtureSampler
 from fishworld.policies.named import Named, as_named, ready_to_play
 from fishworld.policies.named import imported as imported
 from fishworld.policies.named import policy as policy
@@ -50,7 +52,29 @@ def make(
         if key in settings and key not in _WHO_IS_MOVED
     }
     named = Named(named.source, deterministic, env, made_with, named.network)
-    return Baseline(named, named.playing(checked), checked, seed)
+    playing = named.playing(checked)
+    return Baseline(named, playing, checked, seed, _own_share(playing, checked))
+
+
+def _own_share(playing: Policy, settings: Settings) -> float | None:
+    """The expected share of a focal fish's co-players that follow this trained policy."""
+    identity = getattr(playing, "identity", None)
+    if identity is None or not isinstance(settings, GridSettings) or settings.n_fish == 1:
+        return None
+    n_alike: float = settings.n_focal - 1
+    for source, count in settings.mix:
+        if count:
+            n_alike += count * _share_with(identity, source, settings)
+    return n_alike / (settings.n_fish - 1)
+
+
+def _share_with(identity: int, source: PolicyLike, settings: Settings) -> float:
+    """The share of this policy's agents that follow the network with this identity."""
+    playing = ready_to_play(source, settings)
+    if isinstance(playing, MixtureSampler):
+        shares = playing.shares.items()
+        return sum(share * _share_with(identity, member, settings) for member, share in shares)
+    return float(getattr(playing, "identity", None) == identity)
 
 
 def _changed_from_defaults(settings: Settings) -> dict[str, Any]:

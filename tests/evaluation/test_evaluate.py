@@ -86,7 +86,7 @@ def test_a_failing_policy_is_reported_with_its_world():
             raise KeyError("fin")
         return np.ones(len(rows), int)
 
-    with pytest.raises(PolicyError, match=f"world {first_free_start}: KeyError: 'fin'"):
+    with pytest.raises(PolicyError, match=f"episode {first_free_start}: KeyError: 'fin'"):
         times(fails_beside_food, episodes=200, max_steps=5)
     with pytest.raises(PolicyError, match=r"episode 0 must be .* not 7"):
         times(lambda rows: np.full(len(rows), 7), episodes=5)

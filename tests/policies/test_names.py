@@ -192,3 +192,24 @@ def test_a_baseline_for_another_size_is_refused_inside_a_function():
     sweep = make("sweep")
     with pytest.raises(ValueError, match="made for size"):
         times(lambda observation: sweep(observation), size=9)
+
+
+def test_a_trained_baseline_is_told_of_its_copies_among_the_others():
+    def first_moves(**settings):
+        act = make("learned-generalist", deterministic=True, **settings)
+        batch = fishworld.Simulator(64, n_focal=10)
+        observations, moves = batch.reset(seed=0), []
+        for _ in range(10):
+            moves.append(act(observations))
+            observations = batch.step(moves[-1])[0]
+        return np.array(moves)
+
+    among_copies = first_moves(n_focal=10)
+    assert_array_equal(first_moves(others="learned-generalist"), among_copies)
+    assert (first_moves() != among_copies).any()
+
+
+@pytest.mark.parametrize("source", ["sweep", "learned-school", lambda seen: 0])
+def test_a_network_is_for_run_folders_only(source):
+    with pytest.raises(ValueError, match="only to a run folder"):
+        fishworld.policy(source, network="mine:Network")
