@@ -146,5 +146,7 @@ def _draw_tails(axes: Any, results: Outcomes) -> None:
         axes.plot(times, share, line, color=colour, label=f"{name}: mean {result}")
         axes.fill_between(times, share - error, share + error, color=colour, alpha=0.3, lw=0)
     axes.set(title="The long searches", xlabel="time (moves)", ylabel="share still searching")
-    axes.set(yscale="log", xlim=(0, _LAST_SHOWN), ylim=(1e-4, 8), yticks=np.logspace(-4, 0, 5))
+    axes.set(yscale="log", xlim=(0, _LAST_SHOWN), ylim=(1e-4, 8))
+    ticks = [0.0001, 0.001, 0.01, 0.1, 1]
+    axes.set_yticks(ticks, ticks)
     axes.legend(loc="upper right")

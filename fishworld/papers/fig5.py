@@ -114,6 +114,7 @@ def draw(analyses: Outcomes, figure: Any) -> None:
     axes.set(xscale="log", xlabel="mean search time (moves)", ylabel="I(move; food offset) (bit)")
     ticks = [5, 10, 20, 50, 100, 200]
     axes.set_xticks(ticks, ticks)
+    axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.margins(x=0.09, y=0.07)
     axes.legend()
     sample = sample_text(points[0].episodes)

@@ -36,7 +36,7 @@ COIN = {"priors": [1, 1], "beliefs": [1, 3], "weights": [1, 1], "topics": [[0, 1
 
 
 def dealt(env, row=0):
-    scene = Transcript(env.unwrapped._env.games, row)
+    scene = Transcript(env.unwrapped._env.conversations, row)
     return scene.prior, scene.alice, scene.weights
 
 
@@ -88,7 +88,7 @@ def test_a_wary_bob_mixes_by_a_trust_that_follows_the_evidence():
     observation, _ = env.reset(seed=1)
     for _ in range(20):
         assert observation[env.layout["trust"]] == pytest.approx(expit(log_odds))
-        scene, (prior, alice, w) = Transcript(env._env.games, 0), dealt(env)
+        scene, (prior, alice, w) = Transcript(env._env.conversations, 0), dealt(env)
         bias = 1.5 * observation[env.layout["bias"]].item()
         offset = rng.integers(-1, 2) / 2
         claim = constraints(alice, w, TOPICS[:1], "attention", offset)
@@ -197,7 +197,7 @@ def test_users_cases_keep_their_rows_together():
 def test_the_situation_is_drawn_from_alices_belief():
     envs = gymnasium.make_vec(INFORM, 10_000, beliefs=[1, 0, 3])
     envs.reset(seed=0)
-    shares = np.bincount(envs._env.games.games.states["situation"]) / 10_000
+    shares = np.bincount(envs._env.conversations.games.states["situation"]) / 10_000
     assert shares[1] == 0
     assert shares[0] == pytest.approx(0.25, abs=4 * np.sqrt(0.25 * 0.75 / 10_000))
 

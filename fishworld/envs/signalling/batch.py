@@ -1,4 +1,4 @@
-"""A batch of games behind a plain Python face. Every interface is an adapter over it."""
+"""A batch of signalling games with Python methods. The environments and `analyse` build on it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from fishworld import checks
 from fishworld.actions import ActionCheck
-from fishworld.envs.signalling import observing
-from fishworld.envs.signalling import rules as turns
+from fishworld.envs.signalling import observing, rules
 from fishworld.envs.signalling.layout import (
     action_form,
     begins,
@@ -19,11 +18,11 @@ from fishworld.envs.signalling.layout import (
     spans_of,
 )
 from fishworld.envs.signalling.settings import BOBS, ROLES, SignallingSettings
-from fishworld.envs.signalling.state import ALICE, allocate
+from fishworld.envs.signalling.state import ALICE, BOB, allocate
 from fishworld.information.workspace import workspace
 from fishworld.kernels.compiler import Bound
 from fishworld.kernels.vectors import Floats, Integers
-from fishworld.policies.resolve import companion
+from fishworld.policies.named import ready_to_play
 from fishworld.protocols import Batch, Mask, PolicyLike, Streams
 
 MAX_GAMES = 2**24
@@ -32,7 +31,11 @@ _NO_ACTIONS = np.zeros((0, 0))
 
 
 class Conversations:
-    """Steps `count` games. `rows` lists games by index, and a player is ALICE or BOB."""
+    """`count` instances of one signalling game, and the partner who plays against `settings.role`.
+
+    In the methods, `rows` lists instances by their index, and a `player` is ALICE or BOB. The lists
+    of layouts, forms, sizes and spaces have an entry for each player.
+    """
 
     def __init__(self, settings: SignallingSettings, count: int) -> None:
         count = checks.whole_number("num_envs", count, 1, MAX_GAMES)
@@ -45,24 +48,29 @@ class Conversations:
         self.observation_spaces = [Box(-1.0, 1.0, (size,), np.float32) for size in self.sizes]
         self.state_space = Box(-1.0, 1.0, (sum(self.sizes),), np.float32)
         self.before_next_deal: Callable[[], None] | None = None
+        """A renderer sets this, to keep a conversation that is about to be replaced."""
         self._spans = [spans_of(layout) for layout in self.layouts]
         self._work = workspace(settings.n_messages, len(self.games.tables.situations))
-        self._deal, self._speak = Bound(turns.deal_next), Bound(turns.speak)
-        self._respond, self._streams = Bound(turns.respond), Bound(turns.fill_policy_streams)
+        self._deal = Bound(rules.deal_next)
+        self._speak = Bound(rules.speak)
+        self._respond = Bound(rules.respond)
+        self._streams = Bound(rules.fill_policy_streams)
         self._observers = Bound(observing.observe_alice), Bound(observing.observe_bob)
 
         partner = settings.partner
         if partner is None:
             partner = settings.usual_bob if settings.role == "alice" else "greedy"
         self.partner: Seat | None = None
-        """None for a scripted Bob, whom the kernels play without an action's rounding."""
+        """None for a scripted Bob. The kernels play him, with no rounding of his action."""
         if isinstance(partner, str) and partner in BOBS:
             self.games.tables.rules["listener"] = BOBS.index(partner)
         else:
-            self.partner = Seat(self, 1 - ROLES.index(settings.role), partner)
+            other_player = BOB if settings.role == "alice" else ALICE
+            self.partner = Seat(self, other_player, partner)
 
     @property
     def turns(self) -> Integers:
+        """[instance]: ALICE, BOB, BETWEEN or OVER."""
         return self.games.states["turn"]
 
     def seed(self, rows: Integers, streams: Streams) -> None:
@@ -73,6 +81,7 @@ class Conversations:
         self._deal.call(self.games, rows, True)
 
     def begin_next_conversations(self) -> None:
+        """Deal again wherever a conversation has ended but its episode has not."""
         if self.settings.conversations > 1:
             if self.before_next_deal is not None:
                 self.before_next_deal()
@@ -86,6 +95,7 @@ class Conversations:
             self._respond.call(self.games, actions)
 
     def observe(self, player: int, rows: Integers, out: Any = None) -> NDArray[np.float32]:
+        """The player's observations in these instances, written into `out` if it is given."""
         seen = np.empty((len(rows), self.sizes[player]), np.float32) if out is None else out
         self._observers[player].call(self.games, rows, self._spans[player], seen)
         return seen
@@ -95,35 +105,46 @@ class Conversations:
         return np.hstack([self.observe(player, self.everyone) for player in range(len(ROLES))])
 
     def policy_streams(self, player: int) -> Streams:
+        """[instance]: a random stream for the player's next decision."""
         streams = np.empty(len(self.everyone), np.uint64)
         self._streams.call(self.games.states, player, streams)
         return streams
 
 
 class Seat:
-    """A policy that plays one role in all of the games."""
+    """A policy that plays one role, Alice or Bob, in every instance of a batch."""
 
-    def __init__(self, games: Conversations, player: int, source: PolicyLike) -> None:
-        self._games, self.player = games, player
-        self._side = games.settings.replace(role=ROLES[player], partner=None)
-        self._check = ActionCheck(games.forms[player].space())
-        self.policy = companion(source, self._side, as_it_is=True)
+    def __init__(self, conversations: Conversations, player: int, source: PolicyLike) -> None:
+        self.player = player
+        self._conversations = conversations
+        self._settings = conversations.settings.replace(role=ROLES[player], partner=None)
+        self._form = conversations.forms[player]
+        self._check = ActionCheck(self._form.space())
+        self.policy = ready_to_play(source, self._settings, live="object")
         self.start(0)
 
     def start(self, seed: int) -> None:
-        self._actor = self.policy.start(self._side, len(self._games.everyone), seed % 2**32)
+        """Give the policy a new actor, with no memory."""
+        n_instances = len(self._conversations.everyone)
+        self._actor = self.policy.start(self._settings, n_instances, seed % 2**32)
 
     def ask(self, active: Mask, streams: Streams) -> Floats:
-        """The `active` games' actions, with zeros for the rest. Those are paid what they earned."""
-        games, player, check = self._games, self.player, self._check
-        states, form = games.games.states, games.forms[player]
-        seen, unpaid = games.observe(player, games.everyone), states["unpaid"][:, player]
-        rewards, unpaid[active] = unpaid.copy(), 0
-        first = begins(self._side, seen) & active
-        batch = Batch(seen, first, active, streams, rewards, states["status"])
-        actions = check.many(self._actor(batch), active.shape)
-        rows = form.as_rows(actions)
+        """The policy's actions in the `active` instances, and zeros in the rest.
+
+        The policy is also shown the reward that it has earned since it was last asked.
+        """
+        states = self._conversations.games.states
+        observations = self._conversations.observe(self.player, self._conversations.everyone)
+        pending = states["pending_reward"][:, self.player]
+        rewards = pending.copy()
+        pending[active] = 0
+
+        first = begins(self._settings, observations) & active
+        batch = Batch(observations, first, active, streams, rewards, states["status"])
+        actions = self._check.many(self._actor(batch), active.shape)
+        rows = self._form.as_rows(actions)
         rows[~active] = 0
-        if not form.allows(rows):
-            check.refuse(actions[(check.outside(actions) & active).argmax()], ROLES[player])
+        if not self._form.allows(rows):
+            is_bad = self._check.outside(actions) & active
+            self._check.refuse(actions[is_bad.argmax()], ROLES[self.player])
         return rows

@@ -1,6 +1,7 @@
-"""What scripted players work out: how plans would end, and Bob's replies.
+"""The kernels with which scripted players think: how Alice's plans would end, and what Bob does.
 
-They rebuild a game from one observation, and so know nothing else.
+A player rebuilds the conversation from one observation, in an instance of its own, and then tries
+things out with the real rules. So it knows nothing that a learner would not.
 """
 
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fishworld.envs.signalling.listener import listen, loss_of, open_conversation
-from fishworld.envs.signalling.messages import compose, decode, hush, say, topic_width
+from fishworld.envs.signalling.messages import compose, decode, say, topic_width, write_silence
 from fishworld.envs.signalling.observing import Observation, at, scaled_choice
 from fishworld.envs.signalling.state import (
     ALICE,
@@ -35,6 +36,7 @@ from fishworld.kernels.vectors import Floats, copy, extremes, logarithm, normali
 
 @kernel
 def _read_belief(roots: Observation, out: Floats) -> None:
+    """Read a belief back from the square roots that an observation shows."""
     for index in range(len(out)):
         out[index] = np.float64(roots[index]) ** 2
     normalise(out)
@@ -42,10 +44,17 @@ def _read_belief(roots: Observation, out: Floats) -> None:
 
 @kernel
 def _recall_beliefs(game: GameView, spans: Any, seen: Observation) -> None:
-    """Either player's view. What it lacks is filled with the nearest thing that it has."""
+    """Rebuild a conversation's beliefs from either player's observation.
+
+    A belief that the observation lacks is replaced by the nearest one that it has.
+    """
     rules, state, planes = game.rules, game.state, game.planes
-    prior, update = seen[at(spans.prior)], seen[at(spans.update)]
-    belief, bias, trust = seen[at(spans.belief)], seen[at(spans.bias)], seen[at(spans.trust)]
+    prior = seen[at(spans.prior)]
+    update = seen[at(spans.update)]
+    belief = seen[at(spans.belief)]
+    bias = seen[at(spans.bias)]
+    trust = seen[at(spans.trust)]
+
     _read_belief(prior if len(prior) else update, planes[PRIOR])
     _read_belief(belief if len(belief) else prior, planes[BELIEF])
     for index, weight in enumerate(seen[at(spans.weights)]):
@@ -53,6 +62,7 @@ def _recall_beliefs(game: GameView, spans: Any, seen: Observation) -> None:
     state.bias = bias[0] * rules.max_bias if len(bias) else 0.0
     state.trust = np.log(trust[0] / (1.0 - trust[0])) if len(trust) else rules.initial_trust
     open_conversation(game)
+
     _read_belief(update if len(update) else prior, planes[UPDATE])
     logarithm(planes[UPDATE], planes[LOG_UPDATE])
     rounds_gone = int(np.rint(seen[spans.rounds_gone[0]] * rules.rounds))
@@ -62,19 +72,24 @@ def _recall_beliefs(game: GameView, spans: Any, seen: Observation) -> None:
 @inline
 def _recall_messages(game: GameView, spans: Any, seen: Observation) -> None:
     """Put the messages that Alice sees to be accepted in the slots of the rounds gone."""
-    rules, width = game.rules, topic_width(game)
-    used, offsets = seen[at(spans.used)], seen[at(spans.offsets)]
+    rules = game.rules
+    width = topic_width(game)
+    used = seen[at(spans.used)]
+    offsets = seen[at(spans.offsets)]
+    n_slots_gone = game.state.round * rules.bandwidth
     for slot in range(len(game.messages)):
-        hush(game, slot)
+        write_silence(game, slot)
     slot = as_int(0)
-    for file in range(len(used) // width):
-        entries = used[file * width : (file + 1) * width]
-        if slot == game.state.round * rules.bandwidth or not (rules.continuous or entries[0]):
+    # The observation has a place for each discrete topic, or for each continuous message.
+    for place in range(len(used) // width):
+        entries = used[place * width : (place + 1) * width]
+        was_sent = rules.continuous or entries[0]
+        if slot == n_slots_gone or not was_sent:
             continue
         choice = game.mixtures[slot] if rules.continuous else game.planes[SPARE, :1]
         for index in range(width):
-            choice[index] = entries[index] if rules.continuous else file
-        offset = offsets[file] * rules.max_offset if len(offsets) else 0.0
+            choice[index] = entries[index] if rules.continuous else place
+        offset = offsets[place] * rules.max_offset if len(offsets) else 0.0
         compose(game, slot, choice, offset, game.planes[BELIEF])
         slot += 1
 
@@ -98,15 +113,17 @@ def choose_plans(
     for row in range(len(observations)):
         _recall_beliefs(game, layout[0], observations[row])
         _recall_messages(game, layout[0], observations[row])
-        copy(game.planes[LOG_UPDATE], game.planes[SECOND_SPARE])
+        update_so_far = game.planes[SECOND_SPARE]
+        copy(game.planes[LOG_UPDATE], update_so_far)
         first = game.state.round * rules.bandwidth
         end = min(first + plans.shape[2], len(game.messages))
-        # Unless updates are chained, the order is of no account and one solve does for all rounds.
+        # Unless updates are chained, order does not matter, so one solve does for all the rounds.
         stride = rules.bandwidth if rules.chain_updates else end - first
-        chosen[row], least = 0, np.inf
+        chosen[row] = 0
+        least = np.inf
         own_plans = plans[min(row, len(plans) - 1)]
         for index in range(len(own_plans)):
-            copy(game.planes[SECOND_SPARE], game.planes[LOG_UPDATE])
+            copy(update_so_far, game.planes[LOG_UPDATE])
             for slot in range(first, end):
                 say(game, slot, own_plans[index][slot - first])
             worst = OK
@@ -119,7 +136,8 @@ def choose_plans(
             # In a table, the first loss may be a huge penalty that would drown every difference.
             size = loss if rules.has_table else game.state.first_loss[ALICE]
             if loss + 1e-9 * abs(size) < least:
-                chosen[row], least = index, loss
+                chosen[row] = index
+                least = loss
 
 
 @inline

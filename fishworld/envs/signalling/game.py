@@ -1,4 +1,4 @@
-"""The signalling games, as the rest of the package knows them."""
+"""The one `Game` that every signalling id is registered with."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,16 +16,22 @@ from fishworld.protocols import Game, Recipe
 
 
 def _implied(policy: Named, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A player's role and, for two who learned together and may share a code, its partner."""
+    """The settings that go with a named player, given those that the user chose.
+
+    Every player implies its role. Two who learned together may share a code, so each of them also
+    implies the other as its partner.
+    """
     run = policy.run()
     if run is None:
         return {"role": "bob"} if policy.source in BOBS else {}
-    trained = run.settings.get("role", "alice")
-    implied = {"role": policy.made_with.get("role", trained)}
+    trained_role = run.settings.get("role", "alice")
+    implied = {"role": policy.made_with.get("role", trained_role)}
     if roles_in(run) == ROLES:
         likeliest = Named(policy.source, deterministic=True)
-        return implied | {"partner": likeliest if policy.deterministic else policy.source}
-    return implied if given.get("role", trained) == trained else implied | {"partner": None}
+        implied["partner"] = likeliest if policy.deterministic else policy.source
+    elif given.get("role", trained_role) != trained_role:
+        implied["partner"] = None  # The run's own partner plays the wrong role.
+    return implied
 
 
 SIGNALLING = Game(

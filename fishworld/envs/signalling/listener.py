@@ -1,4 +1,8 @@
-"""What a scripted Bob believes and does, and what that costs each player."""
+"""What a scripted Bob believes and does, and what that costs each player.
+
+A listener is one of the scripted Bobs. The belief that he ends up with is his view: the update if
+he is trusting, his prior if he is deaf, and a blend of the two if he is wary.
+"""
 
 import numpy as np
 
@@ -25,18 +29,21 @@ _LOG_OF_ZERO = -1e6  # Keeps a divergence finite when a lie rules out what Alice
 
 @inline
 def trust_share(log_odds: float) -> float:
+    """Bob's trust as a probability."""
     return float(1.0 / (1.0 + np.exp(-log_odds)))
 
 
 @inline
 def attention_mean(values: Floats, belief: Floats, weights: Floats) -> float:
+    """The mean of `values` under a belief's attention: the belief times the weights, normalised."""
     return weighted_dot(weights, belief, values) / dot(weights, belief)
 
 
 @kernel
 def best_column(table: Floats, belief: Floats) -> int:
     """The first of the actions with the highest expected utility."""
-    best, highest = 0, -np.inf
+    best = 0
+    highest = -np.inf
     for action in range(len(table)):
         value = dot(table[action], belief)
         if value > highest:
@@ -46,7 +53,7 @@ def best_column(table: Floats, belief: Floats) -> int:
 
 @inline
 def bobs_best(game: GameView, belief: Floats) -> float:
-    """Eq. 37. With the quadratic utility it is the mean of s under his attention."""
+    """Bob's best action for a belief (Eq. 37). Without a table, it is his attention's mean of s."""
     if game.rules.has_table:
         return float(best_column(game.utilities[BOB], belief))
     return attention_mean(game.situations, belief, game.planes[WEIGHTS])
@@ -71,8 +78,13 @@ def listen(game: GameView, listener: int) -> None:
 
 @kernel
 def _divergence(planes: Floats, loss: int) -> float:
-    """Eq. 1, Eq. 2 over Alice's mean weight, or Eq. 4 in the form of Eq. 6 (corrected)."""
-    belief, weights = planes[BELIEF], planes[WEIGHTS]
+    """How far Bob's view is from Alice's belief, by one of the three entropies.
+
+    The relative entropy is Eq. 1, and the weighted one is Eq. 2 divided by Alice's mean weight. The
+    attention entropy is Eq. 4, computed in the form of Eq. 6 with its misprint corrected.
+    """
+    belief = planes[BELIEF]
+    weights = planes[WEIGHTS]
     plain = weighted = 0.0
     for index in range(len(belief)):
         if belief[index] > 0:
@@ -93,21 +105,21 @@ def loss_of(game: GameView, player: int) -> float:
     """The player's loss from Bob's view or choice, judged by all that Alice knows."""
     rules, state = game.rules, game.state
     if rules.loss != REGRET:
-        return float(
-            min(_divergence(game.planes, rules.loss), state.first_loss[player] + rules.max_harm)
-        )
+        highest = state.first_loss[player] + rules.max_harm
+        return float(min(_divergence(game.planes, rules.loss), highest))
     if rules.has_table:
-        table, belief = game.utilities[player], game.planes[BELIEF]
-        return dot(table[best_column(table, belief)], belief) - dot(
-            table[int(state.choice)], belief
-        )
+        table = game.utilities[player]
+        belief = game.planes[BELIEF]
+        best_utility = dot(table[best_column(table, belief)], belief)
+        chosen_utility = dot(table[int(state.choice)], belief)
+        return best_utility - chosen_utility
     wish = state.best_choice + (state.bias if player == ALICE else 0.0)
     return float((state.choice - wish) ** 2 / 2)
 
 
 @kernel
 def open_conversation(game: GameView) -> None:
-    """Start from the dealt planes, with nothing said."""
+    """Begin a conversation that has been dealt, and note each player's loss with nothing said."""
     state, planes = game.state, game.planes
     logarithm(planes[PRIOR], planes[LOG_PRIOR])
     copy(planes[PRIOR], planes[UPDATE])
@@ -116,9 +128,10 @@ def open_conversation(game: GameView) -> None:
         state.best_choice = bobs_best(game, planes[BELIEF])
     else:
         logarithm(planes[BELIEF], planes[LOG_BELIEF])
-    state.round, state.turn = 0, ALICE
+    state.round = 0
+    state.turn = ALICE
     listen(game, as_int(DEAF))
     for player in range(2):
-        state.first_loss[player] = np.inf
+        state.first_loss[player] = np.inf  # So that `max_harm` sets no limit on the next line.
         state.first_loss[player] = loss_of(game, player)
     state.loss = state.first_loss[ALICE]

@@ -1,4 +1,8 @@
-"""Turns Alice's action into messages, and messages into Bob's update."""
+"""Turning Alice's action into messages, and messages into Bob's update.
+
+A conversation keeps its messages in order of time, each in a slot. A message claims that its topic
+has some mean. The solver takes that as a constraint: a function that must average to zero.
+"""
 
 import numpy as np
 
@@ -27,6 +31,7 @@ def topic_width(game: GameView) -> int:
 
 @inline
 def framed_mean(game: GameView, topic: Floats, belief: Floats) -> float:
+    """The topic's honest value: its mean under the belief, or under the belief's attention."""
     if game.rules.attention_framing:
         return attention_mean(topic, belief, game.planes[WEIGHTS])
     return dot(topic, belief)
@@ -48,8 +53,10 @@ def write_topic(topics: Floats, picked: int, mixture: Floats, topic: Floats) -> 
 
 
 @inline
-def hush(game: GameView, slot: int) -> None:
-    game.messages[slot].topic, game.messages[slot].status = SILENCE, OK
+def write_silence(game: GameView, slot: int) -> None:
+    """Leave a slot without a message."""
+    game.messages[slot].topic = SILENCE
+    game.messages[slot].status = OK
     fill(game.mixtures[slot], 0.0)
     fill(game.constraints[slot], 0.0)
 
@@ -57,14 +64,15 @@ def hush(game: GameView, slot: int) -> None:
 @kernel
 def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Floats) -> None:
     """Write the message of someone who holds `belief`, picks a topic and adds an offset."""
-    message, constraint = game.messages[slot], game.constraints[slot]
+    message = game.messages[slot]
+    constraint = game.constraints[slot]
     if game.rules.continuous:
         message.topic = 0 if dot(choice, choice) > 0 else SILENCE
         copy(choice, game.mixtures[slot])
     else:
         message.topic = int(choice[0]) if choice[0] < len(game.topics) else SILENCE
     if message.topic == SILENCE:
-        hush(game, slot)
+        write_silence(game, slot)
         return
 
     topic = game.planes[SPARE]
@@ -75,7 +83,8 @@ def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Fl
             lowest, highest = min(lowest, topic[index]), max(highest, topic[index])
     # Rounding must not push an honest value outside the topic's range.
     message.truth = min(max(framed_mean(game, topic, belief), lowest), highest)
-    message.value, message.status = message.truth + offset, OK
+    message.value = message.truth + offset
+    message.status = OK
     for index in range(len(topic)):
         weight = game.planes[WEIGHTS, index] if game.rules.attention_framing else 1.0
         constraint[index] = weight * (topic[index] - message.value)
@@ -83,12 +92,14 @@ def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Fl
 
 @inline
 def say(game: GameView, slot: int, entries: Floats) -> None:
-    """Write Alice's message from the entries of an action that start with its own."""
-    rules, width, share = game.rules, topic_width(game), 0.0
-    if rules.lying:
-        share = (
-            entries[width] if rules.continuous else 2 * entries[width] / (rules.n_offsets - 1) - 1
-        )
+    """Write one of Alice's messages. `entries` is her action, from that message's topic on."""
+    rules = game.rules
+    width = topic_width(game)
+    share = 0.0  # Of the largest offset, from -1 to 1.
+    if rules.lying and rules.continuous:
+        share = entries[width]
+    elif rules.lying:
+        share = 2 * entries[width] / (rules.n_offsets - 1) - 1
     compose(game, slot, entries[:width], rules.max_offset * share, game.planes[BELIEF])
 
 
@@ -96,8 +107,10 @@ def say(game: GameView, slot: int, entries: Floats) -> None:
 def decode(game: GameView, first: int, end: int, work: Workspace) -> int:
     """Update on the new messages `first` to `end`, or reject them all. Returns the status."""
     planes = game.planes
-    chained = game.rules.chain_updates
-    start, earliest = (planes[LOG_UPDATE], first) if chained else (planes[LOG_PRIOR], 0)
+    # Either the last update meets the new messages, or the prior meets all the messages so far.
+    is_chained = game.rules.chain_updates
+    start = planes[LOG_UPDATE if is_chained else LOG_PRIOR]
+    earliest = first if is_chained else 0
     status, _ = solve(start, game.constraints[earliest:end], game.zeros, work)
     if status <= BOUNDARY:
         copy(work.posterior, planes[UPDATE])

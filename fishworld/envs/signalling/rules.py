@@ -1,4 +1,8 @@
-"""The order of play. Each kernel moves the games in which it is that player's turn."""
+"""The order of play: a conversation is dealt, Alice speaks for some rounds, and then Bob responds.
+
+Each kernel goes through the whole batch, and moves the instances in which it is that player's turn.
+A player's reward is the fall in its loss. It waits in `pending_reward` until it is collected.
+"""
 
 from typing import Any
 
@@ -7,7 +11,7 @@ from numpy.typing import NDArray
 
 from fishworld.envs.signalling.dealing import between, deal, draw_belief
 from fishworld.envs.signalling.listener import listen, loss_of, open_conversation
-from fishworld.envs.signalling.messages import compose, decode, hush, say, topic_width
+from fishworld.envs.signalling.messages import compose, decode, say, topic_width, write_silence
 from fishworld.envs.signalling.state import (
     ALICE,
     BETWEEN,
@@ -37,10 +41,13 @@ DEALS = 2  # ALICE and BOB number the other two.
 
 @inline
 def _begin_episode(rules: Record, state: Record) -> None:
+    """Take the next episode's key, and draw Alice's bias, which lasts for the whole episode."""
     state.episode_key = branch(state.seed, state.episodes)
     state.episodes += 1
-    state.conversation, state.status, state.trust = 0, OK, rules.initial_trust
-    state.unpaid[ALICE] = state.unpaid[BOB] = 0.0
+    state.conversation = 0
+    state.status = OK
+    state.trust = rules.initial_trust
+    state.pending_reward[ALICE] = state.pending_reward[BOB] = 0.0
     state.stream = branch(state.episode_key, DEALS)
     sign = 2 * below(draw(state), 2) - 1
     state.bias = sign * between(state, rules.min_bias, rules.max_bias)
@@ -81,40 +88,45 @@ def _scramble(tables: GameTables, game: GameView, slot: int) -> None:
 
 @kernel
 def speak(games: Games, actions: Floats, work: Workspace) -> None:
-    """Alice's round. She earns the fall in her loss, were the game's listener to act now."""
+    """Alice's round. She earns the fall in her loss, as if the scripted Bob acted now."""
     for row in range(len(games.states)):
         game = game_at(games, row)
-        rules, state, width = game.rules, game.state, topic_width(game)
+        rules, state = game.rules, game.state
         if state.turn != ALICE:
             continue
-        first, spoke = state.round * rules.bandwidth, False
+        message_width = topic_width(game) + rules.lying
+        first = state.round * rules.bandwidth
+        spoke = False
         for part in range(rules.bandwidth):
+            slot = first + part
             if rules.channel == MUTED:
-                hush(game, first + part)
+                write_silence(game, slot)
             elif rules.channel == SCRAMBLED:
-                _scramble(games.tables, game, first + part)
+                _scramble(games.tables, game, slot)
             else:
-                say(game, first + part, actions[row, part * (width + rules.lying) :])
-            spoke |= game.messages[first + part].topic != SILENCE
+                say(game, slot, actions[row, part * message_width :])
+            spoke |= game.messages[slot].topic != SILENCE
         state.status = OK
         if spoke:
             state.status = decode(game, first, first + rules.bandwidth, work)
             listen(game, rules.listener)
-            _pay_alice(game)
+            _reward_alice(game)
         state.round += 1
         if state.round == rules.rounds:
             state.turn = BOB
 
 
 @inline
-def _pay_alice(game: GameView) -> None:
+def _reward_alice(game: GameView) -> None:
+    """Give Alice the fall in her loss since it was last measured."""
     loss = loss_of(game, as_int(ALICE))
-    game.state.unpaid[ALICE] += game.state.loss - loss
+    game.state.pending_reward[ALICE] += game.state.loss - loss
     game.state.loss = loss
 
 
 @inline
 def _apply_bobs_action(game: GameView, action: Floats) -> None:
+    """Read an action as a tilt of his prior, a column of his table or a value of the situation."""
     rules, planes = game.rules, game.planes
     if rules.loss != REGRET:
         copy(planes[LOG_PRIOR], planes[LOG_VIEW])
@@ -137,8 +149,9 @@ def respond(games: Games, actions: Floats) -> None:
             continue
         if len(actions):
             _apply_bobs_action(game, actions[row])
-            _pay_alice(game)
-        state.unpaid[BOB] += state.first_loss[BOB] - loss_of(game, as_int(BOB))
+            _reward_alice(game)
+        state.pending_reward[BOB] += state.first_loss[BOB] - loss_of(game, as_int(BOB))
+        # He trusts her more if her messages made the true situation likelier than his prior did.
         evidence = planes[LOG_UPDATE, state.situation] - planes[LOG_PRIOR, state.situation]
         state.trust += min(max(evidence, -rules.max_evidence), rules.max_evidence)
         state.turn = OVER if state.conversation + 1 == rules.conversations else BETWEEN
@@ -146,7 +159,7 @@ def respond(games: Games, actions: Floats) -> None:
 
 @kernel
 def fill_policy_streams(states: NDArray[Any], player: int, streams: NDArray[np.uint64]) -> None:
-    """A random stream for each game's next decision by `player`."""
+    """A random stream for each instance's next decision by `player`."""
     for row, state in enumerate(states):
         conversation = branch(branch(state.episode_key, player), state.conversation)
         streams[row] = branch(conversation, state.round)

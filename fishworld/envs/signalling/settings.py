@@ -24,7 +24,7 @@ MAX_MESSAGES = 256
 
 @dataclass(frozen=True)
 class SignallingSettings(Settings):
-    """One signalling game. The defaults are those of `Signalling-v0`."""
+    """The settings of one signalling game. The defaults are those of `Signalling-v0`."""
 
     role: str = setting("alice", "whom the single agent plays: alice or bob", choices=ROLES)
     partner: PolicyLike = setting(None, "the other player's policy", holds_policies=True)
@@ -99,7 +99,12 @@ class SignallingSettings(Settings):
             self.keep(name, value)
         self.keep("partner", policy_or_folder(self.partner))
         self._check_combinations()
-        own, others = (ALICES, BOBS) if self.role == "alice" else (BOBS, ALICES)
+        self._check_partner()
+
+    def _check_partner(self) -> None:
+        """Refuse a scripted partner who plays the agent's own role."""
+        own = ALICES if self.role == "alice" else BOBS
+        others = BOBS if self.role == "alice" else ALICES
         if isinstance(self.partner, str) and self.partner in own:
             raise BadValueError(
                 f"with role={self.role!r}, partner must be one of {', '.join(others)}, or a policy "
@@ -107,11 +112,13 @@ class SignallingSettings(Settings):
             )
 
     def _check_combinations(self) -> None:
+        """Refuse settings that are each in range, but do not go together."""
         checks.whole_number("rounds x bandwidth", self.n_messages, 1, MAX_MESSAGES)
         if self.n_offsets % 2 == 0:
             raise BadValueError(f"n_offsets must be odd, so that one is 0, not {self.n_offsets}")
         for name in ("bias", "prior_width"):
-            least, most = getattr(self, f"min_{name}"), getattr(self, f"max_{name}")
+            least = getattr(self, f"min_{name}")
+            most = getattr(self, f"max_{name}")
             if least > most:
                 raise BadValueError(f"min_{name} ({least}) must not exceed max_{name} ({most})")
         if self.loss != "regret" and (self.max_bias or self.bob_utility):
@@ -121,6 +128,7 @@ class SignallingSettings(Settings):
             )
 
     def as_keywords(self) -> dict[str, Any]:
+        """The settings as plain values. Tables are kept as tuples, and given back as lists."""
         return {
             name: np.array(value).tolist() if isinstance(value, tuple) else value
             for name, value in super().as_keywords().items()

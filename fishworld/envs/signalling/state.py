@@ -1,4 +1,4 @@
-"""The arrays that hold a batch of games, and one game's view of them."""
+"""The arrays that hold a batch of signalling games, and one instance's view of them."""
 
 from typing import Any, NamedTuple
 
@@ -18,48 +18,51 @@ ALICE, BOB, BETWEEN, OVER = range(4)
 SILENCE = -1
 MIN_WEIGHT = 1e-100  # Stands in for zero, so that every belief has an attention.
 
-# Planes: vectors over the situations.
+# A plane is a vector with an entry for each situation. These are the indexes of an instance's.
 (
-    PRIOR,
+    PRIOR,  # Bob's
     LOG_PRIOR,
     BELIEF,  # Alice's
     LOG_BELIEF,
-    WEIGHTS,  # over their maximum
+    WEIGHTS,  # how much each situation matters, as a share of the greatest weight
     UPDATE,  # the maximum-entropy decoding of what Bob has accepted
     LOG_UPDATE,
     VIEW,  # what Bob ends up believing
     LOG_VIEW,
-    SPARE,
+    SPARE,  # scratch space
     SECOND_SPARE,
 ) = range(N_PLANES := 11)
 
 STATE = np.dtype(
     [
         ("seed", np.uint64),
-        ("episodes", np.int64),
+        ("episodes", np.int64),  # begun since it was seeded
         ("episode_key", np.uint64),
         ("stream", np.uint64),
         ("turn", np.int64),
         ("conversation", np.int64),
         ("round", np.int64),
-        ("status", np.int64),
-        ("situation", np.int64),
-        ("bias", np.float64),
+        ("status", np.int64),  # the solver's, for the last round
+        ("situation", np.int64),  # the index of the true one
+        ("bias", np.float64),  # from Bob's best action to the one that Alice wishes for
         ("trust", np.float64),  # log-odds
         ("best_choice", np.float64),  # for Bob, if he knew what Alice knows
         ("choice", np.float64),  # Bob's: a value of s, or a column of his utility table
-        ("first_loss", np.float64, (2,)),
-        ("loss", np.float64),  # Alice's
-        ("unpaid", np.float64, (2,)),
+        ("first_loss", np.float64, (2,)),  # each player's, before anything was said
+        ("loss", np.float64),  # Alice's, when she was last rewarded
+        ("pending_reward", np.float64, (2,)),  # each player's, earned but not yet collected
     ]
 )
 
 MESSAGE = np.dtype(
     [("topic", np.int64), ("status", np.int64), ("value", np.float64), ("truth", np.float64)]
 )
+"""The `value` is what Alice claims of the topic, and the `truth` what she would honestly say."""
 
 
 class Games(NamedTuple):
+    """A whole batch. All but `tables` and `zeros` begin with an axis of instances."""
+
     tables: GameTables
     states: NDArray[Any]
     planes: Floats
@@ -69,9 +72,12 @@ class Games(NamedTuple):
     constraints: Floats
     """Each accepted message as a function that must average to zero; zeros for the others."""
     zeros: Floats
+    """Those averages, for the solver."""
 
 
 class GameView(NamedTuple):
+    """One instance's part of `Games`, and the tables that it shares. It copies nothing."""
+
     rules: Record
     state: Record
     planes: Floats
@@ -102,12 +108,15 @@ def game_at(games: Games, index: int) -> GameView:
 
 
 def allocate(settings: SignallingSettings, count: int) -> Games:
+    """The arrays for `count` instances, none of which has begun an episode."""
     tables = tables_for(settings)
     n_situations, n_messages = len(tables.situations), settings.n_messages
     mixture_size = settings.n_topics if settings.continuous else 0
-    # The spare planes stand for the observations and rewards that each step hands out.
-    floats = (N_PLANES + 4) * n_situations + n_messages * (n_situations + 2 * mixture_size + 4)
-    checks.fits_in_memory(f"{count:,} games", 8 * count * (floats + 4 * settings.n_topics))
+    for_planes = N_PLANES * n_situations
+    for_messages = n_messages * (n_situations + 2 * mixture_size + 4)
+    for_observations = 4 * (n_situations + settings.n_topics)  # Roughly, with the caller's copies.
+    n_floats = for_planes + for_messages + for_observations
+    checks.fits_in_memory(f"{count:,} games", 8 * count * n_floats)
     states = np.zeros(count, STATE)
     states["turn"] = OVER
     return Games(

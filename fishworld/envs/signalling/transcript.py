@@ -1,4 +1,4 @@
-"""A snapshot of one conversation in plain terms, for rendering."""
+"""One conversation, copied out of the kernels' arrays into plain attributes for the renderer."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,16 @@ import numpy as np
 from fishworld.envs.signalling.batch import Conversations
 from fishworld.envs.signalling.listener import best_column, trust_share
 from fishworld.envs.signalling.messages import write_topic
-from fishworld.envs.signalling.state import ALICE, BELIEF, BOB, PRIOR, SILENCE, VIEW, WEIGHTS
+from fishworld.envs.signalling.state import (
+    ALICE,
+    BELIEF,
+    BETWEEN,
+    OVER,
+    PRIOR,
+    SILENCE,
+    VIEW,
+    WEIGHTS,
+)
 from fishworld.envs.signalling.tables import topic_names
 from fishworld.information.workspace import Status
 from fishworld.kernels.vectors import Floats
@@ -27,7 +36,8 @@ class Heard:
 
 def _heard(conversations: Conversations, row: int, slot: int) -> Heard:
     settings, games = conversations.settings, conversations.games
-    message, names = games.messages[row, slot], topic_names(settings)
+    message = games.messages[row, slot]
+    names = topic_names(settings)
     name = names[message["topic"]]
     if settings.continuous:
         terms = zip(games.mixtures[row, slot], names, strict=True)
@@ -45,19 +55,32 @@ def _heard(conversations: Conversations, row: int, slot: int) -> Heard:
 
 
 class Transcript:
-    """A snapshot of one game's conversation."""
+    """One instance's conversation at one moment. Later steps do not change it."""
 
     def __init__(self, conversations: Conversations, row: int) -> None:
-        self.settings, games = conversations.settings, conversations.games
-        state, planes = games.states[row], games.planes[row]
-        self.prior, self.alice, self.bob, self.weights = planes[[PRIOR, BELIEF, VIEW, WEIGHTS]]
+        self.settings = conversations.settings
+        games = conversations.games
+        state = games.states[row]
+        planes = games.planes[row].copy()
+
         self.situations = games.tables.situations
         self.situation = self.situations[state["situation"]]
-        self.conversation, self.rounds_gone = state["conversation"], state["round"]
-        said = games.messages[row, : self.rounds_gone * self.settings.bandwidth]["topic"] != SILENCE
-        self.messages = [_heard(conversations, row, slot) for slot in np.flatnonzero(said).tolist()]
-        self.first_loss, self.loss = state["first_loss"][ALICE], state["loss"]
-        self.trust, self.bob_has_acted = trust_share(state["trust"]), state["turn"] > BOB
+        self.prior = planes[PRIOR]
+        self.alice = planes[BELIEF]
+        self.bob = planes[VIEW]
+        self.weights = planes[WEIGHTS]
+
+        self.conversation = state["conversation"]
+        self.rounds_gone = state["round"]
+        n_slots_gone = self.rounds_gone * self.settings.bandwidth
+        topics = games.messages[row, :n_slots_gone]["topic"]
+        spoken_slots = np.flatnonzero(topics != SILENCE).tolist()
+        self.messages = [_heard(conversations, row, slot) for slot in spoken_slots]
+
+        self.first_loss = state["first_loss"][ALICE]
+        self.loss = state["loss"]
+        self.trust = trust_share(state["trust"])
+        self.bob_has_acted = state["turn"] in (BETWEEN, OVER)
         self.choice = state["choice"]
         """In a regret game, what Bob chose, or would choose now."""
         self.wish = state["best_choice"] + state["bias"]

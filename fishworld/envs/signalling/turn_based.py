@@ -24,7 +24,7 @@ ByAgent = dict[str, Any]
 
 
 class _TwoPlayers(Adapter):
-    """One game and its spaces: all that the two forms have in common."""
+    """One instance and its spaces: all that the turn-based and parallel forms have in common."""
 
     def __init__(
         self,
@@ -43,17 +43,17 @@ class _TwoPlayers(Adapter):
         env: Any = from_keywords(game, 1, settings, many=False)
         super().__init__(env, REFUSE, render_mode, dtype)
         env.layout = {}  # Each player has its own, in `layouts`.
-        games: Conversations = env.games
-        self.games = games
+        conversations: Conversations = env.conversations
+        self._conversations = conversations
         self.metadata: ByAgent = self.metadata | render_metadata(self.settings)
         self.possible_agents = list(PLAYERS)
         self.agents: list[str] = []
-        self.layouts = dict(zip(PLAYERS, games.layouts, strict=True))
-        self.observation_spaces = dict(zip(PLAYERS, games.observation_spaces, strict=True))
+        self.layouts = dict(zip(PLAYERS, conversations.layouts, strict=True))
+        self.observation_spaces = dict(zip(PLAYERS, conversations.observation_spaces, strict=True))
         self.action_spaces = {
-            agent: games.forms[player].space() for agent, player in PLAYERS.items()
+            agent: conversations.forms[player].space() for agent, player in PLAYERS.items()
         }
-        self.state_space = games.state_space
+        self.state_space = conversations.state_space
         self._checks = {agent: ActionCheck(space) for agent, space in self.action_spaces.items()}
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -64,24 +64,25 @@ class _TwoPlayers(Adapter):
 
     def observe(self, agent: str) -> Observation:
         self._require_reset()
-        return self.games.observe(PLAYERS[agent], self.games.everyone)[0]  # type: ignore[no-any-return]
+        return self._conversations.observe(PLAYERS[agent], self._conversations.everyone).ravel()
 
     def state(self) -> Observation:
-        return self._state()[0]  # type: ignore[no-any-return]
+        return self._state().ravel()
 
     def render(self) -> Any:
         return self._render(0)
 
     @property
     def _over(self) -> bool:
-        return self.games.turns.item(0) == OVER
+        return self._conversations.turns.item(0) == OVER
 
     @property
     def _mover(self) -> str:
-        return "bob_0" if self.games.turns.item(0) == BOB else "alice_0"
+        """The agent whose turn it is."""
+        return "bob_0" if self._conversations.turns.item(0) == BOB else "alice_0"
 
     def _infos(self) -> ByAgent:
-        status = self.games.games.states["status"].item(0)
+        status = self._conversations.games.states["status"].item(0)
         return {agent: {"status": status} for agent in PLAYERS}
 
     def _begin(self, seed: int | None) -> None:
@@ -93,25 +94,28 @@ class _TwoPlayers(Adapter):
             raise ResetNeeded("call reset() before step(), and again after an episode ends")
 
     def _checked(self, agent: str, action: Any) -> Any:
-        form, check = self.games.forms[PLAYERS[agent]], self._checks[agent]
+        """The action as the kernels take it. A bad one is refused."""
+        form = self._conversations.forms[PLAYERS[agent]]
+        check = self._checks[agent]
         rows = form.as_rows(check.one(action, agent))
         return rows if form.allows(rows) else check.refuse(action, agent)
 
     def _move(self, agent: str, action: Any) -> dict[str, float]:
         """Play the mover's action, and return both rewards."""
-        self.games.play(PLAYERS[agent], self._checked(agent, action))
-        self.games.begin_next_conversations()
+        self._conversations.play(PLAYERS[agent], self._checked(agent, action))
+        self._conversations.begin_next_conversations()
         self._show(self._out)
-        unpaid = self.games.games.states["unpaid"][0]
-        rewards, unpaid[:] = unpaid.tolist(), 0
+        pending = self._conversations.games.states["pending_reward"][0]
+        rewards = pending.tolist()
+        pending[:] = 0
         return dict(zip(PLAYERS, rewards, strict=True))
 
 
 class SignallingAECEnv(_TwoPlayers, AECEnv):  # type: ignore[misc]
     """`alice_0` speaks for her rounds, then `bob_0` acts.
 
-    Alice's rounds are scored as if the game's scripted Bob were listening. Bob's move pays her
-    the difference that he makes, so her return depends on what he really does.
+    Alice's rounds are scored as if the usual scripted Bob were listening. When Bob moves, she is
+    rewarded with the difference that he makes, so her return depends on what he really does.
     """
 
     metadata = render_metadata() | {"name": "signalling_v0", "is_parallelizable": False}
@@ -132,15 +136,18 @@ class SignallingAECEnv(_TwoPlayers, AECEnv):  # type: ignore[misc]
         self._accumulate_rewards()
 
     def _publish(self, rewards: dict[str, float]) -> None:
-        self.rewards, self.infos, self.agent_selection = rewards, self._infos(), self._mover
+        """Set the attributes that PettingZoo reads."""
+        self.rewards = rewards
+        self.infos = self._infos()
+        self.agent_selection = self._mover
         self.terminations = dict.fromkeys(PLAYERS, self._over)
         self.truncations = dict.fromkeys(PLAYERS, False)
 
 
 class SignallingParallelEnv(_TwoPlayers, ParallelEnv):  # type: ignore[misc]
-    """The same game in ticks, on each of which both agents act but only the mover's action counts.
+    """Both agents give an action at every step, but only that of the one whose turn it is counts.
 
-    A message reaches Bob on the tick after it is sent, so a conversation takes `rounds + 1` ticks
+    A message reaches Bob on the step after it is sent, so a conversation takes `rounds + 1` steps,
     and his action on the last of them is the one that is played.
     """
 
@@ -162,8 +169,9 @@ class SignallingParallelEnv(_TwoPlayers, ParallelEnv):  # type: ignore[misc]
         for agent in PLAYERS.keys() - {mover}:
             self._checked(agent, actions[agent])
         rewards = self._move(mover, actions[mover])
-        if over := self._over:
+        if self._over:
             self.agents = []
         observations = {agent: self.observe(agent) for agent in PLAYERS}
-        terminations, truncations = dict.fromkeys(PLAYERS, over), dict.fromkeys(PLAYERS, False)
+        terminations = dict.fromkeys(PLAYERS, self._over)
+        truncations = dict.fromkeys(PLAYERS, False)
         return observations, rewards, terminations, truncations, self._infos()
