@@ -273,12 +273,6 @@ class Estimate(_Arithmetic):
     def __getitem__(self, index: int | slice) -> Any:
         return (self.mean, self.stderr, self.count)[index]
 
-    def _asdict(self) -> dict[str, Any]:  # TEMPORARY
-        return {"mean": self.mean, "stderr": self.stderr, "count": self.count}
-
-    def _replace(self, mean: float) -> "Estimate":  # TEMPORARY
-        return self.mapped(mean, slope=1)
-
     def __repr__(self) -> str:
         return _marked(self.relation, with_error(self.mean, self.stderr))
 
