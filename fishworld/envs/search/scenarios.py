@@ -8,27 +8,22 @@ from functools import partial
 
 from fishworld import Scenario
 
-_COMMON = {
-    "reference": "infotaxis",
-    "size": (25, 25),
-    "sensor_range": 2,
-    "n_fish": 10,
-    "n_focal": 1,
-    "others": {},
-    "observe_prob": 1.0,
-    "n_decoys": 0,
-}
-_search = partial(Scenario, env="Fishworld-v0", **_COMMON)
+_search = partial(
+    Scenario,
+    env="Fishworld-v0",
+    reference="infotaxis",
+    size=(25, 25),
+    sensor_range=2,
+    n_fish=10,
+    n_focal=1,
+    others={},
+    observe_prob=1.0,
+    n_decoys=0,
+)
 _school = partial(_search, episodes=10_000, n_fish=10)
 _crowd = partial(_search, episodes=4_000, n_fish=95)
 _talk = partial(
-    Scenario,
-    env="FishworldTalk-v0",
-    **_COMMON,
-    shared_reward=0.0,
-    trust=1.0,
-    lying=False,
-    last_word=True,
+    _search, env="FishworldTalk-v0", shared_reward=0.0, trust=1.0, lying=False, last_word=True
 )
 
 SEARCH_SCENARIOS = (

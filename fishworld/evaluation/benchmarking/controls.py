@@ -127,7 +127,7 @@ def _others_are_only_seen(settings: GridSettings) -> bool:
     """Whether other fish affect a focal fish's score in no way but by being seen."""
     rules = rules_of(settings)
     is_scored_by_reward = settings.game.metric != SEARCH_TIME
-    shares_score = is_scored_by_reward and getattr(settings, "shared_reward", 0)
+    shares_score = is_scored_by_reward and getattr(settings, "shared_reward", 0) > 0
     is_heard = layout_of(settings).heard
     return rules is not None and rules.only_seen and not shares_score and not is_heard
 

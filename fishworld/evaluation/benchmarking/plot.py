@@ -161,6 +161,9 @@ def _draw_dots(subfigure: SubFigure, benchmark: Benchmark, scores: Scores) -> Le
     offsets = _offsets_in_a_row(len(policies))
 
     panels = subfigure.subplots(1, len(titles), sharey=True, squeeze=False)[0]
+    score_panel, *gain_panels = panels
+    for axes in gain_panels[1:]:
+        axes.sharex(gain_panels[0])
     legend = {}
     for axes, title in zip(panels, titles, strict=True):
         for number, policy in enumerate(policies):
@@ -172,11 +175,8 @@ def _draw_dots(subfigure: SubFigure, benchmark: Benchmark, scores: Scores) -> Le
         for row in range(0, len(scenarios), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="0.95", zorder=0)
 
-    score_panel, *gain_panels = panels
     for axes in gain_panels:
         axes.axvline(0, **style.REFERENCE)
-    for axes in gain_panels[1:]:
-        axes.sharex(gain_panels[0])
     search_times = [score.seen.mean for score in scores.values() if score.search_time is not None]
     if search_times and _spans_more_than(search_times, _LOG_SCALE_RATIO):
         score_panel.set_xscale("log")
@@ -206,6 +206,9 @@ def _draw_lines(subfigure: SubFigure, benchmark: Benchmark, scores: Scores) -> L
 
     titles = list(_measures(next(iter(scores.values()))))
     panels = subfigure.subplots(1, len(titles), sharex=True, squeeze=False)[0]
+    gain_panels = panels[1:]
+    for axes in gain_panels[1:]:
+        axes.sharey(gain_panels[0])
     legend = {}
     for axes, title in zip(panels, titles, strict=True):
         for number, (label, measures_at) in enumerate(lines.items()):
@@ -222,11 +225,8 @@ def _draw_lines(subfigure: SubFigure, benchmark: Benchmark, scores: Scores) -> L
         elif all(type(value) is int for value in values):
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
-    gain_panels = panels[1:]
     for axes in gain_panels:
         axes.axhline(0, **style.REFERENCE)
-    for axes in gain_panels[1:]:
-        axes.sharey(gain_panels[0])
     return legend
 
 
