@@ -13,15 +13,7 @@ from fishworld import registry, worlds
 from fishworld.errors import RuleError
 from fishworld.evaluation.rule_checks import check_fish_rules
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _forget_registrations():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
-        yield
-
+pytestmark = pytest.mark.usefixtures("own_registry_for_module")
 
 NONE, BOUNDS, STAYS, DRAWS, UNSEEDED, DECOYS, HERDS, STRAYS, SLIPS, JUMPS = range(10)
 

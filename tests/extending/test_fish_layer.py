@@ -29,9 +29,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding")
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _forget_registrations():
+def _forget_examples(own_registry_for_module):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
         patch.setattr(sys, "path", sys.path.copy())
         yield
     for name in IDS:

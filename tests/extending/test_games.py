@@ -22,8 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding")
 
 
 @pytest.fixture(autouse=True)
-def _forget_registrations(monkeypatch):
-    monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
+def _forget_example(own_registry, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
     sys.modules.pop("own_world", None)

@@ -25,8 +25,7 @@ RING = "OwnRing-v0"
 
 
 @pytest.fixture(autouse=True)
-def _forget(monkeypatch):
-    monkeypatch.setattr(registry, "_REGISTRY", registry._REGISTRY.copy())
+def _forget(own_registry, monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
     for name in ("own_fish", "own_gait"):

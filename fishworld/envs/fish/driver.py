@@ -81,7 +81,7 @@ def _kernels(design: Design) -> dict[str, Callable[..., Any]]:
     decide = make_decide(design)
     write_rows = make_write_rows(design)
     has_words = design.has_words
-    is_checked = design.checked
+    is_checked = bool(design.checked)
     score = design.score
 
     @kernel

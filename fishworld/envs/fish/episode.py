@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.envs.fish.guards import is_off_torus, off_torus_message, places_check, reward_check
+from fishworld.envs.fish.guards import place_check, places_check, reward_check
 from fishworld.envs.fish.sensing import make_converse
 from fishworld.envs.fish.state import Design, State, memory_row, world_of
 from fishworld.errors import RuleError
@@ -104,8 +104,7 @@ def _make_swim(design: Design) -> Callable[[State, int, int, Actions], None]:
     has_steer = steer is not None
     can_finish = design.can_finish
     has_words = design.has_words
-    checks_steer = design.checked and has_steer
-    off_torus = off_torus_message(design, "steer") if checks_steer else ""
+    check_place = place_check(design, "steer")
 
     @inline
     def swim(state: State, env: int, number: int, actions: Actions) -> None:
@@ -129,8 +128,7 @@ def _make_swim(design: Design) -> Callable[[State, int, int, Actions], None]:
             move = as_int(steer(world, fish, move))
             if not 0 <= move <= STAY:
                 raise RuleError("steer must return a move from 0 to 3, or STAY")
-            if checks_steer and is_off_torus(world, fish):  # Now, or the move would hide it.
-                raise RuleError(off_torus)
+            check_place(world, fish)  # Now, because the move is looked up by its position.
         fish.row = state.next_lines[np.uint64(LINE_WIDTH * fish.row + move)].row
         fish.column = state.next_lines[np.uint64(LINE_WIDTH * fish.column + move)].column
         fish.last_move = move

@@ -1,9 +1,10 @@
 """Compiled checks that stop a run as soon as a rule has gone wrong, and say which rule it was.
 
-Each function here makes a check for one `Design`. If that design's rules are not `checked`, the
-check does nothing, and the compiler removes it.
+Each function here makes a check for one `Design`. Where the rule in question is not `checked`,
+the check does nothing, and the compiler removes it.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -33,39 +34,51 @@ def _check_nothing(value: Any) -> None:
 
 
 @inline
-def is_off_torus(world: World, place: Record) -> Any:
-    """Whether a place's row or column is too large, or below 0."""
-    # Read as unsigned numbers, negative ones are large.
-    is_past_rows = np.uint16(place.row) >= np.uint16(world.torus.rows)
-    return is_past_rows | (np.uint16(place.column) >= np.uint16(world.torus.columns))
+def _check_no_place(world: World, place: Record) -> None:
+    pass
 
 
-def off_torus_message(design: Design, *rules: str) -> str:
-    return (
-        f"{_named(design, *rules)} left a fish or a place off the torus: take its row modulo "
+@functools.cache
+def place_check(design: Design, *rules: str) -> Callable[[World, Record], None]:
+    """A check that one fish or place is on the torus, where these rules may have moved it."""
+    suspects = [rule for rule in rules if rule in design.checked]
+    if not suspects:
+        return _check_no_place
+    message = (
+        f"{_named(design, *suspects)} left a fish or a place off the torus: take its row modulo "
         "world.torus.rows and its column modulo world.torus.columns, or use `ahead`"
     )
 
+    @inline
+    def check_place(world: World, place: Record) -> None:
+        # Read as unsigned numbers, negative ones are large.
+        is_past_rows = np.uint16(place.row) >= world.torus.rows
+        is_past_columns = np.uint16(place.column) >= world.torus.columns
+        if is_past_rows | is_past_columns:
+            raise RuleError(message)
 
+    return check_place
+
+
+@functools.cache
 def places_check(design: Design, *rules: str) -> Callable[[World], None]:
     """A check, for after these rules have run, that all fish and places are on the torus."""
-    suspects = [rule for rule in rules if rule in design.changed]
-    if not (design.checked and suspects):
+    suspects = [rule for rule in rules if rule in design.checked]
+    if not suspects:
         return _check_nothing
-    off_torus = off_torus_message(design, *suspects)
+    check_place = place_check(design, *suspects)
     no_move = f"{_named(design, *suspects)} set a last_move that is neither 0 to 3 nor STAY"
 
     @inline
     def check_places(world: World) -> None:
-        for fish in world.school:
-            if is_off_torus(world, fish):
-                raise RuleError(off_torus)
-            if fish.last_move > STAY:
+        for number in range(len(world.school)):
+            check_place(world, world.school[number])
+            if world.school[number].last_move > STAY:
                 raise RuleError(no_move)
-        for places in (world.foods, world.landmarks):
-            for place in places:
-                if is_off_torus(world, place):
-                    raise RuleError(off_torus)
+        for number in range(len(world.foods)):
+            check_place(world, world.foods[number])
+        for number in range(len(world.landmarks)):
+            check_place(world, world.landmarks[number])
 
     return check_places
 

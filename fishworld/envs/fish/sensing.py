@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.envs.fish.guards import places_check
+from fishworld.envs.fish.guards import place_check, places_check
 from fishworld.envs.fish.state import Design, State, world_of
 from fishworld.grid import counting
 from fishworld.grid.neighbours import (
@@ -98,21 +98,26 @@ def make_look(design: Design) -> Callable[[State, int, Record, Survey, Observati
     show_messages: Any = design.channel and design.channel.show
     has_channel = design.channel is not None
     erases_lazily = design.erases_lazily
+    # Positions are used as indexes here, and an earlier call of a rule may have spoilt them.
+    check_place = place_check(design, "notice", "observe")
 
     @inline
     def look(state: State, env: int, fish: Record, around: Survey, view: Observation) -> bool:
         world = world_of(state, env)
+        check_place(world, fish)
         has_neighbours = around.method == COUNTS
         if around.method == COUNTS:
             counting.copy_square(state.torus, state.sight.counts, fish, view)
         elif state.terms.n_fish > 1:
             for place in range(find_nearby(around, fish)):
                 other = world.school[state.sight.nearby[place]]
+                check_place(world, other)
                 move = shown_move(around, fish, other)
                 entry = entry_of(state.torus, fish, other, move)  # Before `notice` writes: quicker.
                 if move != NOBODY and (notices_all or notice(world, fish, other, view)):
                     view[entry] += view[entry] < MAX_COUNT
                     has_neighbours = True
+                check_place(world, fish)
         show_own_move(world, fish, view)
         show_terrain(world, fish, view)
         if has_channel:
