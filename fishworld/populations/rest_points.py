@@ -112,12 +112,14 @@ def solve(sample: Sample, start: Float64Array, tied: int | None = None) -> Float
         has_vanished = np.ptp([*odds, 0]) > -np.log(_LEAST_SHARE / 10)
         return np.where(has_vanished, 0, leads)
 
-    odds = root(
-        residuals,
-        equations.start,
-        method="hybr" if tied is None else "lm",  # Only the second takes an extra equation.
-        options={"factor": 1, "eps": 1e-10},
-    ).x
+    # SciPy also computes a covariance, which we do not use, and which overflows where policies tie.
+    with np.errstate(over="ignore", invalid="ignore"):
+        odds = root(
+            residuals,
+            equations.start,
+            method="hybr" if tied is None else "lm",  # Only the second takes an extra equation.
+            options={"factor": 1, "eps": 1e-10},
+        ).x
     [shares] = equations.shares(odds[None])
     is_solved = np.abs(equations.leads(odds[None])).max() < _ROUNDING * sample.scale
     if not is_solved or shares[start > 0].min() < _LEAST_SHARE:
