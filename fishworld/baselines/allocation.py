@@ -98,7 +98,7 @@ def _script_records(layout: Layout, table: Scripts) -> NDArray[Any]:
     records = np.zeros(len(scripts), SCRIPT_RECORD)
     first_call = len(table)
     for record, script in zip(records, scripts, strict=True):
-        if script.reads in layout:
+        if script.reads is not None and script.reads in layout:
             record["start"] = layout[script.reads].start
             record["stop"] = layout[script.reads].stop
         record["first_call"] = first_call

@@ -15,7 +15,6 @@ from fishworld.kernels.streams import draw, uniform
 from fishworld.kernels.vectors import aligned_zeros
 
 Float32Array = NDArray[np.float32]
-Floats = Float32Array  # TEMPORARY
 
 _TILE = 128
 _LEAST_ROWS = 32

@@ -37,7 +37,6 @@ from fishworld.kernels.vectors import prefetch_all
 
 Logits = NDArray[np.int32]
 Float32Array = NDArray[np.float32]
-Masses = Float32Array  # TEMPORARY
 Rows = NDArray[np.int64]
 
 BIT = 2**12
