@@ -49,9 +49,6 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata | {"policies": holds_policies})
 
 
-Settled = str  # TEMPORARY
-
-
 @dataclasses.dataclass(frozen=True)
 class Settings:
     """The base class of an environment's settings, which are frozen and checked.

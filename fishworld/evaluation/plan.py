@@ -49,7 +49,6 @@ class Plan:
     """How many episodes are played at once, if the policies allow."""
     scripted: str | None
     """The policy's name, if it is one of the environment's own."""
-    plain: bool = False  # TEMPORARY
     chunk_size: int | None = None
     """For work so slow that progress should show after fewer episodes than usual."""
 

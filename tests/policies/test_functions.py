@@ -454,3 +454,38 @@ def test_shared_memory_is_played_plainly_wherever_a_policy_is_taken(tmp_path, mo
         )
 
     assert data_equivalence(uses(InClass(), "shared"), uses(Mower(), "own"))
+
+
+@pytest.mark.parametrize("others", [{"random": 4, "infotaxis": 5}, {"learned-school": 9}])
+def test_in_the_plain_loop_the_others_can_play_to_their_end(others):
+    how = {"others": others, "groups": True, "episodes": 6, "size": 9}
+    mine, ours = (
+        fishworld.evaluate(policy, **how).groups for policy in (lambda seen: 1, Eastwards())
+    )
+    assert mine.keys() == ours.keys() > {"focal"}
+    for name in mine:
+        assert_array_equal(mine[name].scores, ours[name].scores)
+
+
+class Eastwards(fishworld.Policy):
+    def start(self, settings, n_rows, seed):
+        return lambda batch: np.ones(n_rows, int)
+
+
+def test_a_partner_with_memory_in_its_class_plays_one_game_at_a_time():
+    class Counter:
+        turns = 0
+
+        def __call__(self, observation):
+            assert observation.ndim == 1
+            holder = Counter if self.in_class else self
+            holder.turns += 1
+            return holder.turns % 2
+
+    shared, own = Counter(), Counter()
+    shared.in_class, own.in_class = True, False
+    # Each episode has two turns, so a plain loop leaves the class's count even.
+    game = {"env": "SignallingDecide-v0", "role": "bob", "rounds": 2, "episodes": 8}
+    assert_array_equal(
+        *(fishworld.evaluate("trusting", partner=each, **game).scores for each in (shared, own))
+    )

@@ -333,3 +333,11 @@ class Placed(gym.Wrapper):
 def test_what_cannot_be_rebuilt_is_refused(wrapper, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fishworld.evaluate(fishworld.policy(Digest(), wrapper=wrapper), **WORLD)
+
+
+def test_a_policy_that_skips_frames_has_its_gains_measured():
+    policy = fishworld.policy(Digest(), wrapper=WRAPPERS["MaxAndSkipObservation"])
+    pond = fishworld.Scenario("pond-v0", **WORLD | {"episodes": 4})
+    [score] = fishworld.benchmark(policy, scenarios=[pond]).scores.values()
+    hidden = fishworld.evaluate(policy, scenario=pond, neighbours="hidden")
+    assert score.controls["hidden"].scores.tolist() == hidden.scores.tolist()
