@@ -23,6 +23,7 @@ from fishworld.protocols import (
     Streams,
     Timestep,
 )
+from fishworld.settings import Settings
 
 _FIXED = ("settings", "n_envs", "n_agents", "action_space", "rngs")
 
@@ -39,7 +40,7 @@ class NumpyEnv(BatchedEnv):
 
     def __init__(
         self,
-        settings: Any,
+        settings: Settings,
         n_envs: int,
         observation_space: "spaces.Box[Any]",
         action_space: Space[Any],

@@ -41,7 +41,7 @@ def reseeded(generator: Any, seed: int, number: int) -> Any:
 def generators_near(code: Iterable[object]) -> list[Any]:
     """The generators among the variables of these classes, and of the modules that hold this code.
 
-    A Gymnasium space counts, and so does an environment, through its action space.
+    A `Baseline` and a Gymnasium space count, and so does an environment, by its action space.
     """
     namespaces: list[Any] = []
     for part in code:
@@ -51,7 +51,7 @@ def generators_near(code: Iterable[object]) -> list[Any]:
             namespaces += [vars(part), vars(sys.modules[part.__module__])]
 
     found = {}
-    kinds = generator_types()
+    kinds = Baseline, *generator_types()
     for namespace in {id(each): each for each in namespaces}.values():
         for value in list(namespace.values()):
             if issubclass(type(value), gymnasium.Env):
@@ -69,7 +69,7 @@ def _torch_generators() -> list[Any]:
 
 
 def seed_globally(seed: int, more: Sequence[Any] = ()) -> None:
-    """Seed the global generators of Python, NumPy and torch, and any `more`."""
+    """Seed the global generators of Python, NumPy and torch, and any `more` but baselines."""
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
     for generator in _torch_generators():
@@ -81,16 +81,19 @@ def seed_globally(seed: int, more: Sequence[Any] = ()) -> None:
             bits.state = type(bits)(own_seed).state
         elif isinstance(generator, np.random.RandomState | random.Random):
             generator.seed(own_seed)
-        else:
+        elif not isinstance(generator, Baseline):  # Seeding would clear its memory.
             generator.manual_seed(own_seed)
 
 
 @contextlib.contextmanager
 def global_generators(seed: int, more: Sequence[Any] = ()) -> Iterator[None]:
-    """Seed as `seed_globally` does, and afterwards put every generator back as it was."""
+    """Seed the global generators and any `more`, and afterwards put them back as they were."""
     with contextlib.ExitStack() as undo:
-        for generator in (random, np.random, *_torch_generators(), *more):
-            if isinstance(generator, np.random.Generator):
+        for number, generator in enumerate((*more, random, np.random, *_torch_generators())):
+            if isinstance(generator, Baseline):
+                undo.callback(vars(generator).update, dict(vars(generator)))
+                vars(generator).update(vars(reseeded(generator, seed, number)))
+            elif isinstance(generator, np.random.Generator):
                 bits = generator.bit_generator
                 undo.callback(setattr, bits, "state", bits.state)
             elif hasattr(generator, "getstate"):

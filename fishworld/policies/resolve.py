@@ -140,10 +140,6 @@ def frozen(source: PolicyLike) -> PolicyLike:
     return source if isinstance(source, str) else policy(source)
 
 
-def companion(source: Any, settings: Settings, *, as_it_is: bool = False) -> Policy:  # TEMPORARY
-    return ready_to_play(source, settings, "object" if as_it_is else "function")
-
-
 def described(settings: Settings) -> dict[str, Any]:
     """The settings as JSON values, with each policy among them given by its name."""
     return {name: _described(value) for name, value in settings.as_keywords().items()}

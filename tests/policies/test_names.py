@@ -213,3 +213,13 @@ def test_a_trained_baseline_is_told_of_its_copies_among_the_others():
 def test_a_network_is_for_run_folders_only(source):
     with pytest.raises(ValueError, match="only to a run folder"):
         fishworld.policy(source, network="mine:Network")
+
+
+def test_a_baseline_in_a_modules_variable_is_seeded_and_left_as_it_was():
+    script = {"at_random": make("random")}
+    act = eval("lambda observation: at_random(observation)", script)
+    before = vars(script["at_random"]).copy()
+    assert_array_equal(times(act, max_steps=50), times(act, max_steps=50))
+    assert vars(script["at_random"]) == before
+    with pytest.raises(ValueError, match="made for size"):
+        times(act, size=9)
