@@ -61,14 +61,22 @@ class PolicyStates(NamedTuple):
 
 
 class PolicyState(NamedTuple):
-    """One fish's part of `PolicyStates`: the `memory` that a script is given."""
+    """The `memory` that a script is given: one fish's part of `PolicyStates`."""
 
     torus: Torus
+    """Its `rows`, `columns` and `sensor_range`."""
     record: Record
+    """The owner of the fish's random numbers, with the fields of `POLICY_RECORD`.
+
+    `row` and `column` are where it is on its own map, and `target_row` and `target_column` are
+    where `explore` is heading. `start` and `stop` are the ends of the part that it `reads`.
+    `belief` is its row of `beliefs.notes`, and `policy` its row of `beliefs.parameters`.
+    """
     seen: NDArray[np.uint32]
     windows: NDArray[Any]
     wrapped: NDArray[np.uint16]
     layout: Record
+    """Where each part of the observation starts, by name, as in `memory.layout.food`."""
 
 
 def words_in_row(torus: Torus) -> int:
