@@ -30,13 +30,18 @@ def against_snake(pufferlib: OtherPython) -> Iterator[Row]:
 
 def trainers(pufferlib: OtherPython | None) -> Iterator[Row]:
     """Rates are frames learned from."""
-    default = timer(training.run(steps=1_000_000))
-    stock = timer(training.run(steps=300_000, algorithm="stock-ppo"))
-    yield ratio_row("the default trainer, to stock PPO", default, stock, rounds=3)
+    default = timer(training.batches())
+    stock = timer(training.batches(algorithm="stock-ppo"))
+    yield ratio_row("the default trainer, to stock PPO", default, stock, rounds=5)
     if pufferlib:
         theirs = pufferlib.timer(snake.training, recurrent=False)
         what = "the default trainer, to PufferLib's on `snake`"
-        yield ratio_row(what, default, theirs, rounds=3)
+        yield ratio_row(what, default, theirs, rounds=5)
+
+        ours = timer(training.whole_run(2_000_000, **training.RECURRENT))
+        theirs = pufferlib.timer(snake.training, recurrent=True)
+        what = "a whole `ippo` run, validation included, to PufferLib's recurrent trainer"
+        yield ratio_row(what, ours, theirs, rounds=1)
 
 
 def conveniences() -> Iterator[Row]:
@@ -109,8 +114,9 @@ def second_core() -> Iterator[Row]:
     two, one = (_wall_timer(crowd(workers=count)) for count in (2, 1))
     yield ratio_row("`evaluate` with `workers=2`, to one worker", two, one, rounds=3)
 
-    two, one = (_wall_timer(training.recurrent_run(threads=count)) for count in (2, 1))
-    yield ratio_row("`ippo` with `threads=2`, to one thread", two, one, rounds=1)
+    ippo = partial(training.batches, **training.RECURRENT)
+    two, one = (_wall_timer(ippo(threads=count)) for count in (2, 1))
+    yield ratio_row("`ippo` with `threads=2`, to one thread", two, one, rounds=5)
 
 
 def against_peers() -> Iterator[Row]:

@@ -50,10 +50,10 @@ def _stepping(pufferlib: OtherPython) -> Iterator[Row]:
 
 
 def _recurrent_trainer(pufferlib: OtherPython) -> Row:
-    ours = timer(training.recurrent_run())
+    ours = timer(training.batches(**training.RECURRENT))
     theirs = pufferlib.timer(snake.training, recurrent=True)
     what = "`ippo` to PufferLib's recurrent trainer, both of width 128, in float32"
-    return ratio_at_least(2, what, ours, theirs, rounds=3)
+    return ratio_at_least(2, what, ours, theirs)
 
 
 def _jax(jaxmarl: OtherPython) -> Row:
