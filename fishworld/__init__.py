@@ -55,7 +55,16 @@ if TYPE_CHECKING:
 __version__ = "0.4.0"
 
 # The subpackages and names below load on first use, so that importing Fishworld stays quick.
-_SUBPACKAGES = ("baselines", "information", "jax", "training", "worlds", "wrappers")
+_SUBPACKAGES = (
+    "baselines",
+    "drawing",
+    "information",
+    "jax",
+    "scripting",
+    "training",
+    "worlds",
+    "wrappers",
+)
 _EXTRAS = {"jax": "jax", "training": "train"}
 """The subpackages that need more than the base install, each with the extra that brings it."""
 _HOMES = {
@@ -84,6 +93,7 @@ _HOMES = {
     "trajectories": "evaluation.trajectories",
     "watch": "evaluation.watch",
 }
+"""The module that defines each name."""
 
 
 def _load(module: str) -> ModuleType:

@@ -7,7 +7,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 import fishworld
-from fishworld import wrappers
+from fishworld import worlds, wrappers
 from fishworld.errors import BadTypeError, BadValueError
 from tests.interfaces.fish_worlds import CASES, random_actions
 
@@ -102,6 +102,24 @@ def test_rows_of_other_settings_are_refused(simulator, settings):
     other.reset(seed=0)
     with pytest.raises(BadValueError, match="other settings"):
         simulator.restore(other.snapshot())
+
+
+@pytest.mark.heavy
+@pytest.mark.usefixtures("own_registry")
+@pytest.mark.filterwarnings("ignore:.*Overriding")
+def test_rows_are_refused_once_a_rule_has_been_edited():
+    def simulator_with(cost):
+        def reward(world, fish):
+            return -cost
+
+        fishworld.register("Costly-v0", worlds.variant(worlds.SEARCH, reward=reward))
+        return fishworld.Simulator(1, env="Costly-v0")
+
+    first = simulator_with(1.0)
+    observations = first.reset(seed=0)
+    np.testing.assert_array_equal(simulator_with(1.0).restore(first.snapshot()), observations)
+    with pytest.raises(BadValueError, match="other rules"):
+        simulator_with(2.0).restore(first.snapshot())
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ fish's memories included. A row holds one instance's share of those arrays, end 
     fingerprint (8 bytes) | the arrays | the agents' infos | padding | checksum (8 bytes)
 
 Kernels index with these values unchecked, so a row is restored only if its fingerprint shows that
-it comes from the same settings, and its checksum that it is intact.
+it comes from the same rules and settings, and its checksum that it is intact.
 """
 
 import hashlib
@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fishworld import __version__
+from fishworld.digests import rules_digest
 from fishworld.envs.background import WithBackground
 from fishworld.envs.fish.env import FishEnv
 from fishworld.envs.threaded import Threaded
@@ -59,9 +60,8 @@ class SnapshotFormat:
         storage_of_two = pair.storage, pair.new_timestep().infos
 
         # The version counts, because another release may give the same bytes another meaning.
-        identity = hashlib.sha256(
-            repr((__version__, settings.env, settings.as_keywords())).encode()
-        )
+        origin = __version__, settings.env, rules_digest(settings), settings.as_keywords()
+        identity = hashlib.sha256(repr(origin).encode())
         self._sections: list[_Section] = []
         start = _WORD
         for path in _paths_to_arrays(storage_of_one):
@@ -145,7 +145,7 @@ class SnapshotFormat:
         if is_foreign.any():
             raise BadValueError(
                 f"row {is_foreign.argmax()} is no snapshot of {self._env_id} with these settings: "
-                "it was taken with other settings, another environment or another Fishworld version"
+                "it was taken with other settings, other rules or another version of Fishworld"
             )
         return rows
 
