@@ -112,7 +112,8 @@ def test_rows_are_refused_once_a_rule_has_been_edited():
         def reward(world, fish):
             return -cost
 
-        fishworld.register("Costly-v0", worlds.variant(worlds.SEARCH, reward=reward))
+        game = worlds.variant(worlds.SEARCH, reward=reward, metric=fishworld.RETURN)
+        fishworld.register("Costly-v0", game)
         return fishworld.Simulator(1, env="Costly-v0")
 
     first = simulator_with(1.0)
