@@ -177,6 +177,9 @@ def _make_act_rule_by_rule(design: Design) -> Act:
     check_step = places_check(design, "step")
     check_is_done = places_check(design, "is_done")
     check_reward = places_check(design, "reward")
+    # A reward that no variant has replaced looks at no other fish. So a fish that has not finished
+    # can have it at once, which spares a pass over the school.
+    rewards_early = can_finish and "reward" not in design.changed
 
     @inline
     def act_rule_by_rule(state: State, env: int, actions: Actions) -> None:
@@ -198,13 +201,16 @@ def _make_act_rule_by_rule(design: Design) -> Act:
                 fish = world.school[roster[np.uint64(place)]]
                 if is_done(world, fish) or fish.finished:
                     _retire(state, env, place, fish)
+                elif rewards_early:
+                    give_reward(state, env, fish)
             check_is_done(world)
             # No fish is marked until all have been asked, so their order cannot matter.
             for place in range(world.state.n_active, n_stepped):
                 fish = world.school[roster[np.uint64(place)]]
                 fish.finished = fish.hidden = True
 
-        for place in range(n_stepped - 1, -1, -1):
+        n_rewarded = as_int(world.state.n_active) if rewards_early else 0
+        for place in range(n_stepped - 1, n_rewarded - 1, -1):
             number = as_int(roster[np.uint64(place)]) if can_finish else place
             give_reward(state, env, world.school[np.uint64(number)])
         check_reward(world)
