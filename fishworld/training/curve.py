@@ -131,7 +131,7 @@ def draw_curve(folder: Path, job: Job, curves: Mapping[str, Sequence[Point]], se
         inputs = f", {training.inputs} input" if training.inputs else ""
         axes.set_title(f"{job.settings.env}: {training.algorithm}, {seeds}{inputs}")
         figure.legend(handles, [each.get_label() for each in handles], loc="outside right center")
-        note = f"Means ± 1 standard error, on {job.validation_episodes:,} validation episodes"
+        note = f"Means ± 1 standard error, on {training.validation_episodes:,} validation episodes"
         if any(point.truncated for curve in curves.values() for point in curve):
             note += ". Hollow points are lower bounds"
         style.footnote(figure, note)

@@ -39,7 +39,10 @@ class Run:
 
     @classmethod
     def read(cls, folder: RunFolder, network: type[Network] | None = None) -> "Run":
-        job, checkpoint = job_in(folder, network), Checkpoint.read(folder)
+        checkpoint = Checkpoint.read(folder)
+        job = job_in(folder, network)
+        if checkpoint.curve:  # A curve keeps its sample, which older formats did not record.
+            job = job.replace(validation_episodes=checkpoint.curve[-1].episodes)
         if checkpoint.snapshots.keys() != set(job.roles):
             raise RunFolderError(f"{folder.path} holds the checkpoint of another run")
         return cls(folder, job, checkpoint)

@@ -116,6 +116,8 @@ class Job:
         interval = min(max(steps // N_CURVE_INTERVALS, 1), _LONGEST_SEGMENT)
         needed = _EPISODES_PER_SEGMENT * values["n_envs"] * (self.usual_length or 1)
         values.setdefault("checkpoint_steps", interval * math.ceil(needed / interval))
+        if "validation_episodes" not in values:
+            values["validation_episodes"] = self._validation_sample(steps)
         return values
 
     def check(self) -> None:
@@ -337,18 +339,16 @@ class Job:
                 warnings.warn(f"the curve has no line for {name}: {error}", stacklevel=1)
         return scores
 
-    @property
-    def validation_episodes(self) -> int:
-        """Few enough that the learning curve takes a small part of the run's time."""
+    def _validation_sample(self, steps: int) -> int:
+        """Few enough episodes that the learning curve takes a small part of the run's time."""
         is_search = self.settings.game.metric == SEARCH_TIME
         length = (is_search and self.usual_length) or self.longest_episode or 1
-        steps = self.training.steps or N_CURVE_INTERVALS * self.training.checkpoint_steps
         n_agents = min(_VALIDATION_SHARE * steps / length, _VALIDATION_AGENTS)
         return max(int(n_agents / self.n_agents), _LEAST_VALIDATION_EPISODES)
 
     def validation(self, policy: PolicyLike, /, **changes: Any) -> Result:
         """A policy's result on the validation episodes."""
-        env, episodes = self.settings.env, self.validation_episodes
+        env, episodes = self.settings.env, self.training.validation_episodes
         settings = parsed(env, self.settings.as_keywords() | changes)
         plan = Plan.of(policy, env, episodes, VALIDATION_SEED, **settings)
         # A small sample is played much sooner all at once, and so many agents are known to fit.

@@ -74,7 +74,7 @@ def train(
     if (init := TrainingSettings(init=settings.get("init")).init) is not None:
         source = source_of(init)
         env = source.env if env is None else env
-        settings = network_settings(source, settings) | settings
+        settings = network_settings(source, registry.game(env), settings) | settings
     env = registry.DEFAULT_ID if env is None else env
     job = _new_job(env, settings, network)
     _check_device(job.training, pool)

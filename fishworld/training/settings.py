@@ -109,6 +109,7 @@ class TrainingSettings(Settings):
     device: str = setting("cpu", "torch's device, such as cpu or cuda")
     threads: int = setting(1, "torch's threads; a run repeats only with as many", (1, 1024))
     checkpoint_steps: int = setting(None, "agent steps between checkpoints", (1, _MOST_STEPS))
+    validation_episodes: int = setting(None, "the sample of each point of the curve", (2, 10**6))
     keep_checkpoints: bool = setting(False, "keep each checkpoint's policy, as a run folder")
 
     def __post_init__(self) -> None:

@@ -90,7 +90,8 @@ def drawn_tasks(grids: Grids, count: int, rng: np.random.Generator) -> Iterator[
 
 
 def described(task: Task) -> str:
-    return ", ".join(f"{name}={label(value)}" for name, value in task.items())
+    chosen = {name: value for name, value in task.items() if value is not None}
+    return ", ".join(f"{name}={label(value)}" for name, value in chosen.items())
 
 
 def as_words(grids: Grids) -> list[str]:

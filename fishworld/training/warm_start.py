@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from fishworld import registry
-from fishworld.baselines.learned.inputs import NetworkInputs
+from fishworld.baselines.learned.inputs import OBSERVATION, NetworkInputs
 from fishworld.baselines.learned.policy import check_kind_of_environment
 from fishworld.baselines.learned.run_folder import RunFolder
 from fishworld.errors import BadValueError, DoesNotFitError
 from fishworld.policies.named import policy, run_of
+from fishworld.protocols import Game
 from fishworld.training.job import Job
 from fishworld.training.learner import Learner, Tensors
 from fishworld.training.playing import PROBE
@@ -22,10 +23,11 @@ def source_of(init: str) -> RunFolder:
     return run
 
 
-def network_settings(source: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
+def network_settings(source: RunFolder, game: Game, given: dict[str, Any]) -> dict[str, Any]:
     """The settings that give a new network the form of the source's."""
     settings = {name: source.training.get(name) for name in ("algorithm", "hidden")}
-    settings["inputs"] = source.inputs
+    if source.inputs in (OBSERVATION, *game.inputs):
+        settings["inputs"] = source.inputs
     if given.get("algorithm", settings["algorithm"]) in OUR_ALGORITHMS:
         settings["memory"] = bool(source.training.get("memory"))
     return settings

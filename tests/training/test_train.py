@@ -313,7 +313,9 @@ def test_no_default_jumps_with_a_number_among_the_settings():
     def defaults(**settings):
         job = job_for(settings_for("Fishworld-v0", **settings), TrainingSettings())
         chosen = job.training.as_keywords()
-        return chosen.pop("luck_correction"), chosen | {"checkpoint_steps": None}
+        return chosen.pop("luck_correction"), chosen | dict.fromkeys(
+            ["checkpoint_steps", "validation_episodes"]
+        )
 
     corrections, rest = zip(*(defaults(n_fish=n) for n in range(10, 45, 2)), strict=True)
     assert abs(np.diff(corrections)).max() < 0.1

@@ -21,18 +21,18 @@ class Plain(fishworld.Settings):
 
 
 class Blind(fishworld.NumpyEnv):
-    """`pay` gives the rewards, from the actions and each episode's age."""
+    """`reward` gives the rewards, from the actions and each episode's age."""
 
-    def __init__(self, settings, n_envs, pay, actions, length, **sizes):
+    def __init__(self, settings, n_envs, reward, actions, length, **sizes):
         super().__init__(settings, n_envs, spaces.Box(0, 1, (1,), np.float32), actions, **sizes)
-        self.pay, self.length, self.ages = pay, length, np.zeros((n_envs, self.n_agents))
+        self.reward, self.length, self.ages = reward, length, np.zeros((n_envs, self.n_agents))
 
     def _reset(self, env, options):
         self.ages[env] = 0
 
     def _step(self, actions, active):
         self.ages += active
-        return self.pay(actions, self.ages), self.ages == self.length
+        return self.reward(actions, self.ages), self.ages == self.length
 
     def _observe(self):
         return np.ones((self.n_envs, self.n_agents, 1))
@@ -40,10 +40,10 @@ class Blind(fishworld.NumpyEnv):
 
 @pytest.fixture
 def game(own_registry):
-    def register(pay, actions=TWO, length=1, scripted=(), **sizes):
+    def register(reward, actions=TWO, length=1, scripted=(), **sizes):
         def make(settings, n_envs):
             limits = {"step_limit": length} | sizes
-            return Blind(settings, n_envs, pay, actions, length, **limits)
+            return Blind(settings, n_envs, reward, actions, length, **limits)
 
         name = f"Blind{len(registry.ids())}-v0"
         fishworld.register(name, fishworld.Game(Plain, make, dict(scripted), agent_name="player"))
@@ -53,11 +53,11 @@ def game(own_registry):
 
 
 def test_teams_learn_best_replies_to_what_their_rivals_have_become(tmp_path, game):
-    def pay(actions, ages):
-        """Seat 0 is paid for choosing 1, and the others for differing from it."""
+    def reward(actions, ages):
+        """Seat 0 is rewarded for choosing 1, and the others for differing from it."""
         return np.hstack([actions[:, :1], 2.0 * (actions[:, 1:] != actions[:, :1])])
 
-    settings = QUICK | {"env": game(pay, n_agents=3), "steps": 3000, "checkpoint_steps": 3000}
+    settings = QUICK | {"env": game(reward, n_agents=3), "steps": 3000, "checkpoint_steps": 3000}
     first, second = fishworld.train(tmp_path, teams=[1, 2], **settings)
     results = report([tmp_path], episodes=300).results
     assert results["team-0: seed 0"].mean > 0.95  # Chance earns 0.5 here, and 1 below.
@@ -73,16 +73,15 @@ def test_teams_learn_best_replies_to_what_their_rivals_have_become(tmp_path, gam
         {"steps": 2000},  # The usual number of agents would use up this budget in 4 steps.
     ],
 )
-def test_training_plays_long_episodes_to_their_end(tmp_path, game, monkeypatch, settings):
-    def pay(actions, ages):
-        if len(ages) in (4, 16):  # Not those of validation.
+def test_training_plays_long_episodes_to_their_end(tmp_path, game, settings):
+    def reward(actions, ages):
+        if len(ages) > 2:  # Not those of validation.
             oldest.append(ages.max())
         return ages
 
     oldest = []
-    monkeypatch.setattr("fishworld.training.job._VALIDATION_AGENTS", 0)
-    monkeypatch.setattr("fishworld.training.job._LEAST_VALIDATION_EPISODES", 2)
-    fishworld.train(tmp_path, env=game(pay, length=100, step_limit=10**6), **settings)
+    env = game(reward, length=100, step_limit=10**6)
+    fishworld.train(tmp_path, env=env, validation_episodes=2, **settings)
     assert max(oldest) == 100
 
 
@@ -95,11 +94,11 @@ def test_training_plays_long_episodes_to_their_end(tmp_path, game, monkeypatch, 
     ],
 )
 def test_whole_number_actions_of_any_shape_are_learned(tmp_path, game, space, best):
-    def pay(actions, ages):
+    def reward(actions, ages):
         return (actions == best).reshape(*ages.shape, -1).mean(axis=2)
 
     settings = QUICK | {"steps": 2500, "checkpoint_steps": 2500}
-    [run] = fishworld.train(tmp_path, env=game(pay, space), **settings)
+    [run] = fishworld.train(tmp_path, env=game(reward, space), **settings)
     assert fishworld.evaluate(run, episodes=20, deterministic=True).mean == 1
 
 

@@ -40,14 +40,15 @@ def test_each_world_has_its_own_shaping_and_all_teach_one_map():
     grids = [{"n_fish+n_focal": [30], "informing": [5]}, {"size": [7]}]
     training = TrainingSettings(vary=grids, n_worlds=2, n_envs=60, hidden=8)
     learner = job_for(settings_for("Fishworld-v0", size=9), training).learners(0)["fish"]
+    rollout, informed = learner.ppo.collector.rollout, set()
     for _ in range(3):
         learner.learn_batch(progress=0.0)
+        informed |= set(rollout.advantage_bonuses.nonzero()[1] // 30)
     shaping = [(each.training.informing, each.training.luck_correction) for each in learner.batches]
     assert shaping == [(5, pytest.approx(1 / 3)), (0, 1)]
     assert [batch.env.settings.shape for batch in learner.batches] == [(9, 9), (7, 7)]
-    rollout = learner.ppo.collector.rollout
     assert set(rollout.mask.nonzero()[1] // 30) == {0, 1}
-    assert set(rollout.advantage_bonuses.nonzero()[1] // 30) == {0}
+    assert informed == {0}
     for batch in learner.batches:
         features = batch.inputs.features
         fresh = type(features)(batch.env.settings, "tracker", 1, learner.actor_weights())
