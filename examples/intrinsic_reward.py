@@ -1,7 +1,7 @@
 """A network of your own: a GRU, with a reward for novelty by random network distillation.
 
-    python examples/intrinsic_reward.py runs/curious
-    fishworld evaluate runs/curious --network examples/intrinsic_reward.py:CuriousGRU
+python examples/intrinsic_reward.py runs/curious
+fishworld evaluate runs/curious --network examples/intrinsic_reward.py:CuriousGRU
 """
 
 import sys

@@ -4,7 +4,7 @@ Each fish can give one of three signals, and every other fish senses the way to 
 of each. Nobody can eat until `mouths` fish are at the patch. With one mouth, a signal only brings
 rivals. With six, a finder needs help. Nothing rewards any use of any signal.
 
-    python examples/signals.py runs/signals    # trains 12 runs, and draws runs/signals/signals.png
+    python examples/signals.py runs/signals    # trains six runs, and draws runs/signals/signals.png
 """
 
 import sys
@@ -21,7 +21,7 @@ from fishworld.errors import UndersampledWarning
 ENV = "FishworldSignals-v0"
 N_SIGNALS = 3
 MOUTHS = (1, 2, 3, 4, 5, 6)
-STEPS = 8_000_000
+STEPS = 4_000_000
 EPISODES = 100
 
 
@@ -68,11 +68,40 @@ SIGNALS = worlds.variant(
 fishworld.register(ENV, SIGNALS)
 
 
-def measure(run):
-    """What a fish gains by listening, and the bits that its signal gives of seeing the patch."""
-    settings = {"env": ENV, "n_focal": 10, "mouths": fishworld.evaluate(run, episodes=2).settings["mouths"]}
-    [score] = fishworld.benchmark(run, episodes=EPISODES, **settings).scores
+def measure(run, env, mouths):
+    """What a fish gains by listening, and the bits that its word gives of sensing the patch."""
+    settings = {"env": env, "n_focal": 10, "mouths": mouths, "episodes": EPISODES}
+    [score] = fishworld.benchmark(run, **settings).scores.values()
     with warnings.catch_warnings():  # That is about the analysis of moves, which is not used here.
         warnings.simplefilter("ignore", UndersampledWarning)
-        words = fishworld.analyse(run, episodes=EPISODES, words_about="food").words_about["food"]
-    return score.message_gain, words.presence_information
+        analysis = fishworld.analyse(run, words_about="food", **settings)
+    return score.message_gain, analysis.words_about["food"].presence_information
+
+
+def draw(results, path):
+    """`results` has, for each number of mouths, what `measure` gave."""
+    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    labels = "gain from listening (portions)", "information in a signal (bits)"
+    by_measure = zip(*results.values(), strict=True)
+    for axes, estimates, label in zip(figure.subplots(1, 2), by_measure, labels, strict=True):
+        means = [estimate.mean for estimate in estimates]
+        errors = [estimate.stderr for estimate in estimates]
+        axes.errorbar(list(results), means, errors, marker="o", capsize=2)
+        axes.axhline(0, color="grey", linewidth=1)
+        axes.set(xlabel="mouths needed to eat", ylabel=label, xticks=list(results))
+    figure.suptitle(f"One training run each; ± 1 standard error over {EPISODES} episodes")
+    figure.savefig(path, dpi=150)
+
+
+def main(out):
+    results = {}
+    for mouths in MOUTHS:
+        settings = {"env": ENV, "n_focal": 10, "mouths": mouths}
+        [run] = fishworld.train(out / f"mouths-{mouths}", steps=STEPS, **settings)
+        gain, bits = results[mouths] = measure(run, ENV, mouths)
+        print(f"{mouths} mouths: listening gains {gain} portions, and a signal gives {bits} bits")
+    draw(results, out / "signals.png")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -5,7 +5,7 @@ It adds three things to the standard learner:
 1. It turns what it sees so that the fish faces north, which makes four situations one.
 2. It keeps a map that is centred on the fish and shifts with each move. The map is held as the 37
    lowest Fourier coefficients on the torus. What is written in it and read from it is learned.
-3. An auxiliary loss makes it predict the way to the food, which it takes from `state()` in training.
+3. An auxiliary loss makes it predict the way to the food, which `state()` gives in training.
 
     python examples/spatial_memory.py runs/spatial
     fishworld evaluate runs/spatial --network examples/spatial_memory.py:SpatialMemory
