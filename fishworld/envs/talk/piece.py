@@ -33,7 +33,7 @@ def talk_words(settings: TalkSettings) -> dict[str, int]:
 def with_talk(
     game: Game,
     *,
-    settings: type[WorldSettings] | None = None,
+    settings: type[Any] | None = None,
     scripted: Mapping[str, Any] | None = None,
     **changes: Any,
 ) -> Game:
@@ -47,8 +47,8 @@ def with_talk(
         raise BadTypeError(f"with_talk takes a game such as worlds.SEARCH, not {game!r:.60}")
     if game.rules.words:
         raise BadValueError("this game's actions have words already, so they cannot have talk's")
-    settings = settings or game.settings
-    if not (isinstance(settings, type) and issubclass(settings, game.settings)):
+    kind: Any = settings or game.settings
+    if not (isinstance(kind, type) and issubclass(kind, game.settings)):
         raise BadTypeError(f"settings must be a subclass of {game.settings.__name__}")
 
     rules = dataclasses.replace(
@@ -73,7 +73,7 @@ def with_talk(
     added = {name: script for name, script in talkers.items() if name not in game.scripted}
     return variant(
         dataclasses.replace(game, rules=rules),
-        settings=_with_talk_settings(settings),
+        settings=_with_talk_settings(kind),
         scripted=added | dict(scripted or {}),
         **keywords,
     )
@@ -84,7 +84,7 @@ class _MadeForTalk(type):
 
 
 @functools.cache
-def _with_talk_settings(settings: type[WorldSettings]) -> type[WorldSettings]:
+def _with_talk_settings(settings: type[Any]) -> type[Any]:
     """A class with these settings and talk's."""
     if issubclass(settings, TalkSettings):
         return settings
@@ -96,7 +96,7 @@ def _with_talk_settings(settings: type[WorldSettings]) -> type[WorldSettings]:
     bases = (TalkSettings,) if settings is WorldSettings else (settings, TalkSettings)
     namespace = {"__module__": __name__, "_without_talk": settings}
     combined: Any = _MadeForTalk(f"{settings.__name__}WithTalk", bases, namespace)
-    return dataclasses.dataclass(frozen=True)(combined)  # type: ignore[no-any-return]
+    return dataclasses.dataclass(frozen=True)(combined)
 
 
 def _how_to_pickle(kind: Any) -> Any:

@@ -63,7 +63,7 @@ def step(world: World) -> None:
         if world.state.new_patch:
             fish.word = SILENCE
         if fish.word != SILENCE:
-            down, right = block_offset(world.torus, np.int64(fish.word))
+            down, right = block_offset(world.torus, fish.word)
             fish.claimed_row = (fish.row + down) % world.torus.rows
             fish.claimed_column = (fish.column + right) % world.torus.columns
             world.school[n_speakers].speaker = fish.number
