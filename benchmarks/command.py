@@ -36,6 +36,7 @@ def main(
             raise SystemExit(f"{python} is no program; give one such as VENV/bin/python")
     if rehearse:
         timing.ROUNDS, timing.SECONDS, timing.SCALE = timing.REHEARSAL
+        print("This is a rehearsal on tiny budgets, so its figures mean nothing.")
     print(report.machine())
     with contextlib.ExitStack() as workers:
         with_pufferlib = workers.enter_context(other_python(pufferlib)) if pufferlib else None
