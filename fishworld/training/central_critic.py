@@ -117,4 +117,4 @@ def state_inputs_for(env: BatchedEnv) -> StateInputs:
 def _log_scale(values: NDArray[Any]) -> NDArray[np.float32]:
     """Brings numbers of any size into the range that a network copes with."""
     floats = values.astype(np.float32)
-    return np.sign(floats) * np.log1p(np.abs(floats))  # type: ignore[no-any-return]
+    return np.sign(floats) * np.log1p(np.abs(floats))

@@ -100,8 +100,8 @@ def check_network(network: Network, device: torch.device) -> Output:
     whole = _checked_output(network, inputs, empty)
 
     memory, logits = empty[:1], []
-    for step in inputs[:, :1].split(1):
-        output = _checked_output(network, step, memory)
+    for step in range(n_steps):
+        output = _checked_output(network, inputs[step : step + 1, :1], memory)
         memory = output.memory
         logits.append(output.logits)
     if not torch.allclose(torch.cat(logits), whole.logits[:, :1], rtol=1e-2, atol=1e-4):

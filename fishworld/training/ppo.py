@@ -65,7 +65,8 @@ class PPO:
         if training.normalise_values:
             real_returns = returns[rollout.mask]
             self.model.follow_returns(float(real_returns.mean()), float(real_returns.std()))
-        targets = (returns - self.model.return_mean.item()) / self.model.return_std.item()
+        targets = returns - np.float32(self.model.return_mean.item())
+        targets /= self.model.return_std.item()
 
         self.model.train()
         history = collections.defaultdict(list)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fishworld.baselines.learned.inputs import OBSERVATION
+from fishworld.baselines.learned.inputs import OBSERVATION, own_parts
 from fishworld.baselines.learned.map_features import is_map
 from fishworld.grid.actions import action_sizes
 from fishworld.grid.layout import TAGS
-from fishworld.grid.rules import is_usual_search, layout_of, rules_of
+from fishworld.grid.rules import is_usual_search, rules_of
 from fishworld.protocols import SEARCH_TIME
 from fishworld.settings import Settings
 from fishworld.training.settings import TrainingSettings
@@ -88,7 +88,7 @@ _FEWEST_UPDATES = 12
 
 def defaults_for(settings: Settings, training: TrainingSettings) -> Defaults:
     """All the defaults but those of `sizes_for`, which depend on these."""
-    defaults = _USUAL | {"inputs": training.inputs or _usual_inputs(settings, training)}
+    defaults: Defaults = _USUAL | {"inputs": training.inputs or _usual_inputs(settings, training)}
     if training.is_ours:
         defaults |= _OURS | {"memory": _needs_memory(settings, training)}
     if training.algorithm in ("ippo", "mappo"):
@@ -153,7 +153,7 @@ def _needs_memory(settings: Settings, training: TrainingSettings) -> bool:
     """A fish's map remembers the food, but no input remembers any other part of an observation."""
     if training.algorithm != "ppo" or training.inputs == OBSERVATION or not rules_of(settings):
         return True
-    return any(part != TAGS for part in layout_of(settings).plain)
+    return any(part != TAGS for part in own_parts(settings))
 
 
 def _for_searching(settings: Any, inputs: str) -> Defaults:

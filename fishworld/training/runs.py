@@ -67,7 +67,7 @@ def train(
     _check_callback(callback)
     out, pool = Path(out).expanduser(), Workers(workers, ray)
     check_unused(out)
-    typed = settings | {"scenario": scenario}
+    typed: dict[str, Any] = settings | {"scenario": scenario}
     env, settings = world_of(scenario, env, settings)
     if not isinstance(scenario, str):  # A flag cannot hold an object, so spell its settings out.
         typed = dict(settings)
@@ -222,7 +222,9 @@ def _new_job(env: str, values: Mapping[str, Any], network: type[Network] | str |
         grids = checked_grids(of_training["vary"])
         of_training["vary"] = with_defaults(grids, _derived_defaults(settings, of_env))
     network_class = None if network is None else introduce(network)
-    training = TrainingSettings(**of_training, network=network_class and network_class.__name__)
+    if network_class is not None:
+        of_training["network"] = network_class.__name__
+    training = TrainingSettings(**of_training)
     job = job_for(settings.with_policies(_storable), training, network_class)
     return job.with_policies(_storable)
 

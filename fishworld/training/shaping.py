@@ -26,7 +26,7 @@ def shared_values(batch: EnvBatch, rows: Rows, values: Float32Array) -> Float32A
         return values
     instances = rows // batch.env.n_agents
     means = np.bincount(instances, values)[instances] / np.bincount(instances)[instances]
-    return (values + share * (means - values)).astype(np.float32)  # type: ignore[no-any-return]
+    return (values + share * (means - values)).astype(np.float32)
 
 
 def luck(batch: EnvBatch, rows: Rows, moves: Rows, found: Mask) -> Float32Array:

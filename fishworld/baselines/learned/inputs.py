@@ -5,7 +5,7 @@ Training and playing both go through `NetworkInputs`, so a network always plays 
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -16,7 +16,9 @@ from fishworld.baselines.learned.adapted import Schooling, adapted
 from fishworld.baselines.learned.layers import Float32Array
 from fishworld.baselines.learned.network import Rows, choices_in
 from fishworld.errors import BadValueError, DoesNotFitError
+from fishworld.grid.layout import Entries
 from fishworld.grid.rules import layout_of, rules_of
+from fishworld.grid.settings import GridSettings
 from fishworld.kernels.compiler import kernel
 from fishworld.protocols import Mask
 from fishworld.settings import Settings
@@ -55,7 +57,8 @@ class PlainFeatures:
                 f"a network rates at most {MAX_CHOICES:,} whole-number choices, "
                 f"but the actions of {env_id} are {space}"
             )
-        return spaces.MultiDiscrete(counts) if check.shape else spaces.Discrete(int(counts[0]))
+        sizes = [int(count) for count in counts]
+        return spaces.MultiDiscrete(sizes) if check.shape else spaces.Discrete(sizes[0])
 
     def __call__(self, observations: NDArray[Any], rows: Rows) -> tuple[Float32Array, Rows]:
         inputs = observations.reshape(-1, self.length).astype(np.float32)
@@ -164,7 +167,7 @@ class NetworkInputs:
         self.action_space = self.features.action_space
         """Of the network's choices, which `actions` turns into the environment's actions."""
         self._headings = np.zeros(n_rows, np.int64)
-        self._own_parts = layout_of(settings).plain if rules_of(settings) else ()
+        self._own_parts = own_parts(settings)
 
     @property
     def layout(self) -> dict[str, slice]:
@@ -204,5 +207,10 @@ def features_for(
         return PlainFeatures(settings)
     if kind == OBSERVATION:
         return ObservationFeatures(settings, n_rows, trained_in)
-    schooling = Schooling.of(trained_in) if rules_of(trained_in) else None
-    return adapted(settings, kind, n_rows, weights, schooling)
+    here, there = cast(GridSettings, settings), cast(GridSettings, trained_in)
+    return adapted(here, kind, n_rows, weights, Schooling.of(there) if rules_of(there) else None)
+
+
+def own_parts(settings: Settings) -> tuple[Entries, ...]:
+    """The parts of a fish's observation that no hand-written code reads for a learner."""
+    return layout_of(cast(GridSettings, settings)).plain if rules_of(settings) else ()

@@ -133,7 +133,7 @@ class ActorNetwork:
         memory = self.memory[rows]
         memory += _sigmoid(gate) * (candidate - memory)
         self.memory[rows] = memory
-        return encoded + memory  # type: ignore[no-any-return]
+        return encoded + memory
 
     def _uniforms(self, rows: Rows, count: int) -> NDArray[np.float64]:
         uniforms = np.empty((len(rows), count))

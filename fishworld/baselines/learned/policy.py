@@ -65,7 +65,8 @@ def users_network(
     """What runs these weights, if they belong to a network of the user's own."""
     if not run.training.get("network"):
         return None
-    return registry.load(_USERS_NETWORK_OF)(run, weights, trained_in)  # type: ignore[no-any-return, operator]
+    network: MakeNetwork = registry.load(_USERS_NETWORK_OF)(run, weights, trained_in)
+    return network
 
 
 def check_kind_of_environment(run: RunFolder, settings: Settings) -> None:
