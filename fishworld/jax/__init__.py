@@ -41,6 +41,5 @@ def jaxmarl_env(env: str = DEFAULT_ID, **settings: Any) -> "JaxMARLEnv":
     try:
         from fishworld.jax.jaxmarl import JaxMARLEnv
     except ModuleNotFoundError as error:
-        message = f"jaxmarl_env needs {error.name}; run: pip install jaxmarl"
-        raise MissingExtraError(message) from error
+        raise MissingExtraError("jaxmarl_env needs JaxMARL; run: pip install jaxmarl") from error
     return JaxMARLEnv(make(env, flat_actions=True, with_state=True, **settings))

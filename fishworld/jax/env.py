@@ -42,9 +42,8 @@ class Env:
 
     def reset(self, key: jax.Array) -> tuple[jax.Array, Timestep]:
         """Begin an episode. `jax.random.key(7)` gives that of `Simulator.reset(seed=7)`."""
-        results: tuple[jax.Array, Timestep]
-        results = _call(self._host.reset, self._result_types(), _words_of(key))
-        return results
+        state, timestep = _call(self._host.reset, self._result_types(), _words_of(key))
+        return state, timestep
 
     def step(
         self, state: jax.Array, actions: ArrayLike, reset_key: jax.Array | None = None
@@ -62,9 +61,8 @@ class Env:
         actions = jnp.asarray(actions)
         self._check.many(np.zeros(actions.shape, actions.dtype), (self.n_agents,))
         key_words = None if reset_key is None else _words_of(reset_key)
-        results: tuple[jax.Array, Timestep]
-        results = _call(self._host.step, self._result_types(), state, actions, key_words)
-        return results
+        state, timestep = _call(self._host.step, self._result_types(), state, actions, key_words)
+        return state, timestep
 
     def observe(self, state: jax.Array) -> jax.Array:
         """[agent, entry]: the observations that came with a state."""
@@ -114,7 +112,8 @@ class Env:
 
 def _array_type(shape: Shape, dtype: DTypeLike) -> jax.ShapeDtypeStruct:
     """JAX narrows 64-bit numbers to 32 bits, unless `jax_enable_x64` is set."""
-    return jax.ShapeDtypeStruct(shape, jax.dtypes.canonicalize_dtype(dtype))
+    narrowed = jax.dtypes.canonicalize_dtype(dtype)
+    return jax.ShapeDtypeStruct(shape, narrowed)  # type: ignore[no-untyped-call]
 
 
 def _words_of(key: jax.Array) -> jax.Array:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fishworld
-from fishworld.errors import BadActionError, BadValueError
+from fishworld.errors import BadActionError, BadValueError, MissingExtraError
 from tests.interfaces.fish_worlds import CASES, random_actions
 
 SEEDS = jnp.arange(7, 10)
@@ -152,6 +152,12 @@ def test_only_what_has_snapshots_can_be_made():
         fishworld.jax.make("Signalling-v0")
     with pytest.raises(BadValueError, match="run in Python"):
         fishworld.jax.make(n_focal=1, others=lambda observation: 0)
+
+
+def test_the_jaxmarl_form_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jaxmarl", None)
+    with pytest.raises(MissingExtraError, match="pip install jaxmarl"):
+        fishworld.jax.jaxmarl_env()
 
 
 def test_with_64_bits_the_rewards_are_not_rounded():
