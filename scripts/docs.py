@@ -1,6 +1,10 @@
-"""Write the pages of the manual that come from the code: `python scripts/docs.py`."""
+"""Write the generated files of the manual: `python scripts/docs.py`.
+
+The settings and the API reference come from the code, and the notebook from the tutorial's page.
+"""
 
 import ast
+import functools
 import importlib
 import inspect
 import itertools
@@ -8,8 +12,12 @@ import re
 import textwrap
 from pathlib import Path
 
+import jupytext
+import nbformat
+
 import fishworld
-from fishworld import errors, information, registry
+from fishworld import errors, registry
+from fishworld.evaluation.tables import Tabular
 from fishworld.protocols import Metric
 from fishworld.training.settings import TrainingSettings
 
@@ -21,15 +29,36 @@ LINE_WIDTH = 88
 SECTIONS = {
     "Environments": "ids parallel_env env signalling_env signalling_parallel_env Simulator",
     "Policies": "policy baselines.make Mixture Policy Batch",
-    "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario Seeds record watch",
+    "Measuring": "evaluate benchmark analyse trajectories cross_play Scenario Seeds Table record "
+    "watch",
     "Populations": "payoffs load_payoffs exploitability",
-    "Training": "train resume",
+    "Training": "train resume plot_curves",
+    "Networks, in `fishworld.training`": "training.*",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
-    "A world of your own": "register game check_game Game Recipe Settings GridSettings setting "
-    "NumpyEnv BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
-    "Fish worlds, in `fishworld.worlds`": "worlds.variant worlds.World worlds.Field worlds.Entries "
-    "worlds.Plane worlds.Compass worlds.Terrain worlds.Script",
+    "JAX, in `fishworld.jax`": "jax.*",
+    "An environment of your own": "register game check_game Game Recipe Settings GridSettings "
+    "setting NumpyEnv BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
+    "Fish environments, in `fishworld.worlds`": "worlds.*",
+    "Scripts, in `fishworld.scripting` and `fishworld.worlds`": "scripting.*",
+    "Pictures, in `fishworld.drawing`": "drawing.*",
     "Information, in `fishworld.information`": "information.*",
+}
+# Constants, type aliases and modules have no docstring of their own to show. Names that share a
+# line share a row of a table.
+CONSTANTS = {
+    "SEARCH TALK KINDS FORAGE FORAGE_TALK TRUST": "Our environments, as bases for `variant`.",
+    "EMPTY": "The base in which fish swim and see one another, and nothing else happens.",
+    "search kinds forage trust": "The modules with those environments' rules, for yours to call.",
+    "STAYED": "The part that is 1 after a step on which the fish did not move.",
+    "TAGS": "The plane that says which neighbours are of another kind.",
+    "MAX_FISH MAX_STEPS": "The largest `n_fish` and `max_steps`.",
+    "NORTH EAST SOUTH WEST STAY": "The moves, 0 to 4.",
+    "NEW_SEARCH": "The `last_move` with which an episode or the search for a new patch begins.",
+    "Record": "For type hints: a fish, a place, or anything else with named fields.",
+    "Observation": "For type hints: the bytes that one fish observes.",
+    "BLUE GREEN ORANGE PURPLE INK": "The colours of our pictures. `INK` is nearly black.",
+    "UNSEEN": "The `HeatMap` of the cells that the first fish has not sensed.",
+    "Cell": "For type hints: a row and a column.",
 }
 RESULTS = (
     "evaluation.results:Result",
@@ -38,8 +67,10 @@ RESULTS = (
     "evaluation.benchmarking.gains:Score",
     "evaluation.trajectories:Trajectory",
     "evaluation.move_information:Analysis",
+    "evaluation.word_information:WordsAbout",
     "evaluation.signalling.measures:SignallingAnalysis",
     "evaluation.signalling.cross_play:CrossPlay",
+    "evaluation.watch:Animation",
     "populations.table:PayoffTable",
     "populations.results:Equilibrium",
     "populations.results:Team",
@@ -50,7 +81,7 @@ RESULTS = (
 # A signature leaves out any type that is neither one of these nor has an entry of its own.
 FAMILIAR_TYPES = (
     "AECEnv Any ArrayLike Box Callable Collection Iterable Iterator Mapping NDArray None Path "
-    "PathLike Sequence Space VectorEnv"
+    "PathLike Sequence Space Tensor VectorEnv"
 )
 
 
@@ -111,7 +142,7 @@ def settings_page():
         "names the setting. Where two tables\nhave a setting of an id, the later one holds.",
         *itertools.chain(*itertools.starmap(settings_section, users.items())),
         "## What each id changes",
-        "An id is a game with some defaults of its own. Your keywords override them.",
+        "An id is an environment with some defaults of its own. Your keywords override them.",
         table(["Id", "Changes"], changes),
     )
 
@@ -119,7 +150,7 @@ def settings_page():
 def type_text(mark, annotation):
     """`mark` and the type, or nothing if a reader could not look it up or would learn nothing."""
     text = ast.unparse(annotation).strip("'").replace("Floats", "NDArray")
-    listed = " ".join([FAMILIAR_TYPES, *RESULTS, *dir(fishworld), *information.__all__])
+    listed = " ".join([FAMILIAR_TYPES, *RESULTS, *public_names()])
     is_known = set(re.findall(r"\b[A-Z_]\w*", text)) <= set(re.findall(r"\w+", listed))
     return mark + text if is_known and text not in ("None", "Any") else ""
 
@@ -185,12 +216,17 @@ def entry(name, value, made_by_users=True):
     heading = f"### `{name.rpartition('.')[2]}`"
     if isinstance(value, Metric):
         better = "lower" if value.lower_is_better else "higher"
-        return [heading, f"A game's `metric`: the {value.name}, of which {better} is better."]
+        return [heading, f"A `metric` for a `Game`: the {value.name}, of which {better} is better."]
+    value = inspect.unwrap(getattr(value, "py_func", value))  # A compiled helper's source.
     node, call, listed = definition(value), None, ""
     if inspect.isfunction(value):
         call = signature(name, value)
     else:
         listed = list_of_members(node)
+        if issubclass(value, fishworld.Settings) and name.startswith("fishworld.worlds."):
+            listed = "Its fields are in the [tables of settings](settings.md)."
+        if issubclass(value, Tabular):
+            listed += "\n- `to_pandas()`, `to_latex()`: Its `table()`, converted."
         source = getattr(getattr(value.__init__, "__code__", None), "co_filename", "")
         if made_by_users and Path(source).is_relative_to(Path(fishworld.__file__).parent):
             call = signature(name, value.__init__, bound=True)
@@ -204,7 +240,9 @@ def public(pattern):
     return {f"{package}.{name}": getattr(module, name) for name in names}
 
 
-def reference_page():
+@functools.cache
+def sections():
+    """For each section's title, its public objects by their full names."""
     placed = " ".join(SECTIONS.values()).split()
     others = [
         name
@@ -213,11 +251,39 @@ def reference_page():
         and getattr(getattr(fishworld, name), "__module__", "").startswith("fishworld.")
         and name != "import_extra"
     ]
-    blocks = []
+    # `worlds` offers the names of `scripting` too, which are listed only once.
+    repeated = {name.replace("scripting", "worlds") for name in public("scripting.*")}
+    found = {}
     for title, patterns in (SECTIONS | {"More": " ".join(others)}).items():
-        blocks += [f"## {title}"] * bool(patterns)
         for pattern in patterns.split():
-            blocks += itertools.chain(*itertools.starmap(entry, public(pattern).items()))
+            objects = {name: each for name, each in public(pattern).items() if name not in repeated}
+            found.setdefault(title, {}).update(objects)
+    return found
+
+
+def public_names():
+    return [name for objects in sections().values() for name in objects]
+
+
+def section(title, objects):
+    """A table of a section's constants, and then an entry for each of its other names."""
+    short_names = {name.rpartition(".")[2]: name for name in objects}
+    rows, in_table = [], set()
+    for names, meaning in CONSTANTS.items():
+        if set(names.split()) <= short_names.keys():
+            rows.append([", ".join(f"`{name}`" for name in names.split()), meaning])
+            in_table.update(short_names[name] for name in names.split())
+    blocks = [f"## {title}", rows and table(["Name", "Meaning"], rows)]
+    for name, value in objects.items():
+        if name not in in_table:
+            blocks += entry(name, value)
+    return blocks
+
+
+def reference_page():
+    blocks = []
+    for title, objects in sections().items():
+        blocks += section(title, objects)
     blocks.append("## What the functions return")
     for home in RESULTS:
         kind = registry.load(f"fishworld.{home}")
@@ -244,7 +310,18 @@ def reference_page():
     )
 
 
-PAGES = {"settings.md": settings_page, "reference.md": reference_page}
+def notebook():
+    """The tutorial as a notebook that has not been run."""
+    tutorial = jupytext.reads((DOCS / "tutorial.md").read_text("utf-8"), fmt="md")
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    tutorial.metadata = nbformat.from_dict({"kernelspec": kernel})
+    for number, cell in enumerate(tutorial.cells):
+        cell.id = f"cell-{number}"  # Random ids would change the file every time.
+        cell.metadata.clear()
+    return nbformat.writes(tutorial) + "\n"
+
+
+PAGES = {"settings.md": settings_page, "reference.md": reference_page, "tutorial.ipynb": notebook}
 
 if __name__ == "__main__":
     for name, write in PAGES.items():
