@@ -38,4 +38,4 @@ class UndersampledWarning(UserWarning):
 
 
 class RuleError(BadValueError):
-    """A rule of a fish world cannot be compiled, or breaks the contract."""
+    """A rule of a fish environment cannot be compiled, or breaks the contract."""

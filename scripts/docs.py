@@ -36,7 +36,7 @@ SECTIONS = {
     "Networks, in `fishworld.training`": "training.*",
     "Wrappers, in `fishworld.wrappers`": "wrappers.* wrappers.make_vec_env wrappers.SB3VecEnv",
     "JAX, in `fishworld.jax`": "jax.*",
-    "An environment of your own": "register game check_game Game Recipe Settings GridSettings "
+    "An environment of your own": "register Game game check_game Recipe Settings GridSettings "
     "setting NumpyEnv BatchedEnv Tracks Renderer Player RETURN SEARCH_TIME",
     "Fish environments, in `fishworld.worlds`": "worlds.*",
     "Scripts, in `fishworld.scripting` and `fishworld.worlds`": "scripting.*",
@@ -78,6 +78,15 @@ RESULTS = (
     "training.exploitability:Exploitability",
     "protocols:Timestep",
 )
+# Users are handed these, and never call their constructors.
+MADE_BY_US = ("Env", "Experience")
+# These members serve only the package's own code.
+INTERNAL_MEMBERS = {
+    "Experience": ("take", "add_to"),
+    "MLP": ("actor_layers",),
+    "Recurrent": ("actor_layers",),
+    "Script": ("observes", "arguments", "n_own_rows", "n_rows"),
+}
 # A signature leaves out any type that is neither one of these nor has an entry of its own.
 FAMILIAR_TYPES = (
     "AECEnv Any ArrayLike Box Callable Collection Iterable Iterator Mapping NDArray None Path "
@@ -200,7 +209,8 @@ def members(node):
             text = inspect.cleandoc(after.value) if isinstance(after, ast.Constant) else None
         else:
             continue
-        if not name.startswith("_") or "abstractmethod" in decorators:
+        is_internal = name.startswith("_") or name in INTERNAL_MEMBERS.get(node.name, ())
+        if not is_internal or "abstractmethod" in decorators:
             yield f"`{shown}`", text and " ".join(text.split())
 
 
@@ -276,7 +286,7 @@ def section(title, objects):
     blocks = [f"## {title}", rows and table(["Name", "Meaning"], rows)]
     for name, value in objects.items():
         if name not in in_table:
-            blocks += entry(name, value)
+            blocks += entry(name, value, made_by_users=name.rpartition(".")[2] not in MADE_BY_US)
     return blocks
 
 

@@ -15,7 +15,7 @@ from scripts import docs
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
-SHRUNK = {"STEPS": 1, "EPISODES": 8}
+SHRUNK = {"STEPS": 1, "TOTAL_STEPS": 1000, "EPISODES": 8}
 PUBLIC_MODULES = ["drawing", "information", "jax", "scripting", "training", "worlds", "wrappers"]
 
 

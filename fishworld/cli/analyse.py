@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> None:
     path = options.save_likelihood
     if path and Plan.of(policy, **keywords).settings.game.analysis:
         raise BadValueError(
-            "--save-likelihood needs a fish world; this environment's analysis has no table"
+            "--save-likelihood needs a fish environment; this one's analysis has no table"
         )
     with (
         new_file(path) if path else contextlib.nullcontext() as draft,

@@ -228,7 +228,7 @@ class FishworldAECEnv(parallel_to_aec_wrapper):  # type: ignore[misc]
 
 
 def parallel_env(env: str = DEFAULT_ID, **settings: Any) -> Any:
-    """A PettingZoo parallel environment. In a fish world, every fish is an agent by default."""
+    """A PettingZoo parallel environment. By default, every fish is an agent."""
     if own := registry.game(env).parallel:
         return registry.load(own)(env, **settings)
     return FishworldParallelEnv(env=env, **settings)

@@ -93,7 +93,7 @@ class Simulator(ManyWorlds):
         """`uint8[instance, byte]`: all that `restore` needs to go on from this moment.
 
         A row includes its instance's random streams, so the same actions then give the same
-        results. Every fish world has snapshots, unless some of its `others` run in Python.
+        results. Every fish environment has snapshots, unless some of its `others` run in Python.
         """
         snapshots = self._snapshot_format
         self._require_reset()

@@ -1,4 +1,4 @@
-"""Fish worlds for JAX: pure functions for `jit`, `vmap` and `scan`, and a JaxMARL form.
+"""Fish environments for JAX: pure functions for `jit`, `vmap` and `scan`, and a JaxMARL form.
 
 The rules are not rewritten in JAX. Each call goes to the compiled kernels that `Simulator` uses,
 on the CPU, so both give the same trajectories. This needs the `jax` extra.
@@ -22,7 +22,7 @@ __all__ = ["Env", "Timestep", "jaxmarl_env", "make"]
 def make(
     env: str = DEFAULT_ID, *, flat_actions: bool = False, with_state: bool = False, **settings: Any
 ) -> Env:
-    """Any fish world, a user's too, as pure functions. All fish are focal unless you set `n_focal`.
+    """Any fish environment as pure functions. All fish are focal unless you set `n_focal`.
 
     The `others` must be scripted fish, because only their memories are part of a state.
     `flat_actions` makes a move and a word one number, as `FlatActions` does. `with_state` puts the

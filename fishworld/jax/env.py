@@ -17,7 +17,7 @@ from fishworld.wrappers.flat_actions import Numbering
 
 
 class Env:
-    """One instance of a fish world as pure functions. `jax.vmap` gives many, in one kernel call.
+    """One instance of an environment as pure functions. `jax.vmap` steps many in one call.
 
     A state is a row of `Simulator.snapshot()`. It holds the episode's random streams, so `step`
     needs no key, and stepping a state again gives the same result. The spaces are Gymnasium's, for

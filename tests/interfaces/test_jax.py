@@ -148,7 +148,7 @@ def test_flat_actions_are_numbered_as_the_wrapper_numbers_them():
 
 
 def test_only_what_has_snapshots_can_be_made():
-    with pytest.raises(BadValueError, match="only fish worlds"):
+    with pytest.raises(BadValueError, match="only fish environments"):
         fishworld.jax.make("Signalling-v0")
     with pytest.raises(BadValueError, match="run in Python"):
         fishworld.jax.make(n_focal=1, others=lambda observation: 0)

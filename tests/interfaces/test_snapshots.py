@@ -144,7 +144,7 @@ def test_what_is_no_snapshot_is_refused(simulator, spoil, error, message):
     ("settings", "message"),
     [
         ({"n_focal": 1, "others": lambda observation: 0}, "co-players that run in Python"),
-        ({"env": "Signalling-v0"}, "only fish worlds have snapshots"),
+        ({"env": "Signalling-v0"}, "only fish environments have snapshots"),
     ],
 )
 def test_an_environment_whose_state_lies_elsewhere_is_refused(simulator, settings, message):

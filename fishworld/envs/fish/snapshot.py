@@ -1,4 +1,4 @@
-"""Snapshots: the whole state of each instance of a fish world, as one row of bytes.
+"""Snapshots: the whole state of each instance of a fish environment, as one row of bytes.
 
 All that an episode changes lies in the arrays of `FishEnv.storage`, random streams and the scripted
 fish's memories included. A row holds one instance's share of those arrays, end to end:
@@ -160,7 +160,7 @@ def _fish_batches(env: BatchedEnv) -> Sequence[FishEnv]:
     batches = env.shares if isinstance(env, Threaded) else [env]
     fish_batches = [batch for batch in batches if isinstance(batch, FishEnv)]
     if not fish_batches:
-        raise BadValueError(f"only fish worlds have snapshots, and {env.settings.env} is not one")
+        raise BadValueError(f"only fish environments have snapshots, not {env.settings.env}")
     return fish_batches
 
 

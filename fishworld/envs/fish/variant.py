@@ -1,4 +1,4 @@
-"""`worlds.variant`: a fish world that is written as what differs from another."""
+"""`worlds.variant`: a fish environment that is written as what differs from another."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -46,7 +46,7 @@ def variant(
     its field, raises a `RuleError`. `checked=False` leaves those checks out, for tested rules.
     """
     if not isinstance(getattr(base, "rules", None), Rules):
-        raise BadTypeError(f"base must be a fish world, such as worlds.SEARCH, not {base!r:.60}")
+        raise BadTypeError(f"base must be a game such as worlds.SEARCH, not {base!r:.60}")
     old: Rules = base.rules
     settings = settings or base.settings
     _check_settings(settings, base)
