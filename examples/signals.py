@@ -21,7 +21,7 @@ from fishworld.errors import UndersampledWarning
 ENV = "FishworldSignals-v0"
 N_SIGNALS = 3
 MOUTHS = (1, 2, 3, 4, 5, 6)
-STEPS = 4_000_000
+STEPS = 6_000_000
 EPISODES = 100
 
 

@@ -10,21 +10,35 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fishworld.training.model import Model
+from fishworld.grid.actions import action_sizes
+from fishworld.grid.rules import rules_of
+from fishworld.settings import Settings
 
-SILENCE_LOGIT = 4.0
+SILENCE_LOGIT = 2.0
 """At first, silence is e to this power times as likely as all the words together."""
 BELIEF_BITS = 6.0
 """Where words are claims about the food, a listener's map first believes one by this much."""
 
 
-def signalling_loss(model: Model, logits: Tensor, weights: Tensor) -> Tensor:
+def has_words(settings: Settings) -> bool:
+    return rules_of(settings) is not None and len(action_sizes(settings)) > 1
+
+
+def words_are_claims(settings: Settings) -> bool:
+    """Whether the environment gives its words a meaning, so that they can be true or false."""
+    rules = rules_of(settings)
+    return rules is not None and rules.is_true is not None
+
+
+def signalling_loss(log_probabilities: Tensor, weights: Tensor, are_claims: bool) -> Tensor:
     """Minus the mutual information of a word and its speaker's history (Eccles et al. 2019).
 
-    `weights` is [step, agent], and sums to one. A word is the second part of an action.
+    `log_probabilities` is [word, step, agent], with silence last. `weights` is [step, agent], and
+    sums to one. Of claims, only the choice to speak counts: a bonus for variety would reward lies.
     """
-    distribution: Any = model.distribution
-    log_probabilities: Tensor = distribution.log_probabilities(logits)[1]
+    if are_claims:
+        speaking = log_probabilities[:-1].logsumexp(0)
+        log_probabilities = torch.stack([speaking, log_probabilities[-1]])
     probabilities = log_probabilities.exp()
     usage = (weights * probabilities).sum(dim=(1, 2))
     entropy_of_usage = -(usage * usage.clamp(min=1e-12).log()).sum()

@@ -51,6 +51,8 @@ class EnvBatch:
         """With a learned map, the searches that it is fitted to."""
         self.unfinished = np.zeros(self.n_rows, np.bool_)
         """Who still gets rewards. With a shared reward, that includes fish that found the food."""
+        self.is_muted = False
+        """Whether every word that the agents choose is replaced by silence."""
         self._timestep = env.new_timestep()
         self._first = np.zeros(self.n_rows, np.bool_)
         self._check = ActionCheck(env.action_space, env.action_help)
@@ -96,6 +98,8 @@ class EnvBatch:
         if isinstance(space, spaces.Box):
             choices = choices.clip(space.low, space.high)
         self._actions[rows] = self.inputs.actions(choices, rows)
+        if self.is_muted:
+            self._actions[:, 1] = self._check.high[1]
         if self.env.step(self._actions, self._timestep, SKIP, True) == REFUSED:
             self._check.explain(self.env, self._actions, SKIP)
 

@@ -28,12 +28,13 @@ from fishworld.policies.resolve import parsed
 from fishworld.protocols import SEARCH_TIME, BatchedEnv, Policy, PolicyLike
 from fishworld.scenario import Scenario
 from fishworld.training import task_distribution
+from fishworld.training.communication import has_words
 from fishworld.training.env_batch import EnvBatch
 from fishworld.training.learner import Learner, Tensors, seed_global_generators
 from fishworld.training.network import Network
 from fishworld.training.playing import UsersNetwork
 from fishworld.training.ppo_learner import PPOLearner
-from fishworld.training.recipes import Defaults, defaults_for, has_words, sizes_for
+from fishworld.training.recipes import GENTLER_ONCE_TRAINED, Defaults, defaults_for, sizes_for
 from fishworld.training.settings import TrainingSettings
 from fishworld.training.task_distribution import Task
 
@@ -216,15 +217,30 @@ class Job:
         """New learners in new episodes, whose randomness depends on the seed and `steps` alone."""
         sequence = np.random.SeedSequence([self.training.seed, steps])
         seeds = sequence.generate_state(len(self.roles)) >> 1
+        phase = self._phase(warming_up)
         learners: dict[str, Learner] = {}
         for role, seed in zip(self.roles, seeds.tolist(), strict=True):
-            tasks = self._drawn_tasks(seed)
+            tasks = phase._drawn_tasks(seed)
             if warming_up:
-                tasks = [task._warming_up() for task in tasks]
+                easier = self.settings.game.recipe.warm_up
+                tasks = [task.replace(task.settings.replace(**easier)) for task in tasks]
             share = self.training.n_envs / len(tasks)
             batches = [task.env_batch(role, learners, share) for task in tasks]
-            learners[role] = self._new_learner(batches, self.settings_of(role, learners), seed)
+            for batch in batches:
+                batch.is_muted = warming_up and self.training.signalling > 0
+            learners[role] = phase._new_learner(batches, self.settings_of(role, learners), seed)
         return learners
+
+    def _phase(self, warming_up: bool) -> "Job":
+        """This job as it trains now. Agents that will learn to communicate warm up in silence.
+
+        After that their maps learn slowly, so that they go on believing until speakers make sense.
+        """
+        if not (self.training.warm_up and self.training.signalling):
+            return self
+        if warming_up:
+            return self.replace(signalling=0.0)
+        return self.replace(map_rate=self.training.map_rate / GENTLER_ONCE_TRAINED)
 
     @property
     def uses_global_generators(self) -> bool:
@@ -254,9 +270,6 @@ class Job:
 
     def new_env(self, role: str, learners: Learners, n_envs: int) -> BatchedEnv:
         return make_env(self.settings_of(role, learners), n_envs, live=True)
-
-    def _warming_up(self) -> "Job":
-        return self.replace(self.settings.replace(**self.settings.game.recipe.warm_up))
 
     def _drawn_tasks(self, seed: int) -> list["Job"]:
         if not self.training.n_worlds:

@@ -67,7 +67,7 @@ class Learner(ABC):
             load_state(self.map_fitter, without_prefix("map-", tensors))
 
     def begin_words(self) -> None:  # noqa: B027
-        """Prepare the agents to learn to communicate, if the run asks for that."""
+        """Prepare the agents to learn to communicate."""
 
     @abstractmethod
     def rehearse(self) -> None:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from fishworld.errors import BadValueError
 from fishworld.training.collector import Collector
-from fishworld.training.communication import signalling_loss
+from fishworld.training.communication import signalling_loss, words_are_claims
 from fishworld.training.model import Model
 from fishworld.training.network import overrides
 from fishworld.training.optimiser import Optimiser
@@ -130,7 +130,10 @@ class PPO:
         loss = terms["policy_gradient_loss"] + training.value_weight * terms["value_loss"]
 
         if training.signalling:  # Words get this in place of the entropy bonus.
-            terms["signalling_loss"] = signalling_loss(model, output.logits, weights)
+            distribution: Any = model.distribution
+            words = distribution.log_probabilities(output.logits)[1]  # An action's second part.
+            are_claims = words_are_claims(rollout.envs[0].settings)
+            terms["signalling_loss"] = signalling_loss(words, weights, are_claims)
             loss = loss + training.signalling * remaining * terms["signalling_loss"]
             entropies = entropies[:1]
         terms["entropy_loss"] = -mean(sum(entropies[1:], entropies[0]))

@@ -49,8 +49,6 @@ class PPOLearner(Learner):
 
     def begin_words(self) -> None:
         """Speakers start nearly silent, and listeners start out believing any claims."""
-        if not self.training.signalling:
-            return
         model: Any = self.model
         if isinstance(model.network, MLP | Recurrent):
             fall_silent(model.network.actor, model.distribution.sizes)

@@ -11,11 +11,11 @@ import numpy as np
 
 from fishworld.baselines.learned.inputs import OBSERVATION, own_parts
 from fishworld.baselines.learned.map_features import is_map
-from fishworld.grid.actions import action_sizes
 from fishworld.grid.layout import TAGS
 from fishworld.grid.rules import is_usual_search, rules_of
 from fishworld.protocols import SEARCH_TIME
 from fishworld.settings import Settings
+from fishworld.training.communication import has_words, words_are_claims
 from fishworld.training.settings import TrainingSettings
 
 Defaults = dict[str, Any]
@@ -72,16 +72,19 @@ _OF_STABLE_BASELINES: dict[str, Defaults] = {
     },
     "recurrent-ppo": {"steps": 1_000_000, "n_envs": 256, "minibatch": 1024},
 }
-_SELF_PLAY_WITH_WORDS: Defaults = {"signalling": 0.01, "rollout_steps": 64, "gae_lambda": 0.97}
+_SELF_PLAY_WITH_WORDS: Defaults = {"signalling": 0.1, "rollout_steps": 64, "gae_lambda": 0.97}
 """A call is answered many steps later, so advantages must look far ahead."""
 _WITH_VARY: Defaults = {"n_worlds": 12, "turn_cost": None, "luck_correction": None}
 """What is None here is left to the defaults of each task."""
 
 _SEARCH_STEPS = 1_800_000
 _TURN_COST = 0.05
-_WARM_UP = 0.3
+_STEPS_WITH_WORDS = 6_000_000
+_SIGNALLING_FOR_CLAIMS = 0.02
+"""Claims are understood from the start, so the rewards soon take over from this bonus."""
+_WARM_UP = 0.25
 _SEQUENCE_LENGTH = 16
-_GENTLER_FROM_INIT = 8
+GENTLER_ONCE_TRAINED = 8
 """At the rates that suit a new network, a trained one first loses much of what it knows."""
 _FEWEST_UPDATES = 12
 
@@ -101,13 +104,16 @@ def defaults_for(settings: Settings, training: TrainingSettings) -> Defaults:
     learn_together = training.is_ours and getattr(settings, "n_focal", 1) > 1
     if learn_together and has_words(settings):
         defaults |= _SELF_PLAY_WITH_WORDS
+        defaults["steps"] = max(defaults["steps"], _STEPS_WITH_WORDS)
+        if words_are_claims(settings):
+            defaults["signalling"] = _SIGNALLING_FOR_CLAIMS
     if learn_together and settings.game.recipe.warm_up and not training.init:
         defaults["warm_up"] = _WARM_UP
     if training.vary:
         defaults |= _WITH_VARY
     if training.init:
         for rate in ("learning_rate", "muon_rate", "map_rate"):
-            defaults[rate] /= _GENTLER_FROM_INIT
+            defaults[rate] /= GENTLER_ONCE_TRAINED
     return defaults
 
 
@@ -132,10 +138,6 @@ def _rounded(size: float, least: int) -> int:
     """To three binary digits, since round sizes multiply faster."""
     unit = 2 ** max(int(size).bit_length() - 3, 0)
     return max(round(size / unit) * unit, least)
-
-
-def has_words(settings: Settings) -> bool:
-    return rules_of(settings) is not None and len(action_sizes(settings)) > 1
 
 
 def _usual_inputs(settings: Settings, training: TrainingSettings) -> str | None:

@@ -42,7 +42,7 @@ def _new_learners(job: Job) -> Checkpoint:
     for role, learner in learners.items():
         if job.training.init:
             warm_start(job, role, learner)
-        else:
+        elif job.training.signalling:
             learner.begin_words()
     checkpoint = Checkpoint(_snapshots(learners), _actors(learners), curve=[])
     for learner in learners.values():
@@ -84,9 +84,9 @@ class _Segment:
             shares = spent(training, self._steps, self._seconds())
             has_warmed_up = warming_up and shares[0] >= training.warm_up
             is_over = max(shares) >= 1 or has_warmed_up or self._checkpoint_is_due(learners)
-            if has_warmed_up and max(shares) < 1:
+            if has_warmed_up and training.signalling and max(shares) < 1:
                 for learner in learners.values():
-                    learner.begin_words()  # Words may have other uses from now on.
+                    learner.begin_words()
             if is_over or int(N_CURVE_INTERVALS * max(shares)) > intervals_before:
                 actors = _actors(learners)
                 self._add_point(job.validate(actors), self._seconds())

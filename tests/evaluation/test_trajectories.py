@@ -159,7 +159,7 @@ def test_the_error_of_an_excess_matches_its_spread_over_seeds():
     world = POND | {"n_focal": 6, "episodes": 200}
     runs = [fishworld.analyse("lookahead", seed=seed, **world).collective for seed in range(24)]
     for name in runs[0]:
-        means, errors, _ = np.array([run[name].excess for run in runs]).T
+        means, errors, _ = np.array([tuple(run[name].excess) for run in runs]).T
         assert 0.5 < means.std(ddof=1) / errors.mean() < 1.4, name
 
 

@@ -260,9 +260,22 @@ def test_a_large_layer_computes_what_torchs_does():
 
 
 def test_the_signalling_loss_is_minus_the_information_in_a_word():
-    model = learner_in("FishworldTrust-v0").model
-    logits = torch.full((1, 4, 5 + 26), -50.0)
-    logits[0, [0, 1, 2, 3], [5, 5, 6, 7]] = 0  # Two of three words tell 2 bits, and one tells 1.
+    certain = torch.full((3, 1, 4), -50.0)
+    certain[[0, 1, 2, 2], 0, [0, 1, 2, 3]] = 0  # Two agents say a word each, and two are silent.
     weights = torch.full((1, 4), 0.25)
-    assert signalling_loss(model, logits, weights) == pytest.approx(-1.5 * np.log(2))
-    assert signalling_loss(model, torch.zeros_like(logits), weights) == pytest.approx(0, abs=1e-6)
+    assert signalling_loss(certain, weights, False) == pytest.approx(-1.5 * np.log(2))
+    assert signalling_loss(certain, weights, True) == pytest.approx(-np.log(2))
+    babble = torch.zeros_like(certain).log_softmax(0)
+    assert signalling_loss(babble, weights, False) == pytest.approx(0, abs=1e-6)
+
+
+def test_self_play_with_words_warms_up_in_silence_where_one_mouth_is_enough():
+    job = job_for(
+        settings_for("FishworldTrust-v0", n_focal=10, mouths=6), TrainingSettings(n_envs=20)
+    )
+    for warming_up in (True, False):
+        learner = job.learners(0, warming_up)["fish"]
+        learner.ppo.collector.collect()
+        env = learner.batches[0].env
+        assert env.settings.mouths == (1 if warming_up else 6)
+        assert (env.messages()[..., 0] == 25).all() == warming_up
