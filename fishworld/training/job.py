@@ -34,7 +34,13 @@ from fishworld.training.learner import Learner, Tensors, seed_global_generators
 from fishworld.training.network import Network
 from fishworld.training.playing import UsersNetwork
 from fishworld.training.ppo_learner import PPOLearner
-from fishworld.training.recipes import GENTLER_ONCE_TRAINED, Defaults, defaults_for, sizes_for
+from fishworld.training.recipes import (
+    GENTLER_ONCE_TRAINED,
+    SILENT_WARM_UP,
+    Defaults,
+    defaults_for,
+    sizes_for,
+)
 from fishworld.training.settings import TrainingSettings
 from fishworld.training.task_distribution import Task
 
@@ -239,7 +245,7 @@ class Job:
         if not (self.training.warm_up and self.training.signalling):
             return self
         if warming_up:
-            return self.replace(signalling=0.0)
+            return self.replace(**SILENT_WARM_UP)
         return self.replace(map_rate=self.training.map_rate / GENTLER_ONCE_TRAINED)
 
     @property

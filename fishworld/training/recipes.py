@@ -74,6 +74,8 @@ _OF_STABLE_BASELINES: dict[str, Defaults] = {
 }
 _SELF_PLAY_WITH_WORDS: Defaults = {"signalling": 0.1, "rollout_steps": 64, "gae_lambda": 0.97}
 """A call is answered many steps later, so advantages must look far ahead."""
+SILENT_WARM_UP: Defaults = {"signalling": 0.0, "rollout_steps": 16, "gae_lambda": 0.9}
+"""While nobody is heard, short rollouts learn from far fewer steps."""
 _WITH_VARY: Defaults = {"n_worlds": 12, "turn_cost": None, "luck_correction": None}
 """What is None here is left to the defaults of each task."""
 
