@@ -74,6 +74,8 @@ _OF_STABLE_BASELINES: dict[str, Defaults] = {
 }
 _SELF_PLAY_WITH_WORDS: Defaults = {"signalling": 0.1, "rollout_steps": 64, "gae_lambda": 0.97}
 """A call is answered many steps later, so advantages must look far ahead."""
+_WITH_CLAIMS: Defaults = {"signalling": 0.01, "learning_rate": 2e-3}
+"""Claims are understood from the start. Hasty speakers settle on ones that are only nearly true."""
 SILENT_WARM_UP: Defaults = {"signalling": 0.0, "rollout_steps": 16, "gae_lambda": 0.9}
 """While nobody is heard, short rollouts learn from far fewer steps."""
 _WITH_VARY: Defaults = {"n_worlds": 12, "turn_cost": None, "luck_correction": None}
@@ -82,9 +84,7 @@ _WITH_VARY: Defaults = {"n_worlds": 12, "turn_cost": None, "luck_correction": No
 _SEARCH_STEPS = 1_800_000
 _TURN_COST = 0.05
 _STEPS_WITH_WORDS = 6_000_000
-_SIGNALLING_FOR_CLAIMS = 0.02
-"""Claims are understood from the start, so the rewards soon take over from this bonus."""
-_WARM_UP = 0.25
+_WARM_UP = 0.2
 _SEQUENCE_LENGTH = 16
 GENTLER_ONCE_TRAINED = 8
 """At the rates that suit a new network, a trained one first loses much of what it knows."""
@@ -108,7 +108,7 @@ def defaults_for(settings: Settings, training: TrainingSettings) -> Defaults:
         defaults |= _SELF_PLAY_WITH_WORDS
         defaults["steps"] = max(defaults["steps"], _STEPS_WITH_WORDS)
         if words_are_claims(settings):
-            defaults["signalling"] = _SIGNALLING_FOR_CLAIMS
+            defaults |= _WITH_CLAIMS
     if learn_together and settings.game.recipe.warm_up and not training.init:
         defaults["warm_up"] = _WARM_UP
     if training.vary:
