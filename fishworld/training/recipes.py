@@ -57,7 +57,6 @@ _STANDARD_BASELINE: Defaults = {
     "hidden": 128,
     "learning_rate": 3e-3,
     "muon_rate": 0.01,
-    "gamma": 0.95,
     "gae_lambda": 0.8,
     "entropy": 0.01,
 }
