@@ -29,6 +29,7 @@ def train(
     /,
     seeds: tuple[int, ...] = (0, 1, 2),
     device: str = "cpu",
+    precision: Literal["float32", "bfloat16"] = "float32",
     steps: int | None = None,
     network: str | None = None,
     runs: Path = RUNS,
@@ -38,11 +39,13 @@ def train(
     Args:
         seeds: commands for different seeds may run side by side
         device: torch's device
+        precision: bfloat16 is quicker on processors that have it, and much slower on the rest
         steps: in place of the protocol's, for a trial
         network: module:Class, to train a network of your own in this way; give it its own --runs
         runs: each run goes into RUNS/ENV/LEARNER/seed-N
     """
     settings = PROTOCOLS[env].training_settings()
+    settings["precision"] = precision
     if steps is not None:
         settings["steps"] = steps
     if network := network or LEARNERS[learner].network:

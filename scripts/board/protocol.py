@@ -23,6 +23,7 @@ PROTOCOL = "the protocol"
 LEARNERS_IN_A_CROWD = 10
 """With one learner among 94 scripted fish, nearly all the time would go into moving those."""
 _CROWD = 95
+_CURVE_EPISODES = 64
 
 
 class Protocol(NamedTuple):
@@ -46,18 +47,19 @@ class Protocol(NamedTuple):
             "vary": [_as_grid(scenario, own_settings) for scenario in ordinary],
             "n_worlds": len(ordinary),
             "steps": self.steps,
+            "validation_episodes": _CURVE_EPISODES,
         }
 
 
 PROTOCOLS = {
     protocol.env: protocol
     for protocol in (
-        Protocol("Fishworld-v0", 25_000_000, ("school-infotaxis-v0", "crowd-infotaxis-v0"), 0.2),
-        Protocol("FishworldKinds-v0", 20_000_000, ("kinds-cousins-v0",), 0.25),
-        Protocol("FishworldForage-v0", 25_000_000, ("forage-scroungers-v0",), 0.25),
-        Protocol("FishworldTalk-v0", 10_000_000, ("talk-school-v0",), 0.5),
-        Protocol("FishworldForageTalk-v0", 8_000_000, ("forage-talk-honest-v0",), 0.5),
-        Protocol("FishworldTrust-v0", 15_000_000, ("trust-callers-v0",), 0.25),
+        Protocol("Fishworld-v0", 6_000_000, ("school-infotaxis-v0", "crowd-infotaxis-v0"), 0.2),
+        Protocol("FishworldKinds-v0", 5_000_000, ("kinds-cousins-v0",), 0.25),
+        Protocol("FishworldForage-v0", 6_000_000, ("forage-scroungers-v0",), 0.25),
+        Protocol("FishworldTalk-v0", 4_000_000, ("talk-school-v0",), 0.5),
+        Protocol("FishworldForageTalk-v0", 1_500_000, ("forage-talk-honest-v0",), 0.5),
+        Protocol("FishworldTrust-v0", 2_500_000, ("trust-callers-v0",), 0.25),
     )
 }
 
