@@ -42,5 +42,6 @@ class CuriousGRU(Network):
 
 
 if __name__ == "__main__":
-    [run] = fishworld.train(sys.argv[1], algorithm="ippo", network=CuriousGRU, steps=STEPS)
+    out = sys.argv[1] if sys.argv[1:] else "runs/curious"
+    [run] = fishworld.train(out, algorithm="ippo", network=CuriousGRU, steps=STEPS)
     print(fishworld.evaluate(run, network=CuriousGRU))

@@ -132,5 +132,6 @@ def reordered(values, orders, headings):
 
 
 if __name__ == "__main__":
-    [run] = fishworld.train(sys.argv[1], algorithm="mappo", network=SpatialMemory, steps=STEPS)
+    out = sys.argv[1] if sys.argv[1:] else "runs/spatial"
+    [run] = fishworld.train(out, algorithm="ippo", network=SpatialMemory, steps=STEPS)
     print(fishworld.evaluate(run, network=SpatialMemory))

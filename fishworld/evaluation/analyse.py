@@ -136,7 +136,7 @@ def _total_of(tallies: Iterable[_Tally]) -> _Tally:
     remaining = iter(tallies)
     total = next(remaining)
     for tally in remaining:
-        total = _Tally._make(mine + theirs for mine, theirs in zip(total, tally, strict=True))
+        total = _Tally._make(map(operator.add, total, tally))
     return total
 
 

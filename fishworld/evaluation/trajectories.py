@@ -77,7 +77,7 @@ class Trajectory(_Path):
     def table(self) -> Table:
         """A row for each step of each fish, with its action, the places and the fields."""
         n_instants, n_fish = self.moves.shape
-        columns = {
+        columns: dict[str, NDArray[Any]] = {
             "step": np.arange(n_instants)[:, None],
             "fish": np.arange(n_fish),
             "row": self.positions[..., 0],

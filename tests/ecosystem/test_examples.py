@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[2] / "examples"
-EXAMPLES = sorted({path.name for path in FOLDER.glob("*.py")} - {"local_ray.py"})
+# These train for minutes, so tests/training runs them with small budgets.
+LONG = {"intrinsic_reward.py", "signals.py", "spatial_memory.py"}
+EXAMPLES = sorted({path.name for path in FOLDER.glob("*.py")} - {"local_ray.py"} - LONG)
 # Each of these has an environment of its own.
 APART = {"agilerl_vector.py": pytest.mark.agilerl, "benchmarl_mappo.py": pytest.mark.benchmarl}
 

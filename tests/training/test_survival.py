@@ -103,7 +103,7 @@ def run(tmp_path):
     return shutil.copytree(FORMAT_1, tmp_path / "run")
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 4])
 def test_a_run_of_each_format_gives_its_recorded_figure_and_goes_on(tmp_path, version):
     run = shutil.copytree(FORMAT_1.with_name(f"format-{version}"), tmp_path / "run")
     recorded = json.loads((run / "report.json").read_text("utf-8"))["results"]["learner: seed 0"]
@@ -115,8 +115,11 @@ def test_a_run_of_each_format_gives_its_recorded_figure_and_goes_on(tmp_path, ve
     after = Checkpoint.read(RunFolder.open(run))
     assert after.curve[:-1] == before.curve
     assert after.curve[-1].mean < before.curve[-1].mean + 4 * before.curve[-1].stderr
-    counter = "optimiser/0/step" if version == 1 else "optimiser/network.first.weight/step"
-    assert after.snapshots["fish"][counter] > before.snapshots["fish"]["optimiser/0/step"] > 100
+    n_updates = [
+        max(n for name, n in each.snapshots["fish"].items() if name.endswith("/step"))
+        for each in (before, after)
+    ]
+    assert n_updates[1] > n_updates[0] > 100
     for name, weights in before.actors["fish"].items():  # The last update has a rate near zero.
         np.testing.assert_allclose(after.actors["fish"][name], weights, atol=1e-3)
 

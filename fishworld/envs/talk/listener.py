@@ -1,5 +1,7 @@
 """What a scripted fish with a talk belief would make of another fish's observations."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,12 +26,13 @@ class Listener:
         self._actor = ScriptedActor(script, settings, n_rows, seed=0)
 
     def update(self, observations: Observation) -> None:
-        has_observed = observations.any(axis=1)
+        has_observed = np.asarray(observations.any(axis=1))
         self._actor(Batch(observations, np.zeros_like(has_observed), has_observed))
 
     def centred(self, row: int) -> NDArray[np.float32]:
         belief = np.zeros(self._shape, np.float32)
-        _write_belief(self._actor.memories, self._actor.beliefs, row, belief.reshape(-1))
+        beliefs = cast(Beliefs, self._actor.beliefs)  # A script that listens always has them.
+        _write_belief(self._actor.memories, beliefs, row, belief.reshape(-1))
         return belief / belief.max() if belief.any() else belief
 
     def notes(self, row: int) -> NDArray[np.int16]:
