@@ -1,6 +1,7 @@
 """`fishworld.analyse`: play a policy, and measure what its moves and words tell."""
 
 import math
+import operator
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import partial

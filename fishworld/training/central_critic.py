@@ -60,8 +60,8 @@ class StateInputs:
 class FishStateInputs(StateInputs):
     """The critic's view in a fish environment. Its length is the same for any torus and school.
 
-    It holds the way to each food and landmark, the instance's fields, the fish's own fields and their
-    means over the school, and the share of the school at each distance from the food.
+    It holds the way to each food and landmark, the instance's fields, the fish's own fields and
+    their means over the school, and the share of the school at each distance from the food.
     """
 
     def __init__(self, env: BatchedEnv) -> None:
