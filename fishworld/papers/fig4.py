@@ -146,7 +146,6 @@ def _draw_tails(axes: Any, results: Outcomes) -> None:
         axes.plot(times, share, line, color=colour, label=f"{name}: mean {result}")
         axes.fill_between(times, share - error, share + error, color=colour, alpha=0.3, lw=0)
     axes.set(title="The long searches", xlabel="time (moves)", ylabel="share still searching")
-    axes.set(yscale="log", xlim=(0, _LAST_SHOWN), ylim=(1e-4, 8))
-    ticks = [0.0001, 0.001, 0.01, 0.1, 1]
-    axes.set_yticks(ticks, ticks)
+    style.use_log_scale(axes, "y")
+    axes.set(xlim=(0, _LAST_SHOWN), ylim=(1e-4, 8))
     axes.legend(loc="upper right")

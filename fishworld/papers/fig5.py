@@ -111,10 +111,8 @@ def draw(analyses: Outcomes, figure: Any) -> None:
         axes.annotate(
             f"range {sensor_range}", place, (4, 4), textcoords="offset points", fontsize=8
         )
-    axes.set(xscale="log", xlabel="mean search time (moves)", ylabel="I(move; food offset) (bit)")
-    ticks = [5, 10, 20, 50, 100, 200]
-    axes.set_xticks(ticks, ticks)
-    axes.tick_params(axis="x", which="minor", labelbottom=False)
+    style.use_log_scale(axes, "x", multiples=(1, 2, 5))
+    axes.set(xlabel="mean search time (moves)", ylabel="I(move; food offset) (bit)")
     axes.margins(x=0.09, y=0.07)
     axes.legend()
     sample = sample_text(points[0].episodes)

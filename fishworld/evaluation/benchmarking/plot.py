@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, NullLocator, ScalarFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from fishworld.evaluation.benchmarking.gains import Score
 from fishworld.evaluation.benchmarking.scores import Benchmark, Cell
@@ -93,14 +93,12 @@ def draw_ranking(
                 label.set_fontweight("bold")
                 axes.axhspan(height - 0.5, height + 0.5, color="0.92", zorder=0)
         axes.axvline(1, zorder=1, **style.REFERENCE)
-        axes.set(xscale="log", ylim=(len(rows) - 0.5, -0.5), title=title)
+        style.use_log_scale(axes, "x", multiples=(1, 1.5, 2, 3, 5, 7))
+        axes.set(ylim=(len(rows) - 0.5, -0.5), title=title)
         axes.set_xlabel(f"times better than {reference}")
-        is_wide = _spans_more_than(axes.get_xlim(), 3)
-        axes.xaxis.set(
-            major_locator=LogLocator(subs=(1, 1.5, 2, 3, 5, 7)) if is_wide else MaxNLocator(7),
-            major_formatter="{x:g}",
-            minor_locator=NullLocator(),
-        )
+        axes.xaxis.set_minor_locator(NullLocator())
+        if not _spans_more_than(axes.get_xlim(), 3):  # Too few of those multiples are in view.
+            axes.xaxis.set_major_locator(MaxNLocator(7))
         figure.legend(legend.values(), legend, loc="outside right upper")
         style.footnote(figure, style.ERROR_NOTE)
         style.save(figure, path)
@@ -179,12 +177,7 @@ def _draw_dots(subfigure: SubFigure, benchmark: Benchmark, scores: Scores) -> Le
         axes.axvline(0, **style.REFERENCE)
     search_times = [score.seen.mean for score in scores.values() if score.search_time is not None]
     if search_times and _spans_more_than(search_times, _LOG_SCALE_RATIO):
-        score_panel.set_xscale("log")
-        score_panel.xaxis.set(
-            major_locator=LogLocator(subs=(1, 3)),
-            major_formatter=ScalarFormatter(),
-            minor_formatter=NullFormatter(),
-        )
+        style.use_log_scale(score_panel, "x", multiples=(1, 3))
     score_panel.set_yticks(range(len(scenarios)), scenarios)
     score_panel.set_ylim(len(scenarios) - 0.5, -0.5)
     return legend
@@ -221,7 +214,7 @@ def _draw_lines(subfigure: SubFigure, benchmark: Benchmark, scores: Scores) -> L
         if not is_numeric:
             axes.set_xticks(range(len(values)), map(str, values), rotation=30, ha="right")
         elif _spans_more_than(values, _LOG_SCALE_RATIO**3):
-            axes.set_xscale("log")
+            style.use_log_scale(axes, "x")
         elif all(type(value) is int for value in values):
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
