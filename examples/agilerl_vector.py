@@ -16,7 +16,7 @@ def make_env():
 def main():
     envs = AsyncPettingZooVecEnv([make_env] * N_WORLDS)
     envs.reset(seed=0)
-    # AgileRL drops an episode's last infos, so a twin of its first world gives the search times.
+    # AgileRL drops an episode's last infos, so a twin of its first instance gives search times.
     twin = make_env()
     twin.reset(seed=0)
     generator, n_checked, n_marked = np.random.default_rng(0), 0, 0

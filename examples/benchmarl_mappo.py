@@ -23,11 +23,11 @@ def view(env):
 
 
 class FishworldTask(PettingZooClass):
-    """`FishworldTask(id, settings)` is any fish world as a BenchMARL task."""
+    """`FishworldTask(id, settings)` is any fish environment as a BenchMARL task."""
 
     def get_env_fun(self, num_envs, continuous_actions, seed, device):
         # Without `wait_for_all`, TorchRL would end a search at the first finder. BenchMARL gives
-        # all copies one `seed`, and so the same worlds: `train` seeds them apart instead.
+        # all copies one `seed`, and so the same episodes: `train` seeds them apart instead.
         return lambda: PettingZooWrapper(
             view(
                 fishworld.parallel_env(self.name, dtype="float32", wait_for_all=True, **self.config)

@@ -1,7 +1,7 @@
 """Schools in the Gymnasium form that EPyMARL's `gymma` takes: tuples, with a place for each fish.
 
 With this folder on `PYTHONPATH`, EPyMARL's `env_args.key` is `epymarl_env:TalkingSchool-v0`, and
-its `env_args.time_limit` is the world's `max_steps`. Register other worlds in the same way.
+its `env_args.time_limit` is the setting `max_steps`. Register other ids in the same way.
 """
 
 import gymnasium as gym

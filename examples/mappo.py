@@ -1,4 +1,4 @@
-"""MAPPO: ten fish share one actor, and are judged by a critic that sees the whole world."""
+"""MAPPO: ten fish share one actor, and are judged by a critic that sees the whole state."""
 
 import time
 
@@ -17,7 +17,7 @@ torch.set_num_threads(1)
 torch.manual_seed(0)
 generator = np.random.default_rng(0)
 
-# A world waits for its last fish, so a step limit keeps one stray from idling the other nine rows.
+# An episode waits for its last fish, so a step limit keeps one stray from idling the other nine.
 worlds = Features(fishworld.Simulator(N_WORLDS, n_fish=N_FISH, max_steps=150, autoreset=True))
 
 
@@ -38,7 +38,7 @@ def act(features):
 
 
 def with_state(features):
-    """[world, fish]: the critic's input, a fish's features followed by its world's state."""
+    """[instance, fish]: the critic's input, a fish's features followed by its instance's state."""
     state = worlds.state()[:, None] / worlds.state_space.high
     return np.concatenate([features, state.repeat(N_FISH, axis=1)], axis=-1, dtype=np.float32)
 

@@ -1,6 +1,6 @@
 """Gymnasium's `AsyncVectorEnv` and Stable-Baselines3's `SubprocVecEnv`, by every start method.
 
-`gym.make_vec` and `fishworld.wrappers.make_vec_env` step all worlds in one call, and are faster.
+`gym.make_vec` and `fishworld.wrappers.make_vec_env` step a whole batch at once, and are faster.
 """
 
 import multiprocessing

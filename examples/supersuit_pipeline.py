@@ -1,4 +1,4 @@
-"""A SuperSuit pipeline: stacked frames, with every fish of several worlds in one vector.
+"""A SuperSuit pipeline: stacked frames, with every fish of several instances in one vector.
 
 Finished fish stay in the vector as padding. To train, use `fishworld train`, which has none.
 """
@@ -36,6 +36,6 @@ for _ in range(500):
 
 for world, times in enumerate(finished):
     print(f"world {world}: {len(times)} searches, the first {times[:8]}")
-# Every world had the same moves, so two that shared a random stream would have the same times.
+# All instances had the same moves, so two that shared a random stream would have equal times.
 assert len({tuple(times) for times in finished}) == N_WORLDS
 assert 0 < n_finds < sum(map(len, finished))

@@ -33,7 +33,7 @@ _OF_RULES = (
     "words",
     "can_stay",
 )
-"""The attributes of a fish world's `Rules` that decide what happens in an episode."""
+"""The attributes of a fish environment's `Rules` that decide what happens in an episode."""
 
 
 def digest(value: Any) -> str:
@@ -49,7 +49,7 @@ def rules_digest(settings: Settings) -> str | None:
     """A digest of the rules of the environment that these settings belong to.
 
     It covers the classes of the settings and the environment, the rules and declarations of a fish
-    world, and the user's scripted policies. It leaves out the settings' values, pictures and
+    environment, and the user's scripted policies. It leaves out the settings' values, pictures and
     training defaults. Fishworld's own ids give None.
     """
     if is_built_in(settings.env):

@@ -163,7 +163,7 @@ class BatchedEnv(ABC):
         return {}
 
     def world_fields(self) -> dict[str, NDArray[Any]]:
-        """[env, ...] of each field that the rules declare for a world. Copy what you keep."""
+        """[env, ...] of each of the rules' `world_fields`. Copy what you keep."""
         return {}
 
     def fish_fields(self) -> dict[str, NDArray[Any]]:

@@ -41,21 +41,21 @@ def brief(monkeypatch):
     ],
 )
 def test_a_replay_counts_the_moves_that_cost_a_fish_or_finish_it(make, monkeypatch):
-    paid, replay = [], replays._replay
+    earned, replay = [], replays._replay
 
     def spy(env, *rest):
         step = env.step
-        env.step = lambda actions: paid.append((outcome := step(actions))[1:3]) or outcome
+        env.step = lambda actions: earned.append((outcome := step(actions))[1:3]) or outcome
         return replay(env, *rest)
 
     monkeypatch.setattr(replays, "_replay", spy)
     monkeypatch.setattr(replays, "_LEAST_MOVES", 0)
     burst = make()
     for _ in range(2):
-        paid.clear()
+        earned.clear()
         burst.rewind()
         n_moves = burst.run()
-        by_step = [[[*p.values()] if isinstance(p, dict) else p for p in step] for step in paid]
+        by_step = [[[*p.values()] if isinstance(p, dict) else p for p in step] for step in earned]
         assert n_moves == sum(np.logical_or(*step).sum() for step in by_step) >= 400
 
 

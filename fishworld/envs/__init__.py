@@ -1,1 +1,1 @@
-"""Thin adapters that present the compiled games to Gymnasium and PettingZoo."""
+"""Thin adapters that present the batched environments to Gymnasium and PettingZoo."""

@@ -29,12 +29,12 @@ from fishworld.protocols import (
 class WithBackground(BatchedEnv):
     """Runs the policies of `env.background`, and leaves only the focal agents to its caller."""
 
-    def __init__(self, env: BatchedEnv, first_seat: int = 0) -> None:
-        """The focal agents have the slots from `first_seat` on, and the co-players the rest."""
+    def __init__(self, env: BatchedEnv, first_slot: int = 0) -> None:
+        """The focal agents have the slots from `first_slot` on, and the co-players the rest."""
         self.take_after(env)
         self._env = env
         self.n_agents = env.n_agents - sum(count for _, count in env.background)
-        self._focal_slots = slice(first_seat, first_seat + self.n_agents)
+        self._focal_slots = slice(first_slot, first_slot + self.n_agents)
         rows = np.arange(env.n_envs * env.n_agents).reshape(env.n_envs, env.n_agents)
         self.focal_rows = rows[:, self._focal_slots].ravel()
         self.own_shares = OwnShares(env)

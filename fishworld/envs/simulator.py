@@ -6,15 +6,15 @@ from typing import Any, Self
 from numpy.typing import ArrayLike, NDArray
 
 from fishworld.checks import one_of
+from fishworld.envs.array_adapter import ArrayAdapter
 from fishworld.envs.fish.snapshot import Rows, SnapshotFormat
 from fishworld.envs.making import from_keywords
-from fishworld.envs.many_worlds import ManyWorlds
 from fishworld.errors import BadValueError
 from fishworld.protocols import RESTART, SKIP, Mask, Timestep
 from fishworld.registry import DEFAULT_ID
 
 
-class Simulator(ManyWorlds):
+class Simulator(ArrayAdapter):
     """Steps `n_worlds` instances of an environment at once. Arrays begin `[instance, agent]`.
 
     An agent that has finished has zeros for its observation, reward and flags, and its action is
@@ -25,7 +25,7 @@ class Simulator(ManyWorlds):
     `threads` share out the instances, and change no result.
     """
 
-    _VIEWS = (*ManyWorlds._VIEWS, "_lent")
+    _VIEWS = (*ArrayAdapter._VIEWS, "_lent")
 
     def __init__(
         self,

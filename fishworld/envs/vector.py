@@ -10,8 +10,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from fishworld.checks import one_of
+from fishworld.envs.array_adapter import ArrayAdapter
 from fishworld.envs.making import from_keywords
-from fishworld.envs.many_worlds import ManyWorlds
 from fishworld.errors import BadValueError
 from fishworld.protocols import REFUSE, RESTART, Mask, Timestep
 from fishworld.registry import DEFAULT_ID
@@ -21,7 +21,7 @@ Info = dict[str, Any]
 Step = tuple[NDArray[Any], NDArray[np.float64], Mask, Mask, Info]
 
 
-class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
+class FishworldVectorEnv(ArrayAdapter, VectorEnv[Any, Any, Any]):
     """`num_envs` of `FishworldEnv` in one call. It equals `SyncVectorEnv` over them.
 
     With `copy=False`, results are read-only views that the next call overwrites. `threads` share
@@ -29,7 +29,7 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
     """
 
     metadata = render_metadata()
-    _VIEWS = (*ManyWorlds._VIEWS, "_moves", "_lent_info")
+    _VIEWS = (*ArrayAdapter._VIEWS, "_moves", "_lent_info")
     closed = True  # Gymnasium 1.2 closes what it deletes, even if the constructor refused it.
 
     def __init__(
@@ -131,5 +131,5 @@ class FishworldVectorEnv(ManyWorlds, VectorEnv[Any, Any, Any]):
 
     def close(self, **kwargs: Any) -> None:
         if not self.closed:
-            ManyWorlds.close(self)
+            ArrayAdapter.close(self)
         self.closed = True

@@ -330,8 +330,8 @@ def _check_paired(mine: Mapping[str, Any] | None, theirs: Mapping[str, Any] | No
     for name in {**mine, **theirs}:
         if mine.get(name) != theirs.get(name):
             raise BadValueError(
-                f"these results are from different worlds ({name} is {mine.get(name)!r:.40} in one "
-                f"and {theirs.get(name)!r:.40} in the other), so they cannot be added or "
+                f"these results are from different episodes ({name} is {mine.get(name)!r:.40} in "
+                f"one and {theirs.get(name)!r:.40} in the other), so they cannot be added or "
                 "subtracted in pairs"
             )
 

@@ -1,4 +1,4 @@
-"""The part of `check_game` that tests a fish world's rules, by playing random episodes.
+"""The part of `check_game` that tests a fish environment's rules, by playing random episodes.
 
 Mistakes such as an index out of bounds raise their own errors as the episodes are played. The tests
 here are for what no single step can show, such as whether a variant keeps its promises.

@@ -53,9 +53,9 @@ class Trajectory(_Path):
     landmarks: Mapping[str, NDArray[np.int16]] = MappingProxyType({})
     """[step, (row, column)] of each landmark, by name."""
     fields: Mapping[str, NDArray[Any]] = MappingProxyType({})
-    """Each declared field by name: [step, ...] of the world's, and [step, fish, ...] of a fish's.
+    """Each declared field by name: [step, ...] for the instance, and [step, fish, ...] for fish.
 
-    If the world and its fish both have a field x, the two are "world.x" and "fish.x".
+    If the instance and its fish both have a field x, the two are "world.x" and "fish.x".
     """
 
     def __repr__(self) -> str:

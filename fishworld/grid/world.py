@@ -65,13 +65,13 @@ class World(NamedTuple):
     layout: Record
     """Where each part of an observation starts."""
     state: Record
-    """The world's `steps`, and its declared fields."""
+    """The instance's `steps`, and its declared fields."""
     school: School
     """[fish]: `number`, `row`, `column`, `last_move`, `steps`, `finished`, `hidden`, and more."""
     foods: NDArray[Any]
     """[food]: places, which are `by_hand` if the options of `reset` gave them."""
     landmarks: NDArray[Any]
-    """[landmark]: more places, in the order in which the world names them."""
+    """[landmark]: more places, in the order in which the environment names them."""
     cells: NDArray[Any]
     """[row, column]: the terrain, and the declared fields of a cell."""
     usual_search: bool

@@ -1,4 +1,4 @@
-"""A fish world as a JaxMARL `MultiAgentEnv`, which has a dictionary entry for each agent."""
+"""A fish environment as a JaxMARL `MultiAgentEnv`, which has a dictionary entry for each agent."""
 
 import functools
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""Compiling, random streams and vector loops. Nothing here knows a game."""
+"""Compiling, random streams and vector loops. Nothing here knows an environment."""

@@ -1,7 +1,13 @@
-"""A compiler for users' functions, whose code raises an error where Numba's would go on wrongly.
+"""A compiler for users' rules, which turns mistakes that Numba ignores into clear errors.
 
 Numba reads and writes past the end of an array, and stores 300 in a byte as 44. Code from this
-compiler raises a `RuleError` that names the rule, the function and the line.
+compiler raises a `RuleError` instead, which names the rule, the function and the line.
+
+`CheckedCompiler` is Numba's usual compiler with another last stage. That stage is called
+**lowering**: it turns each typed statement into machine code. Ours, `_CheckedLowering`, adds a test
+before each store and each integer division. Its methods run while compiling, and only generate the
+tests, which run later. Numba can check indexes itself, so `_NamingConvention` only rewords that
+error.
 """
 
 import linecache
@@ -43,9 +49,11 @@ class Site(NamedTuple):
     """
 
     function: str
+    """The function that is being checked, as a key of `_codes`."""
     rule: str
-    """These two are keys of `_codes`."""
+    """The rule that is, or that calls, this function, also as a key of `_codes`."""
     role: str
+    """What an error calls the rule."""
     version: int = _VERSION
     """An edit to this file must not leave old checks in the cache."""
 
@@ -56,19 +64,22 @@ def site_of(function: CodeType, rule: CodeType, role: str) -> Site:
 
 
 def _key_for(code: CodeType) -> str:
+    """Keep a function's code in `_codes`, and return the key under which it is kept."""
     key = f"{code.co_qualname}:{zlib.crc32(code.co_code + code.co_linetable)}"
     _codes[key] = code
     return key
 
 
 class _Message(NamedTuple):
-    """Compiled code keeps an error's arguments as a pickle, and this one unpickles as its text.
+    """An error's message, whose text is written only when the error is raised.
 
-    The text then says where the function stands when the error is raised.
+    Compiled code keeps an error's arguments as a pickle, and this class unpickles as a string. So a
+    cached kernel names the file and line where the function is now, even if it has been moved.
     """
 
     site: Site
     lines_down: int
+    """How many lines below the function's first the problem is."""
     problem: str
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -77,13 +88,17 @@ class _Message(NamedTuple):
 
 def _compose(site: Site, lines_down: int, problem: str) -> str:
     """The text of an error, which ends with the line of source, if Python can find that."""
-    function, rule = _codes[site.function], _codes[site.rule]
+    function = _codes[site.function]
+    rule = _codes[site.rule]
     line = function.co_firstlineno + lines_down
     culprit = where(function, line)
     if function is not rule:
         culprit += f", which {where(rule)} calls,"
     source = linecache.getline(function.co_filename, line).strip()
     return f"in {site.role}, {culprit} {problem}\n    {source}".rstrip()
+
+
+# The next three tests are compiled into the checked code, by `_CheckedLowering._evaluate`.
 
 
 def _integer_fits(value: float, lowest: int, highest: int) -> bool:
@@ -113,7 +128,7 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         return _Message(self._function.site, self._lines_down, problem)
 
     def lower_inst(self, instruction: Any) -> None:
-        """Numba calls this for each statement."""
+        """Generate the code for one statement, after a check if it stores a value."""
         self._follow(instruction.loc)
         if isinstance(instruction, ir.SetAttr):
             self._check_store(instruction.target, instruction.attr, instruction.value)
@@ -125,7 +140,7 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         super().lower_inst(instruction)
 
     def lower_call(self, result_type: Any, call: Any) -> Any:
-        """An array's `fill` is a store too."""
+        """Generate a call, after a check if it is an array's `fill`, which stores a value too."""
         callee = self.typeof(call.func.name)
         if isinstance(callee, types.BoundFunction) and isinstance(callee.this, types.Array):
             method = self.func_ir.get_definition(call.func)
@@ -134,7 +149,10 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         return super().lower_call(result_type, call)
 
     def lower_binop(self, result_type: Any, expression: Any, operation: Any) -> Any:
-        """Numba's integer division by zero gives 0. That of floats gives an infinity or NaN."""
+        """Generate an operation, after a check of the divisor if it divides whole numbers.
+
+        Numba would give 0 for a division by zero. Floats need no check: they give infinity or NaN.
+        """
         is_division = operation in (operator.floordiv, operator.mod)
         if is_division and isinstance(result_type, types.Integer):
             divisor = self.loadvar(expression.rhs.name)
@@ -144,7 +162,10 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
         return super().lower_binop(result_type, expression, operation)
 
     def _follow(self, location: Any) -> None:
-        """Keep to the function's own lines: those of a `merged` function count as its call's."""
+        """Note the line that is being compiled, for messages.
+
+        A `merged` function is pasted into its caller, and its lines count as the line of the call.
+        """
         code = self._function.__code__
         own_lines = {line for _, _, line in code.co_lines()}
         if location.filename == code.co_filename and location.line in own_lines:
@@ -169,9 +190,8 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
             value = self.context.cast(self.builder, value, kind, kind.type)
             kind = kind.type
         if isinstance(kind, types.BaseTuple):  # It fills a slice.
-            for item, item_kind in zip(
-                cgutils.unpack_tuple(self.builder, value), kind, strict=True
-            ):
+            items = cgutils.unpack_tuple(self.builder, value)
+            for item, item_kind in zip(items, kind, strict=True):
                 self._check_value(item, item_kind, element, place)
         elif kind == element or not isinstance(kind, _NUMBERS):
             return
@@ -213,7 +233,7 @@ class _CheckedLowering(Lower):  # type: ignore[misc]
 
 
 class _NamingConvention(CPUCallConv):  # type: ignore[misc]
-    """Numba checks the indexes itself. This replaces its error, which says nothing of the place."""
+    """Replaces Numba's `IndexError`, which names no line, with a `RuleError` that does."""
 
     def return_user_exc(self, builder: Any, error: type, *arguments: Any, **keywords: Any) -> None:
         lowering = self.context.lowering
@@ -248,6 +268,7 @@ class CheckedCompiler(Compiler):  # type: ignore[misc]
     """
 
     def compile_extra(self, function: Any) -> Any:
+        """Compile the function. If that fails, keep the cause in its `failures`."""
         try:
             return super().compile_extra(function)
         except Exception as error:  # Numba will report only that the caller's call is wrong.
@@ -255,6 +276,7 @@ class CheckedCompiler(Compiler):  # type: ignore[misc]
             raise
 
     def define_pipelines(self) -> list[Any]:
+        """Numba's usual stages of compiling, with our lowering in place of its own."""
         [pipeline] = super().define_pipelines()
         pipeline.passes = [
             (_CheckedLoweringPass if stage is NativeLowering else stage, description)

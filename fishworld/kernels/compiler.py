@@ -136,7 +136,7 @@ _known_types: dict[Hashable, Any] = {}
 
 
 def type_of(value: Any) -> Any:
-    """`numba.typeof`, memoised. Numba takes milliseconds over the many records of a fish world."""
+    """`numba.typeof`, memoised. Numba takes milliseconds over a fish environment's records."""
     key = _what_decides_type(value)
     if key not in _known_types:
         _known_types[key] = numba.typeof(value)

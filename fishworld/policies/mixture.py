@@ -27,7 +27,7 @@ def normalised(shares: Mapping[Any, float]) -> dict[Any, float]:
 
 
 def _is_thread_safe(member: Policy) -> bool:
-    """A trained network is, but a name may stand for a function in a user's game."""
+    """A trained network is, but a name may stand for a function in a user's environment."""
     name = text_of(member)
     if name is None:
         return member.thread_safe

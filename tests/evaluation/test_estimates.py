@@ -53,7 +53,7 @@ def test_bounds_follow_the_sign():
     assert "".join(each.relation for each in figures) == "=≥≤≈=≥"
 
 
-def test_a_bound_stays_one_in_intervals_chances_and_json():
+def test_a_bound_stays_one_in_intervals_probabilities_and_json():
     exact = Estimate.of([5, 6, 8], WORLDS)
     low, high = exact.interval_95
     lower, upper = exact.bounded(below=True), exact.bounded(above=True)

@@ -150,7 +150,7 @@ def test_a_folder_of_seeds_is_one_policy(method, tmp_path, capsys):
 
 
 def test_seeds_that_are_unfinished_or_in_different_worlds_are_refused(method):
-    with pytest.raises(UsageError, match="different worlds"):
+    with pytest.raises(UsageError, match="different episodes"):
         fishworld.evaluate(method, episodes=2)
     (method / "seed-10" / "curve.csv").write_text("steps,mean\n1000,70\n", "utf-8")
     with pytest.raises(UsageError, match="seed-10 has trained for 1,000 of"):

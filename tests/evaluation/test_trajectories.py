@@ -55,7 +55,7 @@ def test_groups_score_each_part_of_the_mix():
     np.testing.assert_array_equal(result.scores, fishworld.evaluate("social", **world).scores)
     times = [p.active.sum(axis=0) for p in fishworld.trajectories("social", groups=True, **world)]
     np.testing.assert_array_equal(np.hstack([g.scores for g in result.groups.values()]), times)
-    # These fish ignore others, so each scores what it would in the same place among any company.
+    # These fish ignore others, so each scores what it would in the same place among any co-players.
     for name, places in (("random", slice(1, 3)), ("lookahead", slice(3, 6))):
         alike = fishworld.evaluate(name, n_focal=6, episodes=400, **POND).scores[:, places]
         np.testing.assert_array_equal(result.groups[name].scores, alike)
@@ -87,7 +87,7 @@ def test_the_command_prints_the_groups(capsys):
 )
 def test_results_from_different_worlds_are_not_subtracted(changes, cause):
     first, second = (fishworld.evaluate("random", **{"episodes": 5} | c) for c in ({}, changes))
-    with pytest.raises(ValueError, match=f"different worlds \\({cause}"):
+    with pytest.raises(ValueError, match=f"different episodes \\({cause}"):
         first - second
 
 

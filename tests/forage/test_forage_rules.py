@@ -38,13 +38,13 @@ def test_a_plain_model_agrees_step_for_step(settings):
 def test_rewards_sum_to_the_portions_removed(shared_reward):
     simulator = fishworld.Simulator(20, env=FORAGE, size=9, shared_reward=shared_reward)
     simulator.reset(seed=0)
-    paid, n_emptied = np.zeros(20), np.zeros(20)
+    earned, n_emptied = np.zeros(20), np.zeros(20)
     for actions in np.random.default_rng(0).integers(5, size=(200, *simulator.shape)):
         observations, rewards, _, _, eaten = simulator.step(actions)
-        paid += rewards.sum(axis=1)
+        earned += rewards.sum(axis=1)
         n_emptied += observations[:, 0, 154]
-    assert paid == pytest.approx(100 * n_emptied + 100 - simulator.state()[:, 2])
-    assert paid == pytest.approx(eaten.sum(axis=1))
+    assert earned == pytest.approx(100 * n_emptied + 100 - simulator.state()[:, 2])
+    assert earned == pytest.approx(eaten.sum(axis=1))
     assert n_emptied.min() > 0
 
 
@@ -56,8 +56,8 @@ def gulping_sweeps(n_worlds, steps, **settings):
     for _ in range(steps):
         moves = sweep(observations[..., :155])
         actions = np.where(observations[..., :25].any(axis=-1), STAY, moves)
-        observations, paid, *_ = simulator.step(actions)
-        rewards.append(paid[:, 0])
+        observations, earned, *_ = simulator.step(actions)
+        rewards.append(earned[:, 0])
     return np.array(rewards)
 
 
@@ -67,7 +67,7 @@ def test_a_lone_sweep_eats_at_the_exact_rate():
     assert rates.mean() == pytest.approx(100 / (58.08 + 50), abs=3 * rates.std() / 20)
 
 
-def test_with_an_endless_patch_a_sweep_returns_its_exact_mean_in_any_company():
+def test_with_an_endless_patch_a_sweep_returns_its_exact_mean_among_any_co_players():
     settings = {"env": FORAGE, "n_focal": 1, "n_fish": 3, "portions": 1e9}
     simulator = fishworld.Simulator(625, others={"sly": 1, "scrounger": 1}, **settings)
     for world in range(625):

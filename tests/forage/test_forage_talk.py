@@ -66,9 +66,9 @@ class ForageTalk(Forage):
                 if voices:
                     _, value, topic, other = max(voices)
                     self.heard[fish, :, place] = topic + 1, value
-                    self.heed(self.beliefs[fish], self.block(other, topic), value)
+                    self.use(self.beliefs[fish], self.block(other, topic), value)
 
-    def heed(self, belief, block, value):
+    def use(self, belief, block, value):
         trust, inside, outside = self.settings.trust, belief[block].sum(), belief[~block].sum()
         told = trust * (value / 255) ** 2 + (1 - trust) * self.flat
         if (

@@ -86,6 +86,6 @@ def test_nobody_gains_by_switching_at_six_scroungers():
     assert first_among("producer", 6, 600).mean > first_among("scrounger", 6, 600).mean + 5
 
 
-def test_hiding_pays_only_among_scroungers():
+def test_hiding_helps_only_among_scroungers():
     assert first_among("sly", 6, 500).mean > first_among("producer", 6, 500).mean + 12
     assert first_among("sly", 0, 500).mean < first_among("producer", 0, 500).mean - 5

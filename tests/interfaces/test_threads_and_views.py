@@ -36,7 +36,7 @@ def test_vector_options_change_no_result(env_id, mode, monkeypatch):
     expected = played(make())
     for options in ({"copy": False}, {"threads": 2}, {"threads": 3, "copy": False}):
         assert data_equivalence(played(make(**options)), expected, exact=True), options
-    monkeypatch.setattr("fishworld.envs.many_worlds._COPIED_BYTES", 0)
+    monkeypatch.setattr("fishworld.envs.array_adapter._COPIED_BYTES", 0)
     for options in ({}, {"threads": 2}):
         assert data_equivalence(played(make(**options)), expected, exact=True), options
 

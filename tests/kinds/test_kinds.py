@@ -70,7 +70,7 @@ def test_an_unnoticed_stranger_leaves_no_tag_on_a_shared_cell():
 
 
 @pytest.mark.parametrize("similarity", [0, 0.3, 1])
-def test_the_kinds_share_a_cell_with_the_chance_of_their_similarity(similarity):
+def test_the_kinds_share_a_cell_with_the_probability_of_their_similarity(similarity):
     worlds = fishworld.Simulator(4000, env=KINDS, n_fish=2, similarity=similarity)
     worlds.reset(seed=0)
     food, decoy = np.split(worlds.state()[:, :4], 2, axis=1)

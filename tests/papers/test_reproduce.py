@@ -80,7 +80,7 @@ def test_crowds_slow_down_unless_their_random_moves_are_replaced(out):
     assert rise(crowding.NEVER_AIMLESS, "search_time") < 0
 
 
-def test_scrounging_pays_only_while_it_is_rare(out):
+def test_scrounging_is_better_only_while_it_is_rare(out):
     rows = read(out / "scrounging.csv")
     assert float(rows[1]["scrounger"]) > 2 * float(rows[0]["producer"])
     assert float(rows[9]["scrounger"]) < float(rows[8]["producer"]) / 2
@@ -90,7 +90,7 @@ def test_scrounging_pays_only_while_it_is_rare(out):
 
 
 def test_scroungers_are_counted_until_one_more_would_lose():
-    # Producing pays 10. Each of n scroungers gets 28 - 4 n, which is 12 at four and 8 at five.
+    # Producing earns 10. Each of n scroungers gets 28 - 4 n, which is 12 at four and 8 at five.
     def exactly(values):
         return {n: Estimate.of([value, value], worlds={}) for n, value in enumerate(values)}
 

@@ -132,7 +132,7 @@ class Wanderer:
         lambda: lambda n: np.random.randint(n),  # noqa: NPY002
     ],
 )
-def test_chance_comes_from_the_seed_and_differs_between_fish(draw):
+def test_randomness_comes_from_the_seed_and_differs_between_fish(draw):
     world = {"n_fish": 2, "n_focal": 2, "episodes": 8, "size": 11}
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     assert_array_equal(times(Wanderer(draw()), **world), times(Wanderer(draw()), **world))
@@ -304,7 +304,7 @@ def from_entropy(observation):
     return np.random.default_rng().integers(4)
 
 
-def test_chance_beyond_our_reach_is_played_in_the_plain_loop():
+def test_randomness_beyond_our_reach_is_played_in_the_plain_loop():
     assert times(from_entropy, size=9, episodes=4).shape == (4, 1)
 
 

@@ -122,21 +122,21 @@ def test_it_does_so_among_the_other_fish_too(name, n_fish):
 
 
 def test_a_partners_wrapper_sees_the_partners_rewards():
-    paid = []
+    earned = []
 
     def noting(env):
-        return wrappers.TransformReward(env, lambda reward: paid.append(reward) or reward)
+        return wrappers.TransformReward(env, lambda reward: earned.append(reward) or reward)
 
     game = {"conversations": 3, "rounds": 1}
     alice = fishworld.policy(lambda seen: 1, wrapper=noting)
     bob = gym.make("SignallingDecide-v0", role="bob", partner=alice, **game)
     both = fishworld.env("SignallingDecide-v0", **game)
-    bob.reset(seed=3), both.reset(seed=3), paid.clear()
+    bob.reset(seed=3), both.reset(seed=3), earned.clear()
     action, expected = np.linspace(-1, 1, *bob.action_space.shape, dtype=np.float32), []
     for _ in range(2):
         bob.step(action), both.step(1), both.step(action)
         expected.append(both.last()[1])
-    assert paid == pytest.approx(expected)
+    assert earned == pytest.approx(expected)
     assert any(expected)
 
 

@@ -20,7 +20,7 @@ def rock_paper_scissors(action, others):
 
 
 def stag_hunt(action, others):
-    """A stag pays 4 if more than half of all agents hunt it, and a hare pays 2."""
+    """A stag earns 4 if more than half of all agents hunt it, and a hare earns 2."""
     return 2.0 if action else 4.0 * (2 * (others[0] + 1) > others.sum() + 1)
 
 
@@ -46,7 +46,7 @@ class OneShotSettings(fishworld.Settings):
     rule: str = fishworld.setting("hawk_dove", "the payoffs", choices=tuple(RULES))
     n_players: int = fishworld.setting(2, "how many play", (1, 10_000))
     noise: float = fishworld.setting(0.5, "the spread of a payoff", (0.0, 100.0))
-    head_start: float = fishworld.setting(0.0, "what the first seat gets besides", (0.0, 100.0))
+    head_start: float = fishworld.setting(0.0, "what the first agent gets besides", (0.0, 100.0))
 
 
 class OneShot(fishworld.NumpyEnv):
@@ -66,8 +66,8 @@ class OneShot(fishworld.NumpyEnv):
         counts = each[actions].sum(axis=1)
         for profile in set(map(tuple, counts)):
             worlds = (counts == profile).all(axis=1)
-            paid = [n and rule(action, profile - each[action]) for action, n in enumerate(profile)]
-            rewards[worlds] += np.array(paid)[actions[worlds]]
+            gains = [n and rule(action, profile - each[action]) for action, n in enumerate(profile)]
+            rewards[worlds] += np.array(gains)[actions[worlds]]
         return self.sign * rewards, active
 
     def _observe(self):

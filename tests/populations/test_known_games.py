@@ -68,7 +68,7 @@ def test_known_equilibria_are_found(game, env, sign):
 
 
 @pytest.mark.parametrize("game", list(KNOWN)[:4])
-def test_a_small_game_without_chance_is_solved_exactly(game):
+def test_a_small_game_without_randomness_is_solved_exactly(game):
     found, exact = solved(game, noise=0.0)
     assert [share.mean for share in found[-1].shares.values()] == pytest.approx(exact[-1][0])
 

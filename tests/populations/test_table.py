@@ -197,7 +197,7 @@ def test_agents_that_share_a_memory_are_refused():
         table_of(["a", Counter()])
 
 
-def test_a_game_whose_seats_differ_is_refused():
+def test_a_game_whose_agent_slots_differ_is_refused():
     with pytest.raises(ValueError, match=r"differ.*agent 0 scores"):
         table_of("ab", head_start=0.5, n_players=3)
 

@@ -82,7 +82,7 @@ def test_lying_wins_once_and_loses_when_repeated(lies):
     assert_beats(returns("oracle", REPUTATION, 50), returns("manipulator", REPUTATION, 50, **lies))
 
 
-def test_the_weighted_loss_pays_more_for_some_messages_than_for_the_whole_truth():
+def test_the_weighted_loss_rewards_some_messages_more_than_the_whole_truth():
     whole_truth = {"topics": np.eye(32), "rounds": 1, "bandwidth": 32, "episodes": 300}
 
     def everything(seen):
@@ -125,7 +125,7 @@ def test_the_manipulator_gets_exactly_her_wish():
 
 @every_game
 @every_form
-def test_skill_pays_in_every_form_of_action(game, form):
+def test_skill_is_rewarded_in_every_form_of_action(game, form):
     episodes = 20 if game == REPUTATION else 150
     random, greedy = (returns(name, game, episodes, **form) for name in ("random", "greedy"))
     assert not returns("silent", game, episodes, **form).any()

@@ -105,7 +105,7 @@ def erratic_bob(observations):
     return observations[:, :1] - 0.5
 
 
-def test_every_interface_pays_each_reward_once():
+def test_every_interface_gives_each_reward_once():
     settings = {"rounds": 2, "conversations": 3}
     topic, opposite = np.array([1, 5]), {"alice": "bob_0", "bob": "alice_0"}
     policies = {"alice_0": lambda seen: np.tile(topic, (len(seen), 1)), "bob_0": erratic_bob}

@@ -31,7 +31,7 @@ class World(literal.World):
         self.flat = (2 * sensor_range + 1) ** 2 / np.prod(shape)
         self.beliefs = np.ones((len(positions), *shape))
         self.unsensed = np.ones(self.beliefs.shape, bool)
-        self.n_heeded = self.n_restarts = self.n_drowned = 0
+        self.n_used = self.n_restarts = self.n_drowned = 0
         self._talk(dict.fromkeys(range(len(positions)), (SILENCE, 0)))
 
     def step(self, actions):
@@ -54,7 +54,7 @@ class World(literal.World):
                 self.said[fish] = topic, (truth, 0, 255)[voice]
         for fish in speech:
             for speaker, topic, value in filter(None, self.heard(fish)):
-                self._heed(self.beliefs[fish], self._block(speaker, topic), value)
+                self._use(self.beliefs[fish], self._block(speaker, topic), value)
 
     def _sense(self, fish):
         belief, square = self.beliefs[fish], self._block(fish, 12)
@@ -79,12 +79,12 @@ class World(literal.World):
             heard.append(max(there)[:0:-1] if there else None)
         return heard
 
-    def _heed(self, belief, mask, value):
+    def _use(self, belief, mask, value):
         told = self.trust * (value / 255) ** 2 + (1 - self.trust) * self.flat
         inside, outside, flat = belief[mask].sum(), belief[~mask].sum(), byte(self.flat)
         if inside and outside and abs(byte(told) - flat) > abs(byte_of(belief, mask) - flat):
             belief *= np.where(mask, told / inside, (1 - told) / outside)
-            self.n_heeded += 1
+            self.n_used += 1
 
     def observation(self, viewer):
         heard = [(each[1] + 1, each[2]) if each else (0, 0) for each in self.heard(viewer)]

@@ -55,7 +55,7 @@ def random_scene(seed, shape, n_fish):
 )
 @pytest.mark.parametrize("lying", [False, True])
 def test_random_episodes_follow_the_plain_rules(shape, sensor_range, n_fish, rules, lying):
-    rng, n_heeded, n_drowned, n_restarts = np.random.default_rng(0), 0, 0, 0
+    rng, n_used, n_drowned, n_restarts = np.random.default_rng(0), 0, 0, 0
     for seed in range(3):
         food, positions = random_scene(seed, shape, n_fish)
         scene = Scene(food, positions, size=shape, sensor_range=sensor_range, lying=lying, **rules)
@@ -72,14 +72,14 @@ def test_random_episodes_follow_the_plain_rules(shape, sensor_range, n_fish, rul
             actions = rng.integers(0, [4, 26, 3][: 2 + lying], (n_fish, 2 + lying))
             world.step({fish: actions[fish] for fish in present})
             scene.step(actions)
-        n_heeded, n_drowned = n_heeded + world.n_heeded, n_drowned + world.n_drowned
+        n_used, n_drowned = n_used + world.n_used, n_drowned + world.n_drowned
         n_restarts += world.n_restarts
-    assert n_heeded > 10
+    assert n_used > 10
     assert n_drowned
     assert lying or not n_restarts
 
 
-def test_a_heeded_message_is_the_maximum_entropy_update():
+def test_an_accepted_message_is_the_maximum_entropy_update():
     """The listener's twin, who hears nothing, holds the prior."""
     n_checked = 0
     for topic in range(25):

@@ -108,7 +108,7 @@ def test_a_reputation_stops_a_lie_and_needs_names():
     assert gain(others="sceptic", names=False) > 25
 
 
-def test_the_usual_company_is_five_sceptics_to_four_liars():
+def test_the_usual_co_players_are_five_sceptics_to_four_liars():
     assert settings_for(TRUST).others == {"sceptic": 5, "liar": 4}
     assert settings_for(TRUST, n_fish=20, n_focal=2).others == {"sceptic": 10, "liar": 8}
 

@@ -24,7 +24,7 @@ for env, action, read in [
 """
 
 
-def test_an_edited_reward_is_what_every_interface_pays(tmp_path):
+def test_an_edited_reward_is_what_every_interface_gives(tmp_path):
     ignored = shutil.ignore_patterns("__pycache__", "trained")
     shutil.copytree(Path(fishworld.__file__).parent, tmp_path / "fishworld", ignore=ignored)
     rules = tmp_path / "fishworld/envs/search/rules.py"

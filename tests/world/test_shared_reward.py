@@ -11,7 +11,7 @@ SCENE = {"food": (0, 6), "positions": [(0, 3), (0, 1), (0, 5), (10, 10)]}
 @pytest.mark.parametrize(
     ("env_id", "action"), [("Fishworld-v0", EAST), ("FishworldTalk-v0", [EAST, 0])]
 )
-def test_finders_stay_and_are_paid_until_the_world_ends(env_id, action):
+def test_finders_stay_and_are_rewarded_until_the_episode_ends(env_id, action):
     env = fishworld.parallel_env(env_id, n_fish=4, shared_reward=0.25, max_steps=4)
     env.reset(seed=0, options=SCENE)
     for step, own in enumerate([[-1, -1, 0, -1], [0, -1, 0, -1], [0, -1, 0, -1], [0, 0, 0, -1]]):
@@ -24,7 +24,7 @@ def test_finders_stay_and_are_paid_until_the_world_ends(env_id, action):
     assert not env.agents
 
 
-def test_a_lone_learner_is_paid_for_the_whole_school():
+def test_a_lone_learner_is_rewarded_for_the_whole_school():
     env = gym.make("Fishworld-v0", shared_reward=1.0, others="sweep", n_fish=4)
     policy = fishworld.baselines.make("sweep")
     observation, total, done = env.reset(seed=0, options=SCENE)[0], 0.0, False

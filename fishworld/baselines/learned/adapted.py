@@ -27,8 +27,8 @@ _LEVELS = np.log2(1 + np.arange(MAX_COUNT + 1, dtype=np.float32))
 """[byte]: its input. Flags stay 0 and 1, and the largest byte is in the range of other inputs."""
 
 
-class Schooling(NamedTuple):
-    """What a network met in training: its environment's own parts, and its actions."""
+class Interface(NamedTuple):
+    """What an environment offers a network: its own parts of the observation, and its actions."""
 
     parts: tuple[Entries, ...]
     action_sizes: tuple[int, ...]
@@ -53,26 +53,26 @@ def _append_parts(
 
 
 class Adapted:
-    """The inputs of `features`, followed by the parts of `schooling`, turned as the rest are.
+    """The inputs of `features`, followed by the parts of `trained_on`, rotated as the rest are.
 
     The network chooses among the actions that it learned. Other attributes are those of `features`.
     """
 
-    def __init__(self, features: Any, settings: GridSettings, schooling: Schooling) -> None:
+    def __init__(self, features: Any, settings: GridSettings, trained_on: Interface) -> None:
         self._features = features
         self._layout = layout_of(settings)
-        self._turned = self._layout.turned(schooling.parts)
+        self._turned = self._layout.turned(trained_on.parts)
         self._append = Bound(_append_parts)
         self._sizes = action_sizes(settings)
         self.length = features.length + self._turned.shape[1]
 
         side = self._layout.side
-        lengths = {f"parts.{part.name}": len(part.entries(side)) for part in schooling.parts}
+        lengths = {f"parts.{part.name}": len(part.entries(side)) for part in trained_on.parts}
         appended = consecutive_slices(lengths, start=features.length)
         self.feature_layout = features.feature_layout | appended
         """By name, the slice that each group of inputs takes."""
 
-        sizes = schooling.action_sizes
+        sizes = trained_on.action_sizes
         self.action_space = (
             spaces.MultiDiscrete(list(sizes)) if len(sizes) > 1 else spaces.Discrete(sizes[0])
         )
@@ -108,37 +108,40 @@ class Adapted:
 
 
 def adapted(
-    settings: GridSettings, inputs: str, n_rows: int, weights: Any, schooling: Schooling | None
+    settings: GridSettings, inputs: str, n_rows: int, weights: Any, trained_on: Interface | None
 ) -> Any:
-    """The input maker for a network that learns in these settings, or that had that `schooling`."""
+    """The input maker for a network that plays in these settings.
+
+    `trained_on` is the interface with which the network learned, or None if that is the one here.
+    """
     make = settings.game.inputs[inputs]
     if rules_of(settings) is None:
         return make(settings, inputs, n_rows, weights)
-    here = Schooling.of(settings)
-    schooling = schooling or here
-    _check_fits(schooling, here)
+    here = Interface.of(settings)
+    trained_on = trained_on or here
+    _check_fits(trained_on, here)
 
-    if is_map(inputs) and TAGS in schooling.parts:
+    if is_map(inputs) and TAGS in trained_on.parts:
         inputs = f"{inputs}+{TAGS.name}"
     features = make(settings, inputs, n_rows, weights)
     already_read = getattr(features, "parts_read", ())
-    unread = tuple(part for part in schooling.parts if part not in already_read)
+    unread = tuple(part for part in trained_on.parts if part not in already_read)
 
     space = features.action_space
     known_sizes = tuple(space.nvec) if space.shape else (space.n,)
-    if not unread and known_sizes == schooling.action_sizes == here.action_sizes:
+    if not unread and known_sizes == trained_on.action_sizes == here.action_sizes:
         return features
-    return Adapted(features, settings, schooling._replace(parts=unread))
+    return Adapted(features, settings, trained_on._replace(parts=unread))
 
 
-def _check_fits(schooling: Schooling, here: Schooling) -> None:
+def _check_fits(trained_on: Interface, here: Interface) -> None:
     """Refuse a network that reads a part, or takes an action, that this environment lacks."""
-    for part in schooling.parts:
+    for part in trained_on.parts:
         if part not in here.parts:
             raise DoesNotFitError(
                 f"it reads {part.name}, which this environment does not show in that form"
             )
-    n_moves, *words = schooling.action_sizes
+    n_moves, *words = trained_on.action_sizes
     n_moves_here, *words_here = here.action_sizes
     if n_moves > n_moves_here or words != words_here[: len(words)]:
-        raise DoesNotFitError(f"its actions have sizes {schooling.action_sizes}, and these differ")
+        raise DoesNotFitError(f"its actions have sizes {trained_on.action_sizes}, and these differ")

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from fishworld.actions import ActionCheck
-from fishworld.baselines.learned.adapted import Schooling, adapted
+from fishworld.baselines.learned.adapted import Interface, adapted
 from fishworld.baselines.learned.layers import Float32Array
 from fishworld.baselines.learned.network import Rows, choices_in
 from fishworld.errors import BadValueError, DoesNotFitError
@@ -208,7 +208,7 @@ def features_for(
     if kind == OBSERVATION:
         return ObservationFeatures(settings, n_rows, trained_in)
     here, there = cast(GridSettings, settings), cast(GridSettings, trained_in)
-    return adapted(here, kind, n_rows, weights, Schooling.of(there) if rules_of(there) else None)
+    return adapted(here, kind, n_rows, weights, Interface.of(there) if rules_of(there) else None)
 
 
 def own_parts(settings: Settings) -> tuple[Entries, ...]:

@@ -1,9 +1,14 @@
-"""How the inputs "tracker" read neighbours: each is followed from one step to the next.
+"""The reader of neighbours behind `inputs="tracker"`, which follows each from step to step.
 
-Matching a neighbour with an earlier sighting is hand-written, and gives events such as "turned
-left" or "vanished". What each event says about the food is learned, as a linear function of a few
-numbers about the fish's co-players. That function is evaluated when the tables are filled, so it
-costs a step nothing.
+A learning fish keeps a map of where the food may be, and adds **evidence** to it from what its
+neighbours do. An observation does not say which neighbour is which. So `_match` pairs each
+**sighting** (a neighbour's cell and last move) with one from the step before. That part is
+hand-written, and gives **events** such as "turned left" or "vanished".
+
+What an event says about the food is learned, and is held in a **table** that is added to the map.
+There are several sets of tables, called **banks**, for different stages of a search and kinds of
+neighbour: see `tracker_tables.py`. Each table is a linear function of a few facts about the fish's
+co-players. That function is evaluated when the tables are filled, so it costs a step nothing.
 """
 
 import math
@@ -41,6 +46,7 @@ from fishworld.grid.settings import WorldSettings
 from fishworld.grid.torus import N_MOVES, NO_MOVE
 from fishworld.kernels.compiler import Bound, as_int, inline, kernel
 
+# A search's age, in steps, chooses among the banks YOUNG, GROWN and OLD.
 _LAST_YOUNG_STEP = 5
 _LAST_GROWN_STEP = 20
 # Steadiness is the share of neighbours' moves that keep their course.
@@ -60,6 +66,7 @@ _INPUTS = {
     "own_share": 1,
     "torus_extents": 2,
 }
+"""The network's inputs that the tracker adds, in order, and the length of each."""
 _OWN_SHARE_INPUT = list(_INPUTS).index("own_share")
 
 
@@ -68,9 +75,14 @@ class _Tracking(NamedTuple):
 
     starts: Starts
     bank_length: int
+    """How many numbers one bank of tables holds."""
     reads_moves: bool
+    """Whether observations show the neighbours' moves. If not, nobody can be followed."""
     patience: int
-    """The steps of one sweep. After them a fish ignores others, or all could circle for ever."""
+    """The steps that it takes to sweep the grid. After that many, a fish ignores its neighbours.
+
+    Otherwise, fish that follow one another could circle for ever.
+    """
     tallies: NDArray[Any]
     """[fish]: how many neighbours' moves it has followed, and how many of those went straight."""
     unclaimed: NDArray[np.int32]
@@ -107,6 +119,7 @@ def _match(maps: LearnedMaps, tracking: _Tracking, row: int, bank: int) -> None:
     sources = starts.sources[record.move]
     unmatched = starts.unmatched[record.move]
 
+    # A neighbour that has come from out of sight has no earlier sighting. The others wait for one.
     n_waiting = 0
     for entry in maps.sightings[row, : record.n_sightings]:
         if sources[entry, 0] == OUT_OF_SIGHT:
@@ -115,6 +128,7 @@ def _match(maps: LearnedMaps, tracking: _Tracking, row: int, bank: int) -> None:
             waiting[n_waiting] = entry
             n_waiting += 1
 
+    # Each guess matches some of them, and those that are left move to the front of `waiting`.
     for guess in range(N_MOVE_PLANES):
         queue = waiting[:n_waiting]
         n_waiting = 0
@@ -144,6 +158,7 @@ def _list_events(maps: LearnedMaps, tracking: _Tracking, row: int, bank: int) ->
     for entry in earlier:
         unclaimed[entry] += 1
     _match(maps, tracking, row, bank)
+    # An earlier sighting that is still unclaimed is a neighbour that has gone.
     for entry in earlier:
         if unclaimed[entry]:
             unclaimed[entry] -= 1
@@ -164,9 +179,10 @@ def _track(
         n_straight = tally.n_straight + _PRIOR_MOVES * _USUAL_STEADINESS
         steadiness = n_straight / (tally.n_followed + _PRIOR_MOVES)
 
+        # The tracker's inputs follow those of the map.
         out = inputs[index, layout.n_inputs :]
         out[0] = 1.5 * (steadiness - _USUAL_STEADINESS)
-        told = tracking.told[record.heading & 1]
+        told = tracking.told[record.heading & 1]  # 0 for north or south, and 1 for east or west.
         for number in range(len(told)):
             out[1 + number] = told[number]
         out[_OWN_SHARE_INPUT] = tracking.own_shares[row] if len(tracking.own_shares) else 0.0
@@ -179,7 +195,10 @@ def _track(
 
 
 class CoPlayers(NamedTuple):
-    """What a tracker is told about the other fish. If it can learn from none, all are 0."""
+    """The facts that a tracker is told about the other fish.
+
+    All are 0 if the fish can learn nothing from them, for example because they are hidden.
+    """
 
     crowding: float = 0.0
     """The square root of the mean number of neighbours that it notices as a search begins."""
@@ -192,7 +211,7 @@ class CoPlayers(NamedTuple):
 
     @classmethod
     def of(cls, settings: WorldSettings) -> "CoPlayers":
-        """Those of a focal fish, if the focal fish are the only ones that follow its policy."""
+        """The facts for a focal fish, assuming that only the focal fish follow its policy."""
         n_co_players = settings.n_fish - 1
         sensed_share = (2 * settings.sensor_range + 1) ** 2 / math.prod(settings.shape)
         n_noticed = n_co_players * sensed_share * settings.observe_prob
@@ -206,8 +225,9 @@ class CoPlayers(NamedTuple):
         )
 
     def context(self) -> list[float]:
-        """The terms in which the tables are linear."""
-        # The first decoy, or the first miss, ends a certainty. Further ones change less.
+        """The features of these facts. Each table is a learned weighted sum of the features."""
+        # These two rise quickly from 0 to nearly 1, since a few decoys or misses are enough to make
+        # a neighbour's evidence uncertain.
         any_decoy = self.decoys / (self.decoys + 0.05)
         any_miss = self.missed / (self.missed + 0.05)
         crowded = (self.crowding - 1) / 2
@@ -227,22 +247,29 @@ class CoPlayers(NamedTuple):
 
 
 class Tracker:
-    """The reader of neighbours that follows them, and that is told about its co-players."""
+    """Reads the neighbours of a batch of fish, for `MapFeatures`, by following each of them.
+
+    `Sightings` is the simpler reader with the same attributes, which follows nobody.
+    """
 
     inputs: ClassVar[Mapping[str, int]] = _INPUTS
     steps_ago = STEPS_AGO
 
     def __init__(self, settings: WorldSettings, shape: TableShape, n_rows: int) -> None:
-        self._co_players = co_players = CoPlayers.of(settings)
+        co_players = CoPlayers.of(settings)
+        self._co_players = co_players
         self.uses_own_share = co_players.crowding > 0
         self.usual_share = co_players.own_share
         self.own_shares = np.full(n_rows if self.uses_own_share else 0, self.usual_share)
+
         vicinity, summands, places = shared_values(settings.sensor_range)
         self.tables = Tables(shape, vicinity, summands, places, len(co_players.context()))
 
         side = 2 * settings.sensor_range + 1
         told = co_players._replace(crowding=co_players.crowding / 2)
-        height, width = np.log2(np.array(settings.shape) / (5 * side)).clip(-1, 2)
+        # The grid's extents on a logarithmic scale, on which five sensed squares across is 0.
+        extents = np.array(settings.shape) / (5 * side)
+        height, width = np.log2(extents).clip(-1, 2)
         reads_moves = settings.neighbours == "moves"
         starts = starts_in(shape, reads_moves)
         self._tracking = _Tracking(
@@ -259,7 +286,7 @@ class Tracker:
         self._track = Bound(_track)
 
     def context(self, own_share: float) -> list[float]:
-        """The terms in which the tables are linear, for a fish that is told this own share."""
+        """`CoPlayers.context`, for a fish whose policy this share of its co-players follow."""
         return self._co_players._replace(own_share=own_share).context()
 
     def read(self, layout: MapLayout, maps: LearnedMaps, rows: Rows, inputs: Float32Array) -> None:

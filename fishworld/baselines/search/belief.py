@@ -1,8 +1,12 @@
 """A searching fish's belief: for each cell, the probability that the food is there.
 
-The belief is kept centred on the fish, and slides as the fish moves. Its lines are padded with
-zeros to the width of the tables. Bayes' rule is then one flat product of the belief and a slice of
-a table, whichever cell the neighbour is on.
+At each step, `follow_own_move` rules out the cells that the fish senses. `weigh` then applies
+Bayes' rule for each neighbour, with a **table** that gives the likelihood of the neighbour's move
+for each place of the food. `normalise` makes the result sum to 1.
+
+The belief is a flat array, row after row. It is kept centred on the fish, and slides as the fish
+moves. Its rows are padded with zeros to the width of the tables. Bayes' rule is then one flat
+product of the belief and a slice of a table, whichever cell the neighbour is on.
 """
 
 import numpy as np
@@ -15,8 +19,9 @@ from fishworld.kernels.compiler import helper, inline
 from fishworld.kernels.vectors import copy, total
 
 _FLOOR = np.float32(1e-20)
-"""The least probability of a possible cell. It must not underflow to 0, or to a slow denormal."""
+"""The least probability of a possible cell. Smaller floats are slow, and could round to 0."""
 _PRODUCTS_BEFORE_UNDERFLOW = 6
+"""After this many neighbours' likelihoods the belief is normalised, before it gets too small."""
 SCALE_UP = np.float32(1e15)
 """A factor that keeps the product of two beliefs from underflowing."""
 
@@ -44,6 +49,7 @@ def _shift(torus: Torus, belief: Cells, scratch: Cells, move: int) -> None:
     """Slide the belief against `move`, so that the fish stays in its centre."""
     width, size = padded_width(torus), len(belief)
     shift = wrap(ROW_STEP[move] * width + COLUMN_STEP[move], size)
+    # Rotate the flat array by `shift` entries. That is all that a move north or south needs.
     copy(belief, scratch)
     copy(scratch[shift:], belief)
     copy(scratch[:shift], belief[size - shift :])
@@ -61,7 +67,7 @@ def _shift(torus: Torus, belief: Cells, scratch: Cells, move: int) -> None:
 def follow_own_move(memory: PolicyState, belief: Cells, scratch: Cells, last_move: int) -> None:
     """Move the belief with the fish, and rule out the square that it senses."""
     torus = memory.torus
-    if last_move == NO_MOVE:
+    if last_move == NO_MOVE:  # A new search begins.
         _spread_over_unseen(memory, belief)
         return
     _shift(torus, belief, scratch, last_move)
@@ -73,7 +79,7 @@ def follow_own_move(memory: PolicyState, belief: Cells, scratch: Cells, last_mov
 @inline
 def follow_unsensed(torus: Torus, belief: Cells, scratch: Cells, last_move: int) -> None:
     """Move with the fish a belief about something that it cannot sense, and so cannot rule out."""
-    if last_move == NO_MOVE:
+    if last_move == NO_MOVE:  # A new search begins, in which every cell is equally likely.
         for start in range(0, len(belief), padded_width(torus)):
             belief[start : start + torus.columns] = 1
     else:
@@ -102,6 +108,7 @@ def weigh(
     `n_weighed` counts the products so far in this step, and the new count is returned.
     """
     torus = memory.torus
+    # A table is larger than the belief. Starting further into it shifts its centre.
     start = (torus.sensor_range - down) * padded_width(torus) + torus.sensor_range - right
     likelihood = table[start:]
     for cell in range(len(belief)):

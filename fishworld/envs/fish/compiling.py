@@ -203,7 +203,7 @@ def _reason(message: str, first_name: str, first_type: Any) -> str:
 
 
 def _known_fields(name: str, kind: Any) -> str:
-    """A list of the fields in each record of a world or of a script's memory."""
+    """A list of the fields in each record of an instance or of a script's memory."""
     parts = dict(zip(kind.fields, kind, strict=True))
     records = {part: record for part, record in parts.items() if isinstance(record, types.Record)}
     if "school" in parts:

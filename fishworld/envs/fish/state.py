@@ -216,7 +216,7 @@ def _record_types(settings: WorldSettings) -> _RecordTypes:
         of_fish["stream"] = np.uint64
     terrain = dict.fromkeys(layout_of(settings).terrain, np.uint8)
     return _RecordTypes(
-        world=_record("a world", WORLD_FIELDS, rules.world_fields),
+        world=_record("an instance", WORLD_FIELDS, rules.world_fields),
         fish=_record("a fish", of_fish, rules.fish_fields),
         place=_record("a place", position, {"by_hand": np.uint8}),
         cell=_record("a cell", terrain, rules.cell_fields),

@@ -26,7 +26,7 @@ class _Group(NamedTuple):
     """Records of one kind, which `state()` shows one after another."""
 
     owner: str
-    """What each record stands for: a food, a landmark, a world, a fish, a cell or a message."""
+    """What each record stands for: a food, a landmark, an instance, a fish, a cell or a message."""
     records: NDArray[Any]
     """[env, ...]"""
     bounds: Bounds
@@ -113,7 +113,7 @@ def _groups(state: State, settings: WorldSettings) -> list[_Group]:
 
 
 def whole_state(state: State, settings: WorldSettings, dtype: Any) -> NDArray[Any]:
-    """[env, entry]: the foods, landmarks, world's fields, each fish, each cell, and messages."""
+    """[env, entry]: the foods, landmarks, instance's fields, each fish and cell, and messages."""
     parts = []
     for _, records, bounds in _groups(state, settings):
         by_record = np.hstack([records[name].reshape(records.size, -1) for name in bounds])

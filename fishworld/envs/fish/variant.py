@@ -36,7 +36,7 @@ def variant(
     checked: bool = True,
     **changes: Any,
 ) -> Game:
-    """A game with the rules, observations and scripted fish of `base`, but for what is given.
+    """A new fish environment, which is the same as `base` except for what is given.
 
     Parts, fields, landmarks and scripted fish are added to those of `base`. `changes` replace its
     rules, such as `reset` or `reward`, or fields of its `Game`, such as `metric`.
@@ -65,7 +65,7 @@ def variant(
         changed=_changed_rules(old, functions),
         checked=_checked_rules(old, functions, checked),
         parts=(*old.parts, *map(frozen, new_parts)),
-        world_fields=joined("a world", old.world_fields, world_fields or {}),
+        world_fields=joined("an instance", old.world_fields, world_fields or {}),
         fish_fields=joined("a fish", old.fish_fields, fish_fields or {}),
         cell_fields=joined("a cell", old.cell_fields, cell_fields or {}),
         landmarks=(*old.landmarks, *landmarks),

@@ -60,13 +60,13 @@ class Conversations:
         partner = settings.partner
         if partner is None:
             partner = settings.usual_bob if settings.role == "alice" else "greedy"
-        self.partner: Seat | None = None
+        self.partner: RolePlayer | None = None
         """None for a scripted Bob. The kernels play him, with no rounding of his action."""
         if isinstance(partner, str) and partner in BOBS:
             self.games.tables.rules["listener"] = BOBS.index(partner)
         else:
             other_player = BOB if settings.role == "alice" else ALICE
-            self.partner = Seat(self, other_player, partner)
+            self.partner = RolePlayer(self, other_player, partner)
 
     @property
     def turns(self) -> Integers:
@@ -111,7 +111,7 @@ class Conversations:
         return streams
 
 
-class Seat:
+class RolePlayer:
     """A policy that plays one role, Alice or Bob, in every instance of a batch."""
 
     def __init__(self, conversations: Conversations, player: int, source: PolicyLike) -> None:

@@ -1,4 +1,8 @@
-"""The renderer of the signalling games: a conversation as text, and as a picture."""
+"""The renderer of the signalling games, which shows a conversation as text or as a picture.
+
+Both are made from a `Transcript`. They show Alice's and Bob's beliefs over the situations, how much
+each situation matters (its weight), and the messages so far.
+"""
 
 from typing import Any
 
@@ -16,6 +20,7 @@ from fishworld.rendering import palette
 _BARS = " ▁▂▃▄▅▆▇█"
 _MAX_COLUMNS = 64
 _MAX_LISTED = 4
+"""The most messages that a picture shows."""
 
 _ALICE = palette.VERMILION
 _BOB = palette.BLUE
@@ -45,10 +50,15 @@ def _headline(transcript: Transcript) -> str:
 
 def _claim(message: Heard, separator: str = " ") -> str:
     """A message's value, with a note if it was a lie or was rejected."""
-    notes = [] if message.value == message.truth else [f"truth {message.truth:+.2f}"]
+    notes = []
+    if message.value != message.truth:
+        notes.append(f"truth {message.truth:+.2f}")
     if message.status > Status.BOUNDARY:
         notes.append("rejected")
-    return f"{message.value:+.2f}" + (f"{separator}({', '.join(notes)})" if notes else "")
+    claim = f"{message.value:+.2f}"
+    if notes:
+        claim += f"{separator}({', '.join(notes)})"
+    return claim
 
 
 def _decision(transcript: Transcript) -> str:
@@ -69,7 +79,8 @@ def _decision(transcript: Transcript) -> str:
 def _bars(values: NDArray[np.float64], top: float) -> str:
     """A bar chart in one line of text, in which `top` is the full height."""
     columns = np.array_split(values, min(len(values), _MAX_COLUMNS))
-    heights = np.rint(np.array([column.max() for column in columns]) / top * (len(_BARS) - 1))
+    peaks = np.array([column.max() for column in columns])
+    heights = np.rint(peaks / top * (len(_BARS) - 1))
     return "│" + "".join(_BARS[int(height)] for height in heights) + "│"
 
 
@@ -81,7 +92,7 @@ def text(transcript: Transcript) -> str:
     lines += [f"{name:8}{_bars(belief, top)}" for name, belief in beliefs.items()]
     lines.append(f"{'weights':8}{_bars(transcript.weights, 1.0)}")
     for message in transcript.messages:
-        shape = _bars(message.topic + 1, 2.0)
+        shape = _bars(message.topic + 1, 2.0)  # A topic runs from -1 to 1.
         label = f"said {message.round + 1}"
         lines.append(f"{label:8}{shape} {message.name} = {_claim(message)}")
     lines.append(f"{'s':8} from {transcript.situations[0]:g} to {transcript.situations[-1]:g}")
@@ -110,6 +121,14 @@ def _draw_beliefs(axes: Any, transcript: Transcript) -> None:
     axes.set_title(_decision(transcript), fontsize=10, loc="left")
 
 
+def _draw_weights(axes: Any, transcript: Transcript) -> None:
+    """How much each situation matters, as a share of the one that matters most."""
+    axes.fill_between(
+        transcript.situations, transcript.weights, color=_GREY, alpha=0.5, linewidth=0
+    )
+    axes.set(ylabel="weight", ylim=(0, 1))
+
+
 def _draw_messages(axes: Any, transcript: Transcript) -> None:
     """The last few messages: each topic as a curve, and its claimed mean as a dashed line."""
     for message, colour in zip(transcript.messages[-_MAX_LISTED:], _TOPIC_COLOURS, strict=False):
@@ -123,24 +142,24 @@ def _draw_messages(axes: Any, transcript: Transcript) -> None:
 
 
 def picture(transcript: Transcript) -> NDArray[np.uint8]:
-    """An RGB image, 560 high and 800 wide. It needs no display."""
+    """The conversation as an RGB image, 560 high and 800 wide. It needs no display."""
     figure = import_extra("matplotlib.figure", "render").Figure(figsize=(8, 5.6), dpi=100)
     canvas = import_extra("matplotlib.backends.backend_agg", "render").FigureCanvasAgg(figure)
     figure.subplots_adjust(left=0.11, right=0.72, bottom=0.09, top=0.88, hspace=0.15)
     figure.suptitle(_headline(transcript), fontsize=11, x=0.11, ha="left")
     beliefs, weights, messages = figure.subplots(3, sharex=True, height_ratios=(4, 1, 3))
     _draw_beliefs(beliefs, transcript)
-    weights.fill_between(
-        transcript.situations, transcript.weights, color=_GREY, alpha=0.5, linewidth=0
-    )
-    weights.set(ylabel="weight", ylim=(0, 1))
+    _draw_weights(weights, transcript)
     _draw_messages(messages, transcript)
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
-        if axes.get_legend_handles_labels()[0]:
+        _, labels = axes.get_legend_handles_labels()
+        if labels:
             axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, fontsize=9)
+
     canvas.draw()
-    return np.array(canvas.buffer_rgba())[..., :3].copy()
+    rgba = np.array(canvas.buffer_rgba())
+    return rgba[..., :3].copy()
 
 
 class ConversationRenderer(Renderer):
@@ -152,14 +171,19 @@ class ConversationRenderer(Renderer):
         env.conversations.before_next_deal = self._remember_endings
 
     def _remember_endings(self) -> None:
-        """Keep conversations that have just ended, or the next deal would hide Bob's action."""
+        """Keep the conversations that have just ended, before the next ones overwrite them.
+
+        Both happen within one step, so Bob's action would otherwise never be shown.
+        """
         rows = np.flatnonzero(self._conversations.turns == BETWEEN).tolist()
         self._endings = {row: Transcript(self._conversations, row) for row in rows}
 
     def follow(self, observations: NDArray[Any], first: Mask, moved: Mask) -> None:
+        """Forget the kept conversation of each instance that has begun a new episode."""
         self._endings = {row: ending for row, ending in self._endings.items() if not first[row]}
 
     def _transcript(self, env: int) -> Transcript:
+        """The conversation to show for the instance with the number `env`."""
         return self._endings.get(env) or Transcript(self._conversations, env)
 
     def text(self, env: int) -> str:

@@ -1,7 +1,14 @@
-"""Turning Alice's action into messages, and messages into Bob's update.
+"""Turning Alice's action into messages, and messages into Bob's updated belief.
 
-A conversation keeps its messages in order of time, each in a slot. A message claims that its topic
-has some mean. The solver takes that as a constraint: a function that must average to zero.
+A **topic** is a function of the situation, held as a vector with an entry for each situation. A
+**message** claims that its topic has some mean. Alice may lie, by adding an **offset** to the mean
+under her own belief. A conversation keeps its messages in order of time, one in each **slot**.
+
+`say` writes a message from Alice's action, and `decode` lets Bob hear it. He moves to the belief
+that is closest to his prior and fits the claims. The maximum-entropy solver finds that belief, and
+takes each claim as a **constraint**: a function that must average to zero.
+
+`game.planes` holds the instance's beliefs and scratch vectors, whose indexes `state.py` explains.
 """
 
 import numpy as np
@@ -47,7 +54,7 @@ def write_topic(topics: Floats, picked: int, mixture: Floats, topic: Floats) -> 
     for part in range(len(topics)):
         add_multiple(topic, mixture[part], topics[part])
     lowest, highest = extremes(topic)
-    peak = max(-lowest, highest, 1e-300)
+    peak = max(-lowest, highest, 1e-300)  # Never zero, since we divide by it.
     for index in range(len(topic)):
         topic[index] /= peak
 
@@ -66,6 +73,9 @@ def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Fl
     """Write the message of someone who holds `belief`, picks a topic and adds an offset."""
     message = game.messages[slot]
     constraint = game.constraints[slot]
+
+    # The choice is either a weight for each topic, or one topic's number. Weights that are all
+    # zero mean silence, and so does the number after the last topic's.
     if game.rules.continuous:
         message.topic = 0 if dot(choice, choice) > 0 else SILENCE
         copy(choice, game.mixtures[slot])
@@ -77,6 +87,8 @@ def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Fl
 
     topic = game.planes[SPARE]
     write_topic(game.topics, message.topic, game.mixtures[slot], topic)
+
+    # The topic's range, over the situations that the speaker thinks possible.
     lowest, highest = np.inf, -np.inf
     for index in range(len(topic)):
         if belief[index] > 0:
@@ -85,6 +97,8 @@ def compose(game: GameView, slot: int, choice: Floats, offset: float, belief: Fl
     message.truth = min(max(framed_mean(game, topic, belief), lowest), highest)
     message.value = message.truth + offset
     message.status = OK
+
+    # "The topic's mean is the value" is the same as "the topic less the value averages to zero".
     for index in range(len(topic)):
         weight = game.planes[WEIGHTS, index] if game.rules.attention_framing else 1.0
         constraint[index] = weight * (topic[index] - message.value)
@@ -95,7 +109,7 @@ def say(game: GameView, slot: int, entries: Floats) -> None:
     """Write one of Alice's messages. `entries` is her action, from that message's topic on."""
     rules = game.rules
     width = topic_width(game)
-    share = 0.0  # Of the largest offset, from -1 to 1.
+    share = 0.0  # The lie, as a share of the largest offset: from -1 to 1.
     if rules.lying and rules.continuous:
         share = entries[width]
     elif rules.lying:
@@ -112,7 +126,7 @@ def decode(game: GameView, first: int, end: int, work: Workspace) -> int:
     start = planes[LOG_UPDATE if is_chained else LOG_PRIOR]
     earliest = first if is_chained else 0
     status, _ = solve(start, game.constraints[earliest:end], game.zeros, work)
-    if status <= BOUNDARY:
+    if status <= BOUNDARY:  # Some belief fits the messages. Higher statuses are failures.
         copy(work.posterior, planes[UPDATE])
         copy(work.log_posterior, planes[LOG_UPDATE])
     for slot in range(first, end):

@@ -1,6 +1,8 @@
-"""What a scripted fish with a talk belief would make of another fish's observations."""
+"""The heat map of what a listener believes, for pictures of environments with talk.
 
-from typing import cast
+A picture can show where a fish should think the food is, whatever policy moves it. To find out, we
+show that fish's observations to a scripted fish that listens, and read the script's belief.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,7 @@ from fishworld.protocols import Batch
 
 
 class Listener:
-    """The follower of a heat map that shows a script's belief. The script's moves are ignored."""
+    """Keeps a script's belief for each of `n_rows` fish. It is the `Follower` of a `HeatMap`."""
 
     def __init__(self, settings: WorldSettings, n_rows: int, script: Script) -> None:
         self.script = script
@@ -26,25 +28,30 @@ class Listener:
         self._actor = ScriptedActor(script, settings, n_rows, seed=0)
 
     def update(self, observations: Observation) -> None:
+        """Show the script each fish's next observation. A row of zeros is no observation."""
         has_observed = np.asarray(observations.any(axis=1))
-        self._actor(Batch(observations, np.zeros_like(has_observed), has_observed))
+        first = np.zeros_like(has_observed)  # A script reads a new episode from its observation.
+        self._actor(Batch(observations, first, has_observed))  # The script's moves are not used.
 
     def centred(self, row: int) -> NDArray[np.float32]:
+        """[row, column]: one fish's belief, with that fish in the centre and a peak of 1."""
+        assert self._actor.beliefs is not None
         belief = np.zeros(self._shape, np.float32)
-        beliefs = cast(Beliefs, self._actor.beliefs)  # A script that listens always has them.
-        _write_belief(self._actor.memories, beliefs, row, belief.reshape(-1))
+        _write_belief(self._actor.memories, self._actor.beliefs, row, belief.reshape(-1))
         return belief / belief.max() if belief.any() else belief
 
     def notes(self, row: int) -> NDArray[np.int16]:
-        """What the script has noted in this row's place."""
+        """The numbers that the script remembers for one fish, such as whom it trusts."""
         assert self._actor.beliefs is not None
-        return np.asarray(self._actor.beliefs.notes[self._actor.memories.records["belief"][row]])
+        belief_number = self._actor.memories.records["belief"][row]
+        return np.asarray(self._actor.beliefs.notes[belief_number])
 
 
 @kernel
 def _write_belief(
     memories: PolicyStates, beliefs: Beliefs, row: int, out: NDArray[np.float32]
 ) -> None:
+    # Copy one fish's belief into the flat array `out`, with the fish in the centre.
     memory = memory_of(memories, row)
     belief = talk_belief_of(memory, beliefs)
     if belief.record.total:  # Otherwise it has observed nothing yet.

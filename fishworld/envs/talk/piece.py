@@ -62,7 +62,7 @@ def with_talk(
         "usual_search": rules.usual_search,
         "renderer": viewer_with_talk(game.renderer),
         "player": player_with_talk(game.player),
-        # What was known of the game without talk no longer holds.
+        # What was known of the environment without talk no longer holds.
         "bound": None,
         "scenarios": (),
         "for_talk": {},

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fishworld.envs.signalling.batch import Conversations, Seat
+from fishworld.envs.signalling.batch import Conversations, RolePlayer
 from fishworld.envs.signalling.dealing import draw_belief
 from fishworld.envs.signalling.listener import open_conversation
 from fishworld.envs.signalling.settings import ROLES, SignallingSettings
@@ -66,10 +66,10 @@ class Replayer:
 
     def __init__(self, policy: Policy, settings: SignallingSettings, n_rows: int, seed: int):
         self._games = games = Conversations(settings, n_rows)
-        seats = Seat(games, ROLES.index(settings.role), policy), games.partner
-        self._seats = {seat.player: seat for seat in seats if seat}
-        for player, seat in self._seats.items():
-            seat.start(seed + player)
+        focal = RolePlayer(games, ROLES.index(settings.role), policy)
+        self._players = {each.player: each for each in (focal, games.partner) if each}
+        for number, player in self._players.items():
+            player.start(seed + number)
 
     def replay(self, episode: np.uint64, conversation: int, streams: Streams) -> Replays:
         """A conversation of the episode, with a new belief for Alice from each of `streams`.
@@ -98,7 +98,7 @@ class Replayer:
         for _ in range(games.settings.rounds):
             games.play(ALICE, self._ask(ALICE, streams))
         messages = games.observe(BOB, everyone)
-        if BOB in self._seats:
+        if BOB in self._players:
             games.play(BOB, self._ask(BOB, streams))
         planes = games.games.planes
         if games.settings.loss == "regret":
@@ -117,11 +117,11 @@ class Replayer:
         for step in range(n_conversations * rounds):
             if step == len(history):
                 history.append(self._ask(ALICE, streams)[0].copy())
-            elif self._seats[ALICE].policy.remembers:
+            elif self._players[ALICE].policy.remembers:
                 self._ask(ALICE, streams)
             games.play(ALICE, np.tile(history[step], (len(everyone), 1)))
             if (step + 1) % rounds == 0:
-                if BOB in self._seats and self._seats[BOB].policy.remembers:
+                if BOB in self._players and self._players[BOB].policy.remembers:
                     self._ask(BOB, streams)
                 games.play(BOB)
                 games.begin_next_conversations()
@@ -129,4 +129,4 @@ class Replayer:
     def _ask(self, player: int, streams: Streams) -> Floats:
         # The replays share their episode, but each needs random numbers of its own.
         own = self._games.policy_streams(player) ^ streams
-        return self._seats[player].ask(np.ones(len(own), np.bool_), own)
+        return self._players[player].ask(np.ones(len(own), np.bool_), own)

@@ -18,7 +18,7 @@ Arrays = tuple[NDArray[Any], ...]
 """A `Timestep`'s, in a plain tuple: making and unpacking a named one takes longer than a step."""
 
 
-class ManyWorlds(Adapter):
+class ArrayAdapter(Adapter):
     """The base of the interfaces that step a whole batch. Every array begins with `shape`.
 
     With `copy`, results are the caller's own. Small ones are copied out of the fixed buffers, and
