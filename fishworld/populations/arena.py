@@ -31,7 +31,7 @@ _BLOCK_BYTES = 2**27
 _LEAST_EPISODES = 32
 
 
-def refuse_seating(given: Mapping[str, Any]) -> None:
+def refuse_slot_settings(given: Mapping[str, Any]) -> None:
     """Refuse the settings that say who controls which agent, since the population decides that."""
     if refused := given.keys() & {"others", "n_focal"}:
         raise BadValueError(f"the population controls every agent, so leave out {min(refused)}")

@@ -21,7 +21,7 @@ from fishworld.files import new_file
 from fishworld.policies import resolve
 from fishworld.policies.mixture import Mixture, home_of, normalised
 from fishworld.populations import plots, storage
-from fishworld.populations.arena import Arena, refuse_seating, whole_population
+from fishworld.populations.arena import Arena, refuse_slot_settings, whole_population
 from fishworld.populations.dynamics import follow
 from fishworld.populations.equilibria import find_equilibria
 from fishworld.populations.interrupts import unwinding_on_sigterm
@@ -77,7 +77,7 @@ def payoffs(
     if network is not None:
         introduce(network)
     named = _named(policies, {})
-    refuse_seating(settings)
+    refuse_slot_settings(settings)
     env, settings = world_of(scenario, env, settings)
     env = home_of(named.values()) if env is None else env
     all_focal, n_agents = whole_population(registry.settings_for(env, **settings))

@@ -39,8 +39,8 @@ MAX_STEPS = 128
 _MAX_EVIDENCE = 2048
 _FEW_LOGGED_FISH, _MAX_LOGGED_FISH = 256, 1024
 """Between these, half of the fish are logged."""
-_MAX_OF_ONE_WORLD = 24
-"""The fish of one world seek the same food, so a few from many worlds teach more."""
+_MAX_OF_ONE_INSTANCE = 24
+"""The fish of one episode seek the same food, so a few from many episodes teach more."""
 SPACING = 4
 """The loss is taken at every fourth step: those between would say nearly the same."""
 
@@ -57,6 +57,8 @@ _SEARCH = np.dtype(
 
 
 class Log(NamedTuple):
+    """The searches that are being recorded, and the arrays in which they are replayed."""
+
     slots: Rows
     """[fish]: its place in the log, or -1."""
     searches: NDArray[Any]
@@ -82,6 +84,7 @@ def _normalise(odds: Float32Array) -> None:
 
 @helper
 def _replay(layout: MapLayout, tables: Logits, log: Log, slot: int) -> None:
+    """Add one logged search's gradient: rebuild its map step by step, then go back through it."""
     search, evidence = log.searches[slot], log.evidence[slot]
     steps, down, right = search.steps, as_int(search.down), as_int(search.right)
     last = search.n_steps - 1 - (search.n_steps - 1 - search.phase) % SPACING
@@ -117,7 +120,10 @@ def _replay(layout: MapLayout, tables: Logits, log: Log, slot: int) -> None:
 
 @kernel
 def _log_step(layout: MapLayout, maps: LearnedMaps, log: Log, rows: Rows, to_food: Rows) -> None:
-    """`to_food` is [fish, (down, right)]."""
+    """Log what each fish has just seen, and replay a search once the next one begins.
+
+    `to_food` is [fish, (down, right)].
+    """
     for row in rows:
         slot = log.slots[row]
         if slot < 0:
@@ -140,13 +146,13 @@ def _log_step(layout: MapLayout, maps: LearnedMaps, log: Log, rows: Rows, to_foo
 
 
 class SearchLog:
-    """The searches in one batch of worlds, and the gradient of those that are over."""
+    """The searches in one batch of instances, and the gradient of those that are over."""
 
     def __init__(self, features: MapFeatures, env: BatchedEnv) -> None:
         self.features, self._env = features, env
         n_rows, n_cells = features.maps.logits.shape
         slots = np.full(n_rows, -1)
-        logged = np.flatnonzero(np.arange(n_rows) % env.n_agents < _MAX_OF_ONE_WORLD)
+        logged = np.flatnonzero(np.arange(n_rows) % env.n_agents < _MAX_OF_ONE_INSTANCE)
         n_rows = min(len(logged), max(n_rows // 2, _FEW_LOGGED_FISH), _MAX_LOGGED_FISH)
         slots[logged[:n_rows]] = np.arange(n_rows)
         fits_in_memory("the gradient of a learned map", features.maps.tables.nbytes)
@@ -184,7 +190,7 @@ class SearchLog:
 
 
 class MapFitter:
-    """One set of weights, from which the tables of all these logs' worlds are made."""
+    """One set of weights, from which the tables of all these logs' batches are made."""
 
     def __init__(self, logs: Sequence[SearchLog]) -> None:
         self._logs, self._rates = logs, logs[0].features.rates

@@ -13,6 +13,7 @@ from typing import Any
 
 import fishworld
 from fishworld import registry
+from fishworld.baselines.learned.map_features import is_map
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.baselines.learned.stored_settings import absolute, portable
 from fishworld.baselines.learned.user_networks import introduce
@@ -259,10 +260,13 @@ def _reference_to(network: type[Network] | str | None) -> str | None:
 
 def _print_settings(job: Job, typed: Mapping[str, Any]) -> None:
     """Say which defaults the run took, since those depend on its environment and its budget."""
+    unsaid = (
+        {"algorithm", "vary"} if is_map(job.training.inputs) else {"algorithm", "vary", "map_rate"}
+    )
     chosen = [
         f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in job.training.as_keywords().items()
-        if value and typed.get(name) is None and name not in ("algorithm", "vary")
+        if value and typed.get(name) is None and name not in unsaid
     ]
     text = f"Training {job.training.algorithm} in {job.settings.env}, with {', '.join(chosen)}"
     print(textwrap.fill(text, 100, subsequent_indent="  "), file=sys.stderr)
