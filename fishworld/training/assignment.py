@@ -27,7 +27,9 @@ def job_in(run: RunFolder, network: type[Network] | None = None) -> Job:
     """The job that a run folder describes, with a user's `network` if it is given again."""
     registration = registry.lookup(run.env)
     try:
-        training = TrainingSettings.from_keywords(run.training | {"inputs": run.inputs})
+        # Older formats did not record this sample. `Run.read` takes it from their curve.
+        values = {"validation_episodes": 1_000} | run.training | {"inputs": run.inputs}
+        training = TrainingSettings.from_keywords(values)
         job = job_for(registration.settings(run.settings), training)
     except (TypeError, ValueError) as error:
         raise RunFolderError(f"{run.path} has damaged settings: {error}") from error

@@ -38,7 +38,7 @@ def test_results_mix_with_estimates():
 def test_estimates_that_are_not_paired_refuse():
     paired, bare = Estimate.of([1, 2, 4], WORLDS), Estimate(2.0, 0.5, 3)
     for other in (bare, Estimate.of([1, 2, 4]), Estimate.of([1, 2, 4], {"seed": 1})):
-        with pytest.raises(BadValueError, match="world"):
+        with pytest.raises(BadValueError, match="episode"):
             paired - other
     with pytest.raises(BadTypeError):
         paired * paired

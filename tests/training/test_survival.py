@@ -22,6 +22,7 @@ import fishworld
 from fishworld.baselines.learned.run_folder import RunFolder, RunFolderError
 from fishworld.cli import main
 from fishworld.errors import DoesNotFitError
+from fishworld.training import folders
 from fishworld.training.checkpoint import Checkpoint
 from fishworld.training.driver import Run
 from fishworld.training.learner import Learner
@@ -161,8 +162,8 @@ def test_a_full_disk_leaves_a_folder_to_train_in_or_to_resume(tmp_path, monkeypa
     with pytest.raises(OSError, match="No space"):
         fishworld.train(tmp_path, **settings)
     monkeypatch.undo()
-    folders = fishworld.train(tmp_path, **settings) if n_writes < 6 else fishworld.resume(tmp_path)
-    assert [Checkpoint.read(RunFolder.open(each)).steps for each in folders] == [512, 512]
+    runs = fishworld.train(tmp_path, **settings) if n_writes < 6 else fishworld.resume(tmp_path)
+    assert [Checkpoint.read(RunFolder.open(each)).steps for each in runs] == [512, 512]
 
 
 @pytest.mark.parametrize("name", ["curve.csv", "fish.safetensors", "checkpoint.safetensors"])
@@ -285,7 +286,7 @@ def test_a_start_that_was_killed_is_trained_again_whole(tmp_path, monkeypatch):
 
     settings, describe = TINY | {"seeds": [0, 1], "workers": 1}, Run.describe
     monkeypatch.setattr(Run, "describe", die_at_the_second_seed)
-    monkeypatch.setattr("fishworld.training.folders._clear", lambda *_: None)  # A kill skips it.
+    monkeypatch.setattr(folders, "_clear", lambda *_: None)  # A kill skips it.
     with pytest.raises(SystemExit):
         fishworld.train(tmp_path, **settings)
     monkeypatch.undo()
