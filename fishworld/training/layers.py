@@ -51,10 +51,9 @@ class MinGRU(torch.nn.Module):
 
     def forward(self, inputs: Tensor, memory: Tensor) -> Tensor:
         """The memory after each step of `inputs`, which is [step, agent, width]."""
-        gates, candidates = self.linear(inputs).chunk(2, dim=-1)
-        memory = memory.to(gates.dtype)
         memories = []
-        for gate, candidate in zip(gates.sigmoid(), candidates, strict=True):
-            memory = torch.lerp(memory, candidate, gate)
+        for step in self.linear(inputs):
+            gate, candidate = step.chunk(2, dim=-1)
+            memory = torch.lerp(memory.to(step.dtype), candidate, gate.sigmoid())
             memories.append(memory)
         return torch.stack(memories)

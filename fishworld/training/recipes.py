@@ -127,7 +127,7 @@ def sizes_for(values: Defaults, steps: int, longest_episode: int | None) -> Defa
         is_short = n_sequences <= 4  # Then even sequences leave the fewest idle steps.
         sequence_length = math.ceil(longest / n_sequences) if is_short else _SEQUENCE_LENGTH
     growth = math.sqrt(steps / _SEARCH_STEPS)
-    n_envs = min(512 * growth, 1024, steps / (_FEWEST_UPDATES * values["rollout_steps"]))
+    n_envs = min(512 * growth, 2048, steps / (_FEWEST_UPDATES * values["rollout_steps"]))
     return {
         "sequence_length": min(sequence_length, values["rollout_steps"]),
         "n_envs": _rounded(n_envs, least=2),
