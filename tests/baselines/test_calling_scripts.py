@@ -41,7 +41,7 @@ def made_up_observations(rng, layout, step):
     ("env", "name", "changes"),
     [
         ("FishworldKinds-v0", "discerning", {"tags": True, "similarity": 0.4}),
-        ("FishworldTrust-v0", "sceptic", {}),
+        pytest.param("FishworldTrust-v0", "sceptic", {}, marks=pytest.mark.heavy),
     ],
 )
 def test_a_called_fish_acts_as_it_does_alone(env, name, changes):

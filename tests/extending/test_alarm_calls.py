@@ -12,7 +12,10 @@ import pytest
 import fishworld
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "alarm_calls.py"
-pytestmark = pytest.mark.filterwarnings("ignore::fishworld.errors.UndersampledWarning")
+pytestmark = [
+    pytest.mark.heavy,  # It compiles an environment.
+    pytest.mark.filterwarnings("ignore::fishworld.errors.UndersampledWarning"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +71,6 @@ def test_trajectories_and_analyse_agree_on_how_often_a_fish_calls(example):
     assert words.presence_information.mean > 3 * words.presence_information.stderr
 
 
-@pytest.mark.heavy
 def test_the_example_runs():
     run = subprocess.run([sys.executable, EXAMPLE], capture_output=True, text=True, check=True)
     assert "P(call | shark in view) = 0." in run.stdout

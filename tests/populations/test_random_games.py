@@ -152,7 +152,9 @@ def test_a_ring_too_long_for_the_search_still_has_an_equilibrium(n_agents):
     assert max(regret(ring, shares) for shares in listed) < (1e-5 if n_agents == 2 else 0.15)
 
 
-@pytest.mark.parametrize(("n_agents", "noise"), [(2, 0), (2, 1), (5, 1)])
+@pytest.mark.parametrize(
+    ("n_agents", "noise"), [(2, 0), (2, 1), pytest.param(5, 1, marks=pytest.mark.heavy)]
+)
 def test_twelve_tied_policies_give_only_pure_ends(n_agents, noise):
     table = matrix_table(np.zeros((12, 12)), n_agents=n_agents, noise=noise, episodes=32)
     listed = shares_of(table)

@@ -121,7 +121,12 @@ def test_a_game_with_no_player_is_refused_by_name(capsys):
 
 
 @pytest.mark.parametrize(
-    "env", ["FishworldForage-v0", "FishworldTalk-v0", "FishworldForageTalk-v0"]
+    "env",
+    [
+        "FishworldForage-v0",
+        "FishworldTalk-v0",
+        pytest.param("FishworldForageTalk-v0", marks=pytest.mark.heavy),
+    ],
 )
 def test_every_fish_world_is_saved_as_a_gif(env, tmp_path):
     path = tmp_path / "fish.gif"

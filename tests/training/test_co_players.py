@@ -122,6 +122,7 @@ def test_kept_checkpoints_are_the_policies_of_their_time_and_can_be_opponents(tm
     fishworld.train(tmp_path / "next", init=run, others=past, **TINY | {"steps": 1})
 
 
+@pytest.mark.usefixtures("pictures")
 def test_a_teams_folder_plays_among_its_rivals_wherever_it_is(tmp_path):
     flags = "--size 9 --max-steps 20 --n-envs 10 --steps 300 --hidden 8 --episodes 40"
     teams = "--teams 2 3 1 --n-focal 6 --others random"

@@ -137,6 +137,7 @@ def test_alice_and_bob_learn_together(tmp_path, settings):
     assert np.isfinite(fishworld.evaluate(run, episodes=10).mean)
 
 
+@pytest.mark.heavy
 def test_a_standard_learner_reads_parts_by_name_or_is_refused(tmp_path):
     def observe(world, fish, view):
         worlds.search.observe(world, fish, view)

@@ -67,6 +67,7 @@ def started(out, awaited, *more, **settings):
 
 
 @SENDS_CTRL_C
+@pytest.mark.heavy
 def test_ctrl_c_ends_several_seeds_and_their_workers_within_three_seconds(tmp_path):
     settings = SETTINGS | {"steps": 10**9, "workers": 2}
     process = started(tmp_path, "seed-0/curve.csv", "--seeds", *"0123", **settings)
@@ -77,7 +78,9 @@ def test_ctrl_c_ends_several_seeds_and_their_workers_within_three_seconds(tmp_pa
     assert len(workers) >= 2
 
 
-@pytest.mark.parametrize("stop", ["kill", pytest.param("ctrl-c", marks=SENDS_CTRL_C)])
+@pytest.mark.parametrize(
+    "stop", ["kill", pytest.param("ctrl-c", marks=[SENDS_CTRL_C, pytest.mark.heavy])]
+)
 def test_a_stopped_run_is_usable_and_resumes_to_the_same_weights(tmp_path, undisturbed, stop):
     process = started(tmp_path, "curve.csv", **SETTINGS)
     process.suspend()

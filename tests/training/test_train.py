@@ -38,6 +38,7 @@ def weights(folder, name="fish"):
     }
 
 
+@pytest.mark.usefixtures("pictures")
 def test_the_command_learns_and_evaluate_repeats_its_figure(tmp_path, capsys):
     out = tmp_path / "run"
     small = "--size 11 --n-envs 64 --minibatch 256 --steps 80000 --checkpoint-steps 40000"
@@ -121,6 +122,7 @@ def test_each_game_trains_and_loads(tmp_path, settings):
     assert (result.env, np.isfinite(result.returns).sum()) == (settings["env"], 20)
 
 
+@pytest.mark.heavy
 def test_joint_training_reports_cross_play_and_the_muted_control(tmp_path):
     options = "--env SignallingDecide-v0 --joint --seeds 0 1 --workers 1 --episodes 600"
     sizes = "--n-envs 64 --minibatch 128 --hidden 32 --steps 60000 --checkpoint-steps 60000"
@@ -133,6 +135,7 @@ def test_joint_training_reports_cross_play_and_the_muted_control(tmp_path):
     assert fishworld.evaluate(tmp_path / "seed-1", episodes=600).mean == pair["mean"]
 
 
+@pytest.mark.heavy
 def test_seeds_differ_and_neither_workers_nor_the_recorded_command_change_one(tmp_path):
     first, second = fishworld.train(tmp_path / "both", seeds=[3, 4], workers=2, **TINY)
     assert weights(first) != weights(second)
@@ -171,6 +174,7 @@ def test_no_default_depends_on_a_clock(env):
     assert (training.minutes, training.precision) == (None, "float32")
 
 
+@pytest.mark.usefixtures("pictures")
 def test_a_curve_shows_the_baselines_on_its_own_episodes(tmp_path, monkeypatch):
     figures = []
     monkeypatch.setattr(style, "save", lambda figure, path: figures.append(figure))
@@ -293,6 +297,7 @@ def test_a_callback_gets_every_number_that_tensorboard_gets(tmp_path):
     assert {"validation/mean", "fish/train/value_loss"} <= {name for _, name in given}
 
 
+@pytest.mark.usefixtures("pictures")
 def test_seeds_have_a_combined_curve_that_can_be_plotted(tmp_path):
     runs = fishworld.train(tmp_path, seeds=[0, 1], workers=1, **TINY)
     first, second, both = (np.array(read_curve(each)) for each in (*runs, tmp_path))
@@ -334,7 +339,12 @@ def test_runs_in_threads_end_as_they_do_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "env", ["FishworldForage-v0", "FishworldTalk-v0", "FishworldForageTalk-v0"]
+    "env",
+    [
+        "FishworldForage-v0",
+        "FishworldTalk-v0",
+        pytest.param("FishworldForageTalk-v0", marks=pytest.mark.heavy),
+    ],
 )
 @pytest.mark.parametrize(
     "settings",

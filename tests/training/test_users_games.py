@@ -108,6 +108,7 @@ def test_actions_that_no_network_can_take_are_refused(tmp_path, game, space):
         fishworld.train(tmp_path / "run", env=game(lambda actions, ages: ages, space))
 
 
+@pytest.mark.usefixtures("pictures")
 def test_a_faulty_baseline_does_not_spoil_a_run(tmp_path, game):
     env = game(lambda actions, ages: ages, scripted={"wild": lambda observation: 7})
     with pytest.warns(UserWarning, match="no line for wild"):
