@@ -14,8 +14,8 @@ from fishworld.evaluation.execution import usable_cores
 
 RESULTS = ROOT / "benchmarks/results.md"
 PAGE = ROOT / "docs/speed.md"
-_DETAILS = "Least to most"
-"""The page on speed leaves out this column, and those after it."""
+_SHOWN = 2
+"""The page on speed has only the first columns: what was measured, and its figure."""
 _PACKAGES = ("numba", "numpy", "gymnasium", "pettingzoo", "torch", "minigrid", "mpe2", "scipy")
 
 
@@ -41,7 +41,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]] = ()) -> str:
 def save(part: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Replace one part's table in the results, and on the page on speed if that shows it."""
     _fill(RESULTS, part, f"{table(header, rows)}\n\n{machine()}")
-    n_shown = header.index(_DETAILS) if _DETAILS in header else len(header)
+    n_shown = _SHOWN if "Least to most" in header else len(header)
     summary = table(header[:n_shown], [row[:n_shown] for row in rows])
     if _fill(PAGE, part, summary):
         _fill(PAGE, "machine", machine())
