@@ -13,12 +13,27 @@ from torch import Tensor
 
 from fishworld.errors import BadValueError
 from fishworld.training.collector import Collector
-from fishworld.training.communication import signalling_loss, words_are_claims
+from fishworld.training.communication import encouragement, signalling_loss, words_are_claims
 from fishworld.training.model import Model
 from fishworld.training.network import overrides
 from fishworld.training.optimiser import Optimiser
 from fishworld.training.rollout import Experience, Rollout
 from fishworld.training.settings import TrainingSettings
+
+_RAMP = 0.05
+"""After a warm-up, the learning rates climb back over this share of the run."""
+
+
+def rate_share(remaining: float, warm_up: float) -> float:
+    """The share of the learning rates to use, with `remaining` of the run to go.
+
+    A warm-up leaves the critic with the values of an easier task. At the full rates, correcting
+    those can wreck the policy that shares its layers.
+    """
+    since_warm_up = (1 - warm_up) - remaining
+    if not warm_up or since_warm_up < 0:
+        return remaining
+    return remaining * float(np.interp(since_warm_up, (0, _RAMP), (0.05, 1)))
 
 
 def estimate_advantages(rollout: Rollout, gamma: float, gae_lambda: float) -> NDArray[np.float32]:
@@ -134,7 +149,7 @@ class PPO:
             words = distribution.log_probabilities(output.logits)[1]  # An action's second part.
             are_claims = words_are_claims(rollout.envs[0].settings)
             terms["signalling_loss"] = signalling_loss(words, weights, are_claims)
-            loss = loss + training.signalling * remaining * terms["signalling_loss"]
+            loss = loss + training.signalling * encouragement(remaining) * terms["signalling_loss"]
             entropies = entropies[:1]
         terms["entropy_loss"] = -mean(sum(entropies[1:], entropies[0]))
         loss = loss + training.entropy * remaining * terms["entropy_loss"]
@@ -155,7 +170,8 @@ class PPO:
         if training.max_grad_norm:
             parameters = self.model.parameters()
             torch.nn.utils.clip_grad_norm_(parameters, training.max_grad_norm, foreach=True)
-        self.optimiser.step(training.learning_rate * remaining, training.muon_rate * remaining)
+        share = rate_share(remaining, training.warm_up)
+        self.optimiser.step(training.learning_rate * share, training.muon_rate * share)
 
     def check_shape(self, method: str, result: Any, allowed: list[torch.Size]) -> None:
         shape = result.shape if isinstance(result, Tensor) else None

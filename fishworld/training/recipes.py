@@ -71,7 +71,7 @@ _OF_STABLE_BASELINES: dict[str, Defaults] = {
     },
     "recurrent-ppo": {"steps": 1_000_000, "n_envs": 256, "minibatch": 1024},
 }
-_SELF_PLAY_WITH_WORDS: Defaults = {"signalling": 0.1, "rollout_steps": 64, "gae_lambda": 0.97}
+_SELF_PLAY_WITH_WORDS: Defaults = {"signalling": 0.12, "rollout_steps": 64, "gae_lambda": 0.97}
 """A call is answered many steps later, so advantages must look far ahead."""
 _WITH_CLAIMS: Defaults = {"signalling": 0.01, "learning_rate": 2e-3}
 """Claims are understood from the start. Hasty speakers settle on ones that are only nearly true."""
@@ -83,6 +83,8 @@ _WITH_VARY: Defaults = {"n_worlds": 12, "turn_cost": None, "luck_correction": No
 _SEARCH_STEPS = 1_800_000
 _TURN_COST = 0.05
 _STEPS_WITH_WORDS = 6_000_000
+_STEPS_WITH_CLAIMS = 24_000_000
+"""Claims become useful long before they become exactly true."""
 _WARM_UP = 0.2
 _SEQUENCE_LENGTH = 16
 GENTLER_ONCE_TRAINED = 8
@@ -105,9 +107,11 @@ def defaults_for(settings: Settings, training: TrainingSettings) -> Defaults:
     learn_together = training.is_ours and getattr(settings, "n_focal", 1) > 1
     if learn_together and has_words(settings):
         defaults |= _SELF_PLAY_WITH_WORDS
-        defaults["steps"] = max(defaults["steps"], _STEPS_WITH_WORDS)
+        least_steps = _STEPS_WITH_WORDS
         if words_are_claims(settings):
             defaults |= _WITH_CLAIMS
+            least_steps = _STEPS_WITH_CLAIMS
+        defaults["steps"] = max(defaults["steps"], least_steps)
     if learn_together and settings.game.recipe.warm_up and not training.init:
         defaults["warm_up"] = _WARM_UP
     if training.vary:

@@ -86,7 +86,7 @@ class TrainingSettings(Settings):
     signalling: float = setting(
         None,
         "in self-play with words, the weight of a bonus for words that depend on what the speaker "
-        "sees; it falls to zero. With 0, words are learned as moves are",
+        "sees; it is zero for the last third of the run. With 0, words are learned as moves are",
         (0.0, 10.0),
     )
     warm_up: float = setting(

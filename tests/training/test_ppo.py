@@ -12,9 +12,9 @@ from fishworld.baselines.learned.network import ActorNetwork
 from fishworld.registry import settings_for
 from fishworld.training import Experience, Linear
 from fishworld.training.assignment import job_for
-from fishworld.training.communication import signalling_loss
+from fishworld.training.communication import encouragement, signalling_loss
 from fishworld.training.optimiser import muon_step
-from fishworld.training.ppo import estimate_advantages
+from fishworld.training.ppo import estimate_advantages, rate_share
 from fishworld.training.settings import TrainingSettings
 from fishworld.training.vec_env import SlotVecEnv
 
@@ -259,14 +259,49 @@ def test_a_large_layer_computes_what_torchs_does():
     torch.testing.assert_close(layer(inputs), inputs @ layer.weight.T + layer.bias)
 
 
-def test_the_signalling_loss_is_minus_the_information_in_a_word():
-    certain = torch.full((3, 1, 4), -50.0)
-    certain[[0, 1, 2, 2], 0, [0, 1, 2, 3]] = 0  # Two agents say a word each, and two are silent.
-    weights = torch.full((1, 4), 0.25)
-    assert signalling_loss(certain, weights, False) == pytest.approx(-1.5 * np.log(2))
-    assert signalling_loss(certain, weights, True) == pytest.approx(-np.log(2))
-    babble = torch.zeros_like(certain).log_softmax(0)
-    assert signalling_loss(babble, weights, False) == pytest.approx(0, abs=1e-6)
+def signalling_loss_of(probabilities, are_claims=False):
+    """`probabilities` has a row for each agent: of each word, and then of silence."""
+    log_probabilities = torch.tensor(probabilities).T[:, None].log()
+    weights = torch.full((1, len(probabilities)), 1 / len(probabilities))
+    return float(signalling_loss(log_probabilities, weights, are_claims))
+
+
+BITS_AT_ODDS_OF_3 = 1 + 0.75 * np.log2(0.75) + 0.25 * np.log2(0.25)
+"""What a choice between two things tells, if half the agents favour each by three to one."""
+BY_WORD = [[0.3, 0.1, 0.6], [0.1, 0.3, 0.6]]
+BY_SPEAKING = [[0.375, 0.375, 0.25], [0.125, 0.125, 0.75]]
+
+
+def test_the_signalling_loss_rewards_the_choice_between_words_and_not_speaking():
+    assert signalling_loss_of(BY_WORD) == pytest.approx(-BITS_AT_ODDS_OF_3 * np.log(2), abs=1e-6)
+    assert signalling_loss_of(BY_SPEAKING) == pytest.approx(0, abs=1e-6)
+
+
+def test_of_claims_or_a_single_word_the_signalling_loss_rewards_only_speaking():
+    expected = pytest.approx(-BITS_AT_ODDS_OF_3 * np.log(2), abs=1e-6)
+    assert signalling_loss_of(BY_WORD, are_claims=True) == pytest.approx(0, abs=1e-6)
+    assert signalling_loss_of(BY_SPEAKING, are_claims=True) == expected
+    assert signalling_loss_of([[0.75, 0.25], [0.25, 0.75]]) == expected
+
+
+def test_the_signalling_loss_grows_when_words_are_rarer_than_one_step_in_ten():
+    assert signalling_loss_of([[0.05, 0.05, 0.9]]) == pytest.approx(0, abs=1e-6)
+    assert signalling_loss_of([[0.01, 0.01, 0.98]]) == pytest.approx(np.log(5), abs=1e-6)
+
+
+def test_words_get_no_bonus_in_the_last_third_of_a_run():
+    shares = [encouragement(remaining) for remaining in (1, 2 / 3, 1 / 3, 0.1)]
+    assert shares == pytest.approx([1, 0.5, 0, 0])
+
+
+@pytest.mark.parametrize("warm_up", [0.1, 0.2, 0.3, 0.7])
+def test_the_learning_rates_climb_back_after_a_warm_up(warm_up):
+    def ramp(progress, warm_up):
+        return rate_share(1 - progress, warm_up) / (1 - progress)
+
+    ramps = [ramp(warm_up + offset, warm_up) for offset in (-0.01, 0, 0.025, 0.05, 0.2)]
+    assert ramps == pytest.approx([1, 0.05, 0.525, 1, 1])
+    assert ramp(0, warm_up=0) == 1
 
 
 def test_self_play_with_words_warms_up_in_silence_where_one_mouth_is_enough():
