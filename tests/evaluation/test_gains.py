@@ -20,7 +20,10 @@ def score_of(policy, **world):
 def assert_paired(figure, first, second):
     first, second = first.samples, second.samples
     assert figure.mean == pytest.approx(np.mean(first) - np.mean(second))
-    assert figure.interval_95 == pytest.approx(stats.ttest_rel(first, second).confidence_interval())
+    low, high = stats.ttest_rel(first, second).confidence_interval()
+    low = -np.inf if figure.may_be_too_high else low
+    high = np.inf if figure.may_be_too_low else high
+    assert figure.interval_95 == pytest.approx((low, high))
 
 
 @pytest.mark.parametrize(("policy", "n_focal"), [("planner", 3), ("learned-team", 1)])
