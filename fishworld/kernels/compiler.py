@@ -13,6 +13,7 @@ from typing import Any, Generic, cast
 import numba
 import numpy as np
 from llvmlite import ir
+from llvmlite.binding import Linkage
 from numba import types
 from numba.core import cgutils
 from numba.core.codegen import JITCodeLibrary
@@ -34,7 +35,8 @@ def kernel(function: Function) -> Function:
     """
     if numba.config.DISABLE_JIT:
         return interpreted(function)
-    return _cached(cast(Function, numba.njit(function, nogil=True, **_OPTIONS)))
+    compiled = numba.njit(function, nogil=True, pipeline_class=_KernelCompiler, **_OPTIONS)
+    return _cached(cast(Function, compiled))
 
 
 def _cached(function: Function) -> Function:
@@ -42,6 +44,29 @@ def _cached(function: Function) -> Function:
     with contextlib.suppress(RuntimeError):  # No writable folder: compile in each process.
         cast(Any, function)._cache = KernelCache(function)
     return function
+
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel calls its own copies of other functions, and never another kernel's.
+
+    Copies are optimised apart, and so may add in different orders. If the first to be loaded served
+    everyone, a result's last digit would depend on what ran before, and on the disk cache.
+    """
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Keeps a copy for kernels that call this one.
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._finalize_final_module()
+
+
+class _KernelCompiler(Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]

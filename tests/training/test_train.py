@@ -165,7 +165,7 @@ def test_minutes_end_a_run_before_its_steps(tmp_path):
     [folder] = fishworld.train(tmp_path, **TINY | {"steps": 10**9, "minutes": 0.01})
     curve = Checkpoint.read(RunFolder.open(folder)).curve
     assert curve[-1].seconds >= 0.6
-    assert all(point.seconds < 0.6 for point in curve[:-1])
+    assert all(point.seconds < 0.6 for point in curve[:-2])  # Time may end during a validation.
 
 
 @pytest.mark.parametrize("env", ["Fishworld-v0", "FishworldForageTalk-v0", "Signalling-v0"])

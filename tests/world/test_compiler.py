@@ -56,3 +56,9 @@ fishworld.evaluate, fishworld.benchmark, fishworld.parallel_env, fishworld.signa
 print(len(sys.modules.keys() & {"torch", "ray", "matplotlib", "pygame"}))
 """
     assert run(tmp_path, program) == [0]
+
+
+@pytest.mark.heavy
+def test_fresh_and_cached_kernels_agree_to_the_last_digit(copy):
+    program = "import fishworld; print(*fishworld.evaluate('greedy', episodes=600).returns)"
+    assert run(copy, program) == run(copy, program)
