@@ -55,8 +55,8 @@ PROTOCOLS = {
     protocol.env: protocol
     for protocol in (
         Protocol("Fishworld-v0", 18_000_000, ("school-infotaxis-v0", "crowd-infotaxis-v0"), 0.2),
-        Protocol("FishworldKinds-v0", 8_000_000, ("kinds-cousins-v0",), 0.25),
-        Protocol("FishworldForage-v0", 10_000_000, ("forage-scroungers-v0",), 0.25),
+        Protocol("FishworldKinds-v0", 5_000_000, ("kinds-cousins-v0",), 0.25),
+        Protocol("FishworldForage-v0", 6_000_000, ("forage-scroungers-v0",), 0.25),
         Protocol("FishworldTalk-v0", 7_000_000, ("talk-school-v0",), 0.5),
         Protocol("FishworldForageTalk-v0", 4_000_000, ("forage-talk-honest-v0",), 0.5),
         Protocol("FishworldTrust-v0", 4_000_000, ("trust-callers-v0",), 0.25),
